@@ -54,16 +54,16 @@ mctiny348864_544_16_10_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	64(%rsp), %r10d
+	movl	64(%rsp), %r8d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$932:
+Lmctiny348864_544_16_10_handler_avx2__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,65 +73,67 @@ Lmctiny348864_544_16_10_handler_avx2__handle$932:
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$176
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$201
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$213
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$223
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$247
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$271
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$317
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$363
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$430
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$682
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$722
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$765
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$777
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$838
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$838:
+Lmctiny348864_544_16_10_handler_avx2__handle$833:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$931
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$926
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$931:
+Lmctiny348864_544_16_10_handler_avx2__handle$926:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$352, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$929
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$924
 	cmpq	$358, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$929
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$924
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$930:
-Lmctiny348864_544_16_10_handler_avx2__handle$929:
+Lmctiny348864_544_16_10_handler_avx2__handle$925:
+Lmctiny348864_544_16_10_handler_avx2__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,33 +143,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$929:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$928:
+Lmctiny348864_544_16_10_handler_avx2__handle$923:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$927:
+Lmctiny348864_544_16_10_handler_avx2__handle$922:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$926:
+Lmctiny348864_544_16_10_handler_avx2__handle$921:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$925:
+Lmctiny348864_544_16_10_handler_avx2__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
@@ -181,24 +183,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$925:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$924:
+Lmctiny348864_544_16_10_handler_avx2__handle$919:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	92(%rsp), %r10d
+	movl	92(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$923:
+Lmctiny348864_544_16_10_handler_avx2__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$918
-Lmctiny348864_544_16_10_handler_avx2__handle$919:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$913
+Lmctiny348864_544_16_10_handler_avx2__handle$914:
 	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
@@ -211,7 +213,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$919:
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$922:
+Lmctiny348864_544_16_10_handler_avx2__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -226,17 +228,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$922:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$921:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$916:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$920:
+Lmctiny348864_544_16_10_handler_avx2__handle$915:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	92(%rsp), %ecx
@@ -246,9 +248,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$920:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$918:
+Lmctiny348864_544_16_10_handler_avx2__handle$913:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$919
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$914
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	64(%rsp), %ecx
@@ -257,8 +259,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$918:
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$913
-Lmctiny348864_544_16_10_handler_avx2__handle$914:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$908
+Lmctiny348864_544_16_10_handler_avx2__handle$909:
 	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
@@ -271,7 +273,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$914:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$917:
+Lmctiny348864_544_16_10_handler_avx2__handle$912:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -286,17 +288,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$917:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$916:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$911:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$915:
+Lmctiny348864_544_16_10_handler_avx2__handle$910:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
@@ -306,9 +308,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$915:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$913:
+Lmctiny348864_544_16_10_handler_avx2__handle$908:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$914
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -320,7 +322,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$913:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$912:
+Lmctiny348864_544_16_10_handler_avx2__handle$907:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
@@ -329,18 +331,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$912:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$911:
+Lmctiny348864_544_16_10_handler_avx2__handle$906:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$910:
+Lmctiny348864_544_16_10_handler_avx2__handle$905:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
@@ -349,7 +351,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$910:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$909:
+Lmctiny348864_544_16_10_handler_avx2__handle$904:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
@@ -358,23 +360,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$909:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$908:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$903:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$907:
+Lmctiny348864_544_16_10_handler_avx2__handle$902:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$906:
+Lmctiny348864_544_16_10_handler_avx2__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
@@ -387,7 +389,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$906:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$905:
+Lmctiny348864_544_16_10_handler_avx2__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -399,7 +401,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$905:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$904:
+Lmctiny348864_544_16_10_handler_avx2__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -411,7 +413,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$904:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$903:
+Lmctiny348864_544_16_10_handler_avx2__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -423,7 +425,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$903:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$902:
+Lmctiny348864_544_16_10_handler_avx2__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -434,39 +436,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	64(%rsp), %r10d
+	movl	64(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$901:
+Lmctiny348864_544_16_10_handler_avx2__handle$896:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$900:
+Lmctiny348864_544_16_10_handler_avx2__handle$895:
 	movq	$231, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$899:
+Lmctiny348864_544_16_10_handler_avx2__handle$894:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
@@ -475,17 +477,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$899:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$898:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$893:
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$897:
+Lmctiny348864_544_16_10_handler_avx2__handle$892:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -494,29 +496,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$897:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$896
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$891
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$896:
+Lmctiny348864_544_16_10_handler_avx2__handle$891:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$895:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$890:
+	movq	$2880, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	100(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$894:
+Lmctiny348864_544_16_10_handler_avx2__handle$889:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -525,83 +527,83 @@ Lmctiny348864_544_16_10_handler_avx2__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$5, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$893:
+Lmctiny348864_544_16_10_handler_avx2__handle$888:
 	movq	$95, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$892:
+Lmctiny348864_544_16_10_handler_avx2__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	68(%rsp), %r10d
+	movl	68(%rsp), %r8d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$891:
-	movq	$1280, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$886:
+	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$256, %rdx
-	movl	68(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$256, %r9
+	movl	68(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$890:
+Lmctiny348864_544_16_10_handler_avx2__handle$885:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1528(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$889:
+Lmctiny348864_544_16_10_handler_avx2__handle$884:
 	leaq	1528(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	68(%rsp), %r10d
+	movl	68(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$888:
-	movq	$3456, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$883:
+	movq	$3456, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$437, %rdx
-	movl	68(%rsp), %r10d
+	movl	68(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$887:
+Lmctiny348864_544_16_10_handler_avx2__handle$882:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	68(%rsp), %r10d
+	movl	68(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$886:
+Lmctiny348864_544_16_10_handler_avx2__handle$881:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
@@ -610,7 +612,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$886:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$885:
+Lmctiny348864_544_16_10_handler_avx2__handle$880:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
@@ -619,15 +621,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$885:
 	movq	$3936, %rdx
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$884:
-	movq	$3488, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$879:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$533, %rdx
-	movl	68(%rsp), %r10d
+	movl	68(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$883:
+Lmctiny348864_544_16_10_handler_avx2__handle$878:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$160, %rsi
@@ -637,27 +639,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$883:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$882:
+Lmctiny348864_544_16_10_handler_avx2__handle$877:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	68(%rsp), %r10d
+	movl	68(%rsp), %r8d
 	movq	$769, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$881:
+Lmctiny348864_544_16_10_handler_avx2__handle$876:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$867
-Lmctiny348864_544_16_10_handler_avx2__handle$868:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$862
+Lmctiny348864_544_16_10_handler_avx2__handle$863:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -665,7 +667,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$869
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
@@ -677,7 +679,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$868:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$880:
+Lmctiny348864_544_16_10_handler_avx2__handle$875:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -688,7 +690,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$880:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$879:
+Lmctiny348864_544_16_10_handler_avx2__handle$874:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -699,22 +701,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$879:
 	movq	$0, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$878:
-	movq	$3424, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$873:
+	movq	$3424, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$877:
+Lmctiny348864_544_16_10_handler_avx2__handle$872:
 	leaq	248(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$872
-Lmctiny348864_544_16_10_handler_avx2__handle$873:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$867
+Lmctiny348864_544_16_10_handler_avx2__handle$868:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -727,7 +729,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$873:
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$876:
+Lmctiny348864_544_16_10_handler_avx2__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -742,17 +744,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$876:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$875:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$870:
+	movq	$2880, %rcx
 	movq	$214, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$874:
+Lmctiny348864_544_16_10_handler_avx2__handle$869:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
@@ -762,53 +764,53 @@ Lmctiny348864_544_16_10_handler_avx2__handle$874:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$872:
+Lmctiny348864_544_16_10_handler_avx2__handle$867:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$873
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$868
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$871:
+Lmctiny348864_544_16_10_handler_avx2__handle$866:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	64(%rsp), %r10d
+	movl	64(%rsp), %r8d
 	movq	$4, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$870:
+Lmctiny348864_544_16_10_handler_avx2__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$869:
+Lmctiny348864_544_16_10_handler_avx2__handle$864:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$867:
+Lmctiny348864_544_16_10_handler_avx2__handle$862:
 	cmpq	$32, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$868
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$863
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$866:
+Lmctiny348864_544_16_10_handler_avx2__handle$861:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -817,7 +819,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$866:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$865:
+Lmctiny348864_544_16_10_handler_avx2__handle$860:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -826,7 +828,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$865:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$864:
+Lmctiny348864_544_16_10_handler_avx2__handle$859:
 	movq	$1366, %r8
 	movq	$96, %rsi
 	movl	84(%rsp), %edi
@@ -835,7 +837,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$864:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$863:
+Lmctiny348864_544_16_10_handler_avx2__handle$858:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -844,7 +846,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$863:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$862:
+Lmctiny348864_544_16_10_handler_avx2__handle$857:
 	movq	$1494, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -853,7 +855,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$862:
 	movq	$3936, %rdx
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$861:
+Lmctiny348864_544_16_10_handler_avx2__handle$856:
 	movq	$1494, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -862,7 +864,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$861:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$860:
+Lmctiny348864_544_16_10_handler_avx2__handle$855:
 	movq	$1526, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -871,7 +873,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$860:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$859:
+Lmctiny348864_544_16_10_handler_avx2__handle$854:
 	movq	$1558, %r8
 	movq	$128, %rsi
 	movl	84(%rsp), %edi
@@ -880,7 +882,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$859:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$858:
+Lmctiny348864_544_16_10_handler_avx2__handle$853:
 	movq	$1590, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -889,7 +891,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$858:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$857:
+Lmctiny348864_544_16_10_handler_avx2__handle$852:
 	movq	$1622, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -898,15 +900,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$857:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$856:
-	movq	$3488, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$851:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$374, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$855:
+Lmctiny348864_544_16_10_handler_avx2__handle$850:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,7 +918,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$855:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$854:
+Lmctiny348864_544_16_10_handler_avx2__handle$849:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -925,7 +927,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$854:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$853:
+Lmctiny348864_544_16_10_handler_avx2__handle$848:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -934,15 +936,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$853:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$852:
+Lmctiny348864_544_16_10_handler_avx2__handle$847:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$851:
+Lmctiny348864_544_16_10_handler_avx2__handle$846:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
@@ -950,10 +952,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$851:
 	movq	(%rsp), %rdx
 	movq	16(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$850:
+Lmctiny348864_544_16_10_handler_avx2__handle$845:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -966,7 +968,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$850:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$849:
+Lmctiny348864_544_16_10_handler_avx2__handle$844:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -975,7 +977,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$849:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$848:
+Lmctiny348864_544_16_10_handler_avx2__handle$843:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -984,7 +986,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$848:
 	movq	$3936, %rdx
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$847:
+Lmctiny348864_544_16_10_handler_avx2__handle$842:
 	movq	$1425, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -993,7 +995,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$847:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$846:
+Lmctiny348864_544_16_10_handler_avx2__handle$841:
 	movq	$177, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,7 +1005,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$846:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$845:
+Lmctiny348864_544_16_10_handler_avx2__handle$840:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1012,25 +1014,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$845:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$844:
+Lmctiny348864_544_16_10_handler_avx2__handle$839:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$843:
+Lmctiny348864_544_16_10_handler_avx2__handle$838:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	16(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$842:
+Lmctiny348864_544_16_10_handler_avx2__handle$837:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,22 +1042,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$842:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$841:
-Lmctiny348864_544_16_10_handler_avx2__handle$840:
-Lmctiny348864_544_16_10_handler_avx2__handle$839:
+Lmctiny348864_544_16_10_handler_avx2__handle$836:
+Lmctiny348864_544_16_10_handler_avx2__handle$835:
+Lmctiny348864_544_16_10_handler_avx2__handle$834:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$777:
+Lmctiny348864_544_16_10_handler_avx2__handle$772:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$836
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$831
 	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$836
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$831
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$837:
-Lmctiny348864_544_16_10_handler_avx2__handle$836:
+Lmctiny348864_544_16_10_handler_avx2__handle$832:
+Lmctiny348864_544_16_10_handler_avx2__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1065,33 +1067,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$836:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$835:
+Lmctiny348864_544_16_10_handler_avx2__handle$830:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$834:
+Lmctiny348864_544_16_10_handler_avx2__handle$829:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$833:
+Lmctiny348864_544_16_10_handler_avx2__handle$828:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$832:
+Lmctiny348864_544_16_10_handler_avx2__handle$827:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -1099,9 +1101,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$832:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$831
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$826
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$831:
+Lmctiny348864_544_16_10_handler_avx2__handle$826:
 	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
@@ -1115,24 +1117,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$831:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$830:
+Lmctiny348864_544_16_10_handler_avx2__handle$825:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$829:
+Lmctiny348864_544_16_10_handler_avx2__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$824
-Lmctiny348864_544_16_10_handler_avx2__handle$825:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$819
+Lmctiny348864_544_16_10_handler_avx2__handle$820:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1145,7 +1147,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$825:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$828:
+Lmctiny348864_544_16_10_handler_avx2__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -1160,17 +1162,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$828:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$827:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$822:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$826:
+Lmctiny348864_544_16_10_handler_avx2__handle$821:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	96(%rsp), %ecx
@@ -1180,9 +1182,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$826:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$824:
+Lmctiny348864_544_16_10_handler_avx2__handle$819:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$825
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$820
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1191,8 +1193,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$824:
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$819
-Lmctiny348864_544_16_10_handler_avx2__handle$820:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$814
+Lmctiny348864_544_16_10_handler_avx2__handle$815:
 	movq	%rax, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -1205,7 +1207,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$820:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$823:
+Lmctiny348864_544_16_10_handler_avx2__handle$818:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -1220,17 +1222,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$823:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$822:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$817:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$821:
+Lmctiny348864_544_16_10_handler_avx2__handle$816:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
@@ -1240,9 +1242,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$821:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$819:
+Lmctiny348864_544_16_10_handler_avx2__handle$814:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$820
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -1254,7 +1256,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$819:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$818:
+Lmctiny348864_544_16_10_handler_avx2__handle$813:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
@@ -1263,18 +1265,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$818:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$817:
+Lmctiny348864_544_16_10_handler_avx2__handle$812:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$816:
+Lmctiny348864_544_16_10_handler_avx2__handle$811:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	76(%rsp), %edi
@@ -1283,7 +1285,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$816:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$815:
+Lmctiny348864_544_16_10_handler_avx2__handle$810:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	76(%rsp), %edi
@@ -1292,23 +1294,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$815:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$814:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$809:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$813:
+Lmctiny348864_544_16_10_handler_avx2__handle$808:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$812:
+Lmctiny348864_544_16_10_handler_avx2__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
@@ -1321,7 +1323,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$812:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$811:
+Lmctiny348864_544_16_10_handler_avx2__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -1333,7 +1335,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$811:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$810:
+Lmctiny348864_544_16_10_handler_avx2__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
@@ -1345,7 +1347,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$810:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$809:
+Lmctiny348864_544_16_10_handler_avx2__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -1357,7 +1359,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$809:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$808:
+Lmctiny348864_544_16_10_handler_avx2__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1368,39 +1370,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$807:
+Lmctiny348864_544_16_10_handler_avx2__handle$802:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	92(%rsp), %r10d
+	movl	92(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$806:
+Lmctiny348864_544_16_10_handler_avx2__handle$801:
 	movq	$96, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$805:
+Lmctiny348864_544_16_10_handler_avx2__handle$800:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	76(%rsp), %edi
@@ -1409,97 +1411,97 @@ Lmctiny348864_544_16_10_handler_avx2__handle$805:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$804:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$799:
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$803:
+Lmctiny348864_544_16_10_handler_avx2__handle$798:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	movq	$5, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$802:
+Lmctiny348864_544_16_10_handler_avx2__handle$797:
 	movq	$95, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$801:
+Lmctiny348864_544_16_10_handler_avx2__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$800:
-	movq	$1280, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$795:
+	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$256, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$256, %r9
+	movl	84(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$799:
+Lmctiny348864_544_16_10_handler_avx2__handle$794:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1528(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$798:
+Lmctiny348864_544_16_10_handler_avx2__handle$793:
 	leaq	1528(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$797:
-	movq	$3456, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$792:
+	movq	$3456, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$437, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$796:
+Lmctiny348864_544_16_10_handler_avx2__handle$791:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$795:
+Lmctiny348864_544_16_10_handler_avx2__handle$790:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1508,7 +1510,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$795:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$794:
+Lmctiny348864_544_16_10_handler_avx2__handle$789:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1517,15 +1519,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$794:
 	movq	$3936, %rdx
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$793:
-	movq	$3488, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$788:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$533, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$792:
+Lmctiny348864_544_16_10_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,7 +1537,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$792:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$791:
+Lmctiny348864_544_16_10_handler_avx2__handle$786:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -1544,7 +1546,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$791:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$790:
+Lmctiny348864_544_16_10_handler_avx2__handle$785:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1553,15 +1555,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$790:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$789:
+Lmctiny348864_544_16_10_handler_avx2__handle$784:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$788:
+Lmctiny348864_544_16_10_handler_avx2__handle$783:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
@@ -1569,10 +1571,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$788:
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$787:
+Lmctiny348864_544_16_10_handler_avx2__handle$782:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1585,7 +1587,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$787:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$786:
+Lmctiny348864_544_16_10_handler_avx2__handle$781:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1594,7 +1596,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$786:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$785:
+Lmctiny348864_544_16_10_handler_avx2__handle$780:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1603,7 +1605,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$785:
 	movq	$3936, %rdx
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$784:
+Lmctiny348864_544_16_10_handler_avx2__handle$779:
 	movq	$145, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,7 +1615,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$784:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$783:
+Lmctiny348864_544_16_10_handler_avx2__handle$778:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1622,25 +1624,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$783:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$782:
+Lmctiny348864_544_16_10_handler_avx2__handle$777:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$781:
+Lmctiny348864_544_16_10_handler_avx2__handle$776:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$780:
+Lmctiny348864_544_16_10_handler_avx2__handle$775:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,21 +1652,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$780:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$779:
-Lmctiny348864_544_16_10_handler_avx2__handle$778:
+Lmctiny348864_544_16_10_handler_avx2__handle$774:
+Lmctiny348864_544_16_10_handler_avx2__handle$773:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$765:
+Lmctiny348864_544_16_10_handler_avx2__handle$760:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$775
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$770
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$775
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$770
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$776:
-Lmctiny348864_544_16_10_handler_avx2__handle$775:
+Lmctiny348864_544_16_10_handler_avx2__handle$771:
+Lmctiny348864_544_16_10_handler_avx2__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1674,45 +1676,45 @@ Lmctiny348864_544_16_10_handler_avx2__handle$775:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$774:
+Lmctiny348864_544_16_10_handler_avx2__handle$769:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$773:
+Lmctiny348864_544_16_10_handler_avx2__handle$768:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$772:
+Lmctiny348864_544_16_10_handler_avx2__handle$767:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$771:
+Lmctiny348864_544_16_10_handler_avx2__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$770:
+Lmctiny348864_544_16_10_handler_avx2__handle$765:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -1721,36 +1723,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$770:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$769:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$764:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$768:
+Lmctiny348864_544_16_10_handler_avx2__handle$763:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$767:
-Lmctiny348864_544_16_10_handler_avx2__handle$766:
+Lmctiny348864_544_16_10_handler_avx2__handle$762:
+Lmctiny348864_544_16_10_handler_avx2__handle$761:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$722:
+Lmctiny348864_544_16_10_handler_avx2__handle$717:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$763
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$758
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$763
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$758
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$764:
-Lmctiny348864_544_16_10_handler_avx2__handle$763:
+Lmctiny348864_544_16_10_handler_avx2__handle$759:
+Lmctiny348864_544_16_10_handler_avx2__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1760,40 +1762,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$763:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$762:
+Lmctiny348864_544_16_10_handler_avx2__handle$757:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$761:
+Lmctiny348864_544_16_10_handler_avx2__handle$756:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$760:
+Lmctiny348864_544_16_10_handler_avx2__handle$755:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$759:
+Lmctiny348864_544_16_10_handler_avx2__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$752
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$747
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1802,20 +1804,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$759:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$758:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$753
-Lmctiny348864_544_16_10_handler_avx2__handle$752:
+Lmctiny348864_544_16_10_handler_avx2__handle$753:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$748
+Lmctiny348864_544_16_10_handler_avx2__handle$747:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$757:
+Lmctiny348864_544_16_10_handler_avx2__handle$752:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -1824,7 +1826,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$757:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$756:
+Lmctiny348864_544_16_10_handler_avx2__handle$751:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1833,17 +1835,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$756:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$755:
-	movq	$3264, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$750:
+	movq	$3264, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$754:
+Lmctiny348864_544_16_10_handler_avx2__handle$749:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$753:
+Lmctiny348864_544_16_10_handler_avx2__handle$748:
 	movq	$1312, %r8
 	movq	$1128, %rsi
 	movl	88(%rsp), %edi
@@ -1852,19 +1854,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$753:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$751:
+Lmctiny348864_544_16_10_handler_avx2__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$750:
+Lmctiny348864_544_16_10_handler_avx2__handle$745:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -1873,17 +1875,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$750:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$749:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$744:
+	movq	$0, %rcx
 	movq	$1112, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$748:
+Lmctiny348864_544_16_10_handler_avx2__handle$743:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -1892,21 +1894,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$748:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$747
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$742
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$747:
+Lmctiny348864_544_16_10_handler_avx2__handle$742:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$746:
+Lmctiny348864_544_16_10_handler_avx2__handle$741:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -1915,29 +1917,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$746:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$745:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$740:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$744:
+Lmctiny348864_544_16_10_handler_avx2__handle$739:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$743:
-	movq	$3456, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$738:
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$742:
+Lmctiny348864_544_16_10_handler_avx2__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1954,16 +1956,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$741:
+Lmctiny348864_544_16_10_handler_avx2__handle$736:
 	movq	$1440, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1972,7 +1974,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$741:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$740:
+Lmctiny348864_544_16_10_handler_avx2__handle$735:
 	movq	$1472, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -1981,7 +1983,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$740:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$739:
+Lmctiny348864_544_16_10_handler_avx2__handle$734:
 	movq	$1504, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -1990,15 +1992,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$739:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$738:
-	movq	$3264, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$733:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$256, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$737:
+Lmctiny348864_544_16_10_handler_avx2__handle$732:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,7 +2010,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$737:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$736:
+Lmctiny348864_544_16_10_handler_avx2__handle$731:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -2017,7 +2019,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$736:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$735:
+Lmctiny348864_544_16_10_handler_avx2__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2029,7 +2031,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$735:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$734:
+Lmctiny348864_544_16_10_handler_avx2__handle$729:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2038,18 +2040,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$734:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$733:
+Lmctiny348864_544_16_10_handler_avx2__handle$728:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$732:
+Lmctiny348864_544_16_10_handler_avx2__handle$727:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
@@ -2057,10 +2059,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$732:
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$731:
+Lmctiny348864_544_16_10_handler_avx2__handle$726:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2073,7 +2075,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$731:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$730:
+Lmctiny348864_544_16_10_handler_avx2__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,7 +2085,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$730:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$729:
+Lmctiny348864_544_16_10_handler_avx2__handle$724:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2092,25 +2094,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$729:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$728:
+Lmctiny348864_544_16_10_handler_avx2__handle$723:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$727:
+Lmctiny348864_544_16_10_handler_avx2__handle$722:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$726:
+Lmctiny348864_544_16_10_handler_avx2__handle$721:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,22 +2122,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$726:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$725:
-Lmctiny348864_544_16_10_handler_avx2__handle$724:
-Lmctiny348864_544_16_10_handler_avx2__handle$723:
+Lmctiny348864_544_16_10_handler_avx2__handle$720:
+Lmctiny348864_544_16_10_handler_avx2__handle$719:
+Lmctiny348864_544_16_10_handler_avx2__handle$718:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$682:
+Lmctiny348864_544_16_10_handler_avx2__handle$677:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$720
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$715
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$720
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$715
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$721:
-Lmctiny348864_544_16_10_handler_avx2__handle$720:
+Lmctiny348864_544_16_10_handler_avx2__handle$716:
+Lmctiny348864_544_16_10_handler_avx2__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2145,40 +2147,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$720:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$719:
+Lmctiny348864_544_16_10_handler_avx2__handle$714:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$718:
+Lmctiny348864_544_16_10_handler_avx2__handle$713:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$717:
+Lmctiny348864_544_16_10_handler_avx2__handle$712:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$716:
+Lmctiny348864_544_16_10_handler_avx2__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$709
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$704
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2187,20 +2189,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$716:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$715:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$710
-Lmctiny348864_544_16_10_handler_avx2__handle$709:
+Lmctiny348864_544_16_10_handler_avx2__handle$710:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$705
+Lmctiny348864_544_16_10_handler_avx2__handle$704:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$714:
+Lmctiny348864_544_16_10_handler_avx2__handle$709:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -2209,7 +2211,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$714:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$713:
+Lmctiny348864_544_16_10_handler_avx2__handle$708:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2218,17 +2220,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$713:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$712:
-	movq	$3264, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$707:
+	movq	$3264, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$711:
+Lmctiny348864_544_16_10_handler_avx2__handle$706:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$710:
+Lmctiny348864_544_16_10_handler_avx2__handle$705:
 	movq	$1312, %r8
 	movq	$1128, %rsi
 	movl	88(%rsp), %edi
@@ -2237,19 +2239,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$710:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$708:
+Lmctiny348864_544_16_10_handler_avx2__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$707:
+Lmctiny348864_544_16_10_handler_avx2__handle$702:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2258,17 +2260,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$707:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$706:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$701:
+	movq	$0, %rcx
 	movq	$1112, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$705:
+Lmctiny348864_544_16_10_handler_avx2__handle$700:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -2277,21 +2279,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$705:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$704
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$699
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$704:
+Lmctiny348864_544_16_10_handler_avx2__handle$699:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$703:
+Lmctiny348864_544_16_10_handler_avx2__handle$698:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -2300,29 +2302,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$703:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$702:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$697:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$701:
+Lmctiny348864_544_16_10_handler_avx2__handle$696:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$700:
-	movq	$3456, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$695:
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$699:
+Lmctiny348864_544_16_10_handler_avx2__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2349,7 +2351,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$699:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$698:
+Lmctiny348864_544_16_10_handler_avx2__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2361,7 +2363,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$698:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$697:
+Lmctiny348864_544_16_10_handler_avx2__handle$692:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -2370,7 +2372,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$697:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$696:
+Lmctiny348864_544_16_10_handler_avx2__handle$691:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -2379,7 +2381,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$696:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$695:
+Lmctiny348864_544_16_10_handler_avx2__handle$690:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2388,18 +2390,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$695:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$694:
+Lmctiny348864_544_16_10_handler_avx2__handle$689:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$693:
+Lmctiny348864_544_16_10_handler_avx2__handle$688:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
@@ -2407,10 +2409,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$693:
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$692:
+Lmctiny348864_544_16_10_handler_avx2__handle$687:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2423,7 +2425,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$692:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$691:
+Lmctiny348864_544_16_10_handler_avx2__handle$686:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -2432,7 +2434,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$691:
 	movq	$3936, %rdx
 	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$690:
+Lmctiny348864_544_16_10_handler_avx2__handle$685:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,7 +2444,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$690:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$689:
+Lmctiny348864_544_16_10_handler_avx2__handle$684:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2451,25 +2453,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$689:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$688:
+Lmctiny348864_544_16_10_handler_avx2__handle$683:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$687:
+Lmctiny348864_544_16_10_handler_avx2__handle$682:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$686:
+Lmctiny348864_544_16_10_handler_avx2__handle$681:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,48 +2481,48 @@ Lmctiny348864_544_16_10_handler_avx2__handle$686:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$685:
-Lmctiny348864_544_16_10_handler_avx2__handle$684:
-Lmctiny348864_544_16_10_handler_avx2__handle$683:
+Lmctiny348864_544_16_10_handler_avx2__handle$680:
+Lmctiny348864_544_16_10_handler_avx2__handle$679:
+Lmctiny348864_544_16_10_handler_avx2__handle$678:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$430:
+Lmctiny348864_544_16_10_handler_avx2__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$432
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$472
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$515
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$527
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$588
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$588:
+Lmctiny348864_544_16_10_handler_avx2__handle$583:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$681
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$676
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$681:
+Lmctiny348864_544_16_10_handler_avx2__handle$676:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$352, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$679
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$674
 	cmpq	$358, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$679
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$674
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$680:
-Lmctiny348864_544_16_10_handler_avx2__handle$679:
+Lmctiny348864_544_16_10_handler_avx2__handle$675:
+Lmctiny348864_544_16_10_handler_avx2__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,33 +2532,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$679:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$678:
+Lmctiny348864_544_16_10_handler_avx2__handle$673:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$677:
+Lmctiny348864_544_16_10_handler_avx2__handle$672:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$676:
+Lmctiny348864_544_16_10_handler_avx2__handle$671:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$675:
+Lmctiny348864_544_16_10_handler_avx2__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
@@ -2570,24 +2572,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$675:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$674:
+Lmctiny348864_544_16_10_handler_avx2__handle$669:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$673:
+Lmctiny348864_544_16_10_handler_avx2__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$668
-Lmctiny348864_544_16_10_handler_avx2__handle$669:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$663
+Lmctiny348864_544_16_10_handler_avx2__handle$664:
 	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -2600,7 +2602,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$669:
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$672:
+Lmctiny348864_544_16_10_handler_avx2__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -2615,17 +2617,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$672:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$671:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$666:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	92(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$670:
+Lmctiny348864_544_16_10_handler_avx2__handle$665:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 92(%rsp)
 	movl	76(%rsp), %ecx
@@ -2635,9 +2637,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$670:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$668:
+Lmctiny348864_544_16_10_handler_avx2__handle$663:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$669
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$664
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2646,8 +2648,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$668:
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$663
-Lmctiny348864_544_16_10_handler_avx2__handle$664:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$658
+Lmctiny348864_544_16_10_handler_avx2__handle$659:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -2660,7 +2662,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$664:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$667:
+Lmctiny348864_544_16_10_handler_avx2__handle$662:
 	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -2675,17 +2677,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$667:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$666:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$661:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$665:
+Lmctiny348864_544_16_10_handler_avx2__handle$660:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -2695,9 +2697,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$665:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$663:
+Lmctiny348864_544_16_10_handler_avx2__handle$658:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$664
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -2709,7 +2711,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$663:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$662:
+Lmctiny348864_544_16_10_handler_avx2__handle$657:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	92(%rsp), %edi
@@ -2718,18 +2720,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$662:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$661:
+Lmctiny348864_544_16_10_handler_avx2__handle$656:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$660:
+Lmctiny348864_544_16_10_handler_avx2__handle$655:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -2738,7 +2740,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$660:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$659:
+Lmctiny348864_544_16_10_handler_avx2__handle$654:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -2747,23 +2749,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$659:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$658:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$653:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$657:
+Lmctiny348864_544_16_10_handler_avx2__handle$652:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$656:
+Lmctiny348864_544_16_10_handler_avx2__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -2776,7 +2778,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$656:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$655:
+Lmctiny348864_544_16_10_handler_avx2__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -2788,7 +2790,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$655:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$654:
+Lmctiny348864_544_16_10_handler_avx2__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -2800,7 +2802,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$654:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$653:
+Lmctiny348864_544_16_10_handler_avx2__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -2812,7 +2814,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$653:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$652:
+Lmctiny348864_544_16_10_handler_avx2__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2823,39 +2825,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$651:
+Lmctiny348864_544_16_10_handler_avx2__handle$646:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$650:
+Lmctiny348864_544_16_10_handler_avx2__handle$645:
 	movq	$231, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$649:
+Lmctiny348864_544_16_10_handler_avx2__handle$644:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2864,17 +2866,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$649:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$648:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$643:
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$647:
+Lmctiny348864_544_16_10_handler_avx2__handle$642:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2883,29 +2885,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$647:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$646
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$641
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$646:
+Lmctiny348864_544_16_10_handler_avx2__handle$641:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$645:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$640:
+	movq	$2880, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	88(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$644:
+Lmctiny348864_544_16_10_handler_avx2__handle$639:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2914,83 +2916,83 @@ Lmctiny348864_544_16_10_handler_avx2__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$5, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$643:
+Lmctiny348864_544_16_10_handler_avx2__handle$638:
 	movq	$95, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$642:
+Lmctiny348864_544_16_10_handler_avx2__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$641:
-	movq	$1280, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$636:
+	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$256, %rdx
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$256, %r9
+	movl	88(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$640:
+Lmctiny348864_544_16_10_handler_avx2__handle$635:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	88(%rsp), %edi
 	leaq	-1528(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$639:
+Lmctiny348864_544_16_10_handler_avx2__handle$634:
 	leaq	1528(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$638:
-	movq	$3456, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$633:
+	movq	$3456, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$437, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$637:
+Lmctiny348864_544_16_10_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$636:
+Lmctiny348864_544_16_10_handler_avx2__handle$631:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	88(%rsp), %edi
@@ -2999,7 +3001,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$636:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$635:
+Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	88(%rsp), %edi
@@ -3008,15 +3010,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$635:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$634:
-	movq	$3488, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$629:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$565, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$633:
+Lmctiny348864_544_16_10_handler_avx2__handle$628:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$160, %rsi
@@ -3026,27 +3028,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$633:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$632:
+Lmctiny348864_544_16_10_handler_avx2__handle$627:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$769, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$631:
+Lmctiny348864_544_16_10_handler_avx2__handle$626:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$617
-Lmctiny348864_544_16_10_handler_avx2__handle$618:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$612
+Lmctiny348864_544_16_10_handler_avx2__handle$613:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3054,7 +3056,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$619
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,7 +3068,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$618:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$630:
+Lmctiny348864_544_16_10_handler_avx2__handle$625:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3077,7 +3079,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$629:
+Lmctiny348864_544_16_10_handler_avx2__handle$624:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3088,22 +3090,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$629:
 	movq	$0, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$628:
-	movq	$3424, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$623:
+	movq	$3424, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$627:
+Lmctiny348864_544_16_10_handler_avx2__handle$622:
 	leaq	248(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$622
-Lmctiny348864_544_16_10_handler_avx2__handle$623:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$617
+Lmctiny348864_544_16_10_handler_avx2__handle$618:
 	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -3116,7 +3118,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$623:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$626:
+Lmctiny348864_544_16_10_handler_avx2__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -3131,17 +3133,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$626:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$625:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$620:
+	movq	$2880, %rcx
 	movq	$214, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$624:
+Lmctiny348864_544_16_10_handler_avx2__handle$619:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
@@ -3151,53 +3153,53 @@ Lmctiny348864_544_16_10_handler_avx2__handle$624:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$622:
+Lmctiny348864_544_16_10_handler_avx2__handle$617:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$623
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$618
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$621:
+Lmctiny348864_544_16_10_handler_avx2__handle$616:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r8d
 	movq	$4, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$620:
+Lmctiny348864_544_16_10_handler_avx2__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$619:
+Lmctiny348864_544_16_10_handler_avx2__handle$614:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$617:
+Lmctiny348864_544_16_10_handler_avx2__handle$612:
 	cmpq	$32, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$618
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$613
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$616:
+Lmctiny348864_544_16_10_handler_avx2__handle$611:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -3206,7 +3208,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$616:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$615:
+Lmctiny348864_544_16_10_handler_avx2__handle$610:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -3215,7 +3217,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$615:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$614:
+Lmctiny348864_544_16_10_handler_avx2__handle$609:
 	movq	$1366, %r8
 	movq	$96, %rsi
 	movl	84(%rsp), %edi
@@ -3224,7 +3226,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$614:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$613:
+Lmctiny348864_544_16_10_handler_avx2__handle$608:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3233,7 +3235,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$613:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$612:
+Lmctiny348864_544_16_10_handler_avx2__handle$607:
 	movq	$1494, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3242,7 +3244,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$612:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$611:
+Lmctiny348864_544_16_10_handler_avx2__handle$606:
 	movq	$1526, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -3251,7 +3253,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$611:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$610:
+Lmctiny348864_544_16_10_handler_avx2__handle$605:
 	movq	$1558, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -3260,7 +3262,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$610:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$609:
+Lmctiny348864_544_16_10_handler_avx2__handle$604:
 	movq	$1590, %r8
 	movq	$128, %rsi
 	movl	84(%rsp), %edi
@@ -3269,7 +3271,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$609:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$608:
+Lmctiny348864_544_16_10_handler_avx2__handle$603:
 	movq	$1622, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3278,7 +3280,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$608:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$607:
+Lmctiny348864_544_16_10_handler_avx2__handle$602:
 	movq	$1654, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -3287,15 +3289,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$607:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$606:
-	movq	$3488, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$601:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$406, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$605:
+Lmctiny348864_544_16_10_handler_avx2__handle$600:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,7 +3307,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$605:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$604:
+Lmctiny348864_544_16_10_handler_avx2__handle$599:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3314,7 +3316,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$604:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$603:
+Lmctiny348864_544_16_10_handler_avx2__handle$598:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3323,15 +3325,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$603:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$602:
+Lmctiny348864_544_16_10_handler_avx2__handle$597:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$601:
+Lmctiny348864_544_16_10_handler_avx2__handle$596:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
@@ -3339,10 +3341,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$601:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$600:
+Lmctiny348864_544_16_10_handler_avx2__handle$595:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3355,7 +3357,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$600:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$599:
+Lmctiny348864_544_16_10_handler_avx2__handle$594:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3364,7 +3366,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$599:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$598:
+Lmctiny348864_544_16_10_handler_avx2__handle$593:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3373,7 +3375,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$598:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$597:
+Lmctiny348864_544_16_10_handler_avx2__handle$592:
 	movq	$1457, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3382,7 +3384,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$597:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$596:
+Lmctiny348864_544_16_10_handler_avx2__handle$591:
 	movq	$209, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,7 +3394,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$596:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$595:
+Lmctiny348864_544_16_10_handler_avx2__handle$590:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3401,25 +3403,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$595:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$594:
+Lmctiny348864_544_16_10_handler_avx2__handle$589:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$593:
+Lmctiny348864_544_16_10_handler_avx2__handle$588:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$592:
+Lmctiny348864_544_16_10_handler_avx2__handle$587:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,22 +3431,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$592:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$591:
-Lmctiny348864_544_16_10_handler_avx2__handle$590:
-Lmctiny348864_544_16_10_handler_avx2__handle$589:
+Lmctiny348864_544_16_10_handler_avx2__handle$586:
+Lmctiny348864_544_16_10_handler_avx2__handle$585:
+Lmctiny348864_544_16_10_handler_avx2__handle$584:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$527:
+Lmctiny348864_544_16_10_handler_avx2__handle$522:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$586
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$581
 	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$586
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$581
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$587:
-Lmctiny348864_544_16_10_handler_avx2__handle$586:
+Lmctiny348864_544_16_10_handler_avx2__handle$582:
+Lmctiny348864_544_16_10_handler_avx2__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,33 +3456,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$586:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$585:
+Lmctiny348864_544_16_10_handler_avx2__handle$580:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$584:
+Lmctiny348864_544_16_10_handler_avx2__handle$579:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$583:
+Lmctiny348864_544_16_10_handler_avx2__handle$578:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$582:
+Lmctiny348864_544_16_10_handler_avx2__handle$577:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3488,9 +3490,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$582:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$581
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$576
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$581:
+Lmctiny348864_544_16_10_handler_avx2__handle$576:
 	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
@@ -3504,24 +3506,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$581:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$580:
+Lmctiny348864_544_16_10_handler_avx2__handle$575:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$579:
+Lmctiny348864_544_16_10_handler_avx2__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$574
-Lmctiny348864_544_16_10_handler_avx2__handle$575:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$569
+Lmctiny348864_544_16_10_handler_avx2__handle$570:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -3534,7 +3536,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$575:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$578:
+Lmctiny348864_544_16_10_handler_avx2__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -3549,17 +3551,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$578:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$577:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$572:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$576:
+Lmctiny348864_544_16_10_handler_avx2__handle$571:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	88(%rsp), %ecx
@@ -3569,9 +3571,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$576:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$574:
+Lmctiny348864_544_16_10_handler_avx2__handle$569:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$575
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$570
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -3580,8 +3582,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$574:
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$569
-Lmctiny348864_544_16_10_handler_avx2__handle$570:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$564
+Lmctiny348864_544_16_10_handler_avx2__handle$565:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -3594,7 +3596,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$570:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$573:
+Lmctiny348864_544_16_10_handler_avx2__handle$568:
 	movl	%edi, 104(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -3609,17 +3611,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$573:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$572:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$567:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$571:
+Lmctiny348864_544_16_10_handler_avx2__handle$566:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
@@ -3629,9 +3631,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$571:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$569:
+Lmctiny348864_544_16_10_handler_avx2__handle$564:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$570
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3643,7 +3645,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$569:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$568:
+Lmctiny348864_544_16_10_handler_avx2__handle$563:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
@@ -3652,18 +3654,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$568:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$567:
+Lmctiny348864_544_16_10_handler_avx2__handle$562:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$566:
+Lmctiny348864_544_16_10_handler_avx2__handle$561:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
@@ -3672,7 +3674,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$566:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$565:
+Lmctiny348864_544_16_10_handler_avx2__handle$560:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
@@ -3681,23 +3683,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$565:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$564:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$559:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$563:
+Lmctiny348864_544_16_10_handler_avx2__handle$558:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$562:
+Lmctiny348864_544_16_10_handler_avx2__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -3710,7 +3712,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$562:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$561:
+Lmctiny348864_544_16_10_handler_avx2__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3722,7 +3724,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$561:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$560:
+Lmctiny348864_544_16_10_handler_avx2__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3734,7 +3736,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$560:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$559:
+Lmctiny348864_544_16_10_handler_avx2__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3746,7 +3748,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$559:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$558:
+Lmctiny348864_544_16_10_handler_avx2__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3757,39 +3759,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$557:
+Lmctiny348864_544_16_10_handler_avx2__handle$552:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$556:
+Lmctiny348864_544_16_10_handler_avx2__handle$551:
 	movq	$96, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$555:
+Lmctiny348864_544_16_10_handler_avx2__handle$550:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -3798,97 +3800,97 @@ Lmctiny348864_544_16_10_handler_avx2__handle$555:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$554:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$549:
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$553:
+Lmctiny348864_544_16_10_handler_avx2__handle$548:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$5, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$552:
+Lmctiny348864_544_16_10_handler_avx2__handle$547:
 	movq	$95, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$551:
+Lmctiny348864_544_16_10_handler_avx2__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$550:
-	movq	$1280, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$545:
+	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$256, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$256, %r9
+	movl	84(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$549:
+Lmctiny348864_544_16_10_handler_avx2__handle$544:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1528(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$548:
+Lmctiny348864_544_16_10_handler_avx2__handle$543:
 	leaq	1528(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$547:
-	movq	$3456, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$542:
+	movq	$3456, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$437, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$546:
+Lmctiny348864_544_16_10_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$545:
+Lmctiny348864_544_16_10_handler_avx2__handle$540:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3897,7 +3899,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$545:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$544:
+Lmctiny348864_544_16_10_handler_avx2__handle$539:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3906,15 +3908,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$544:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$543:
-	movq	$3488, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$538:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$565, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$542:
+Lmctiny348864_544_16_10_handler_avx2__handle$537:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,7 +3926,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$542:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$541:
+Lmctiny348864_544_16_10_handler_avx2__handle$536:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3933,7 +3935,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$541:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$540:
+Lmctiny348864_544_16_10_handler_avx2__handle$535:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3942,15 +3944,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$540:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$539:
+Lmctiny348864_544_16_10_handler_avx2__handle$534:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$538:
+Lmctiny348864_544_16_10_handler_avx2__handle$533:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
@@ -3958,10 +3960,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$538:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$537:
+Lmctiny348864_544_16_10_handler_avx2__handle$532:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3974,7 +3976,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$537:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$536:
+Lmctiny348864_544_16_10_handler_avx2__handle$531:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3983,7 +3985,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$536:
 	movq	$3936, %rdx
 	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$535:
+Lmctiny348864_544_16_10_handler_avx2__handle$530:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3992,7 +3994,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$535:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$534:
+Lmctiny348864_544_16_10_handler_avx2__handle$529:
 	movq	$177, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,7 +4004,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$534:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$533:
+Lmctiny348864_544_16_10_handler_avx2__handle$528:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4011,25 +4013,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$533:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$532:
+Lmctiny348864_544_16_10_handler_avx2__handle$527:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$531:
+Lmctiny348864_544_16_10_handler_avx2__handle$526:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$530:
+Lmctiny348864_544_16_10_handler_avx2__handle$525:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,21 +4041,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$530:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$529:
-Lmctiny348864_544_16_10_handler_avx2__handle$528:
+Lmctiny348864_544_16_10_handler_avx2__handle$524:
+Lmctiny348864_544_16_10_handler_avx2__handle$523:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$515:
+Lmctiny348864_544_16_10_handler_avx2__handle$510:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$525
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$520
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$525
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$520
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$526:
-Lmctiny348864_544_16_10_handler_avx2__handle$525:
+Lmctiny348864_544_16_10_handler_avx2__handle$521:
+Lmctiny348864_544_16_10_handler_avx2__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,45 +4065,45 @@ Lmctiny348864_544_16_10_handler_avx2__handle$525:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$524:
+Lmctiny348864_544_16_10_handler_avx2__handle$519:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$523:
+Lmctiny348864_544_16_10_handler_avx2__handle$518:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$522:
+Lmctiny348864_544_16_10_handler_avx2__handle$517:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$521:
+Lmctiny348864_544_16_10_handler_avx2__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$520:
+Lmctiny348864_544_16_10_handler_avx2__handle$515:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -4110,36 +4112,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$520:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$519:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$514:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$518:
+Lmctiny348864_544_16_10_handler_avx2__handle$513:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$517:
-Lmctiny348864_544_16_10_handler_avx2__handle$516:
+Lmctiny348864_544_16_10_handler_avx2__handle$512:
+Lmctiny348864_544_16_10_handler_avx2__handle$511:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$472:
+Lmctiny348864_544_16_10_handler_avx2__handle$467:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$513
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$508
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$513
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$508
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$514:
-Lmctiny348864_544_16_10_handler_avx2__handle$513:
+Lmctiny348864_544_16_10_handler_avx2__handle$509:
+Lmctiny348864_544_16_10_handler_avx2__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,40 +4151,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$513:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$512:
+Lmctiny348864_544_16_10_handler_avx2__handle$507:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$511:
+Lmctiny348864_544_16_10_handler_avx2__handle$506:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$510:
+Lmctiny348864_544_16_10_handler_avx2__handle$505:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$509:
+Lmctiny348864_544_16_10_handler_avx2__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$502
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$497
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4191,20 +4193,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$509:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$508:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$503
-Lmctiny348864_544_16_10_handler_avx2__handle$502:
+Lmctiny348864_544_16_10_handler_avx2__handle$503:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$498
+Lmctiny348864_544_16_10_handler_avx2__handle$497:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$507:
+Lmctiny348864_544_16_10_handler_avx2__handle$502:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4213,7 +4215,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$507:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$506:
+Lmctiny348864_544_16_10_handler_avx2__handle$501:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4222,17 +4224,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$506:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$505:
-	movq	$3264, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$500:
+	movq	$3264, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$504:
+Lmctiny348864_544_16_10_handler_avx2__handle$499:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$503:
+Lmctiny348864_544_16_10_handler_avx2__handle$498:
 	movq	$1312, %r8
 	movq	$1096, %rsi
 	movl	80(%rsp), %edi
@@ -4241,19 +4243,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$503:
 	movq	$3936, %rdx
 	movq	$160, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$501:
+Lmctiny348864_544_16_10_handler_avx2__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$500:
+Lmctiny348864_544_16_10_handler_avx2__handle$495:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4262,17 +4264,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$500:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$499:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$494:
+	movq	$0, %rcx
 	movq	$1080, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$498:
+Lmctiny348864_544_16_10_handler_avx2__handle$493:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4281,21 +4283,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$498:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$497
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$492
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$497:
+Lmctiny348864_544_16_10_handler_avx2__handle$492:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$496:
+Lmctiny348864_544_16_10_handler_avx2__handle$491:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4304,29 +4306,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$496:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$495:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$490:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$494:
+Lmctiny348864_544_16_10_handler_avx2__handle$489:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$493:
-	movq	$3456, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$488:
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$492:
+Lmctiny348864_544_16_10_handler_avx2__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4343,16 +4345,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$491:
+Lmctiny348864_544_16_10_handler_avx2__handle$486:
 	movq	$1472, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -4361,7 +4363,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$491:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$490:
+Lmctiny348864_544_16_10_handler_avx2__handle$485:
 	movq	$1504, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4370,7 +4372,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$490:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$489:
+Lmctiny348864_544_16_10_handler_avx2__handle$484:
 	movq	$1536, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -4379,15 +4381,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$489:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$488:
-	movq	$3264, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$483:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$288, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$487:
+Lmctiny348864_544_16_10_handler_avx2__handle$482:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,7 +4399,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$487:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$486:
+Lmctiny348864_544_16_10_handler_avx2__handle$481:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -4406,7 +4408,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$486:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$485:
+Lmctiny348864_544_16_10_handler_avx2__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4418,7 +4420,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$485:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$484:
+Lmctiny348864_544_16_10_handler_avx2__handle$479:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4427,18 +4429,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$484:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$483:
+Lmctiny348864_544_16_10_handler_avx2__handle$478:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$482:
+Lmctiny348864_544_16_10_handler_avx2__handle$477:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
@@ -4446,10 +4448,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$482:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$481:
+Lmctiny348864_544_16_10_handler_avx2__handle$476:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4462,7 +4464,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$481:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$480:
+Lmctiny348864_544_16_10_handler_avx2__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,7 +4474,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$480:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$479:
+Lmctiny348864_544_16_10_handler_avx2__handle$474:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4481,25 +4483,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$479:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$478:
+Lmctiny348864_544_16_10_handler_avx2__handle$473:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$477:
+Lmctiny348864_544_16_10_handler_avx2__handle$472:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$476:
+Lmctiny348864_544_16_10_handler_avx2__handle$471:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,22 +4511,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$476:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$475:
-Lmctiny348864_544_16_10_handler_avx2__handle$474:
-Lmctiny348864_544_16_10_handler_avx2__handle$473:
+Lmctiny348864_544_16_10_handler_avx2__handle$470:
+Lmctiny348864_544_16_10_handler_avx2__handle$469:
+Lmctiny348864_544_16_10_handler_avx2__handle$468:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$432:
+Lmctiny348864_544_16_10_handler_avx2__handle$427:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$470
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$465
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$470
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$465
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$471:
-Lmctiny348864_544_16_10_handler_avx2__handle$470:
+Lmctiny348864_544_16_10_handler_avx2__handle$466:
+Lmctiny348864_544_16_10_handler_avx2__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,40 +4536,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$470:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$469:
+Lmctiny348864_544_16_10_handler_avx2__handle$464:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$468:
+Lmctiny348864_544_16_10_handler_avx2__handle$463:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$467:
+Lmctiny348864_544_16_10_handler_avx2__handle$462:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$466:
+Lmctiny348864_544_16_10_handler_avx2__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$459
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$454
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4576,20 +4578,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$466:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$465:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$460
-Lmctiny348864_544_16_10_handler_avx2__handle$459:
+Lmctiny348864_544_16_10_handler_avx2__handle$460:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$455
+Lmctiny348864_544_16_10_handler_avx2__handle$454:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$464:
+Lmctiny348864_544_16_10_handler_avx2__handle$459:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4598,7 +4600,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$464:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$463:
+Lmctiny348864_544_16_10_handler_avx2__handle$458:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4607,17 +4609,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$463:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$462:
-	movq	$3264, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$457:
+	movq	$3264, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$461:
+Lmctiny348864_544_16_10_handler_avx2__handle$456:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$460:
+Lmctiny348864_544_16_10_handler_avx2__handle$455:
 	movq	$1312, %r8
 	movq	$1096, %rsi
 	movl	80(%rsp), %edi
@@ -4626,19 +4628,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$460:
 	movq	$3936, %rdx
 	movq	$160, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$458:
+Lmctiny348864_544_16_10_handler_avx2__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$457:
+Lmctiny348864_544_16_10_handler_avx2__handle$452:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4647,17 +4649,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$457:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$456:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$451:
+	movq	$0, %rcx
 	movq	$1080, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$455:
+Lmctiny348864_544_16_10_handler_avx2__handle$450:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4666,21 +4668,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$455:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$454
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$449
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$454:
+Lmctiny348864_544_16_10_handler_avx2__handle$449:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$453:
+Lmctiny348864_544_16_10_handler_avx2__handle$448:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4689,29 +4691,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$453:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$452:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$447:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$451:
+Lmctiny348864_544_16_10_handler_avx2__handle$446:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$450:
-	movq	$3456, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$445:
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$449:
+Lmctiny348864_544_16_10_handler_avx2__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4738,7 +4740,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$449:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$448:
+Lmctiny348864_544_16_10_handler_avx2__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4750,7 +4752,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$448:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$447:
+Lmctiny348864_544_16_10_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4759,7 +4761,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$447:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$446:
+Lmctiny348864_544_16_10_handler_avx2__handle$441:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -4768,7 +4770,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$446:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$445:
+Lmctiny348864_544_16_10_handler_avx2__handle$440:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4777,18 +4779,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$445:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$444:
+Lmctiny348864_544_16_10_handler_avx2__handle$439:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$443:
+Lmctiny348864_544_16_10_handler_avx2__handle$438:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
@@ -4796,10 +4798,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$443:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$442:
+Lmctiny348864_544_16_10_handler_avx2__handle$437:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4812,7 +4814,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$442:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$441:
+Lmctiny348864_544_16_10_handler_avx2__handle$436:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -4821,7 +4823,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$441:
 	movq	$3936, %rdx
 	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$440:
+Lmctiny348864_544_16_10_handler_avx2__handle$435:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,7 +4833,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$440:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$439:
+Lmctiny348864_544_16_10_handler_avx2__handle$434:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4840,25 +4842,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$439:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$438:
+Lmctiny348864_544_16_10_handler_avx2__handle$433:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$437:
+Lmctiny348864_544_16_10_handler_avx2__handle$432:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$436:
+Lmctiny348864_544_16_10_handler_avx2__handle$431:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,33 +4870,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$436:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$435:
-Lmctiny348864_544_16_10_handler_avx2__handle$434:
-Lmctiny348864_544_16_10_handler_avx2__handle$433:
-Lmctiny348864_544_16_10_handler_avx2__handle$431:
+Lmctiny348864_544_16_10_handler_avx2__handle$430:
+Lmctiny348864_544_16_10_handler_avx2__handle$429:
+Lmctiny348864_544_16_10_handler_avx2__handle$428:
+Lmctiny348864_544_16_10_handler_avx2__handle$426:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$363:
+Lmctiny348864_544_16_10_handler_avx2__handle$358:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$429
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$424
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$429:
+Lmctiny348864_544_16_10_handler_avx2__handle$424:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1209, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$427
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$422
 	cmpq	$1215, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$427
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$422
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$428:
-Lmctiny348864_544_16_10_handler_avx2__handle$427:
+Lmctiny348864_544_16_10_handler_avx2__handle$423:
+Lmctiny348864_544_16_10_handler_avx2__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4904,33 +4906,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$427:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$426:
+Lmctiny348864_544_16_10_handler_avx2__handle$421:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$425:
+Lmctiny348864_544_16_10_handler_avx2__handle$420:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$424:
+Lmctiny348864_544_16_10_handler_avx2__handle$419:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r9
+	movq	$3, %r11
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$423:
+Lmctiny348864_544_16_10_handler_avx2__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
@@ -4944,24 +4946,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$423:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$422:
+Lmctiny348864_544_16_10_handler_avx2__handle$417:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$421:
+Lmctiny348864_544_16_10_handler_avx2__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$416
-Lmctiny348864_544_16_10_handler_avx2__handle$417:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$411
+Lmctiny348864_544_16_10_handler_avx2__handle$412:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -4974,7 +4976,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$417:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$420:
+Lmctiny348864_544_16_10_handler_avx2__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -4989,17 +4991,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$420:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$419:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$414:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$418:
+Lmctiny348864_544_16_10_handler_avx2__handle$413:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -5009,9 +5011,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$418:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$416:
+Lmctiny348864_544_16_10_handler_avx2__handle$411:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$417
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$412
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -5020,8 +5022,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$416:
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$411
-Lmctiny348864_544_16_10_handler_avx2__handle$412:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$406
+Lmctiny348864_544_16_10_handler_avx2__handle$407:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5034,7 +5036,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$412:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$415:
+Lmctiny348864_544_16_10_handler_avx2__handle$410:
 	movl	%edi, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -5049,17 +5051,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$415:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$414:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$409:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$413:
+Lmctiny348864_544_16_10_handler_avx2__handle$408:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
@@ -5069,9 +5071,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$413:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$411:
+Lmctiny348864_544_16_10_handler_avx2__handle$406:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$412
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,7 +5085,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$411:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$410:
+Lmctiny348864_544_16_10_handler_avx2__handle$405:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
@@ -5092,18 +5094,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$410:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$409:
+Lmctiny348864_544_16_10_handler_avx2__handle$404:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$408:
+Lmctiny348864_544_16_10_handler_avx2__handle$403:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
@@ -5112,7 +5114,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$408:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$407:
+Lmctiny348864_544_16_10_handler_avx2__handle$402:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
@@ -5121,23 +5123,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$407:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$406:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$401:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$405:
+Lmctiny348864_544_16_10_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$404:
+Lmctiny348864_544_16_10_handler_avx2__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5150,7 +5152,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$404:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$403:
+Lmctiny348864_544_16_10_handler_avx2__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5162,7 +5164,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$403:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$402:
+Lmctiny348864_544_16_10_handler_avx2__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5174,7 +5176,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$402:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$401:
+Lmctiny348864_544_16_10_handler_avx2__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5186,7 +5188,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$401:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$400:
+Lmctiny348864_544_16_10_handler_avx2__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5197,39 +5199,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$399:
+Lmctiny348864_544_16_10_handler_avx2__handle$394:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$398:
+Lmctiny348864_544_16_10_handler_avx2__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$397:
+Lmctiny348864_544_16_10_handler_avx2__handle$392:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -5238,17 +5240,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$397:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$396:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$391:
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$395:
+Lmctiny348864_544_16_10_handler_avx2__handle$390:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5257,29 +5259,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$395:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$394
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$389
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$394:
+Lmctiny348864_544_16_10_handler_avx2__handle$389:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$393:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$388:
+	movq	$2880, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	80(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$392:
+Lmctiny348864_544_16_10_handler_avx2__handle$387:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,7 +5297,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$392:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$391:
+Lmctiny348864_544_16_10_handler_avx2__handle$386:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -5304,7 +5306,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$391:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$390:
+Lmctiny348864_544_16_10_handler_avx2__handle$385:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5313,18 +5315,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$390:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$389:
+Lmctiny348864_544_16_10_handler_avx2__handle$384:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$388:
+Lmctiny348864_544_16_10_handler_avx2__handle$383:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
@@ -5332,10 +5334,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$388:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$387:
+Lmctiny348864_544_16_10_handler_avx2__handle$382:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5348,35 +5350,35 @@ Lmctiny348864_544_16_10_handler_avx2__handle$387:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$386:
+Lmctiny348864_544_16_10_handler_avx2__handle$381:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$7306000111139709561, %rdi
 	movq	$499985379184, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$385:
-	movq	$2752, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$380:
+	movq	$2752, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1184, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$384:
+Lmctiny348864_544_16_10_handler_avx2__handle$379:
 	leaq	248(%rsp), %rsp
-	movq	$2784, %r8
-	movq	$0, %rcx
+	movq	$2784, %rcx
+	movq	$0, %rsi
 	movq	(%rsp), %rax
 	movq	$1088, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$383:
+Lmctiny348864_544_16_10_handler_avx2__handle$378:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,15 +5388,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$383:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$382:
-	movq	$2880, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$377:
+	movq	$2880, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$128, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$381:
+Lmctiny348864_544_16_10_handler_avx2__handle$376:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,7 +5406,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$381:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$380:
+Lmctiny348864_544_16_10_handler_avx2__handle$375:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -5413,7 +5415,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$380:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$379:
+Lmctiny348864_544_16_10_handler_avx2__handle$374:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5422,15 +5424,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$379:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$378:
-	movq	$3424, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$373:
+	movq	$3424, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$377:
+Lmctiny348864_544_16_10_handler_avx2__handle$372:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,7 +5442,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$377:
 	movq	$3936, %rdx
 	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$376:
+Lmctiny348864_544_16_10_handler_avx2__handle$371:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5449,7 +5451,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$376:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$375:
+Lmctiny348864_544_16_10_handler_avx2__handle$370:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5458,18 +5460,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$375:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$374:
+Lmctiny348864_544_16_10_handler_avx2__handle$369:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$769, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$373:
+Lmctiny348864_544_16_10_handler_avx2__handle$368:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rcx
@@ -5477,10 +5479,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$373:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$372:
+Lmctiny348864_544_16_10_handler_avx2__handle$367:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5493,7 +5495,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$372:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$371:
+Lmctiny348864_544_16_10_handler_avx2__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,7 +5505,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$371:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$370:
+Lmctiny348864_544_16_10_handler_avx2__handle$365:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5512,25 +5514,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$370:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$369:
+Lmctiny348864_544_16_10_handler_avx2__handle$364:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$368:
+Lmctiny348864_544_16_10_handler_avx2__handle$363:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$367:
+Lmctiny348864_544_16_10_handler_avx2__handle$362:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,32 +5542,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$367:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$366:
-Lmctiny348864_544_16_10_handler_avx2__handle$365:
-Lmctiny348864_544_16_10_handler_avx2__handle$364:
+Lmctiny348864_544_16_10_handler_avx2__handle$361:
+Lmctiny348864_544_16_10_handler_avx2__handle$360:
+Lmctiny348864_544_16_10_handler_avx2__handle$359:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$317:
+Lmctiny348864_544_16_10_handler_avx2__handle$312:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$362
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$357
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$362:
+Lmctiny348864_544_16_10_handler_avx2__handle$357:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1224, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$360
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$355
 	cmpq	$1230, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$360
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$355
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$361:
-Lmctiny348864_544_16_10_handler_avx2__handle$360:
+Lmctiny348864_544_16_10_handler_avx2__handle$356:
+Lmctiny348864_544_16_10_handler_avx2__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,33 +5577,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$360:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$359:
+Lmctiny348864_544_16_10_handler_avx2__handle$354:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$358:
+Lmctiny348864_544_16_10_handler_avx2__handle$353:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$357:
+Lmctiny348864_544_16_10_handler_avx2__handle$352:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$356:
+Lmctiny348864_544_16_10_handler_avx2__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,24 +5617,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$356:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$355:
+Lmctiny348864_544_16_10_handler_avx2__handle$350:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$354:
+Lmctiny348864_544_16_10_handler_avx2__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$349
-Lmctiny348864_544_16_10_handler_avx2__handle$350:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$344
+Lmctiny348864_544_16_10_handler_avx2__handle$345:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5645,7 +5647,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$350:
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$353:
+Lmctiny348864_544_16_10_handler_avx2__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -5660,17 +5662,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$353:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$352:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$347:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$351:
+Lmctiny348864_544_16_10_handler_avx2__handle$346:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
@@ -5680,9 +5682,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$351:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$349:
+Lmctiny348864_544_16_10_handler_avx2__handle$344:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$350
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$345
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -5691,8 +5693,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$349:
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$344
-Lmctiny348864_544_16_10_handler_avx2__handle$345:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$339
+Lmctiny348864_544_16_10_handler_avx2__handle$340:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -5705,7 +5707,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$345:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$348:
+Lmctiny348864_544_16_10_handler_avx2__handle$343:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -5720,17 +5722,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$348:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$347:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$342:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$346:
+Lmctiny348864_544_16_10_handler_avx2__handle$341:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -5740,9 +5742,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$346:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$344:
+Lmctiny348864_544_16_10_handler_avx2__handle$339:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$345
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5754,7 +5756,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$344:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$343:
+Lmctiny348864_544_16_10_handler_avx2__handle$338:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	76(%rsp), %edi
@@ -5763,18 +5765,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$343:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$342:
+Lmctiny348864_544_16_10_handler_avx2__handle$337:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$341:
+Lmctiny348864_544_16_10_handler_avx2__handle$336:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -5783,7 +5785,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$341:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$340:
+Lmctiny348864_544_16_10_handler_avx2__handle$335:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -5792,23 +5794,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$340:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$339:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$334:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$338:
+Lmctiny348864_544_16_10_handler_avx2__handle$333:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$337:
+Lmctiny348864_544_16_10_handler_avx2__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5821,7 +5823,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$337:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$336:
+Lmctiny348864_544_16_10_handler_avx2__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5833,7 +5835,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$336:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$335:
+Lmctiny348864_544_16_10_handler_avx2__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5845,7 +5847,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$335:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$334:
+Lmctiny348864_544_16_10_handler_avx2__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5857,7 +5859,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$334:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$333:
+Lmctiny348864_544_16_10_handler_avx2__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5868,39 +5870,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$332:
+Lmctiny348864_544_16_10_handler_avx2__handle$327:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	92(%rsp), %r10d
+	movl	92(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$331:
+Lmctiny348864_544_16_10_handler_avx2__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$330:
+Lmctiny348864_544_16_10_handler_avx2__handle$325:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -5909,17 +5911,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$330:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$329:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$324:
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$328:
+Lmctiny348864_544_16_10_handler_avx2__handle$323:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5928,29 +5930,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$328:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$327
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$322
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$327:
+Lmctiny348864_544_16_10_handler_avx2__handle$322:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$326:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$321:
+	movq	$2880, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	88(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$325:
+Lmctiny348864_544_16_10_handler_avx2__handle$320:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,7 +5969,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$325:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$324:
+Lmctiny348864_544_16_10_handler_avx2__handle$319:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5976,25 +5978,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$324:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$323:
+Lmctiny348864_544_16_10_handler_avx2__handle$318:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$322:
+Lmctiny348864_544_16_10_handler_avx2__handle$317:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$321:
+Lmctiny348864_544_16_10_handler_avx2__handle$316:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,32 +6006,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$321:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$320:
-Lmctiny348864_544_16_10_handler_avx2__handle$319:
-Lmctiny348864_544_16_10_handler_avx2__handle$318:
+Lmctiny348864_544_16_10_handler_avx2__handle$315:
+Lmctiny348864_544_16_10_handler_avx2__handle$314:
+Lmctiny348864_544_16_10_handler_avx2__handle$313:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$271:
+Lmctiny348864_544_16_10_handler_avx2__handle$266:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$316
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$311
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$316:
+Lmctiny348864_544_16_10_handler_avx2__handle$311:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1209, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$314
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$309
 	cmpq	$1215, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$314
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$309
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$315:
-Lmctiny348864_544_16_10_handler_avx2__handle$314:
+Lmctiny348864_544_16_10_handler_avx2__handle$310:
+Lmctiny348864_544_16_10_handler_avx2__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,33 +6041,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$314:
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$313:
+Lmctiny348864_544_16_10_handler_avx2__handle$308:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$312:
+Lmctiny348864_544_16_10_handler_avx2__handle$307:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$311:
+Lmctiny348864_544_16_10_handler_avx2__handle$306:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$310:
+Lmctiny348864_544_16_10_handler_avx2__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,24 +6077,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$310:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$309:
+Lmctiny348864_544_16_10_handler_avx2__handle$304:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$308:
+Lmctiny348864_544_16_10_handler_avx2__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$303
-Lmctiny348864_544_16_10_handler_avx2__handle$304:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$298
+Lmctiny348864_544_16_10_handler_avx2__handle$299:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -6105,7 +6107,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$304:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$307:
+Lmctiny348864_544_16_10_handler_avx2__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6120,17 +6122,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$307:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$306:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$301:
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$305:
+Lmctiny348864_544_16_10_handler_avx2__handle$300:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -6140,31 +6142,31 @@ Lmctiny348864_544_16_10_handler_avx2__handle$305:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$303:
+Lmctiny348864_544_16_10_handler_avx2__handle$298:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$304
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$299
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$302:
+Lmctiny348864_544_16_10_handler_avx2__handle$297:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$301:
+Lmctiny348864_544_16_10_handler_avx2__handle$296:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
@@ -6173,19 +6175,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$301:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$300:
+Lmctiny348864_544_16_10_handler_avx2__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$299:
+Lmctiny348864_544_16_10_handler_avx2__handle$294:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -6194,17 +6196,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$299:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$298:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$293:
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$297:
+Lmctiny348864_544_16_10_handler_avx2__handle$292:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6214,16 +6216,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$7021147434708525689, %rdi
 	movq	$8747515638372985699, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$296:
+Lmctiny348864_544_16_10_handler_avx2__handle$291:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6232,7 +6234,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$296:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$295:
+Lmctiny348864_544_16_10_handler_avx2__handle$290:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -6241,7 +6243,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$295:
 	movq	$3936, %rdx
 	movq	$1088, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$294:
+Lmctiny348864_544_16_10_handler_avx2__handle$289:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -6250,27 +6252,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$294:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$293:
-	movq	$3264, %r8
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$288:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1184, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$292:
+Lmctiny348864_544_16_10_handler_avx2__handle$287:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$291:
+Lmctiny348864_544_16_10_handler_avx2__handle$286:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6279,7 +6281,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$291:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$290:
+Lmctiny348864_544_16_10_handler_avx2__handle$285:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6288,15 +6290,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$290:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$289:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$284:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$288:
+Lmctiny348864_544_16_10_handler_avx2__handle$283:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6309,7 +6311,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$288:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$287:
+Lmctiny348864_544_16_10_handler_avx2__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6321,7 +6323,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$287:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$286:
+Lmctiny348864_544_16_10_handler_avx2__handle$281:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6330,7 +6332,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$286:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$285:
+Lmctiny348864_544_16_10_handler_avx2__handle$280:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6339,7 +6341,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$285:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$284:
+Lmctiny348864_544_16_10_handler_avx2__handle$279:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -6348,18 +6350,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$284:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$283:
+Lmctiny348864_544_16_10_handler_avx2__handle$278:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$282:
+Lmctiny348864_544_16_10_handler_avx2__handle$277:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
@@ -6367,10 +6369,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$282:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$281:
+Lmctiny348864_544_16_10_handler_avx2__handle$276:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6383,7 +6385,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$281:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$280:
+Lmctiny348864_544_16_10_handler_avx2__handle$275:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -6392,7 +6394,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$280:
 	movq	$3936, %rdx
 	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$279:
+Lmctiny348864_544_16_10_handler_avx2__handle$274:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,7 +6404,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$279:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$278:
+Lmctiny348864_544_16_10_handler_avx2__handle$273:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -6411,25 +6413,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$278:
 	movq	$3936, %rdx
 	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$277:
+Lmctiny348864_544_16_10_handler_avx2__handle$272:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$276:
+Lmctiny348864_544_16_10_handler_avx2__handle$271:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$275:
+Lmctiny348864_544_16_10_handler_avx2__handle$270:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,60 +6441,47 @@ Lmctiny348864_544_16_10_handler_avx2__handle$275:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$274:
-Lmctiny348864_544_16_10_handler_avx2__handle$273:
-Lmctiny348864_544_16_10_handler_avx2__handle$272:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$270
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$270:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$269
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$268:
+Lmctiny348864_544_16_10_handler_avx2__handle$267:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
+Lmctiny348864_544_16_10_handler_avx2__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$268:
+Lmctiny348864_544_16_10_handler_avx2__handle$265:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$267:
+Lmctiny348864_544_16_10_handler_avx2__handle$264:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$266:
+Lmctiny348864_544_16_10_handler_avx2__handle$263:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r9
+	movq	$5, %r11
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$265:
+Lmctiny348864_544_16_10_handler_avx2__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6502,24 +6491,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$265:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$264:
+Lmctiny348864_544_16_10_handler_avx2__handle$261:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$65279, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$263:
+Lmctiny348864_544_16_10_handler_avx2__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$258
-Lmctiny348864_544_16_10_handler_avx2__handle$259:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$255
+Lmctiny348864_544_16_10_handler_avx2__handle$256:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -6532,7 +6521,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$259:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$262:
+Lmctiny348864_544_16_10_handler_avx2__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6547,17 +6536,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$262:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$261:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$258:
+	movq	$2880, %rcx
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$260:
+Lmctiny348864_544_16_10_handler_avx2__handle$257:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
@@ -6567,42 +6556,42 @@ Lmctiny348864_544_16_10_handler_avx2__handle$260:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$258:
+Lmctiny348864_544_16_10_handler_avx2__handle$255:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$259
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$256
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$257:
+Lmctiny348864_544_16_10_handler_avx2__handle$254:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$256:
+Lmctiny348864_544_16_10_handler_avx2__handle$253:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$8295764028739052397, %rsi
 	movq	$7935463968216413029, %rdi
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$255:
+Lmctiny348864_544_16_10_handler_avx2__handle$252:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
@@ -6611,15 +6600,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$255:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$254:
-	movq	$3232, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$251:
+	movq	$3232, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$253:
+Lmctiny348864_544_16_10_handler_avx2__handle$250:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6629,28 +6618,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$253:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$252:
+Lmctiny348864_544_16_10_handler_avx2__handle$249:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$1793, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$251:
-	movq	$3456, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$248:
+	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$250:
+Lmctiny348864_544_16_10_handler_avx2__handle$247:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6661,59 +6650,46 @@ Lmctiny348864_544_16_10_handler_avx2__handle$250:
 	movq	$3936, %rdx
 	movq	$16, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$249:
-Lmctiny348864_544_16_10_handler_avx2__handle$248:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$246
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$246:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$245
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
+Lmctiny348864_544_16_10_handler_avx2__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	72(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$244:
+Lmctiny348864_544_16_10_handler_avx2__handle$243:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	72(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$243:
+Lmctiny348864_544_16_10_handler_avx2__handle$242:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$242:
+Lmctiny348864_544_16_10_handler_avx2__handle$241:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r9
+	movq	$4, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$241:
+Lmctiny348864_544_16_10_handler_avx2__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6723,24 +6699,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$241:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$240:
+Lmctiny348864_544_16_10_handler_avx2__handle$239:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$65535, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$239:
+Lmctiny348864_544_16_10_handler_avx2__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$234
-Lmctiny348864_544_16_10_handler_avx2__handle$235:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$233
+Lmctiny348864_544_16_10_handler_avx2__handle$234:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
@@ -6753,7 +6729,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$235:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$238:
+Lmctiny348864_544_16_10_handler_avx2__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6768,17 +6744,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$238:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$237:
-	movq	$2880, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$236:
+	movq	$2880, %rcx
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$236:
+Lmctiny348864_544_16_10_handler_avx2__handle$235:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
@@ -6788,42 +6764,42 @@ Lmctiny348864_544_16_10_handler_avx2__handle$236:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$234:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$235
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$233:
+	cmpq	$9, %rax
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$234
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$2, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	80(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$231:
+	movq	(%rsp), %rax
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$8295764028739052397, %rsi
 	movq	$7935463968216413029, %rdi
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$231:
+Lmctiny348864_544_16_10_handler_avx2__handle$230:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
@@ -6832,15 +6808,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$231:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$230:
-	movq	$3232, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$229:
+	movq	$3232, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$229:
+Lmctiny348864_544_16_10_handler_avx2__handle$228:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6850,28 +6826,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$229:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$228:
+Lmctiny348864_544_16_10_handler_avx2__handle$227:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$1793, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$227:
-	movq	$3456, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$226:
+	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$226:
+Lmctiny348864_544_16_10_handler_avx2__handle$225:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6882,30 +6858,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$226:
 	movq	$3936, %rdx
 	movq	$16, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$225:
 Lmctiny348864_544_16_10_handler_avx2__handle$224:
+Lmctiny348864_544_16_10_handler_avx2__handle$223:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$213:
+Lmctiny348864_544_16_10_handler_avx2__handle$212:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$0, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$222
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$222:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$221
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$221:
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$220
+	movl	$0, %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$220:
 	movl	%ecx, 84(%rsp)
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1179, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$220
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$219
 	movq	$1179, %rdx
-Lmctiny348864_544_16_10_handler_avx2__handle$220:
+Lmctiny348864_544_16_10_handler_avx2__handle$219:
 	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -6915,28 +6891,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$220:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$219:
+Lmctiny348864_544_16_10_handler_avx2__handle$218:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1537, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$218:
+Lmctiny348864_544_16_10_handler_avx2__handle$217:
 	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$217:
+Lmctiny348864_544_16_10_handler_avx2__handle$216:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6946,7 +6922,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$217:
 	movq	$3936, %rdx
 	movq	$13, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$216:
+Lmctiny348864_544_16_10_handler_avx2__handle$215:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
@@ -6955,21 +6931,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$216:
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$215:
 Lmctiny348864_544_16_10_handler_avx2__handle$214:
+Lmctiny348864_544_16_10_handler_avx2__handle$213:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$201:
+Lmctiny348864_544_16_10_handler_avx2__handle$200:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	64(%rsp), %r10d
+	movl	64(%rsp), %r8d
 	movq	$8295764028739052397, %rsi
 	movq	$8295751938406052709, %rdi
 	movq	$7366004, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$212:
+Lmctiny348864_544_16_10_handler_avx2__handle$211:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
@@ -6978,7 +6954,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$212:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$211:
+Lmctiny348864_544_16_10_handler_avx2__handle$210:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -6987,15 +6963,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$211:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$210:
-	movq	$2880, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$209:
+	movq	$2880, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	64(%rsp), %r10d
+	movl	64(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$209:
+Lmctiny348864_544_16_10_handler_avx2__handle$208:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -7008,7 +6984,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$209:
 	movq	$0, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$208:
+Lmctiny348864_544_16_10_handler_avx2__handle$207:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7017,18 +6993,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$208:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$207:
+Lmctiny348864_544_16_10_handler_avx2__handle$206:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	64(%rsp), %r10d
+	movl	64(%rsp), %r8d
 	movq	$1793, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$206:
+Lmctiny348864_544_16_10_handler_avx2__handle$205:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7037,7 +7013,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$206:
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$205:
+Lmctiny348864_544_16_10_handler_avx2__handle$204:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rcx
@@ -7045,10 +7021,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$205:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	64(%rsp), %ebx
+	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$204:
+Lmctiny348864_544_16_10_handler_avx2__handle$203:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7061,201 +7037,195 @@ Lmctiny348864_544_16_10_handler_avx2__handle$204:
 	movq	$0, %rdx
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$203:
+Lmctiny348864_544_16_10_handler_avx2__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$202:
+Lmctiny348864_544_16_10_handler_avx2__handle$201:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$176:
+Lmctiny348864_544_16_10_handler_avx2__handle$187:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$200
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$200:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$199
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$199:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$198
+	movl	$0, %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$198:
 	movl	%ecx, 72(%rsp)
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$198
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$197
 	movq	$168, %rdx
-Lmctiny348864_544_16_10_handler_avx2__handle$198:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$197
-	movq	$1232, %rdx
 Lmctiny348864_544_16_10_handler_avx2__handle$197:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$196
+	movq	$1232, %rdx
+Lmctiny348864_544_16_10_handler_avx2__handle$196:
 	addq	$-143, %rdx
 	movq	%rdx, 24(%rsp)
 	addq	$-25, %rdx
 	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$6, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
-	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$195:
-	movl	%edi, 72(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$7, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
-	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
-	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
-	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r9
-	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$189:
-	movq	$3264, %r8
-	movq	$1280, %rcx
-	movq	(%rsp), %rax
-	movq	$199, %rdx
-	movl	72(%rsp), %r10d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$188:
-	leaq	248(%rsp), %rsp
+Lmctiny348864_544_16_10_handler_avx2__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$187:
-	movq	$0, %r8
+Lmctiny348864_544_16_10_handler_avx2__handle$194:
+	movq	$0, %rcx
 	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$186:
+Lmctiny348864_544_16_10_handler_avx2__handle$193:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$185:
+Lmctiny348864_544_16_10_handler_avx2__handle$192:
 	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$184:
+Lmctiny348864_544_16_10_handler_avx2__handle$191:
 	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$183:
+Lmctiny348864_544_16_10_handler_avx2__handle$190:
 	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$182:
+Lmctiny348864_544_16_10_handler_avx2__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$188:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
+Lmctiny348864_544_16_10_handler_avx2__handle$174:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	64(%rsp), %r8d
+	movq	$6, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$186:
+	movq	$2912, %r10
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %rdx
+	movl	64(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
+	movq	$128038972256613, %r9
+	movq	$0, %r11
+	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
+	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
+	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r9
+	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$181:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$199, %rdx
+	movl	84(%rsp), %r9d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
+Lmctiny348864_544_16_10_handler_avx2__handle$180:
+	leaq	248(%rsp), %rsp
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
 	movq	$8295764028739052397, %rsi
 	movq	$8223694344368124773, %rdi
 	movq	$2037149797, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$181:
+Lmctiny348864_544_16_10_handler_avx2__handle$179:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -7264,44 +7234,31 @@ Lmctiny348864_544_16_10_handler_avx2__handle$181:
 	movq	$3936, %rdx
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$180:
+Lmctiny348864_544_16_10_handler_avx2__handle$178:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$179:
-	movq	$3520, %r8
-	movq	$2720, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$177:
+	movq	$3520, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$178:
+Lmctiny348864_544_16_10_handler_avx2__handle$176:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$177:
+Lmctiny348864_544_16_10_handler_avx2__handle$175:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$175
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$175:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$174
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
@@ -7311,16 +7268,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$173:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$172:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -7329,7 +7286,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$171:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r9
+	movq	$6, %r11
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -7345,10 +7302,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$170:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$1793, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7389,13 +7346,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$167:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$166:
-	movq	$2880, %r8
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$165:
@@ -7412,10 +7369,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$163:
 	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7423,10 +7380,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$163:
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7460,7 +7417,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$156:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -7469,7 +7426,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$155:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$10, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -7478,7 +7435,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$154:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -7517,10 +7474,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$151:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7561,13 +7518,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$148:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$147:
-	movq	$2880, %r8
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$146:
@@ -7621,13 +7578,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$143:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$142:
-	movq	$2880, %r8
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$141:
@@ -7665,10 +7622,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$138:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -7693,16 +7650,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$135:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$134:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$133:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -7768,10 +7725,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7779,10 +7736,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7791,10 +7748,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$127:
 Lmctiny348864_544_16_10_handler_avx2__handle$126:
 	movq	$950, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7810,13 +7767,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$125:
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$124:
-	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$123:
@@ -7825,7 +7782,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$123:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$8, %r9
+	movq	$8, %r11
 	movq	$248, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -7837,9 +7794,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$122:
 Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7890,11 +7847,11 @@ Lmctiny348864_544_16_10_handler_avx2__handle$120:
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$119:
-	movq	$3424, %r8
-	movq	$2720, %rcx
+	movq	$3424, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$118:
@@ -7935,11 +7892,11 @@ Lmctiny348864_544_16_10_handler_avx2__handle$116:
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$115:
-	movq	$3424, %r8
-	movq	$2720, %rcx
+	movq	$3424, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$114:
@@ -7959,9 +7916,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$110:
 	movq	$8, 32(%rsp)
 Lmctiny348864_544_16_10_handler_avx2__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$27, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7979,7 +7936,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$109:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$10, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -7987,7 +7944,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$108:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r11
+	movq	$64, %r10
 	movq	$1, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -8047,13 +8004,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$105:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$104:
-	movq	$2880, %r8
+	movq	$2880, %rcx
 	movq	$2722, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	48(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	48(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$103:
@@ -8087,7 +8044,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$100:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r11
+	movq	$2, %r10
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -8110,10 +8067,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$99:
 	cmpl	$0, %esi
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8123,10 +8080,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$98:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$96
 Lmctiny348864_544_16_10_handler_avx2__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r8d
 	movq	$4, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8158,21 +8115,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$89:
 	cmpq	$32, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$88:
-	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$256, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$256, %r9
+	movl	84(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$87:
@@ -8180,7 +8137,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$87:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$8, %r9
+	movq	$8, %r11
 	movq	$248, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -8222,10 +8179,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$83:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8239,7 +8196,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$81:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$80:
@@ -8287,7 +8244,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$76:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -8298,7 +8255,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$75:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$74:
@@ -8339,7 +8296,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$68:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -8348,7 +8305,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$67:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$96, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
@@ -8357,13 +8314,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$66:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r9
+	movq	$64, %r11
 	movq	$5, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$65:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r8
+	movq	$2583, %r10
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
 	movq	$103, %rdx
@@ -8410,10 +8367,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$62:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8454,13 +8411,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$59:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$58:
-	movq	$2880, %r8
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$57:
@@ -8514,13 +8471,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$54:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$53:
-	movq	$2880, %r8
+	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$52:
@@ -8558,10 +8515,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$49:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -8586,16 +8543,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$46:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$45:
-	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$3456, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$44:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -8685,10 +8642,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$37:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8702,7 +8659,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$35:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$34:
@@ -8746,31 +8703,31 @@ Lmctiny348864_544_16_10_handler_avx2__handle$31:
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$30:
-	movq	$3424, %r8
-	movq	$2720, %rcx
+	movq	$3424, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$28:
-	movq	$1280, %r8
+	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$256, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	$256, %r9
+	movl	84(%rsp), %r8d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$27:
@@ -8850,10 +8807,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r8d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8861,10 +8818,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$27:
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r8d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8907,7 +8864,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$22:
 	movq	$256, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$21:
-	movq	$2687, %r8
+	movq	$2687, %r10
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -8941,10 +8898,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$19:
 Lmctiny348864_544_16_10_handler_avx2__handle$18:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8960,13 +8917,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$17:
 	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$16:
-	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	84(%rsp), %ebx
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$15:
@@ -9008,7 +8965,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$11:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -9020,7 +8977,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$10:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$9:
@@ -9059,7 +9016,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$6:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -9070,7 +9027,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$5:
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
 	subq	%r9, %r8
-	movl	84(%rsp), %ebx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$4:
@@ -9156,10 +9113,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$2:
 	andq	$-32, %rsp
 	subq	$3168, %rsp
 	movq	$3168, %rdi
-Lmctiny348864_544_16_10_handler_avx2__handle$933:
+Lmctiny348864_544_16_10_handler_avx2__handle$928:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$933
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9184,7 +9141,7 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$18:
 	addq	$2686, %rcx
 	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
-	imulq	$160, %rcx, %r10
+	imulq	$160, %rcx, %rcx
 	testl	$1, %r9d
 	je  	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$16
 	movq	$128, %rbp
@@ -9193,141 +9150,141 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$16:
 	movq	$160, %rbp
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$17:
 	leaq	224(%rsp), %r12
-	movq	%r8, %rcx
+	movq	%r8, %r10
 	leaq	704(%rsp), %r11
-	movq	(%rax,%rcx), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%rax,%rcx), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%rax,%rcx), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%rax,%rcx), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%rax,%rcx), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%rax,%rcx), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%rax,%rcx), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%rax,%rcx), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%rax,%rcx), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%rax,%rcx), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%rax,%rcx), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%rax,%rcx), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%rax,%rcx), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%rax,%rcx), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%rax,%rcx), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%rax,%rcx), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%rax,%rcx), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%rax,%rcx), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%rax,%rcx), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%rax,%rcx), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%rax,%rcx), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%rax,%rcx), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%rax,%rcx), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%rax,%rcx), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%rax,%rcx), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%rax,%rcx), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%rax,%rcx), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%rax,%rcx), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%rax,%rcx), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%rax,%rcx), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%rax,%rcx), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%rax,%rcx), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%rax,%rcx), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%rax,%rcx), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%rax,%rcx), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%rax,%rcx), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%rax,%rcx), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%rax,%rcx), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%rax,%rcx), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%rax,%rcx), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%rax,%rcx), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%rax,%rcx), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%rax,%rcx), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%rax,%rcx), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%rax,%rcx), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%rax,%rcx), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%rax,%rcx), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%rax,%rcx), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%rax,%rcx), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%rax,%rcx), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%rax,%rcx), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%rax,%rcx), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%rax,%rcx), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%rax,%rcx), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%rax,%rcx), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%rax,%rcx), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%rax,%rcx), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%rax,%rcx), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%rax,%rcx), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%rax,%rcx), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%rax,%rcx), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%rax,%rcx), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%rax,%rcx), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%rax,%rcx), %rcx
-	movq	%rcx, 504(%r11)
+	movq	504(%rax,%r10), %r10
+	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
 	movq	$0, 16(%r12)
 	leaq	704(%rsp), %r11
-	vmovq	%r10, %xmm7
+	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
 	vmovq	%rbp, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
@@ -9336,11 +9293,11 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$17:
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$15:
 	leaq	280(%rsp), %rsp
-	movl	$1, %ecx
-	vmovd	%ecx, %xmm7
+	movl	$1, %r10d
+	vmovd	%r10d, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %ecx
-	vmovd	%ecx, %xmm7
+	movl	$256, %r10d
+	vmovd	%r10d, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
@@ -9568,10 +9525,10 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$5:
 	addq	$1280, %r8
 	addq	%rdx, %r8
 	leaq	1728(%rsp), %r11
-	movq	(%r11), %rcx
-	movq	%rcx, (%rax,%r8)
-	movq	8(%r11), %rcx
-	movq	%rcx, 8(%rax,%r8)
+	movq	(%r11), %r10
+	movq	%r10, (%rax,%r8)
+	movq	8(%r11), %r10
+	movq	%r10, 8(%rax,%r8)
 	movb	16(%r11), %cl
 	movb	%cl, 16(%rax,%r8)
 	movb	17(%r11), %cl
@@ -9804,11 +9761,11 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$11:
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$10:
 	leaq	280(%rsp), %rsp
-	movl	$1, %ecx
-	vmovd	%ecx, %xmm7
+	movl	$1, %r10d
+	vmovd	%r10d, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %ecx
-	vmovd	%ecx, %xmm7
+	movl	$256, %r10d
+	vmovd	%r10d, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
@@ -9868,114 +9825,114 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$5:
 	addq	$1280, %r8
 	addq	%rdx, %r8
 	leaq	32(%rsp), %r11
-	movq	(%r11), %rcx
-	movq	%rcx, (%rax,%r8)
-	movq	8(%r11), %rcx
-	movq	%rcx, 8(%rax,%r8)
-	movq	16(%r11), %rcx
-	movq	%rcx, 16(%rax,%r8)
-	movq	24(%r11), %rcx
-	movq	%rcx, 24(%rax,%r8)
-	movq	32(%r11), %rcx
-	movq	%rcx, 32(%rax,%r8)
-	movq	40(%r11), %rcx
-	movq	%rcx, 40(%rax,%r8)
-	movq	48(%r11), %rcx
-	movq	%rcx, 48(%rax,%r8)
-	movq	56(%r11), %rcx
-	movq	%rcx, 56(%rax,%r8)
-	movq	64(%r11), %rcx
-	movq	%rcx, 64(%rax,%r8)
-	movq	72(%r11), %rcx
-	movq	%rcx, 72(%rax,%r8)
-	movq	80(%r11), %rcx
-	movq	%rcx, 80(%rax,%r8)
-	movq	88(%r11), %rcx
-	movq	%rcx, 88(%rax,%r8)
-	movq	96(%r11), %rcx
-	movq	%rcx, 96(%rax,%r8)
-	movq	104(%r11), %rcx
-	movq	%rcx, 104(%rax,%r8)
-	movq	112(%r11), %rcx
-	movq	%rcx, 112(%rax,%r8)
-	movq	120(%r11), %rcx
-	movq	%rcx, 120(%rax,%r8)
-	movq	128(%r11), %rcx
-	movq	%rcx, 128(%rax,%r8)
-	movq	136(%r11), %rcx
-	movq	%rcx, 136(%rax,%r8)
-	movq	144(%r11), %rcx
-	movq	%rcx, 144(%rax,%r8)
-	movq	152(%r11), %rcx
-	movq	%rcx, 152(%rax,%r8)
-	movq	160(%r11), %rcx
-	movq	%rcx, 160(%rax,%r8)
-	movq	168(%r11), %rcx
-	movq	%rcx, 168(%rax,%r8)
-	movq	176(%r11), %rcx
-	movq	%rcx, 176(%rax,%r8)
-	movq	184(%r11), %rcx
-	movq	%rcx, 184(%rax,%r8)
-	movq	192(%r11), %rcx
-	movq	%rcx, 192(%rax,%r8)
-	movq	200(%r11), %rcx
-	movq	%rcx, 200(%rax,%r8)
-	movq	208(%r11), %rcx
-	movq	%rcx, 208(%rax,%r8)
-	movq	216(%r11), %rcx
-	movq	%rcx, 216(%rax,%r8)
-	movq	224(%r11), %rcx
-	movq	%rcx, 224(%rax,%r8)
-	movq	232(%r11), %rcx
-	movq	%rcx, 232(%rax,%r8)
-	movq	240(%r11), %rcx
-	movq	%rcx, 240(%rax,%r8)
-	movq	248(%r11), %rcx
-	movq	%rcx, 248(%rax,%r8)
-	movq	256(%r11), %rcx
-	movq	%rcx, 256(%rax,%r8)
-	movq	264(%r11), %rcx
-	movq	%rcx, 264(%rax,%r8)
-	movq	272(%r11), %rcx
-	movq	%rcx, 272(%rax,%r8)
-	movq	280(%r11), %rcx
-	movq	%rcx, 280(%rax,%r8)
-	movq	288(%r11), %rcx
-	movq	%rcx, 288(%rax,%r8)
-	movq	296(%r11), %rcx
-	movq	%rcx, 296(%rax,%r8)
-	movq	304(%r11), %rcx
-	movq	%rcx, 304(%rax,%r8)
-	movq	312(%r11), %rcx
-	movq	%rcx, 312(%rax,%r8)
-	movq	320(%r11), %rcx
-	movq	%rcx, 320(%rax,%r8)
-	movq	328(%r11), %rcx
-	movq	%rcx, 328(%rax,%r8)
-	movq	336(%r11), %rcx
-	movq	%rcx, 336(%rax,%r8)
-	movq	344(%r11), %rcx
-	movq	%rcx, 344(%rax,%r8)
-	movq	352(%r11), %rcx
-	movq	%rcx, 352(%rax,%r8)
-	movq	360(%r11), %rcx
-	movq	%rcx, 360(%rax,%r8)
-	movq	368(%r11), %rcx
-	movq	%rcx, 368(%rax,%r8)
-	movq	376(%r11), %rcx
-	movq	%rcx, 376(%rax,%r8)
-	movq	384(%r11), %rcx
-	movq	%rcx, 384(%rax,%r8)
-	movq	392(%r11), %rcx
-	movq	%rcx, 392(%rax,%r8)
-	movq	400(%r11), %rcx
-	movq	%rcx, 400(%rax,%r8)
-	movq	408(%r11), %rcx
-	movq	%rcx, 408(%rax,%r8)
-	movq	416(%r11), %rcx
-	movq	%rcx, 416(%rax,%r8)
-	movq	424(%r11), %rcx
-	movq	%rcx, 424(%rax,%r8)
+	movq	(%r11), %r10
+	movq	%r10, (%rax,%r8)
+	movq	8(%r11), %r10
+	movq	%r10, 8(%rax,%r8)
+	movq	16(%r11), %r10
+	movq	%r10, 16(%rax,%r8)
+	movq	24(%r11), %r10
+	movq	%r10, 24(%rax,%r8)
+	movq	32(%r11), %r10
+	movq	%r10, 32(%rax,%r8)
+	movq	40(%r11), %r10
+	movq	%r10, 40(%rax,%r8)
+	movq	48(%r11), %r10
+	movq	%r10, 48(%rax,%r8)
+	movq	56(%r11), %r10
+	movq	%r10, 56(%rax,%r8)
+	movq	64(%r11), %r10
+	movq	%r10, 64(%rax,%r8)
+	movq	72(%r11), %r10
+	movq	%r10, 72(%rax,%r8)
+	movq	80(%r11), %r10
+	movq	%r10, 80(%rax,%r8)
+	movq	88(%r11), %r10
+	movq	%r10, 88(%rax,%r8)
+	movq	96(%r11), %r10
+	movq	%r10, 96(%rax,%r8)
+	movq	104(%r11), %r10
+	movq	%r10, 104(%rax,%r8)
+	movq	112(%r11), %r10
+	movq	%r10, 112(%rax,%r8)
+	movq	120(%r11), %r10
+	movq	%r10, 120(%rax,%r8)
+	movq	128(%r11), %r10
+	movq	%r10, 128(%rax,%r8)
+	movq	136(%r11), %r10
+	movq	%r10, 136(%rax,%r8)
+	movq	144(%r11), %r10
+	movq	%r10, 144(%rax,%r8)
+	movq	152(%r11), %r10
+	movq	%r10, 152(%rax,%r8)
+	movq	160(%r11), %r10
+	movq	%r10, 160(%rax,%r8)
+	movq	168(%r11), %r10
+	movq	%r10, 168(%rax,%r8)
+	movq	176(%r11), %r10
+	movq	%r10, 176(%rax,%r8)
+	movq	184(%r11), %r10
+	movq	%r10, 184(%rax,%r8)
+	movq	192(%r11), %r10
+	movq	%r10, 192(%rax,%r8)
+	movq	200(%r11), %r10
+	movq	%r10, 200(%rax,%r8)
+	movq	208(%r11), %r10
+	movq	%r10, 208(%rax,%r8)
+	movq	216(%r11), %r10
+	movq	%r10, 216(%rax,%r8)
+	movq	224(%r11), %r10
+	movq	%r10, 224(%rax,%r8)
+	movq	232(%r11), %r10
+	movq	%r10, 232(%rax,%r8)
+	movq	240(%r11), %r10
+	movq	%r10, 240(%rax,%r8)
+	movq	248(%r11), %r10
+	movq	%r10, 248(%rax,%r8)
+	movq	256(%r11), %r10
+	movq	%r10, 256(%rax,%r8)
+	movq	264(%r11), %r10
+	movq	%r10, 264(%rax,%r8)
+	movq	272(%r11), %r10
+	movq	%r10, 272(%rax,%r8)
+	movq	280(%r11), %r10
+	movq	%r10, 280(%rax,%r8)
+	movq	288(%r11), %r10
+	movq	%r10, 288(%rax,%r8)
+	movq	296(%r11), %r10
+	movq	%r10, 296(%rax,%r8)
+	movq	304(%r11), %r10
+	movq	%r10, 304(%rax,%r8)
+	movq	312(%r11), %r10
+	movq	%r10, 312(%rax,%r8)
+	movq	320(%r11), %r10
+	movq	%r10, 320(%rax,%r8)
+	movq	328(%r11), %r10
+	movq	%r10, 328(%rax,%r8)
+	movq	336(%r11), %r10
+	movq	%r10, 336(%rax,%r8)
+	movq	344(%r11), %r10
+	movq	%r10, 344(%rax,%r8)
+	movq	352(%r11), %r10
+	movq	%r10, 352(%rax,%r8)
+	movq	360(%r11), %r10
+	movq	%r10, 360(%rax,%r8)
+	movq	368(%r11), %r10
+	movq	%r10, 368(%rax,%r8)
+	movq	376(%r11), %r10
+	movq	%r10, 376(%rax,%r8)
+	movq	384(%r11), %r10
+	movq	%r10, 384(%rax,%r8)
+	movq	392(%r11), %r10
+	movq	%r10, 392(%rax,%r8)
+	movq	400(%r11), %r10
+	movq	%r10, 400(%rax,%r8)
+	movq	408(%r11), %r10
+	movq	%r10, 408(%rax,%r8)
+	movq	416(%r11), %r10
+	movq	%r10, 416(%rax,%r8)
+	movq	424(%r11), %r10
+	movq	%r10, 424(%rax,%r8)
 	movb	432(%r11), %cl
 	movb	%cl, 432(%rax,%r8)
 	movb	433(%r11), %cl
@@ -10181,12 +10138,12 @@ Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$4
-	movq	%rsi, %r8
+	movq	%rdx, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
@@ -10198,7 +10155,7 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11:
 	imulq	$544, %rcx, %rcx
 	addq	$768, %rcx
 	movq	$544, %r9
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	512(%rsp), %r11
@@ -10330,15 +10287,15 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11:
 	movq	%rbx, 496(%r11)
 	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rdx)
-	movq	$0, 8(%rdx)
-	movq	$0, 16(%rdx)
-	movq	$0, 24(%rdx)
-	movq	$0, 32(%rdx)
-	movq	$0, 40(%rdx)
-	movq	$0, 48(%rdx)
-	movq	$0, 56(%rdx)
-	movq	$0, 64(%rdx)
+	movq	$0, (%rsi)
+	movq	$0, 8(%rsi)
+	movq	$0, 16(%rsi)
+	movq	$0, 24(%rsi)
+	movq	$0, 32(%rsi)
+	movq	$0, 40(%rsi)
+	movq	$0, 48(%rsi)
+	movq	$0, 56(%rsi)
+	movq	$0, 64(%rsi)
 	leaq	512(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
@@ -10349,11 +10306,11 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11:
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$10:
 	leaq	280(%rsp), %rsp
-	movl	$1, %ecx
-	vmovd	%ecx, %xmm7
+	movl	$1, %r10d
+	vmovd	%r10d, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %ecx
-	vmovd	%ecx, %xmm7
+	movl	$256, %r10d
+	vmovd	%r10d, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
@@ -10402,9 +10359,9 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$8:
 	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$7:
 	imulq	$96, %r11, %r11
-	vmovdqu	%ymm4, (%rdx,%r11)
-	vmovdqu	%ymm6, 32(%rdx,%r11)
-	vmovdqu	%ymm8, 64(%rdx,%r11)
+	vmovdqu	%ymm4, (%rsi,%r11)
+	vmovdqu	%ymm6, 32(%rsi,%r11)
+	vmovdqu	%ymm8, 64(%rsi,%r11)
 	incq	%rcx
 	addq	$768, %r10
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
@@ -10412,22 +10369,22 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	32(%rsp), %r11
-	movq	(%r11), %rcx
-	movq	%rcx, (%rax,%r8)
-	movq	8(%r11), %rcx
-	movq	%rcx, 8(%rax,%r8)
-	movq	16(%r11), %rcx
-	movq	%rcx, 16(%rax,%r8)
-	movq	24(%r11), %rcx
-	movq	%rcx, 24(%rax,%r8)
-	movq	32(%r11), %rcx
-	movq	%rcx, 32(%rax,%r8)
-	movq	40(%r11), %rcx
-	movq	%rcx, 40(%rax,%r8)
-	movq	48(%r11), %rcx
-	movq	%rcx, 48(%rax,%r8)
-	movq	56(%r11), %rcx
-	movq	%rcx, 56(%rax,%r8)
+	movq	(%r11), %r10
+	movq	%r10, (%rax,%r8)
+	movq	8(%r11), %r10
+	movq	%r10, 8(%rax,%r8)
+	movq	16(%r11), %r10
+	movq	%r10, 16(%rax,%r8)
+	movq	24(%r11), %r10
+	movq	%r10, 24(%rax,%r8)
+	movq	32(%r11), %r10
+	movq	%r10, 32(%rax,%r8)
+	movq	40(%r11), %r10
+	movq	%r10, 40(%rax,%r8)
+	movq	48(%r11), %r10
+	movq	%r10, 48(%rax,%r8)
+	movq	56(%r11), %r10
+	movq	%r10, 56(%rax,%r8)
 	movb	64(%r11), %cl
 	movb	%cl, 64(%rax,%r8)
 	movb	65(%r11), %cl
@@ -10437,7 +10394,7 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
 	movb	67(%r11), %cl
 	movb	%cl, 67(%rax,%r8)
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %rdx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10446,7 +10403,7 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdx, %rsi
+	movq	%r9, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
@@ -10463,44 +10420,44 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$36:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$35
 	movq	$1, %rdi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$35:
-	movq	%rcx, 544(%rsp)
-	movq	%r8, 552(%rsp)
+	movq	%rdx, 544(%rsp)
+	movq	%rcx, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%rdx, 568(%rsp)
+	movq	%r9, 568(%rsp)
 	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
 Lmctiny348864_544_16_10_handler_avx2__expand_job$3:
-	testl	$1, %r10d
+	testl	$1, %r8d
 	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rsi
+	incq	%rdx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r8d
+	cmpl	$0, %r8d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__expand_job$33
 	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
-	cmpq	%rdi, %rsi
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
-	movl	%r10d, 608(%rsp)
+	movl	%r8d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%rdi, 592(%rsp)
-	movq	%rsi, %rcx
+	movq	%rdx, %rcx
 	movl	$1, %edi
 	shll	%cl, %edi
 	decl	%edi
 	movq	%rbx, 600(%rsp)
 	movl	%edi, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %r8
+	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10534,21 +10491,21 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
 	movq	$8, %r10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$32:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
 Lmctiny348864_544_16_10_handler_avx2__expand_job$30:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$31
@@ -10562,11 +10519,11 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$31:
 	movq	%r12, 48(%rsp,%r11)
 	movq	24(%rax,%r13), %r12
 	movq	%r12, 56(%rsp,%r11)
-	incq	%rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$30
-	movq	$3200, %r8
+	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10600,21 +10557,21 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
 	movq	$8, %r10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$28:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
 Lmctiny348864_544_16_10_handler_avx2__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$27
@@ -10628,14 +10585,14 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$27:
 	movq	%rbx, 304(%rsp,%r11)
 	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
-	incq	%rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__expand_job$25:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$26
-	movq	%rcx, %rdx
-	shrq	$6, %rdx
-	imulq	%rdx, %rsi
-	movq	%rsi, %r8
+	movq	%rcx, %rsi
+	shrq	$6, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$24
 	movq	$160, %r8
@@ -10645,21 +10602,21 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$24:
 	movq	$0, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$22
 Lmctiny348864_544_16_10_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %r11
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
-	movq	$0, 32(%rcx,%r11)
-	movq	$0, 40(%rcx,%r11)
-	movq	$0, 48(%rcx,%r11)
-	movq	$0, 56(%rcx,%r11)
+	imulq	$64, %r9, %rdx
+	movq	$0, (%rcx,%rdx)
+	movq	$0, 8(%rcx,%rdx)
+	movq	$0, 16(%rcx,%rdx)
+	movq	$0, 24(%rcx,%rdx)
+	movq	$0, 32(%rcx,%rdx)
+	movq	$0, 40(%rcx,%rdx)
+	movq	$0, 48(%rcx,%rdx)
+	movq	$0, 56(%rcx,%rdx)
 	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$22:
 	cmpq	%r8, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1
@@ -10668,10 +10625,10 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$21:
 	movq	$136256, %rcx
 	movq	568(%rsp), %r9
 	movl	612(%rsp), %edi
-	movq	600(%rsp), %rax
-	movq	544(%rsp), %rdx
+	movq	600(%rsp), %r8
+	movq	544(%rsp), %rax
 	movq	552(%rsp), %rsi
-	movq	576(%rsp), %r8
+	movq	576(%rsp), %rdx
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -10684,7 +10641,7 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$20:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
-	movq	%rax, %r11
+	movq	%r8, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
@@ -10712,40 +10669,40 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$18:
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$16
 Lmctiny348864_544_16_10_handler_avx2__expand_job$17:
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
 	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$17
-	vmovdqu	(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$14:
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 	addq	%r9, %rbx
 	addq	$-32, %rbx
 	addq	%r9, %r11
 	addq	$-32, %r11
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$12:
-	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 	addq	%r9, %rbx
 	addq	$-16, %rbx
 	addq	%r9, %r11
 	addq	$-16, %r11
-	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$8:
@@ -10753,8 +10710,8 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$8:
 	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$11:
-	movb	(%rdx,%r11), %r12b
-	movb	%r12b, (%rdx,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$10:
@@ -10762,83 +10719,83 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$10:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$11
 Lmctiny348864_544_16_10_handler_avx2__expand_job$9:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$7:
-	shrq	$5, %rax
-	addq	%r8, %rcx
+	shrq	$5, %r8
+	addq	%rdx, %rcx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$6
-	movl	608(%rsp), %r10d
+	movl	608(%rsp), %r8d
 	movq	584(%rsp), %rcx
 	movq	592(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$4:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r8d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_job$1:
 	lfence
 	movq	$0, %rdi
-	movq	%rdx, %r9
-	addq	$32, %r9
-	addq	$63, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %r9
-	movq	$8, %r11
-	cmpq	$1280, %r9
+	movq	%r9, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	$8, %r10
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$54
-	movq	$4, %r11
+	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$54:
-	cmpq	$2560, %r9
+	cmpq	$2560, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$53
-	movq	$2, %r11
+	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$53:
-	cmpq	$5120, %r9
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$52
-	movq	$1, %r11
+	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$52:
-	movq	%rcx, 672(%rsp)
-	movq	%r8, 680(%rsp)
+	movq	%rdx, 672(%rsp)
+	movq	%rcx, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdx, 704(%rsp)
-	movq	%r9, 712(%rsp)
+	movq	%r9, 704(%rsp)
+	movq	%rdi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$0, %rdi
-	movq	$0, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$2
 Lmctiny348864_544_16_10_handler_avx2__open_job$3:
-	testl	$1, %ebx
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$51
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r10
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %ebx
-	cmpl	$0, %ebx
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__open_job$50
-	movq	$0, %r11
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$50:
-	cmpq	%r11, %r10
+	cmpq	%r10, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$2
-	movl	%ebx, 764(%rsp)
+	movl	%r11d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r11, 728(%rsp)
-	movq	%rdi, 736(%rsp)
+	movq	%r10, 728(%rsp)
+	movq	%r8, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
+	movq	696(%rsp), %r10
 	movq	704(%rsp), %rcx
 	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	movq	%r10, 744(%rsp)
+	movq	%rdi, 744(%rsp)
 	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -10873,9 +10830,9 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$50:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r10, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
 	movq	$8, %rbp
@@ -10886,7 +10843,7 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$47:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$48
@@ -10904,7 +10861,7 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$48:
 Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$47
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10938,9 +10895,9 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r10, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
 	movq	$8, %rbp
@@ -10951,7 +10908,7 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$43:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$44
@@ -10986,21 +10943,21 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%rdi, %r8
-	movq	$0, %r11
-	movq	%r10, %rbp
+	movq	%r8, %r11
+	movq	$0, %r10
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$38
 	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$41:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$38
 Lmctiny348864_544_16_10_handler_avx2__open_job$39:
-	imulq	$16, %r11, %r12
-	movq	%r8, %r13
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
 	addq	%rsi, %r13
-	shrq	$5, %r8
+	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$40
 	movq	%r9, %r13
@@ -11009,9 +10966,9 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$40:
 	movq	%rbx, 544(%rsp,%r12)
 	movq	8(%rax,%r13), %rbx
 	movq	%rbx, 552(%rsp,%r12)
-	incq	%r11
+	incq	%r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$38:
-	cmpq	%rbp, %r11
+	cmpq	%rbp, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$39
 	addq	$16, %rsi
 	movq	$126048, %r11
@@ -11023,14 +10980,14 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$37:
 	subq	%rcx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$23
 Lmctiny348864_544_16_10_handler_avx2__open_job$24:
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	shrq	$5, %rdi
-	cmpq	%r9, %r8
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$36
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$36:
 	movq	%r11, %rbx
 	cmpq	%r9, %rbx
@@ -11046,16 +11003,16 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$35:
 	movq	%rbx, %rbp
 	addq	%rcx, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
+	movq	%r10, %r12
 	addq	%rcx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$33
 Lmctiny348864_544_16_10_handler_avx2__open_job$34:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$33:
 	cmpq	%rbp, %rbx
@@ -11066,24 +11023,24 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$33:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 Lmctiny348864_544_16_10_handler_avx2__open_job$31:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	addq	%rcx, %rbx
 	addq	$-32, %rbx
-	addq	%rcx, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	addq	%rcx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$32:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 Lmctiny348864_544_16_10_handler_avx2__open_job$29:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 	addq	%rcx, %rbx
 	addq	$-16, %rbx
-	addq	%rcx, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	addq	%rcx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$30:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
@@ -11092,43 +11049,42 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$25:
 	addq	%rcx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$27
 Lmctiny348864_544_16_10_handler_avx2__open_job$28:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$27:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$28
 Lmctiny348864_544_16_10_handler_avx2__open_job$26:
 	addq	%rdx, %r11
-	decq	%r10
+	decq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__open_job$23:
-	cmpq	$0, %r10
+	cmpq	$0, %rdi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$24
-	movq	744(%rsp), %r8
-	movq	752(%rsp), %rdx
+	movq	744(%rsp), %rsi
+	movq	752(%rsp), %r9
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__open_job$22:
 	leaq	184(%rsp), %rsp
-	movl	%eax, %edi
 	movl	$-1, %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__open_job$21:
 	movq	$136288, %rsi
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %rax
-	movq	672(%rsp), %rdx
-	movq	680(%rsp), %r8
-	movq	712(%rsp), %r9
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %r10
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r10d
+	movl	$0, %r9d
 	cmpq	$20480, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$20
 	movq	$20480, %r11
@@ -11139,14 +11095,14 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$20:
 Lmctiny348864_544_16_10_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$7
-	movq	%rax, %rcx
+	movq	%r8, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
-	orl 	%ebp, %r10d
-	movq	%rax, %rcx
+	orl 	%ebp, %r9d
+	movq	%r8, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r8, %rcx
+	addq	%r10, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$19
@@ -11171,40 +11127,40 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$18:
 	addq	$-64, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$16
 Lmctiny348864_544_16_10_handler_avx2__open_job$17:
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	addq	$64, %rcx
 	addq	$64, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$16:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$17
-	vmovdqu	(%rdx,%r13), %ymm0
-	vmovdqu	%ymm0, (%rdx,%r12)
-	vmovdqu	32(%rdx,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%r12)
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$14:
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 	addq	%r11, %rbp
 	addq	$-32, %rbp
 	addq	%r11, %rcx
 	addq	$-32, %rcx
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny348864_544_16_10_handler_avx2__open_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$12:
-	vmovdqu	(%rdx,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 	addq	%r11, %rbp
 	addq	$-16, %rbp
 	addq	%r11, %rcx
 	addq	$-16, %rcx
-	vmovdqu	(%rdx,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny348864_544_16_10_handler_avx2__open_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$8:
@@ -11212,8 +11168,8 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$8:
 	addq	%r11, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$10
 Lmctiny348864_544_16_10_handler_avx2__open_job$11:
-	movb	(%rdx,%rcx), %r13b
-	movb	%r13b, (%rdx,%rbp)
+	movb	(%rax,%rcx), %r13b
+	movb	%r13b, (%rax,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$10:
@@ -11221,23 +11177,23 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$10:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$11
 Lmctiny348864_544_16_10_handler_avx2__open_job$9:
 Lmctiny348864_544_16_10_handler_avx2__open_job$7:
-	shrq	$5, %rax
-	addq	%r9, %rsi
+	shrq	$5, %r8
+	addq	%rdx, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$6
-	orl 	%r10d, 760(%rsp)
-	movl	764(%rsp), %ebx
+	orl 	%r9d, 760(%rsp)
+	movl	764(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r11
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
+	movq	$0, %r8
 	movq	$0, %rdi
-	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$4:
 Lmctiny348864_544_16_10_handler_avx2__open_job$2:
-	cmpl	$0, %ebx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
@@ -11249,18 +11205,18 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$1:
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r11
+	movq	$8, %r10
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$53
-	movq	$4, %r11
+	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$53:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$52
-	movq	$2, %r11
+	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$52:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$51
-	movq	$1, %r11
+	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$51:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
@@ -11269,42 +11225,42 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$51:
 	movq	%r9, 704(%rsp)
 	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$0, %rdi
-	movq	$0, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
 Lmctiny348864_544_16_10_handler_avx2__seal_job$3:
-	testl	$1, %ebx
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$50
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r10
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$50:
 	incq	%rcx
-	shrl	$1, %ebx
-	cmpl	$0, %ebx
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__seal_job$49
-	movq	$0, %r11
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
-	cmpq	%r11, %r10
+	cmpq	%r10, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
-	movl	%ebx, 776(%rsp)
+	movl	%r11d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r11, 728(%rsp)
-	movq	%r10, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%rdi, 736(%rsp)
-	movl	%esi, 780(%rsp)
+	movq	%r10, 728(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %r10d
+	shll	%cl, %r10d
+	decl	%r10d
+	movq	%r8, 736(%rsp)
+	movl	%r10d, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rcx
-	movq	696(%rsp), %r8
+	movq	696(%rsp), %r10
 	movq	704(%rsp), %rdx
 	movq	712(%rsp), %rsi
 	lfence
 	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%r10, 752(%rsp)
+	movq	%rdi, 752(%rsp)
 	movq	%rdx, 760(%rsp)
 	movq	%rsi, 768(%rsp)
 	movq	$0, 32(%rsp)
@@ -11340,9 +11296,9 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r10, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$45
 	movq	$8, %rbp
@@ -11353,7 +11309,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$46:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$47
@@ -11371,7 +11327,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$47:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$46
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11405,9 +11361,9 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r10, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$41
 	movq	$8, %rbp
@@ -11418,7 +11374,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$42:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$43
@@ -11445,14 +11401,14 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$40:
 	subq	%rdx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$26
 Lmctiny348864_544_16_10_handler_avx2__seal_job$27:
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	shrq	$5, %rdi
-	cmpq	%r9, %r8
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$39
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$39:
 	movq	%r11, %rbx
 	cmpq	%r9, %rbx
@@ -11468,16 +11424,16 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$38:
 	movq	%rbx, %rbp
 	addq	%rdx, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
+	movq	%r10, %r12
 	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$36
 Lmctiny348864_544_16_10_handler_avx2__seal_job$37:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$36:
 	cmpq	%rbp, %rbx
@@ -11488,24 +11444,24 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$36:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 Lmctiny348864_544_16_10_handler_avx2__seal_job$34:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	addq	%rdx, %rbx
 	addq	$-32, %rbx
-	addq	%rdx, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	addq	%rdx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$35:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 Lmctiny348864_544_16_10_handler_avx2__seal_job$32:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 	addq	%rdx, %rbx
 	addq	$-16, %rbx
-	addq	%rdx, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	addq	%rdx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$33:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
@@ -11514,18 +11470,18 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$28:
 	addq	%rdx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$30
 Lmctiny348864_544_16_10_handler_avx2__seal_job$31:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$30:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
 Lmctiny348864_544_16_10_handler_avx2__seal_job$29:
 	addq	%rsi, %r11
-	decq	%r10
+	decq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
-	cmpq	$0, %r10
+	cmpq	$0, %rdi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$27
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11543,12 +11499,12 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %r8
-	movq	760(%rsp), %rdx
+	movq	752(%rsp), %rsi
+	movq	760(%rsp), %r9
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1
@@ -11560,37 +11516,38 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$25:
 	lfence
 	movq	$0, %rsi
 	movq	$136272, %r11
-	movq	$146480, %r8
-	movq	$0, %rdi
-	cmpq	$8, %rcx
+	movq	$146480, %r9
+	movq	$0, %r8
+	movq	%rcx, %r10
+	cmpq	$8, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
-	movq	$8, %rcx
+	movq	$8, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$24:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
 Lmctiny348864_544_16_10_handler_avx2__seal_job$22:
-	imulq	$16, %rdi, %rsi
-	movq	%r11, %r9
-	cmpq	%r8, %r9
+	imulq	$16, %r8, %rcx
+	movq	%r11, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$23
-	movq	%r8, %r9
+	movq	%r9, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rsi), %r10
-	movq	%r10, (%rax,%r9)
-	movq	552(%rsp,%rsi), %r10
-	movq	%r10, 8(%rax,%r9)
+	movq	544(%rsp,%rcx), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	552(%rsp,%rcx), %rdi
+	movq	%rdi, 8(%rax,%rsi)
 	addq	%rdx, %r11
-	incq	%rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__seal_job$21:
-	cmpq	%rcx, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$22
 	movq	$136272, %rcx
 	movq	704(%rsp), %r9
 	addq	$16, %r9
 	movl	780(%rsp), %edi
-	movq	736(%rsp), %rax
-	movq	672(%rsp), %rdx
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
 	movq	680(%rsp), %rsi
-	movq	712(%rsp), %r8
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -11603,7 +11560,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$20:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
-	movq	%rax, %r11
+	movq	%r8, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
@@ -11631,40 +11588,40 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$18:
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$16
 Lmctiny348864_544_16_10_handler_avx2__seal_job$17:
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
 	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$17
-	vmovdqu	(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$14:
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 	addq	%r9, %rbx
 	addq	$-32, %rbx
 	addq	%r9, %r11
 	addq	$-32, %r11
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$12:
-	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 	addq	%r9, %rbx
 	addq	$-16, %rbx
 	addq	%r9, %r11
 	addq	$-16, %r11
-	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$8:
@@ -11672,8 +11629,8 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$8:
 	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$11:
-	movb	(%rdx,%r11), %r12b
-	movb	%r12b, (%rdx,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$10:
@@ -11681,62 +11638,62 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$10:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$9:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$7:
-	shrq	$5, %rax
-	addq	%r8, %rcx
+	shrq	$5, %r8
+	addq	%rdx, %rcx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$6
-	movl	776(%rsp), %ebx
+	movl	776(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r11
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
+	movq	$0, %r8
 	movq	$0, %rdi
-	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$4:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$2:
-	cmpl	$0, %ebx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	$1280, %rsi
-	movq	$4, %r11
-	movq	%rax, 8(%rsp)
-	movq	%r8, 16(%rsp)
-	movq	%rcx, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%rsi, 40(%rsp)
-	movq	$0, %rcx
 	movq	$0, %rdi
+	movq	$1280, %rdi
+	movq	$4, %r10
+	movq	%rax, 8(%rsp)
+	movq	%rcx, 16(%rsp)
+	movq	%rsi, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rdi, 40(%rsp)
+	movq	$0, %rcx
 	movq	$0, %r8
+	movq	$0, %rdi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
 Lmctiny348864_544_16_10_handler_avx2__hash_job$3:
-	testl	$1, %r10d
+	testl	$1, %r9d
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$44
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r9d
+	cmpl	$0, %r9d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__hash_job$43
-	movq	$0, %r11
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$43:
-	cmpq	%r11, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
-	movl	%r10d, 232(%rsp)
+	movl	%r9d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r11, 56(%rsp)
-	movq	%r8, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%rdi, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movq	%r10, 56(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %r10d
+	shll	%cl, %r10d
+	decl	%r10d
+	movq	%r8, 64(%rsp)
+	movl	%r10d, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
@@ -11744,7 +11701,7 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$43:
 	lfence
 	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%r8, 80(%rsp)
+	movq	%rdi, 80(%rsp)
 	movq	%r9, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	$126016, %r11
@@ -11756,11 +11713,11 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$42:
 	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$28
 Lmctiny348864_544_16_10_handler_avx2__hash_job$29:
-	movq	%rdi, %rsi
+	movq	%r8, %rsi
 	andq	$31, %rsi
 	imulq	$3936, %rsi, %rsi
 	addq	%rcx, %rsi
-	shrq	$5, %rdi
+	shrq	$5, %r8
 	cmpq	%r10, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$41
 	movq	%r10, %rsi
@@ -11834,9 +11791,9 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$32:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$31:
 	addq	%rdx, %r11
-	decq	%r8
+	decq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
-	cmpq	$0, %r8
+	cmpq	$0, %rdi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -11879,175 +11836,176 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$25:
 	movq	$0, %rsi
 	movq	$136256, %r11
 	movq	$146464, %rsi
-	movq	$0, %rdi
-	cmpq	$4, %rcx
+	movq	$0, %r8
+	movq	%rcx, %r9
+	cmpq	$4, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
-	movq	$4, %rcx
+	movq	$4, %r9
 Lmctiny348864_544_16_10_handler_avx2__hash_job$24:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
 Lmctiny348864_544_16_10_handler_avx2__hash_job$22:
-	imulq	$32, %rdi, %r8
-	movq	%r11, %r9
-	cmpq	%rsi, %r9
+	imulq	$32, %r8, %rcx
+	movq	%r11, %rdi
+	cmpq	%rsi, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$23
-	movq	%rsi, %r9
+	movq	%rsi, %rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$23:
-	movq	104(%rsp,%r8), %r10
-	movq	%r10, (%rax,%r9)
-	movq	112(%rsp,%r8), %r10
-	movq	%r10, 8(%rax,%r9)
-	movq	120(%rsp,%r8), %r10
-	movq	%r10, 16(%rax,%r9)
-	movq	128(%rsp,%r8), %r10
-	movq	%r10, 24(%rax,%r9)
+	movq	104(%rsp,%rcx), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	112(%rsp,%rcx), %r10
+	movq	%r10, 8(%rax,%rdi)
+	movq	120(%rsp,%rcx), %r10
+	movq	%r10, 16(%rax,%rdi)
+	movq	128(%rsp,%rcx), %r10
+	movq	%r10, 24(%rax,%rdi)
 	addq	%rdx, %r11
-	incq	%rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$21:
-	cmpq	%rcx, %rdi
+	cmpq	%r9, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$22
 	movq	$136256, %r11
-	movq	$32, %r9
+	movq	$32, %rsi
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %rax
-	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rsi
+	movq	64(%rsp), %r8
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rcx
 	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r8
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$20
-	movq	$20480, %r9
+	movq	$20480, %rsi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$20:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rsi, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$5
 Lmctiny348864_544_16_10_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
-	movq	%rax, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	movq	%r8, %rbx
-	cmpq	%r10, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$19
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
 	movq	%r10, %rbx
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$19
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$19:
-	movq	%r11, %r8
-	cmpq	%r10, %r8
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$18
-	movq	%r10, %r8
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$18:
-	cmpq	$16, %r9
+	cmpq	$16, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$14
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%rsi, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%r9, %r12
+	movq	%r10, %r12
+	addq	%rsi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$16
 Lmctiny348864_544_16_10_handler_avx2__hash_job$17:
-	vmovdqu	(%rcx,%r8), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
-	vmovdqu	32(%rcx,%r8), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%rbx)
-	addq	$64, %r8
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$17
-	vmovdqu	(%rcx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbp)
-	vmovdqu	32(%rcx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$14:
-	vmovdqu	(%rcx,%r8), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
-	addq	%r9, %rbx
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rsi, %rbx
 	addq	$-32, %rbx
-	addq	%r9, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rcx,%r8), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
+	addq	%rsi, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$12:
-	vmovdqu	(%rcx,%r8), %xmm0
-	vmovdqu	%xmm0, (%rcx,%rbx)
-	addq	%r9, %rbx
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rsi, %rbx
 	addq	$-16, %rbx
-	addq	%r9, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rcx,%r8), %xmm0
-	vmovdqu	%xmm0, (%rcx,%rbx)
+	addq	%rsi, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%rsi, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$11:
-	movb	(%rcx,%r8), %r12b
-	movb	%r12b, (%rcx,%rbx)
-	incq	%r8
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$11
 Lmctiny348864_544_16_10_handler_avx2__hash_job$9:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$7:
-	shrq	$5, %rax
+	shrq	$5, %r8
 	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$6
-	movl	232(%rsp), %r10d
+	movl	232(%rsp), %r9d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r11
+	movq	56(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$4:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r9d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdi
 	movq	$146494, %r9
-	movq	%r8, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$7
-	movq	%r9, %r11
+	movq	%r9, %rdx
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r11), %r9
-	movzbq	1(%rax,%r11), %rdx
+	movzbq	(%rax,%rdx), %r11
+	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r8
-	movq	$146494, %r10
-	movl	%ecx, %r11d
+	movq	$146494, %r9
+	movl	%ecx, %r10d
 	movl	$0, %edi
 	movl	$1, %ebp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_avx2__match_lanes$5
-	movq	%rsi, %rbx
-	cmpq	%r10, %rbx
+	movq	%rsi, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$6
-	movq	%r10, %rbx
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%rbx), %rbx
+	movzwq	(%rax,%r13), %rbx
 	andq	%r8, %rbx
-	subq	%r9, %rbx
+	subq	%r11, %rbx
 	movl	%edi, %r12d
 	orl 	%ebp, %r12d
 	cmpq	%rdx, %rbx
@@ -12055,9 +12013,9 @@ Lmctiny348864_544_16_10_handler_avx2__match_lanes$6:
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %ebp
-	shrl	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__match_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$2:
@@ -12065,22 +12023,22 @@ Lmctiny348864_544_16_10_handler_avx2__match_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r8
-	movl	%ecx, %r11d
+	movq	$146494, %r9
+	movl	%ecx, %r8d
 	movl	$0, %edi
 	movl	$1, %r10d
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__test_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r8d
 	je  	Lmctiny348864_544_16_10_handler_avx2__test_lanes$5
 	movq	%r12, %r13
-	cmpq	%r8, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__test_lanes$6
-	movq	%r8, %r13
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%r13), %rbx
 	andq	%rdx, %rbx
-	subq	%r9, %rbx
+	subq	%r11, %rbx
 	movl	%edi, %ebp
 	orl 	%r10d, %ebp
 	cmpq	%rsi, %rbx
@@ -12088,9 +12046,9 @@ Lmctiny348864_544_16_10_handler_avx2__test_lanes$6:
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
 	shll	$1, %r10d
-	shrl	$1, %r11d
+	shrl	$1, %r8d
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r8d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__test_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$2:
@@ -12104,17 +12062,17 @@ Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1:
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
 	subq	%rdx, %r9
-	movl	%ecx, %r11d
+	movl	%ecx, %esi
 	movl	$0, %edi
-	movl	$1, %esi
+	movl	$1, %r8d
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %esi
 	je  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%r10, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
@@ -12124,7 +12082,7 @@ Lmctiny348864_544_16_10_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
 	cmpq	$8, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6
-	movq	%r10, %r14
+	movq	%r11, %r14
 	addq	%rdx, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
@@ -12132,45 +12090,45 @@ Lmctiny348864_544_16_10_handler_avx2__compare_lanes$12:
 	addq	$-8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r10), %r15
+	movq	(%rax,%r11), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r10
+	addq	$8, %r11
 	addq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r10
+	cmpq	%r14, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r10
-	xorq	(%rax,%r13), %r10
-	orq 	%r10, %r12
+	movq	(%rax,%r14), %r11
+	xorq	(%rax,%r13), %r11
+	orq 	%r11, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6:
-	movq	%r10, %r13
+	movq	%r11, %r13
 	addq	%rdx, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%r11), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r10
+	incq	%r11
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r10
+	cmpq	%r13, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7:
-	movq	$1, %r10
+	movq	$1, %r11
 	movl	%edi, %ebp
-	orl 	%esi, %ebp
-	cmpq	%r10, %r12
+	orl 	%r8d, %ebp
+	cmpq	%r11, %r12
 	cmovb	%ebp, %edi
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5:
-	addq	$3936, %r8
+	addq	$3936, %r10
 	addq	$3936, %rbx
-	shll	$1, %esi
-	shrl	$1, %r11d
+	shll	$1, %r8d
+	shrl	$1, %esi
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %esi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$2:
@@ -12186,25 +12144,25 @@ Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1:
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4
-	movq	%r8, %r9
-	cmpq	%rcx, %r9
+	movq	%r8, %rsi
+	cmpq	%rcx, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6
-	movq	%rcx, %r9
+	movq	%rcx, %rsi
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6:
-	movq	%rsi, %r11
-	cmpq	%rcx, %r11
+	movq	%r10, %rdx
+	cmpq	%rcx, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5
-	movq	%rcx, %r11
+	movq	%rcx, %rdx
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5:
-	movq	(%rax,%r11), %rdx
-	xorq	(%rax,%r9), %rdx
-	movq	8(%rax,%r11), %r11
-	xorq	8(%rax,%r9), %r11
-	movq	%rdx, (%rax,%r9)
-	movq	%r11, 8(%rax,%r9)
+	movq	(%rax,%rdx), %r11
+	xorq	(%rax,%rsi), %r11
+	movq	8(%rax,%rdx), %rdx
+	xorq	8(%rax,%rsi), %rdx
+	movq	%r11, (%rax,%rsi)
+	movq	%rdx, 8(%rax,%rsi)
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %rsi
+	addq	$3936, %r10
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12223,13 +12181,13 @@ Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$5
 	movq	%rsi, %r9
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%r9), %r10
-	imulq	%rcx, %r10
-	addq	%r11, %r10
-	movb	%r10b, (%rax,%r9)
+	movzbq	(%rax,%r9), %r11
+	imulq	%rcx, %r11
+	addq	%r10, %r11
+	movb	%r11b, (%rax,%r9)
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
-	addq	%rdx, %r11
+	addq	%rdx, %r10
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$2:
 	cmpl	$0, %edi
@@ -12252,9 +12210,9 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$17:
 	subq	%rdx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %r8d
 	je  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
-	movq	%r8, %rbx
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$16
 	movq	%r9, %rbx
@@ -12328,11 +12286,11 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$7:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$6:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$4:
-	addq	%rcx, %r8
+	addq	%rcx, %r10
 	addq	%rdi, %rsi
-	shrl	$1, %r10d
+	shrl	$1, %r8d
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r8d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__put_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$1:
@@ -12704,25 +12662,27 @@ Lmctiny348864_544_16_10_handler_avx2__select_positions$1:
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$1:
 	lfence
 	movq	$0, %r10
+	movq	%rsi, %r8
 	cmpq	$8, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$16
 	movq	$8, %r8
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$16:
-	cmpq	$10208, %rdx
+	movq	%r9, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
 	movq	%r8, 160(%rsp)
-	movq	%rdx, 168(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%rsi, 168(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$13:
 	movq	%rax, %r9
-	imulq	%rdx, %r9
+	imulq	%rsi, %r9
 	imulq	$64, %r9, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$14
@@ -12736,7 +12696,7 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$14:
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$12:
 	cmpq	%r8, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_lanes$13
-	imulq	%rdx, %r8
+	imulq	%rsi, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$11
 	movq	$160, %r8
@@ -12763,25 +12723,25 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %rbp
+	movq	152(%rsp), %r13
 	movq	160(%rsp), %r10
-	movq	168(%rsp), %rbx
+	movq	168(%rsp), %r14
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%rbx, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%rbp, %rax
+	movq	%r14, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$32, %rbp
+	addq	$32, %r13
 	movq	%r10, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$9
 	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$9:
-	cmpq	$1232, %rbx
+	cmpq	$1232, %r14
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$8
 	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$8:
@@ -12807,103 +12767,105 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$4:
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %rdi
+	movq	144(%rsp), %r8
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rsi
-	movq	$0, %rax
-	vmovdqu	(%rsi), %xmm0
-	vpcmpeqb	(%rdi), %xmm0, %xmm0
+	leaq	16(%rsp), %rax
+	movq	$0, %rdi
+	vmovdqu	(%rax), %xmm0
+	vpcmpeqb	(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$0, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	16(%rsi), %xmm0
-	vpcmpeqb	16(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	16(%rax), %xmm0
+	vpcmpeqb	16(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$1, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	32(%rsi), %xmm0
-	vpcmpeqb	32(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	32(%rax), %xmm0
+	vpcmpeqb	32(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$2, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	48(%rsi), %xmm0
-	vpcmpeqb	48(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	48(%rax), %xmm0
+	vpcmpeqb	48(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$3, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	64(%rsi), %xmm0
-	vpcmpeqb	64(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	64(%rax), %xmm0
+	vpcmpeqb	64(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$4, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	80(%rsi), %xmm0
-	vpcmpeqb	80(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	80(%rax), %xmm0
+	vpcmpeqb	80(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$5, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	96(%rsi), %xmm0
-	vpcmpeqb	96(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	96(%rax), %xmm0
+	vpcmpeqb	96(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$6, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	112(%rsi), %xmm0
-	vpcmpeqb	112(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	112(%rax), %xmm0
+	vpcmpeqb	112(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$7, %rdx
-	orq 	%rdx, %rax
-	movq	$1, %rdx
-	shlq	%cl, %rdx
-	decq	%rdx
-	andq	%rdx, %rax
+	orq 	%rdx, %rdi
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	andq	%rax, %rdi
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1:
 	lfence
 	movq	$0, %r10
+	movq	%rsi, %r8
 	cmpq	$8, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16
 	movq	$8, %r8
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16:
-	cmpq	$10208, %rdx
+	movq	%r9, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%r8, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%rsi, 32(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13:
 	movq	%rax, %r9
-	imulq	%rdx, %r9
+	imulq	%rsi, %r9
 	imulq	$64, %r9, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14
@@ -12917,7 +12879,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14:
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12:
 	cmpq	%r8, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13
-	imulq	%rdx, %r8
+	imulq	%rsi, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11
 	movq	$160, %r8
@@ -12929,24 +12891,24 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11:
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rbp
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %r10
-	movq	32(%rsp), %rbx
+	movq	32(%rsp), %r14
 	lfence
 	movq	$0, %rax
-	movq	%rbx, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%rbp, %rax
+	movq	%r14, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$10272, %rbp
+	addq	$10272, %r13
 	movq	%r10, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9
 	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %rbx
+	cmpq	$1232, %r14
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8
 	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8:
@@ -12984,10 +12946,10 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13
 	movq	$1280, %rsi
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13:
-	movq	%rbx, %r12
-	cmpq	$1232, %r12
+	movq	%r14, %rbx
+	cmpq	$1232, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12
-	movq	$1232, %r12
+	movq	$1232, %rbx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
 	movq	%r11, %rdi
 	imulq	%rsi, %rdi
@@ -13047,7 +13009,7 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
 	movq	$0, %r8
-	movq	%r12, %r9
+	movq	%rbx, %r9
 	cmpq	$0, %r9
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10
 	movq	$77, %r8
@@ -13057,30 +13019,30 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10:
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11:
 	shrq	$4, %r9
 	imulq	$16, %r9, %r9
-	subq	%r9, %r12
+	subq	%r9, %rbx
 	addq	%rdi, %r9
-	movq	%r9, %r13
-	vbroadcasti128	(%rbp,%r13), %ymm6
-	addq	%rsi, %r13
-	vbroadcasti128	(%rbp,%r13), %ymm7
-	addq	%rsi, %r13
-	vinserti128	$1, (%rbp,%r13), %ymm6, %ymm6
-	addq	%rsi, %r13
-	vinserti128	$1, (%rbp,%r13), %ymm7, %ymm8
+	movq	%r9, %r12
+	vbroadcasti128	(%r13,%r12), %ymm6
+	addq	%rsi, %r12
+	vbroadcasti128	(%r13,%r12), %ymm7
+	addq	%rsi, %r12
+	vinserti128	$1, (%r13,%r12), %ymm6, %ymm6
+	addq	%rsi, %r12
+	vinserti128	$1, (%r13,%r12), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
-	cmpq	$8, %r12
+	cmpq	$8, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$6
-	cmpq	$16, %r12
+	cmpq	$16, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8
 	vpbroadcastq	glob_data + 40(%rip), %ymm6
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8:
-	addq	$-8, %r12
-	imulq	$8, %r12, %r12
+	addq	$-8, %rbx
+	imulq	$8, %rbx, %rbx
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%rbx, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13089,9 +13051,9 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8:
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$6:
-	imulq	$8, %r12, %r12
+	imulq	$8, %rbx, %rbx
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%rbx, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13103,19 +13065,19 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
 	vpbroadcastq	glob_data + 40(%rip), %ymm6
-	movq	%rdi, %r13
+	movq	%rdi, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3:
-	movq	%r13, %r12
+	movq	%rbp, %r12
 	cmpq	%r9, %r12
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%rbp,%r12), %ymm7
+	vbroadcasti128	(%r13,%r12), %ymm7
 	addq	%rsi, %r12
-	vbroadcasti128	(%rbp,%r12), %ymm8
+	vbroadcasti128	(%r13,%r12), %ymm8
 	addq	%rsi, %r12
-	vinserti128	$1, (%rbp,%r12), %ymm7, %ymm9
+	vinserti128	$1, (%r13,%r12), %ymm7, %ymm9
 	addq	%rsi, %r12
-	vinserti128	$1, (%rbp,%r12), %ymm8, %ymm8
+	vinserti128	$1, (%r13,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
 	incq	%r8
@@ -13199,7 +13161,7 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %r13
+	addq	$16, %rbp
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
 	cmpq	$77, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3
@@ -13207,82 +13169,82 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
 	vpand	%ymm2, %ymm1, %ymm1
 	vpaddq	%ymm6, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm6
-	vpand	%ymm2, %ymm3, %ymm7
+	vpand	%ymm2, %ymm3, %ymm3
 	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm3
-	vpand	%ymm2, %ymm4, %ymm8
-	vpaddq	%ymm3, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm3
-	vpand	%ymm2, %ymm0, %ymm9
-	vpaddq	%ymm3, %ymm5, %ymm0
-	vpsrlq	$26, %ymm0, %ymm3
-	vpand	%ymm2, %ymm0, %ymm5
-	vpsllq	$2, %ymm3, %ymm0
-	vpaddq	%ymm3, %ymm0, %ymm0
-	vpaddq	%ymm0, %ymm1, %ymm1
-	vpbroadcastq	glob_data + 32(%rip), %ymm0
-	vpaddq	%ymm1, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpaddq	%ymm7, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpaddq	%ymm8, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpaddq	%ymm9, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpaddq	%ymm5, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpsllq	$2, %ymm0, %ymm3
-	vpaddq	%ymm0, %ymm3, %ymm0
-	vpaddq	%ymm0, %ymm1, %ymm1
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm6
+	vpand	%ymm2, %ymm0, %ymm0
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm0, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
 	leaq	16(%rdi), %r8
-	vbroadcasti128	(%rax,%r8), %ymm0
+	vbroadcasti128	(%rax,%r8), %ymm6
 	addq	%rsi, %r8
-	vbroadcasti128	(%rax,%r8), %ymm3
+	vbroadcasti128	(%rax,%r8), %ymm7
 	addq	%rsi, %r8
-	vinserti128	$1, (%rax,%r8), %ymm0, %ymm0
+	vinserti128	$1, (%rax,%r8), %ymm6, %ymm6
 	addq	%rsi, %r8
-	vinserti128	$1, (%rax,%r8), %ymm3, %ymm3
-	vpunpcklqdq	%ymm3, %ymm0, %ymm4
-	vpunpckhqdq	%ymm3, %ymm0, %ymm14
-	vpxor	%ymm0, %ymm0, %ymm0
-	vpand	%ymm2, %ymm4, %ymm3
-	vpsrlq	$26, %ymm4, %ymm4
-	vpsllq	$12, %ymm14, %ymm6
-	vpand	%ymm2, %ymm6, %ymm6
-	vpsrlq	$14, %ymm14, %ymm10
-	vpaddq	%ymm3, %ymm1, %ymm1
-	vpaddq	%ymm4, %ymm7, %ymm7
-	vpaddq	%ymm6, %ymm8, %ymm8
-	vpaddq	%ymm10, %ymm9, %ymm9
-	vpaddq	%ymm0, %ymm5, %ymm5
-	vpsrlq	$26, %ymm1, %ymm3
-	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm3, %ymm7, %ymm7
-	vpsrlq	$26, %ymm7, %ymm3
-	vpand	%ymm2, %ymm7, %ymm7
-	vpaddq	%ymm3, %ymm8, %ymm8
-	vpsrlq	$26, %ymm8, %ymm3
-	vpand	%ymm2, %ymm8, %ymm8
-	vpaddq	%ymm3, %ymm9, %ymm9
-	vpsrlq	$26, %ymm9, %ymm3
+	vinserti128	$1, (%rax,%r8), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpand	%ymm2, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm7
+	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
-	vpaddq	%ymm3, %ymm5, %ymm0
-	vpsllq	$26, %ymm7, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm4
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsllq	$26, %ymm3, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm7
 	vpsllq	$52, %ymm8, %ymm2
-	vpaddq	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm2, %ymm7, %ymm7
 	vpsrlq	$12, %ymm8, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm4, %ymm0
-	vpunpckhqdq	%ymm14, %ymm4, %ymm1
-	imulq	$16, %r11, %rsi
-	vmovdqu	%xmm0, (%rcx,%rsi)
-	vmovdqu	%xmm1, 16(%rcx,%rsi)
-	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
-	vextracti128	$1, %ymm1, 48(%rcx,%rsi)
+	vpunpcklqdq	%ymm14, %ymm7, %ymm0
+	vpunpckhqdq	%ymm14, %ymm7, %ymm1
+	imulq	$16, %r11, %r8
+	vmovdqu	%xmm0, (%rcx,%r8)
+	vmovdqu	%xmm1, 16(%rcx,%r8)
+	vextracti128	$1, %ymm0, 32(%rcx,%r8)
+	vextracti128	$1, %ymm1, 48(%rcx,%r8)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13313,48 +13275,13 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 832(%rsp)
 	movq	%rcx, %rsi
 	shrq	$3, %rsi
-	cmpq	$159, %rsi
+	movq	%rsi, %r8
+	cmpq	$159, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13
-	movq	$159, %rsi
+	movq	$159, %r8
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13:
-	movq	$0, %r8
 	movq	$0, %r11
-	vpbroadcastq	(%rax,%rsi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rsi,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	andq	$7, %rcx
-	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	decq	%r9
-	movq	$31, %r10
-	shlq	%cl, %r10
-	vmovq	%r9, %xmm4
-	vpbroadcastq	%xmm4, %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r10, %xmm4
-	vpbroadcastq	%xmm4, %ymm1
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 32(%rsp)
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
-Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r11, %rcx
-	cmpq	%rsi, %r8
-	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r9
-	vmovq	%r9, %xmm4
-	vpbroadcastq	%xmm4, %ymm6
-	vpxor	576(%rsp), %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r11
-	movq	$160, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12
-Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11:
+	movq	$0, %r10
 	vpbroadcastq	(%rax,%r8,8), %ymm6
 	vpbroadcastq	1280(%rax,%r8,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -13362,15 +13289,51 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r8,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %rsi
+	shlq	%cl, %rsi
+	decq	%rsi
+	movq	$31, %r9
+	shlq	%cl, %r9
+	vmovq	%rsi, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
+	vpand	%ymm1, %ymm6, %ymm6
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 32(%rsp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
+Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7:
+	imulq	$32, %r10, %rcx
+	cmpq	%r8, %r11
+	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11
+	movq	$-9223372036854775808, %rsi
+	vmovq	%rsi, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
+	vpxor	576(%rsp), %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm6
+	movq	$17, %r10
+	movq	$160, %r11
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12
+Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11:
+	vpbroadcastq	(%rax,%r11,8), %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	incq	%r10
 	incq	%r11
-	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r11
+	cmpq	$17, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 80(%rip), %rcx
-	movq	$0, %r9
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13468,8 +13431,8 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
-	vmovdqu	%ymm3, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm7
+	vmovdqu	%ymm7, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -13540,7 +13503,7 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r9,8), %ymm0
+	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13642,58 +13605,58 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r9
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r9
+	cmpq	$24, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10
-	movq	$0, %r11
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$8:
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r8
+	cmpq	$160, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %rcx
-	movq	%rcx, (%rdx)
-	movq	96(%rsp), %rcx
-	movq	%rcx, 8(%rdx)
-	movq	128(%rsp), %rcx
-	movq	%rcx, 16(%rdx)
-	movq	160(%rsp), %rcx
-	movq	%rcx, 24(%rdx)
+	movq	64(%rsp), %r10
+	movq	%r10, (%rdx)
+	movq	96(%rsp), %r10
+	movq	%r10, 8(%rdx)
+	movq	128(%rsp), %r10
+	movq	%r10, 16(%rdx)
+	movq	160(%rsp), %r10
+	movq	%r10, 24(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %rcx
-	movq	%rcx, 32(%rdx)
-	movq	104(%rsp), %rcx
-	movq	%rcx, 40(%rdx)
-	movq	136(%rsp), %rcx
-	movq	%rcx, 48(%rdx)
-	movq	168(%rsp), %rcx
-	movq	%rcx, 56(%rdx)
+	movq	72(%rsp), %r10
+	movq	%r10, 32(%rdx)
+	movq	104(%rsp), %r10
+	movq	%r10, 40(%rdx)
+	movq	136(%rsp), %r10
+	movq	%r10, 48(%rdx)
+	movq	168(%rsp), %r10
+	movq	%r10, 56(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %rcx
-	movq	%rcx, 64(%rdx)
-	movq	112(%rsp), %rcx
-	movq	%rcx, 72(%rdx)
-	movq	144(%rsp), %rcx
-	movq	%rcx, 80(%rdx)
-	movq	176(%rsp), %rcx
-	movq	%rcx, 88(%rdx)
+	movq	80(%rsp), %r10
+	movq	%r10, 64(%rdx)
+	movq	112(%rsp), %r10
+	movq	%r10, 72(%rdx)
+	movq	144(%rsp), %r10
+	movq	%r10, 80(%rdx)
+	movq	176(%rsp), %r10
+	movq	%r10, 88(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %rcx
-	movq	%rcx, 96(%rdx)
-	movq	120(%rsp), %rcx
-	movq	%rcx, 104(%rdx)
-	movq	152(%rsp), %rcx
-	movq	%rcx, 112(%rdx)
-	movq	184(%rsp), %rcx
-	movq	%rcx, 120(%rdx)
+	movq	88(%rsp), %rdi
+	movq	%rdi, 96(%rdx)
+	movq	120(%rsp), %rdi
+	movq	%rdi, 104(%rdx)
+	movq	152(%rsp), %rdi
+	movq	%rdi, 112(%rdx)
+	movq	184(%rsp), %rdi
+	movq	%rdi, 120(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
@@ -13729,9 +13692,9 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
 	call	Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rsi
-	addq	$7, %rsi
-	shrq	$3, %rsi
+	movq	%r8, %rdx
+	addq	$7, %rdx
+	shrq	$3, %rdx
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -13742,72 +13705,72 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -13868,7 +13831,7 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$4:
 	vmovdqu	%ymm0, 480(%rax,%r11)
 	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %r9
+	cmpq	%rdx, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$1:
@@ -14013,14 +13976,14 @@ Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 352(%rsp)
 	vpbroadcastd	glob_data + 284(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rsi), %ymm1
-	vmovdqu	32(%rsi), %ymm2
-	vmovdqu	64(%rsi), %ymm3
-	vmovdqu	96(%rsi), %ymm4
-	vmovdqu	128(%rsi), %ymm5
-	vmovdqu	160(%rsi), %ymm6
-	vmovdqu	192(%rsi), %ymm7
-	vmovdqu	224(%rsi), %ymm8
+	vmovdqu	(%rdx), %ymm1
+	vmovdqu	32(%rdx), %ymm2
+	vmovdqu	64(%rdx), %ymm3
+	vmovdqu	96(%rdx), %ymm4
+	vmovdqu	128(%rdx), %ymm5
+	vmovdqu	160(%rdx), %ymm6
+	vmovdqu	192(%rdx), %ymm7
+	vmovdqu	224(%rdx), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14111,382 +14074,382 @@ Lmctiny348864_544_16_10_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%r9)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm3
-	vmovdqu	%ymm3, 320(%r11)
-	vmovdqu	480(%rbx), %ymm0
-	vmovdqu	%ymm0, 480(%r11)
-	vmovdqu	(%rbx), %ymm0
-	vmovdqu	32(%rbx), %ymm11
-	vmovdqu	64(%rbx), %ymm1
-	vmovdqu	96(%rbx), %ymm2
-	vmovdqu	128(%rbx), %ymm9
-	vmovdqu	160(%rbx), %ymm3
-	vmovdqu	192(%rbx), %ymm4
-	vmovdqu	224(%rbx), %ymm5
-	vmovdqu	256(%rbx), %ymm12
-	vmovdqu	288(%rbx), %ymm10
-	vmovdqu	352(%rbx), %ymm6
-	vmovdqu	384(%rbx), %ymm7
-	vmovdqu	416(%rbx), %ymm13
-	vmovdqu	448(%rbx), %ymm8
+	vmovdqu	320(%rbx), %ymm8
+	vmovdqu	%ymm8, 320(%r11)
+	vmovdqu	480(%rbx), %ymm9
+	vmovdqu	%ymm9, 480(%r11)
+	vmovdqu	(%rbx), %ymm9
+	vmovdqu	32(%rbx), %ymm7
+	vmovdqu	64(%rbx), %ymm11
+	vmovdqu	96(%rbx), %ymm10
+	vmovdqu	128(%rbx), %ymm2
+	vmovdqu	160(%rbx), %ymm8
+	vmovdqu	192(%rbx), %ymm0
+	vmovdqu	224(%rbx), %ymm12
+	vmovdqu	256(%rbx), %ymm4
+	vmovdqu	288(%rbx), %ymm3
+	vmovdqu	352(%rbx), %ymm1
+	vmovdqu	384(%rbx), %ymm6
+	vmovdqu	416(%rbx), %ymm5
+	vmovdqu	448(%rbx), %ymm13
 	movq	$0, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm7, %ymm0, %ymm15
+	vpaddd	%ymm6, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm11, %ymm3, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm7, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm0, %ymm9, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm9, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm3, %ymm10, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm8, %ymm3, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm2, %ymm4, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm3, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm10, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
+	vpaddd	%ymm4, %ymm6, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm5, %ymm7, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm14
-	vmovdqu	%ymm0, (%r11)
-	vmovdqu	320(%r11), %ymm3
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm14
+	vmovdqu	%ymm9, (%r11)
+	vmovdqu	320(%r11), %ymm8
 	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm0
-	vpaddd	%ymm4, %ymm3, %ymm15
+	vmovdqu	480(%r11), %ymm9
+	vpaddd	%ymm0, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm6, %ymm0, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm1, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm3, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm8, %ymm13, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm0, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm1, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm10, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm3, %ymm6, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm9, %ymm10, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm0, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm12, %ymm15
+	vpaddd	%ymm13, %ymm11, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm12, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm8, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm14
-	vmovdqu	%ymm3, 320(%r11)
-	vmovdqu	(%r11), %ymm0
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm3
-	vpaddd	%ymm2, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm9, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm10, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm4, %ymm15
+	vpaddd	%ymm11, %ymm0, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm12, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm3, %ymm8, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm13, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm8, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm9, %ymm6, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm11, %ymm1, %ymm15
+	vpaddd	%ymm1, %ymm4, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm6, %ymm5, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm4, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm5, %ymm13, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm14
+	vmovdqu	%ymm8, 320(%r11)
+	vmovdqu	(%r11), %ymm9
+	vmovdqu	%ymm14, 480(%r11)
+	vmovdqu	160(%r11), %ymm8
+	vpaddd	%ymm10, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm9, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm8, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm7, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm0, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm11, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpaddd	%ymm12, %ymm2, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm5, %ymm9, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm0, (%r11)
-	vmovdqu	%ymm11, 32(%r11)
-	vmovdqu	%ymm1, 64(%r11)
-	vmovdqu	%ymm2, 96(%r11)
-	vmovdqu	%ymm9, 128(%r11)
-	vmovdqu	%ymm3, 160(%r11)
-	vmovdqu	%ymm4, 192(%r11)
-	vmovdqu	%ymm5, 224(%r11)
-	vmovdqu	%ymm12, 256(%r11)
-	vmovdqu	%ymm10, 288(%r11)
-	vmovdqu	%ymm6, 352(%r11)
-	vmovdqu	%ymm7, 384(%r11)
-	vmovdqu	%ymm13, 416(%r11)
-	vmovdqu	%ymm8, 448(%r11)
+	vmovdqu	%ymm9, (%r11)
+	vmovdqu	%ymm7, 32(%r11)
+	vmovdqu	%ymm11, 64(%r11)
+	vmovdqu	%ymm10, 96(%r11)
+	vmovdqu	%ymm2, 128(%r11)
+	vmovdqu	%ymm8, 160(%r11)
+	vmovdqu	%ymm0, 192(%r11)
+	vmovdqu	%ymm12, 224(%r11)
+	vmovdqu	%ymm4, 256(%r11)
+	vmovdqu	%ymm3, 288(%r11)
+	vmovdqu	%ymm1, 352(%r11)
+	vmovdqu	%ymm6, 384(%r11)
+	vmovdqu	%ymm5, 416(%r11)
+	vmovdqu	%ymm13, 448(%r11)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1:
-	movq	$0, %rsi
+	movq	$0, %r8
 	movq	%rax, 8(%rsp)
-	movq	%rbp, 16(%rsp)
+	movq	%r13, 16(%rsp)
 	movq	%r10, 24(%rsp)
 	movq	%rdx, 32(%rsp)
-	movq	%rbx, 40(%rsp)
+	movq	%r14, 40(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3:
-	movq	%rsi, %rdi
+	movq	%r8, %rdi
 	imulq	%rdx, %rdi
-	movq	%rsi, 48(%rsp)
+	movq	%r8, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%rdi, %rdx
-	cmpq	$10208, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11
-	movq	$10208, %rdx
-Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %rsi
-	andq	(%rax,%rdx), %rsi
-	movq	$1152921487695413244, %r14
-	andq	8(%rax,%rdx), %r14
-	movq	%r14, %r8
-	shrq	$2, %r8
-	addq	%r14, %r8
-	movq	16(%rax,%rdx), %rcx
-	movq	24(%rax,%rdx), %rax
-	movq	%rcx, 64(%rsp)
-	movq	%rax, 72(%rsp)
-	movq	$0, %rdi
-	movq	$0, %r13
-	movq	$0, %rax
-	leaq	(%rdx,%rbx), %rcx
+	movq	%rdi, %rcx
 	cmpq	$10208, %rcx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
+Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11:
+	movq	$1152921487695413247, %rdi
+	andq	(%rax,%rcx), %rdi
+	movq	$1152921487695413244, %rsi
+	andq	8(%rax,%rcx), %rsi
+	movq	%rsi, %r9
+	shrq	$2, %r9
+	addq	%rsi, %r9
+	movq	16(%rax,%rcx), %rdx
+	movq	24(%rax,%rcx), %rax
+	movq	%rdx, 64(%rsp)
+	movq	%rax, 72(%rsp)
+	movq	$0, %rbp
+	movq	$0, %r8
+	movq	$0, %rax
+	leaq	(%rcx,%r14), %r10
+	cmpq	$10208, %r10
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10
+	movq	$10208, %r10
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10:
-	leaq	16(%rdx), %r10
+	leaq	16(%rcx), %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9:
-	movq	-16(%rbp,%r10), %rdx
-	movq	-8(%rbp,%r10), %r11
-	addq	%rdx, %rdi
-	adcq	%r11, %r13
+	movq	-16(%r13,%rbx), %rcx
+	movq	-8(%r13,%rbx), %rdx
+	addq	%rcx, %rbp
+	adcq	%rdx, %r8
 	adcq	$1, %rax
-	movq	%rax, %r12
-	imulq	%r8, %r12
 	movq	%rax, %r11
-	imulq	%rsi, %r11
-	movq	%rsi, %rax
-	mulq	%rdi
-	movq	%rax, %r9
-	addq	%rdx, %r12
-	movq	%r8, %rax
-	mulq	%r13
-	addq	%rax, %r9
-	adcq	%rdx, %r12
-	movq	%r14, %rax
-	mulq	%rdi
+	imulq	%r9, %r11
+	movq	%rax, %rcx
+	imulq	%rdi, %rcx
+	movq	%rdi, %rax
+	mulq	%rbp
+	movq	%rax, %r12
+	addq	%rdx, %r11
+	movq	%r9, %rax
+	mulq	%r8
 	addq	%rax, %r12
 	adcq	%rdx, %r11
 	movq	%rsi, %rax
-	mulq	%r13
-	addq	%rax, %r12
-	adcq	%rdx, %r11
-	movq	%r11, %rdi
-	shrq	$2, %rdi
-	leaq	(%rdi,%rdi,4), %rdi
-	movq	%r12, %r13
-	movq	%r11, %rax
+	mulq	%rbp
+	addq	%rax, %r11
+	adcq	%rdx, %rcx
+	movq	%rdi, %rax
+	mulq	%r8
+	addq	%rax, %r11
+	adcq	%rdx, %rcx
+	movq	%rcx, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%r11, %r8
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%r9, %rdi
-	adcq	$0, %r13
+	addq	%r12, %rbp
+	adcq	$0, %r8
 	adcq	$0, %rax
-	addq	$16, %r10
+	addq	$16, %rbx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8:
-	cmpq	%rcx, %r10
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9
-	andq	$15, %rbx
-	cmpq	$0, %rbx
+	andq	$15, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4
-	movq	%r10, %rdx
+	movq	%rbx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rbx, %rcx
+	movq	%r14, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
+	movq	$1, %r10
+	shlq	%cl, %r10
+	movq	%r10, %rcx
 	decq	%rcx
-	andq	$8, %rbx
-	cmpq	$0, %rbx
+	andq	$8, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5
-	movq	(%rbp,%rdx), %r10
-	andq	8(%rbp,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%r13,%rdx), %r11
+	andq	8(%r13,%rdx), %rcx
+	leaq	(%rcx,%r10), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5:
-	andq	(%rbp,%rdx), %rcx
-	leaq	(%rcx,%r9), %r10
+	andq	(%r13,%rdx), %rcx
+	leaq	(%rcx,%r10), %r11
 	movq	$0, %rcx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6:
-	addq	%r10, %rdi
-	adcq	%rcx, %r13
+	addq	%r11, %rbp
+	adcq	%rcx, %r8
 	adcq	$0, %rax
 	movq	%rax, %rcx
-	imulq	%r8, %rcx
+	imulq	%r9, %rcx
+	movq	%rax, %r10
+	imulq	%rdi, %r10
+	movq	%rdi, %rax
+	mulq	%rbp
 	movq	%rax, %r11
-	imulq	%rsi, %r11
-	movq	%rsi, %rax
-	mulq	%rdi
-	movq	%rax, %r9
 	addq	%rdx, %rcx
-	movq	%r8, %rax
-	mulq	%r13
-	addq	%rax, %r9
+	movq	%r9, %rax
+	mulq	%r8
+	addq	%rax, %r11
 	adcq	%rdx, %rcx
-	movq	%r14, %rax
-	mulq	%rdi
-	addq	%rax, %rcx
-	adcq	%rdx, %r11
 	movq	%rsi, %rax
-	mulq	%r13
+	mulq	%rbp
 	addq	%rax, %rcx
-	adcq	%rdx, %r11
-	movq	%r11, %rdi
-	shrq	$2, %rdi
-	leaq	(%rdi,%rdi,4), %rdi
-	movq	%rcx, %r13
-	movq	%r11, %rax
+	adcq	%rdx, %r10
+	movq	%rdi, %rax
+	mulq	%r8
+	addq	%rax, %rcx
+	adcq	%rdx, %r10
+	movq	%r10, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%rcx, %r8
+	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%r9, %rdi
-	adcq	$0, %r13
+	addq	%r11, %rbp
+	adcq	$0, %r8
 	adcq	$0, %rax
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rcx
-	movq	72(%rsp), %rdx
-	movq	%rdi, %r9
-	movq	%r13, %r11
-	addq	$5, %r9
-	adcq	$0, %r11
+	movq	64(%rsp), %rdx
+	movq	72(%rsp), %rcx
+	movq	%rbp, %r11
+	movq	%r8, %rsi
+	addq	$5, %r11
+	adcq	$0, %rsi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rdi, %r9
+	cmovb	%rbp, %r11
 	cmpq	$4, %rax
-	cmovb	%r13, %r11
-	addq	%rcx, %r9
-	adcq	%rdx, %r11
-	movq	48(%rsp), %rsi
+	cmovb	%r8, %rsi
+	addq	%rdx, %r11
+	adcq	%rcx, %rsi
+	movq	48(%rsp), %r8
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rbp
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %r10
 	movq	32(%rsp), %rdx
-	movq	40(%rsp), %rbx
+	movq	40(%rsp), %r14
 	lfence
 	movq	$0, %rdi
-	movq	%rsi, %r8
-	imulq	$2, %r8, %r8
-	movq	%r9, (%rcx,%r8,8)
-	movq	%r11, 8(%rcx,%r8,8)
-	incq	%rsi
+	movq	%r8, %rdi
+	imulq	$2, %rdi, %rdi
+	movq	%r11, (%rcx,%rdi,8)
+	movq	%rsi, 8(%rcx,%rdi,8)
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2:
-	cmpq	%r10, %rsi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3
 	ret
 	.data

@@ -55,15 +55,15 @@ mctiny348864_544_16_10_handler_scalar__handle:
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	64(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$932:
+Lmctiny348864_544_16_10_handler_scalar__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,75 +73,77 @@ Lmctiny348864_544_16_10_handler_scalar__handle$932:
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$176
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$201
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$213
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$223
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$247
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$271
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$317
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$363
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$430
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$682
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$722
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$765
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$777
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$838
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$838:
+Lmctiny348864_544_16_10_handler_scalar__handle$833:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$931
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$926
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$931:
+Lmctiny348864_544_16_10_handler_scalar__handle$926:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$352, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$929
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$924
 	cmpq	$358, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$929
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$924
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$930:
-Lmctiny348864_544_16_10_handler_scalar__handle$929:
+Lmctiny348864_544_16_10_handler_scalar__handle$925:
+Lmctiny348864_544_16_10_handler_scalar__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$928:
+Lmctiny348864_544_16_10_handler_scalar__handle$923:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -149,7 +151,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$928:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$927:
+Lmctiny348864_544_16_10_handler_scalar__handle$922:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -158,7 +160,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$927:
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$926:
+Lmctiny348864_544_16_10_handler_scalar__handle$921:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -167,123 +169,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$926:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$925:
+Lmctiny348864_544_16_10_handler_scalar__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$924:
+Lmctiny348864_544_16_10_handler_scalar__handle$919:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	92(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$923:
+Lmctiny348864_544_16_10_handler_scalar__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$918
-Lmctiny348864_544_16_10_handler_scalar__handle$919:
-	movq	%rax, 8(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$913
+Lmctiny348864_544_16_10_handler_scalar__handle$914:
+	movq	%rsi, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$922:
+Lmctiny348864_544_16_10_handler_scalar__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$921:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r9
-	movq	(%rsp), %rax
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$920:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$918:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$919
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$913
-Lmctiny348864_544_16_10_handler_scalar__handle$914:
-	movq	%rax, 8(%rsp)
-	movl	100(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$2663, %rdx
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
-	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$917:
-	movl	%edi, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
-	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$916:
@@ -293,80 +235,140 @@ Lmctiny348864_544_16_10_handler_scalar__handle$916:
 	movq	(%rsp), %rax
 	movq	16(%rsp), %rdx
 	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$915:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	8(%rsp), %rsi
+	lfence
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$913:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$914
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$908
+Lmctiny348864_544_16_10_handler_scalar__handle$909:
+	movq	%rsi, 8(%rsp)
+	movl	100(%rsp), %ecx
+	notl	%ecx
+	andl	88(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$2663, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	80(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$912:
+	movl	%edi, 80(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$911:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %r9
+	movq	(%rsp), %rax
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$910:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$913:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$914
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$908:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$912:
+Lmctiny348864_544_16_10_handler_scalar__handle$907:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$911:
+Lmctiny348864_544_16_10_handler_scalar__handle$906:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$910:
+Lmctiny348864_544_16_10_handler_scalar__handle$905:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$909:
+Lmctiny348864_544_16_10_handler_scalar__handle$904:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$908:
+Lmctiny348864_544_16_10_handler_scalar__handle$903:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$907:
+Lmctiny348864_544_16_10_handler_scalar__handle$902:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -374,56 +376,56 @@ Lmctiny348864_544_16_10_handler_scalar__handle$907:
 	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$906:
+Lmctiny348864_544_16_10_handler_scalar__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$905:
+Lmctiny348864_544_16_10_handler_scalar__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$904:
+Lmctiny348864_544_16_10_handler_scalar__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$903:
+Lmctiny348864_544_16_10_handler_scalar__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$902:
+Lmctiny348864_544_16_10_handler_scalar__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -435,47 +437,47 @@ Lmctiny348864_544_16_10_handler_scalar__handle$902:
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	64(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$901:
+Lmctiny348864_544_16_10_handler_scalar__handle$896:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$900:
+Lmctiny348864_544_16_10_handler_scalar__handle$895:
 	movq	$231, 16(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$899:
+Lmctiny348864_544_16_10_handler_scalar__handle$894:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$898:
+Lmctiny348864_544_16_10_handler_scalar__handle$893:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
@@ -485,7 +487,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$898:
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$897:
+Lmctiny348864_544_16_10_handler_scalar__handle$892:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -494,21 +496,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$897:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$896
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$891
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$896:
+Lmctiny348864_544_16_10_handler_scalar__handle$891:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$895:
+Lmctiny348864_544_16_10_handler_scalar__handle$890:
 	movq	$2880, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
@@ -516,7 +518,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$895:
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$894:
+Lmctiny348864_544_16_10_handler_scalar__handle$889:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -526,15 +528,15 @@ Lmctiny348864_544_16_10_handler_scalar__handle$894:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$893:
+Lmctiny348864_544_16_10_handler_scalar__handle$888:
 	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -542,19 +544,19 @@ Lmctiny348864_544_16_10_handler_scalar__handle$893:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$892:
+Lmctiny348864_544_16_10_handler_scalar__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	68(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$891:
+Lmctiny348864_544_16_10_handler_scalar__handle$886:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
@@ -562,98 +564,98 @@ Lmctiny348864_544_16_10_handler_scalar__handle$891:
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$890:
+Lmctiny348864_544_16_10_handler_scalar__handle$885:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movl	68(%rsp), %edi
 	leaq	-1248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$889:
+Lmctiny348864_544_16_10_handler_scalar__handle$884:
 	leaq	1248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$1, %rdx
 	movl	68(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$888:
+Lmctiny348864_544_16_10_handler_scalar__handle$883:
 	movq	$3456, %rcx
-	movq	$1280, %rdx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %r10
+	movq	$437, %rdx
 	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$887:
+Lmctiny348864_544_16_10_handler_scalar__handle$882:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$1, %rdx
 	movl	68(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$886:
-	movq	$1717, %r8
-	movq	$0, %rdx
-	movl	68(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$96, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$885:
-	movq	$1813, %r8
-	movq	$3456, %rdx
-	movl	68(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$0, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$884:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$533, %r10
-	movl	68(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$883:
-	leaq	232(%rsp), %rsp
-	movq	$3200, %r8
-	movq	$160, %rdx
-	movl	68(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$882:
-	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	68(%rsp), %r10d
-	movq	$769, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$881:
+	movq	$1717, %r8
+	movq	$0, %rsi
+	movl	68(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$96, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$880:
+	movq	$1813, %r8
+	movq	$3456, %rsi
+	movl	68(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$0, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$879:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$533, %rdx
+	movl	68(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$878:
+	leaq	232(%rsp), %rsp
+	movq	$3200, %r8
+	movq	$160, %rsi
+	movl	68(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$877:
+	movq	(%rsp), %rax
+	movq	$3222, %r11
+	movq	$3936, %rcx
+	movq	$2, %rdx
+	movl	68(%rsp), %r10d
+	movq	$769, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$876:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$867
-Lmctiny348864_544_16_10_handler_scalar__handle$868:
-	movq	%rax, 16(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$862
+Lmctiny348864_544_16_10_handler_scalar__handle$863:
+	movq	%rsi, 16(%rsp)
 	movq	16(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -665,84 +667,84 @@ Lmctiny348864_544_16_10_handler_scalar__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$869
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rdx
+	movq	$3808, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$880:
+Lmctiny348864_544_16_10_handler_scalar__handle$875:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3264, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$879:
+Lmctiny348864_544_16_10_handler_scalar__handle$874:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$878:
+Lmctiny348864_544_16_10_handler_scalar__handle$873:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rdx
 	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$877:
+Lmctiny348864_544_16_10_handler_scalar__handle$872:
 	leaq	232(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$872
-Lmctiny348864_544_16_10_handler_scalar__handle$873:
-	movq	%rax, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$867
+Lmctiny348864_544_16_10_handler_scalar__handle$868:
+	movq	%rsi, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	$230, %rdx
+	movq	$230, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$876:
+Lmctiny348864_544_16_10_handler_scalar__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3424, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$875:
+Lmctiny348864_544_16_10_handler_scalar__handle$870:
 	movq	$2880, %rcx
 	movq	$214, %rsi
 	movq	$3232, %r9
@@ -752,189 +754,189 @@ Lmctiny348864_544_16_10_handler_scalar__handle$875:
 	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$874:
+Lmctiny348864_544_16_10_handler_scalar__handle$869:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$872:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$873
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$867:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$868
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$871:
+Lmctiny348864_544_16_10_handler_scalar__handle$866:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	64(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$870:
+Lmctiny348864_544_16_10_handler_scalar__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_scalar__handle$869:
-	movq	16(%rsp), %rax
+Lmctiny348864_544_16_10_handler_scalar__handle$864:
+	movq	16(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$867:
-	cmpq	$32, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$868
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$862:
+	cmpq	$32, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$863
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rcx
+	movq	$7310222235790369401, %rsi
 	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$866:
-	movq	$1312, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$865:
-	movq	$1344, %r8
-	movq	$2664, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$864:
-	movq	$1366, %r8
-	movq	$96, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$863:
-	movq	$1398, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$96, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$862:
-	movq	$1494, %r8
-	movq	$3456, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$0, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$861:
-	movq	$1494, %r8
-	movq	$3488, %rdx
+	movq	$1312, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$860:
-	movq	$1526, %r8
-	movq	$2880, %rdx
+	movq	$1344, %r8
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$859:
-	movq	$1558, %r8
-	movq	$128, %rdx
+	movq	$1366, %r8
+	movq	$96, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$858:
-	movq	$1590, %r8
-	movq	$3648, %rdx
+	movq	$1398, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$857:
-	movq	$1622, %r8
-	movq	$3616, %rdx
+	movq	$1494, %r8
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$856:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$374, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$855:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3488, %rdx
+	movq	$1494, %r8
+	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$855:
+	movq	$1526, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$854:
-	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$1558, %r8
+	movq	$128, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$853:
-	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$1590, %r8
+	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$852:
+	movq	$1622, %r8
+	movq	$3616, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$851:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$374, %rdx
+	movl	84(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$850:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3488, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$849:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$848:
+	movq	$3222, %r8
+	movq	$2686, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$2, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$847:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -942,7 +944,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$852:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$851:
+Lmctiny348864_544_16_10_handler_scalar__handle$846:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
@@ -953,66 +955,66 @@ Lmctiny348864_544_16_10_handler_scalar__handle$851:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$850:
+Lmctiny348864_544_16_10_handler_scalar__handle$845:
 	leaq	752(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$849:
+Lmctiny348864_544_16_10_handler_scalar__handle$844:
 	movq	$1329, %r8
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$848:
+Lmctiny348864_544_16_10_handler_scalar__handle$843:
 	movq	$1425, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$847:
+Lmctiny348864_544_16_10_handler_scalar__handle$842:
 	movq	$1425, %r8
-	movq	$3648, %rdx
+	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$846:
+Lmctiny348864_544_16_10_handler_scalar__handle$841:
 	movq	$177, 16(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$845:
+Lmctiny348864_544_16_10_handler_scalar__handle$840:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$844:
+Lmctiny348864_544_16_10_handler_scalar__handle$839:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1020,7 +1022,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$844:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$843:
+Lmctiny348864_544_16_10_handler_scalar__handle$838:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -1030,42 +1032,42 @@ Lmctiny348864_544_16_10_handler_scalar__handle$843:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$842:
+Lmctiny348864_544_16_10_handler_scalar__handle$837:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$841:
-Lmctiny348864_544_16_10_handler_scalar__handle$840:
-Lmctiny348864_544_16_10_handler_scalar__handle$839:
+Lmctiny348864_544_16_10_handler_scalar__handle$836:
+Lmctiny348864_544_16_10_handler_scalar__handle$835:
+Lmctiny348864_544_16_10_handler_scalar__handle$834:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$777:
+Lmctiny348864_544_16_10_handler_scalar__handle$772:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$836
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$831
 	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$836
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$831
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$837:
-Lmctiny348864_544_16_10_handler_scalar__handle$836:
+Lmctiny348864_544_16_10_handler_scalar__handle$832:
+Lmctiny348864_544_16_10_handler_scalar__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$835:
+Lmctiny348864_544_16_10_handler_scalar__handle$830:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1073,7 +1075,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$835:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$834:
+Lmctiny348864_544_16_10_handler_scalar__handle$829:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -1082,7 +1084,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$834:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$833:
+Lmctiny348864_544_16_10_handler_scalar__handle$828:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -1091,7 +1093,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$833:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$832:
+Lmctiny348864_544_16_10_handler_scalar__handle$827:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -1099,125 +1101,65 @@ Lmctiny348864_544_16_10_handler_scalar__handle$832:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$831
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$826
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$831:
+Lmctiny348864_544_16_10_handler_scalar__handle$826:
 	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$830:
+Lmctiny348864_544_16_10_handler_scalar__handle$825:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$829:
+Lmctiny348864_544_16_10_handler_scalar__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$824
-Lmctiny348864_544_16_10_handler_scalar__handle$825:
-	movq	%rax, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$819
+Lmctiny348864_544_16_10_handler_scalar__handle$820:
+	movq	%rsi, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$828:
+Lmctiny348864_544_16_10_handler_scalar__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$827:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r9
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$826:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$824:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$825
-	movl	96(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$819
-Lmctiny348864_544_16_10_handler_scalar__handle$820:
-	movq	%rax, 24(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
-	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$823:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$3232, %r8
-	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
-	movl	104(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$822:
@@ -1227,80 +1169,140 @@ Lmctiny348864_544_16_10_handler_scalar__handle$822:
 	movq	(%rsp), %rax
 	movq	8(%rsp), %rdx
 	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$821:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 80(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	24(%rsp), %rsi
+	lfence
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$819:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$820
+	movl	96(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
+	movq	$64, 8(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$814
+Lmctiny348864_544_16_10_handler_scalar__handle$815:
+	movq	%rsi, 24(%rsp)
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$818:
+	movl	%edi, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$3232, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$817:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %r9
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$816:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$819:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$820
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$814:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$818:
+Lmctiny348864_544_16_10_handler_scalar__handle$813:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$817:
+Lmctiny348864_544_16_10_handler_scalar__handle$812:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$816:
+Lmctiny348864_544_16_10_handler_scalar__handle$811:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$815:
+Lmctiny348864_544_16_10_handler_scalar__handle$810:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$814:
+Lmctiny348864_544_16_10_handler_scalar__handle$809:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$813:
+Lmctiny348864_544_16_10_handler_scalar__handle$808:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -1308,56 +1310,56 @@ Lmctiny348864_544_16_10_handler_scalar__handle$813:
 	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$812:
+Lmctiny348864_544_16_10_handler_scalar__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$811:
+Lmctiny348864_544_16_10_handler_scalar__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$810:
+Lmctiny348864_544_16_10_handler_scalar__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$809:
+Lmctiny348864_544_16_10_handler_scalar__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$808:
+Lmctiny348864_544_16_10_handler_scalar__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1369,47 +1371,47 @@ Lmctiny348864_544_16_10_handler_scalar__handle$808:
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$807:
+Lmctiny348864_544_16_10_handler_scalar__handle$802:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	92(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$806:
+Lmctiny348864_544_16_10_handler_scalar__handle$801:
 	movq	$96, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$805:
+Lmctiny348864_544_16_10_handler_scalar__handle$800:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$804:
+Lmctiny348864_544_16_10_handler_scalar__handle$799:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
@@ -1419,20 +1421,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$804:
 	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$803:
+Lmctiny348864_544_16_10_handler_scalar__handle$798:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$802:
+Lmctiny348864_544_16_10_handler_scalar__handle$797:
 	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -1440,19 +1442,19 @@ Lmctiny348864_544_16_10_handler_scalar__handle$802:
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$801:
+Lmctiny348864_544_16_10_handler_scalar__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$800:
+Lmctiny348864_544_16_10_handler_scalar__handle$795:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
@@ -1460,100 +1462,100 @@ Lmctiny348864_544_16_10_handler_scalar__handle$800:
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$799:
+Lmctiny348864_544_16_10_handler_scalar__handle$794:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movl	84(%rsp), %edi
 	leaq	-1248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$798:
+Lmctiny348864_544_16_10_handler_scalar__handle$793:
 	leaq	1248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$797:
+Lmctiny348864_544_16_10_handler_scalar__handle$792:
 	movq	$3456, %rcx
-	movq	$1280, %rdx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %r10
+	movq	$437, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$796:
+Lmctiny348864_544_16_10_handler_scalar__handle$791:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$795:
+Lmctiny348864_544_16_10_handler_scalar__handle$790:
 	movq	$1717, %r8
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$794:
+Lmctiny348864_544_16_10_handler_scalar__handle$789:
 	movq	$1813, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$793:
+Lmctiny348864_544_16_10_handler_scalar__handle$788:
 	movq	$3488, %rcx
-	movq	$1280, %rdx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$533, %r10
+	movq	$533, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$792:
+Lmctiny348864_544_16_10_handler_scalar__handle$787:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3488, %rdx
+	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$791:
+Lmctiny348864_544_16_10_handler_scalar__handle$786:
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$790:
+Lmctiny348864_544_16_10_handler_scalar__handle$785:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$789:
+Lmctiny348864_544_16_10_handler_scalar__handle$784:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1561,7 +1563,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$789:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$788:
+Lmctiny348864_544_16_10_handler_scalar__handle$783:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
@@ -1572,57 +1574,57 @@ Lmctiny348864_544_16_10_handler_scalar__handle$788:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$787:
+Lmctiny348864_544_16_10_handler_scalar__handle$782:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$786:
+Lmctiny348864_544_16_10_handler_scalar__handle$781:
 	movq	$1329, %r8
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$785:
+Lmctiny348864_544_16_10_handler_scalar__handle$780:
 	movq	$1425, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$784:
+Lmctiny348864_544_16_10_handler_scalar__handle$779:
 	movq	$145, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$783:
+Lmctiny348864_544_16_10_handler_scalar__handle$778:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$782:
+Lmctiny348864_544_16_10_handler_scalar__handle$777:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1630,7 +1632,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$782:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$781:
+Lmctiny348864_544_16_10_handler_scalar__handle$776:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -1640,41 +1642,41 @@ Lmctiny348864_544_16_10_handler_scalar__handle$781:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$780:
+Lmctiny348864_544_16_10_handler_scalar__handle$775:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$779:
-Lmctiny348864_544_16_10_handler_scalar__handle$778:
+Lmctiny348864_544_16_10_handler_scalar__handle$774:
+Lmctiny348864_544_16_10_handler_scalar__handle$773:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$765:
+Lmctiny348864_544_16_10_handler_scalar__handle$760:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$775
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$770
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$775
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$770
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$776:
-Lmctiny348864_544_16_10_handler_scalar__handle$775:
+Lmctiny348864_544_16_10_handler_scalar__handle$771:
+Lmctiny348864_544_16_10_handler_scalar__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$774:
+Lmctiny348864_544_16_10_handler_scalar__handle$769:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1682,7 +1684,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$774:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$773:
+Lmctiny348864_544_16_10_handler_scalar__handle$768:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -1691,7 +1693,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$773:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$772:
+Lmctiny348864_544_16_10_handler_scalar__handle$767:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -1700,67 +1702,67 @@ Lmctiny348864_544_16_10_handler_scalar__handle$772:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$771:
+Lmctiny348864_544_16_10_handler_scalar__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
+	movq	$28549237874649971, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$770:
+Lmctiny348864_544_16_10_handler_scalar__handle$765:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$769:
+Lmctiny348864_544_16_10_handler_scalar__handle$764:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$768:
+Lmctiny348864_544_16_10_handler_scalar__handle$763:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$767:
-Lmctiny348864_544_16_10_handler_scalar__handle$766:
+Lmctiny348864_544_16_10_handler_scalar__handle$762:
+Lmctiny348864_544_16_10_handler_scalar__handle$761:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$722:
+Lmctiny348864_544_16_10_handler_scalar__handle$717:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$763
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$758
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$763
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$758
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$764:
-Lmctiny348864_544_16_10_handler_scalar__handle$763:
+Lmctiny348864_544_16_10_handler_scalar__handle$759:
+Lmctiny348864_544_16_10_handler_scalar__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$762:
+Lmctiny348864_544_16_10_handler_scalar__handle$757:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1768,7 +1770,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$762:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$761:
+Lmctiny348864_544_16_10_handler_scalar__handle$756:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -1777,7 +1779,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$761:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$760:
+Lmctiny348864_544_16_10_handler_scalar__handle$755:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -1786,94 +1788,94 @@ Lmctiny348864_544_16_10_handler_scalar__handle$760:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$759:
+Lmctiny348864_544_16_10_handler_scalar__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$752
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$747
 	movq	$3264, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$758:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$753
-Lmctiny348864_544_16_10_handler_scalar__handle$752:
+Lmctiny348864_544_16_10_handler_scalar__handle$753:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$748
+Lmctiny348864_544_16_10_handler_scalar__handle$747:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$757:
+Lmctiny348864_544_16_10_handler_scalar__handle$752:
 	movq	$2752, %r8
-	movq	$3680, %rdx
+	movq	$3680, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$756:
+Lmctiny348864_544_16_10_handler_scalar__handle$751:
 	movq	$2784, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$755:
+Lmctiny348864_544_16_10_handler_scalar__handle$750:
 	movq	$3264, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$754:
+Lmctiny348864_544_16_10_handler_scalar__handle$749:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$753:
+Lmctiny348864_544_16_10_handler_scalar__handle$748:
 	movq	$1312, %r8
-	movq	$1128, %rdx
+	movq	$1128, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$751:
+Lmctiny348864_544_16_10_handler_scalar__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$750:
+Lmctiny348864_544_16_10_handler_scalar__handle$745:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$749:
+Lmctiny348864_544_16_10_handler_scalar__handle$744:
 	movq	$0, %rcx
 	movq	$1112, %rsi
 	movq	$3264, %r9
@@ -1883,7 +1885,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$749:
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$748:
+Lmctiny348864_544_16_10_handler_scalar__handle$743:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -1892,52 +1894,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$748:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$747
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$742
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$747:
+Lmctiny348864_544_16_10_handler_scalar__handle$742:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
+	movq	$28549237874649971, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$746:
+Lmctiny348864_544_16_10_handler_scalar__handle$741:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$745:
+Lmctiny348864_544_16_10_handler_scalar__handle$740:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$744:
+Lmctiny348864_544_16_10_handler_scalar__handle$739:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$743:
+Lmctiny348864_544_16_10_handler_scalar__handle$738:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$742:
+Lmctiny348864_544_16_10_handler_scalar__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1955,101 +1957,101 @@ Lmctiny348864_544_16_10_handler_scalar__handle$742:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rcx
+	movq	$8101729870300734073, %rsi
 	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$741:
-	movq	$1440, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$740:
-	movq	$1472, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$739:
-	movq	$1504, %r8
-	movq	$3616, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$738:
-	movq	$3264, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$256, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$737:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$736:
-	movq	$2912, %r8
-	movq	$1312, %rdx
+	movq	$1440, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$735:
-	movq	$9, 8(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3904, %rdx
+	movq	$1472, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$734:
-	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$1504, %r8
+	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$733:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$256, %rdx
+	movl	84(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$732:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$731:
+	movq	$2912, %r8
+	movq	$1312, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$730:
+	movq	$9, 8(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3904, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$729:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$728:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$732:
+Lmctiny348864_544_16_10_handler_scalar__handle$727:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
@@ -2060,39 +2062,39 @@ Lmctiny348864_544_16_10_handler_scalar__handle$732:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$731:
+Lmctiny348864_544_16_10_handler_scalar__handle$726:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$730:
+Lmctiny348864_544_16_10_handler_scalar__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$729:
+Lmctiny348864_544_16_10_handler_scalar__handle$724:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$728:
+Lmctiny348864_544_16_10_handler_scalar__handle$723:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2100,7 +2102,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$728:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$727:
+Lmctiny348864_544_16_10_handler_scalar__handle$722:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -2110,42 +2112,42 @@ Lmctiny348864_544_16_10_handler_scalar__handle$727:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$726:
+Lmctiny348864_544_16_10_handler_scalar__handle$721:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$725:
-Lmctiny348864_544_16_10_handler_scalar__handle$724:
-Lmctiny348864_544_16_10_handler_scalar__handle$723:
+Lmctiny348864_544_16_10_handler_scalar__handle$720:
+Lmctiny348864_544_16_10_handler_scalar__handle$719:
+Lmctiny348864_544_16_10_handler_scalar__handle$718:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$682:
+Lmctiny348864_544_16_10_handler_scalar__handle$677:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$720
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$715
 	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$720
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$715
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$721:
-Lmctiny348864_544_16_10_handler_scalar__handle$720:
+Lmctiny348864_544_16_10_handler_scalar__handle$716:
+Lmctiny348864_544_16_10_handler_scalar__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$719:
+Lmctiny348864_544_16_10_handler_scalar__handle$714:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2153,7 +2155,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$719:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$718:
+Lmctiny348864_544_16_10_handler_scalar__handle$713:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -2162,7 +2164,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$718:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$717:
+Lmctiny348864_544_16_10_handler_scalar__handle$712:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -2171,94 +2173,94 @@ Lmctiny348864_544_16_10_handler_scalar__handle$717:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$716:
+Lmctiny348864_544_16_10_handler_scalar__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$709
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$704
 	movq	$3264, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$715:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$710
-Lmctiny348864_544_16_10_handler_scalar__handle$709:
+Lmctiny348864_544_16_10_handler_scalar__handle$710:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$705
+Lmctiny348864_544_16_10_handler_scalar__handle$704:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$714:
+Lmctiny348864_544_16_10_handler_scalar__handle$709:
 	movq	$2752, %r8
-	movq	$3680, %rdx
+	movq	$3680, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$713:
+Lmctiny348864_544_16_10_handler_scalar__handle$708:
 	movq	$2784, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$712:
+Lmctiny348864_544_16_10_handler_scalar__handle$707:
 	movq	$3264, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$711:
+Lmctiny348864_544_16_10_handler_scalar__handle$706:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$710:
+Lmctiny348864_544_16_10_handler_scalar__handle$705:
 	movq	$1312, %r8
-	movq	$1128, %rdx
+	movq	$1128, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$708:
+Lmctiny348864_544_16_10_handler_scalar__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$707:
+Lmctiny348864_544_16_10_handler_scalar__handle$702:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$706:
+Lmctiny348864_544_16_10_handler_scalar__handle$701:
 	movq	$0, %rcx
 	movq	$1112, %rsi
 	movq	$3264, %r9
@@ -2268,7 +2270,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$706:
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$705:
+Lmctiny348864_544_16_10_handler_scalar__handle$700:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -2277,52 +2279,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$705:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$704
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$699
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$704:
+Lmctiny348864_544_16_10_handler_scalar__handle$699:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
+	movq	$28549237874649971, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$703:
+Lmctiny348864_544_16_10_handler_scalar__handle$698:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$702:
+Lmctiny348864_544_16_10_handler_scalar__handle$697:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$701:
+Lmctiny348864_544_16_10_handler_scalar__handle$696:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$700:
+Lmctiny348864_544_16_10_handler_scalar__handle$695:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$699:
+Lmctiny348864_544_16_10_handler_scalar__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2341,65 +2343,65 @@ Lmctiny348864_544_16_10_handler_scalar__handle$699:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$698:
+Lmctiny348864_544_16_10_handler_scalar__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$697:
+Lmctiny348864_544_16_10_handler_scalar__handle$692:
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$696:
+Lmctiny348864_544_16_10_handler_scalar__handle$691:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$695:
+Lmctiny348864_544_16_10_handler_scalar__handle$690:
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$694:
+Lmctiny348864_544_16_10_handler_scalar__handle$689:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$693:
+Lmctiny348864_544_16_10_handler_scalar__handle$688:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
@@ -2410,48 +2412,48 @@ Lmctiny348864_544_16_10_handler_scalar__handle$693:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$692:
+Lmctiny348864_544_16_10_handler_scalar__handle$687:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$691:
+Lmctiny348864_544_16_10_handler_scalar__handle$686:
 	movq	$1280, %r8
-	movq	$3040, %rdx
+	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$690:
+Lmctiny348864_544_16_10_handler_scalar__handle$685:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$689:
+Lmctiny348864_544_16_10_handler_scalar__handle$684:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$688:
+Lmctiny348864_544_16_10_handler_scalar__handle$683:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2459,7 +2461,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$688:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$687:
+Lmctiny348864_544_16_10_handler_scalar__handle$682:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -2469,68 +2471,68 @@ Lmctiny348864_544_16_10_handler_scalar__handle$687:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$686:
+Lmctiny348864_544_16_10_handler_scalar__handle$681:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$685:
-Lmctiny348864_544_16_10_handler_scalar__handle$684:
-Lmctiny348864_544_16_10_handler_scalar__handle$683:
+Lmctiny348864_544_16_10_handler_scalar__handle$680:
+Lmctiny348864_544_16_10_handler_scalar__handle$679:
+Lmctiny348864_544_16_10_handler_scalar__handle$678:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$430:
+Lmctiny348864_544_16_10_handler_scalar__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$432
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$472
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$515
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$527
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$588
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$588:
+Lmctiny348864_544_16_10_handler_scalar__handle$583:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$681
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$676
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$681:
+Lmctiny348864_544_16_10_handler_scalar__handle$676:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$352, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$679
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$674
 	cmpq	$358, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$679
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$674
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$680:
-Lmctiny348864_544_16_10_handler_scalar__handle$679:
+Lmctiny348864_544_16_10_handler_scalar__handle$675:
+Lmctiny348864_544_16_10_handler_scalar__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$678:
+Lmctiny348864_544_16_10_handler_scalar__handle$673:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2538,7 +2540,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$678:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$677:
+Lmctiny348864_544_16_10_handler_scalar__handle$672:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -2547,7 +2549,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$677:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$676:
+Lmctiny348864_544_16_10_handler_scalar__handle$671:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -2556,123 +2558,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$676:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$675:
+Lmctiny348864_544_16_10_handler_scalar__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$674:
+Lmctiny348864_544_16_10_handler_scalar__handle$669:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$673:
+Lmctiny348864_544_16_10_handler_scalar__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$668
-Lmctiny348864_544_16_10_handler_scalar__handle$669:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$663
+Lmctiny348864_544_16_10_handler_scalar__handle$664:
+	movq	%rsi, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$672:
+Lmctiny348864_544_16_10_handler_scalar__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$671:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r9
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	92(%rsp), %r11d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$670:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$668:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$669
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$663
-Lmctiny348864_544_16_10_handler_scalar__handle$664:
-	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	92(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$667:
-	movl	%edi, 104(%rsp)
-	movl	100(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
-	movl	104(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$666:
@@ -2682,80 +2624,140 @@ Lmctiny348864_544_16_10_handler_scalar__handle$666:
 	movq	(%rsp), %rax
 	movq	24(%rsp), %rdx
 	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$665:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 92(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movq	32(%rsp), %rsi
+	lfence
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$663:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$664
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 100(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$658
+Lmctiny348864_544_16_10_handler_scalar__handle$659:
+	movq	%rsi, 32(%rsp)
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$662:
+	movl	%edi, 104(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$661:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %r9
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$660:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$663:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$664
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$658:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$662:
+Lmctiny348864_544_16_10_handler_scalar__handle$657:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$661:
+Lmctiny348864_544_16_10_handler_scalar__handle$656:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$660:
+Lmctiny348864_544_16_10_handler_scalar__handle$655:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$659:
+Lmctiny348864_544_16_10_handler_scalar__handle$654:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$658:
+Lmctiny348864_544_16_10_handler_scalar__handle$653:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$657:
+Lmctiny348864_544_16_10_handler_scalar__handle$652:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -2763,56 +2765,56 @@ Lmctiny348864_544_16_10_handler_scalar__handle$657:
 	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$656:
+Lmctiny348864_544_16_10_handler_scalar__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$655:
+Lmctiny348864_544_16_10_handler_scalar__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$654:
+Lmctiny348864_544_16_10_handler_scalar__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$653:
+Lmctiny348864_544_16_10_handler_scalar__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$652:
+Lmctiny348864_544_16_10_handler_scalar__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2824,47 +2826,47 @@ Lmctiny348864_544_16_10_handler_scalar__handle$652:
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$651:
+Lmctiny348864_544_16_10_handler_scalar__handle$646:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$650:
+Lmctiny348864_544_16_10_handler_scalar__handle$645:
 	movq	$231, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$649:
+Lmctiny348864_544_16_10_handler_scalar__handle$644:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$648:
+Lmctiny348864_544_16_10_handler_scalar__handle$643:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
@@ -2874,7 +2876,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$648:
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$647:
+Lmctiny348864_544_16_10_handler_scalar__handle$642:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2883,21 +2885,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$647:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$646
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$641
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$646:
+Lmctiny348864_544_16_10_handler_scalar__handle$641:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$645:
+Lmctiny348864_544_16_10_handler_scalar__handle$640:
 	movq	$2880, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
@@ -2905,7 +2907,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$645:
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$644:
+Lmctiny348864_544_16_10_handler_scalar__handle$639:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2915,15 +2917,15 @@ Lmctiny348864_544_16_10_handler_scalar__handle$644:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$643:
+Lmctiny348864_544_16_10_handler_scalar__handle$638:
 	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -2931,19 +2933,19 @@ Lmctiny348864_544_16_10_handler_scalar__handle$643:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$642:
+Lmctiny348864_544_16_10_handler_scalar__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	88(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$641:
+Lmctiny348864_544_16_10_handler_scalar__handle$636:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
@@ -2951,98 +2953,98 @@ Lmctiny348864_544_16_10_handler_scalar__handle$641:
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$640:
+Lmctiny348864_544_16_10_handler_scalar__handle$635:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movl	88(%rsp), %edi
 	leaq	-1248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$639:
+Lmctiny348864_544_16_10_handler_scalar__handle$634:
 	leaq	1248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$638:
+Lmctiny348864_544_16_10_handler_scalar__handle$633:
 	movq	$3456, %rcx
-	movq	$1280, %rdx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %r10
+	movq	$437, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$637:
+Lmctiny348864_544_16_10_handler_scalar__handle$632:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$636:
-	movq	$1717, %r8
-	movq	$0, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$96, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$635:
-	movq	$1813, %r8
-	movq	$3456, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$634:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$565, %r10
-	movl	88(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$633:
-	leaq	232(%rsp), %rsp
-	movq	$3200, %r8
-	movq	$160, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$632:
-	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$769, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$631:
+	movq	$1717, %r8
+	movq	$0, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$96, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$630:
+	movq	$1813, %r8
+	movq	$3456, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$629:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$565, %rdx
+	movl	88(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$628:
+	leaq	232(%rsp), %rsp
+	movq	$3200, %r8
+	movq	$160, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$627:
+	movq	(%rsp), %rax
+	movq	$3222, %r11
+	movq	$3936, %rcx
+	movq	$2, %rdx
+	movl	88(%rsp), %r10d
+	movq	$769, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$626:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$617
-Lmctiny348864_544_16_10_handler_scalar__handle$618:
-	movq	%rax, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$612
+Lmctiny348864_544_16_10_handler_scalar__handle$613:
+	movq	%rsi, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -3054,84 +3056,84 @@ Lmctiny348864_544_16_10_handler_scalar__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$619
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rdx
+	movq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$630:
+Lmctiny348864_544_16_10_handler_scalar__handle$625:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3264, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$629:
+Lmctiny348864_544_16_10_handler_scalar__handle$624:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$628:
+Lmctiny348864_544_16_10_handler_scalar__handle$623:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rdx
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$627:
+Lmctiny348864_544_16_10_handler_scalar__handle$622:
 	leaq	232(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$622
-Lmctiny348864_544_16_10_handler_scalar__handle$623:
-	movq	%rax, 40(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$617
+Lmctiny348864_544_16_10_handler_scalar__handle$618:
+	movq	%rsi, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$230, %rdx
+	movq	$230, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$626:
+Lmctiny348864_544_16_10_handler_scalar__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3424, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$625:
+Lmctiny348864_544_16_10_handler_scalar__handle$620:
 	movq	$2880, %rcx
 	movq	$214, %rsi
 	movq	$3232, %r9
@@ -3141,189 +3143,189 @@ Lmctiny348864_544_16_10_handler_scalar__handle$625:
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$624:
+Lmctiny348864_544_16_10_handler_scalar__handle$619:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$622:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$623
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$617:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$618
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$621:
+Lmctiny348864_544_16_10_handler_scalar__handle$616:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$620:
+Lmctiny348864_544_16_10_handler_scalar__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_scalar__handle$619:
-	movq	24(%rsp), %rax
+Lmctiny348864_544_16_10_handler_scalar__handle$614:
+	movq	24(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$617:
-	cmpq	$32, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$618
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$612:
+	cmpq	$32, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$613
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rcx
+	movq	$7310222235790369401, %rsi
 	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$616:
-	movq	$1312, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$615:
-	movq	$1344, %r8
-	movq	$2664, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$614:
-	movq	$1366, %r8
-	movq	$96, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$613:
-	movq	$1398, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$96, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$612:
-	movq	$1494, %r8
-	movq	$3456, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$611:
-	movq	$1526, %r8
-	movq	$3488, %rdx
+	movq	$1312, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$610:
-	movq	$1558, %r8
-	movq	$2880, %rdx
+	movq	$1344, %r8
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$609:
-	movq	$1590, %r8
-	movq	$128, %rdx
+	movq	$1366, %r8
+	movq	$96, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$608:
-	movq	$1622, %r8
-	movq	$3648, %rdx
+	movq	$1398, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$607:
-	movq	$1654, %r8
-	movq	$3616, %rdx
+	movq	$1494, %r8
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$606:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$406, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$605:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3488, %rdx
+	movq	$1526, %r8
+	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$605:
+	movq	$1558, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$604:
-	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$1590, %r8
+	movq	$128, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$603:
-	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$1622, %r8
+	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$602:
+	movq	$1654, %r8
+	movq	$3616, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$601:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$406, %rdx
+	movl	84(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$600:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3488, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$599:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$598:
+	movq	$3222, %r8
+	movq	$2686, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$2, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$597:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3331,7 +3333,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$602:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$601:
+Lmctiny348864_544_16_10_handler_scalar__handle$596:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
@@ -3342,66 +3344,66 @@ Lmctiny348864_544_16_10_handler_scalar__handle$601:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$600:
+Lmctiny348864_544_16_10_handler_scalar__handle$595:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$599:
+Lmctiny348864_544_16_10_handler_scalar__handle$594:
 	movq	$1329, %r8
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$598:
+Lmctiny348864_544_16_10_handler_scalar__handle$593:
 	movq	$1425, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$597:
+Lmctiny348864_544_16_10_handler_scalar__handle$592:
 	movq	$1457, %r8
-	movq	$3648, %rdx
+	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$596:
+Lmctiny348864_544_16_10_handler_scalar__handle$591:
 	movq	$209, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$595:
+Lmctiny348864_544_16_10_handler_scalar__handle$590:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$594:
+Lmctiny348864_544_16_10_handler_scalar__handle$589:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3409,7 +3411,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$594:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$593:
+Lmctiny348864_544_16_10_handler_scalar__handle$588:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -3419,42 +3421,42 @@ Lmctiny348864_544_16_10_handler_scalar__handle$593:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$592:
+Lmctiny348864_544_16_10_handler_scalar__handle$587:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$591:
-Lmctiny348864_544_16_10_handler_scalar__handle$590:
-Lmctiny348864_544_16_10_handler_scalar__handle$589:
+Lmctiny348864_544_16_10_handler_scalar__handle$586:
+Lmctiny348864_544_16_10_handler_scalar__handle$585:
+Lmctiny348864_544_16_10_handler_scalar__handle$584:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$527:
+Lmctiny348864_544_16_10_handler_scalar__handle$522:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$586
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$581
 	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$586
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$581
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$587:
-Lmctiny348864_544_16_10_handler_scalar__handle$586:
+Lmctiny348864_544_16_10_handler_scalar__handle$582:
+Lmctiny348864_544_16_10_handler_scalar__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$585:
+Lmctiny348864_544_16_10_handler_scalar__handle$580:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -3462,7 +3464,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$585:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$584:
+Lmctiny348864_544_16_10_handler_scalar__handle$579:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -3471,7 +3473,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$584:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$583:
+Lmctiny348864_544_16_10_handler_scalar__handle$578:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -3480,7 +3482,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$583:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$582:
+Lmctiny348864_544_16_10_handler_scalar__handle$577:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3488,125 +3490,65 @@ Lmctiny348864_544_16_10_handler_scalar__handle$582:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$581
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$576
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$581:
+Lmctiny348864_544_16_10_handler_scalar__handle$576:
 	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$580:
+Lmctiny348864_544_16_10_handler_scalar__handle$575:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$579:
+Lmctiny348864_544_16_10_handler_scalar__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$574
-Lmctiny348864_544_16_10_handler_scalar__handle$575:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$569
+Lmctiny348864_544_16_10_handler_scalar__handle$570:
+	movq	%rsi, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$578:
+Lmctiny348864_544_16_10_handler_scalar__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$577:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r9
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$576:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$574:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$575
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movl	$0, 72(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$569
-Lmctiny348864_544_16_10_handler_scalar__handle$570:
-	movq	%rax, 32(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$573:
-	movl	%edi, 104(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
-	movl	104(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$572:
@@ -3616,80 +3558,140 @@ Lmctiny348864_544_16_10_handler_scalar__handle$572:
 	movq	(%rsp), %rax
 	movq	24(%rsp), %rdx
 	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$571:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 100(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	100(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movq	32(%rsp), %rsi
+	lfence
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$569:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$570
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movl	$0, 72(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$564
+Lmctiny348864_544_16_10_handler_scalar__handle$565:
+	movq	%rsi, 32(%rsp)
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	100(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$568:
+	movl	%edi, 104(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$567:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %r9
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$566:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$569:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$570
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$564:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$568:
+Lmctiny348864_544_16_10_handler_scalar__handle$563:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$567:
+Lmctiny348864_544_16_10_handler_scalar__handle$562:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$566:
+Lmctiny348864_544_16_10_handler_scalar__handle$561:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$565:
+Lmctiny348864_544_16_10_handler_scalar__handle$560:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$564:
+Lmctiny348864_544_16_10_handler_scalar__handle$559:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$563:
+Lmctiny348864_544_16_10_handler_scalar__handle$558:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -3697,56 +3699,56 @@ Lmctiny348864_544_16_10_handler_scalar__handle$563:
 	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$562:
+Lmctiny348864_544_16_10_handler_scalar__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$561:
+Lmctiny348864_544_16_10_handler_scalar__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$560:
+Lmctiny348864_544_16_10_handler_scalar__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$559:
+Lmctiny348864_544_16_10_handler_scalar__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$558:
+Lmctiny348864_544_16_10_handler_scalar__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3758,47 +3760,47 @@ Lmctiny348864_544_16_10_handler_scalar__handle$558:
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$557:
+Lmctiny348864_544_16_10_handler_scalar__handle$552:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$556:
+Lmctiny348864_544_16_10_handler_scalar__handle$551:
 	movq	$96, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$555:
+Lmctiny348864_544_16_10_handler_scalar__handle$550:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$554:
+Lmctiny348864_544_16_10_handler_scalar__handle$549:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
@@ -3808,20 +3810,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$554:
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$553:
+Lmctiny348864_544_16_10_handler_scalar__handle$548:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$552:
+Lmctiny348864_544_16_10_handler_scalar__handle$547:
 	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -3829,19 +3831,19 @@ Lmctiny348864_544_16_10_handler_scalar__handle$552:
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$551:
+Lmctiny348864_544_16_10_handler_scalar__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$550:
+Lmctiny348864_544_16_10_handler_scalar__handle$545:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
@@ -3849,100 +3851,100 @@ Lmctiny348864_544_16_10_handler_scalar__handle$550:
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$549:
+Lmctiny348864_544_16_10_handler_scalar__handle$544:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movl	84(%rsp), %edi
 	leaq	-1248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$548:
+Lmctiny348864_544_16_10_handler_scalar__handle$543:
 	leaq	1248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$547:
+Lmctiny348864_544_16_10_handler_scalar__handle$542:
 	movq	$3456, %rcx
-	movq	$1280, %rdx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %r10
+	movq	$437, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$546:
+Lmctiny348864_544_16_10_handler_scalar__handle$541:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$545:
+Lmctiny348864_544_16_10_handler_scalar__handle$540:
 	movq	$1717, %r8
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$544:
+Lmctiny348864_544_16_10_handler_scalar__handle$539:
 	movq	$1813, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$543:
+Lmctiny348864_544_16_10_handler_scalar__handle$538:
 	movq	$3488, %rcx
-	movq	$1280, %rdx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$565, %r10
+	movq	$565, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$542:
+Lmctiny348864_544_16_10_handler_scalar__handle$537:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3488, %rdx
+	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$541:
+Lmctiny348864_544_16_10_handler_scalar__handle$536:
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$540:
+Lmctiny348864_544_16_10_handler_scalar__handle$535:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$539:
+Lmctiny348864_544_16_10_handler_scalar__handle$534:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3950,7 +3952,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$539:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$538:
+Lmctiny348864_544_16_10_handler_scalar__handle$533:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
@@ -3961,57 +3963,57 @@ Lmctiny348864_544_16_10_handler_scalar__handle$538:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$537:
+Lmctiny348864_544_16_10_handler_scalar__handle$532:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$536:
+Lmctiny348864_544_16_10_handler_scalar__handle$531:
 	movq	$1329, %r8
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$535:
+Lmctiny348864_544_16_10_handler_scalar__handle$530:
 	movq	$1425, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$534:
+Lmctiny348864_544_16_10_handler_scalar__handle$529:
 	movq	$177, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$533:
+Lmctiny348864_544_16_10_handler_scalar__handle$528:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$532:
+Lmctiny348864_544_16_10_handler_scalar__handle$527:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4019,7 +4021,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$532:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$531:
+Lmctiny348864_544_16_10_handler_scalar__handle$526:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -4029,41 +4031,41 @@ Lmctiny348864_544_16_10_handler_scalar__handle$531:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$530:
+Lmctiny348864_544_16_10_handler_scalar__handle$525:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$529:
-Lmctiny348864_544_16_10_handler_scalar__handle$528:
+Lmctiny348864_544_16_10_handler_scalar__handle$524:
+Lmctiny348864_544_16_10_handler_scalar__handle$523:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$515:
+Lmctiny348864_544_16_10_handler_scalar__handle$510:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$525
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$520
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$525
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$520
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$526:
-Lmctiny348864_544_16_10_handler_scalar__handle$525:
+Lmctiny348864_544_16_10_handler_scalar__handle$521:
+Lmctiny348864_544_16_10_handler_scalar__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$524:
+Lmctiny348864_544_16_10_handler_scalar__handle$519:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4071,7 +4073,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$524:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$523:
+Lmctiny348864_544_16_10_handler_scalar__handle$518:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -4080,7 +4082,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$523:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$522:
+Lmctiny348864_544_16_10_handler_scalar__handle$517:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -4089,67 +4091,67 @@ Lmctiny348864_544_16_10_handler_scalar__handle$522:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$521:
+Lmctiny348864_544_16_10_handler_scalar__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
+	movq	$28549237874649971, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$520:
+Lmctiny348864_544_16_10_handler_scalar__handle$515:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$519:
+Lmctiny348864_544_16_10_handler_scalar__handle$514:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$518:
+Lmctiny348864_544_16_10_handler_scalar__handle$513:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$517:
-Lmctiny348864_544_16_10_handler_scalar__handle$516:
+Lmctiny348864_544_16_10_handler_scalar__handle$512:
+Lmctiny348864_544_16_10_handler_scalar__handle$511:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$472:
+Lmctiny348864_544_16_10_handler_scalar__handle$467:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$513
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$508
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$513
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$508
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$514:
-Lmctiny348864_544_16_10_handler_scalar__handle$513:
+Lmctiny348864_544_16_10_handler_scalar__handle$509:
+Lmctiny348864_544_16_10_handler_scalar__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$512:
+Lmctiny348864_544_16_10_handler_scalar__handle$507:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4157,7 +4159,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$512:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$511:
+Lmctiny348864_544_16_10_handler_scalar__handle$506:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -4166,7 +4168,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$511:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$510:
+Lmctiny348864_544_16_10_handler_scalar__handle$505:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -4175,94 +4177,94 @@ Lmctiny348864_544_16_10_handler_scalar__handle$510:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$509:
+Lmctiny348864_544_16_10_handler_scalar__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$502
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$497
 	movq	$3264, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$508:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$503
-Lmctiny348864_544_16_10_handler_scalar__handle$502:
+Lmctiny348864_544_16_10_handler_scalar__handle$503:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$498
+Lmctiny348864_544_16_10_handler_scalar__handle$497:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$507:
+Lmctiny348864_544_16_10_handler_scalar__handle$502:
 	movq	$2752, %r8
-	movq	$3680, %rdx
+	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$506:
+Lmctiny348864_544_16_10_handler_scalar__handle$501:
 	movq	$2784, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$505:
+Lmctiny348864_544_16_10_handler_scalar__handle$500:
 	movq	$3264, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$504:
+Lmctiny348864_544_16_10_handler_scalar__handle$499:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$503:
+Lmctiny348864_544_16_10_handler_scalar__handle$498:
 	movq	$1312, %r8
-	movq	$1096, %rdx
+	movq	$1096, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$160, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$501:
+Lmctiny348864_544_16_10_handler_scalar__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$500:
+Lmctiny348864_544_16_10_handler_scalar__handle$495:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$499:
+Lmctiny348864_544_16_10_handler_scalar__handle$494:
 	movq	$0, %rcx
 	movq	$1080, %rsi
 	movq	$3264, %r9
@@ -4272,7 +4274,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$499:
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$498:
+Lmctiny348864_544_16_10_handler_scalar__handle$493:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4281,52 +4283,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$498:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$497
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$492
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$497:
+Lmctiny348864_544_16_10_handler_scalar__handle$492:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
+	movq	$28549237874649971, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$496:
+Lmctiny348864_544_16_10_handler_scalar__handle$491:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$495:
+Lmctiny348864_544_16_10_handler_scalar__handle$490:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$494:
+Lmctiny348864_544_16_10_handler_scalar__handle$489:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$493:
+Lmctiny348864_544_16_10_handler_scalar__handle$488:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$492:
+Lmctiny348864_544_16_10_handler_scalar__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4344,101 +4346,101 @@ Lmctiny348864_544_16_10_handler_scalar__handle$492:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rcx
+	movq	$8101729870300734073, %rsi
 	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$491:
-	movq	$1472, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$490:
-	movq	$1504, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$489:
-	movq	$1536, %r8
-	movq	$3616, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$488:
-	movq	$3264, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$288, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$487:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$486:
-	movq	$2912, %r8
-	movq	$1312, %rdx
+	movq	$1472, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$485:
-	movq	$9, 24(%rsp)
-	movq	$3232, %r8
-	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3904, %rdx
+	movq	$1504, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$484:
-	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$1536, %r8
+	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$483:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$288, %rdx
+	movl	84(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$482:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$481:
+	movq	$2912, %r8
+	movq	$1312, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$480:
+	movq	$9, 24(%rsp)
+	movq	$3232, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3904, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$479:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$478:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$482:
+Lmctiny348864_544_16_10_handler_scalar__handle$477:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
@@ -4449,39 +4451,39 @@ Lmctiny348864_544_16_10_handler_scalar__handle$482:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$481:
+Lmctiny348864_544_16_10_handler_scalar__handle$476:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$480:
+Lmctiny348864_544_16_10_handler_scalar__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$479:
+Lmctiny348864_544_16_10_handler_scalar__handle$474:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$478:
+Lmctiny348864_544_16_10_handler_scalar__handle$473:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4489,7 +4491,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$478:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$477:
+Lmctiny348864_544_16_10_handler_scalar__handle$472:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -4499,42 +4501,42 @@ Lmctiny348864_544_16_10_handler_scalar__handle$477:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$476:
+Lmctiny348864_544_16_10_handler_scalar__handle$471:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$475:
-Lmctiny348864_544_16_10_handler_scalar__handle$474:
-Lmctiny348864_544_16_10_handler_scalar__handle$473:
+Lmctiny348864_544_16_10_handler_scalar__handle$470:
+Lmctiny348864_544_16_10_handler_scalar__handle$469:
+Lmctiny348864_544_16_10_handler_scalar__handle$468:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$432:
+Lmctiny348864_544_16_10_handler_scalar__handle$427:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$470
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$465
 	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$470
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$465
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$471:
-Lmctiny348864_544_16_10_handler_scalar__handle$470:
+Lmctiny348864_544_16_10_handler_scalar__handle$466:
+Lmctiny348864_544_16_10_handler_scalar__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$469:
+Lmctiny348864_544_16_10_handler_scalar__handle$464:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4542,7 +4544,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$469:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$468:
+Lmctiny348864_544_16_10_handler_scalar__handle$463:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -4551,7 +4553,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$468:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$467:
+Lmctiny348864_544_16_10_handler_scalar__handle$462:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -4560,94 +4562,94 @@ Lmctiny348864_544_16_10_handler_scalar__handle$467:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$466:
+Lmctiny348864_544_16_10_handler_scalar__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$459
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$454
 	movq	$3264, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$465:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$460
-Lmctiny348864_544_16_10_handler_scalar__handle$459:
+Lmctiny348864_544_16_10_handler_scalar__handle$460:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$455
+Lmctiny348864_544_16_10_handler_scalar__handle$454:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$464:
+Lmctiny348864_544_16_10_handler_scalar__handle$459:
 	movq	$2752, %r8
-	movq	$3680, %rdx
+	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$463:
+Lmctiny348864_544_16_10_handler_scalar__handle$458:
 	movq	$2784, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$462:
+Lmctiny348864_544_16_10_handler_scalar__handle$457:
 	movq	$3264, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$461:
+Lmctiny348864_544_16_10_handler_scalar__handle$456:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$460:
+Lmctiny348864_544_16_10_handler_scalar__handle$455:
 	movq	$1312, %r8
-	movq	$1096, %rdx
+	movq	$1096, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$160, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$458:
+Lmctiny348864_544_16_10_handler_scalar__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$457:
+Lmctiny348864_544_16_10_handler_scalar__handle$452:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$456:
+Lmctiny348864_544_16_10_handler_scalar__handle$451:
 	movq	$0, %rcx
 	movq	$1080, %rsi
 	movq	$3264, %r9
@@ -4657,7 +4659,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$456:
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$455:
+Lmctiny348864_544_16_10_handler_scalar__handle$450:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4666,52 +4668,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$455:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$454
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$449
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$454:
+Lmctiny348864_544_16_10_handler_scalar__handle$449:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
+	movq	$28549237874649971, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$453:
+Lmctiny348864_544_16_10_handler_scalar__handle$448:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$452:
+Lmctiny348864_544_16_10_handler_scalar__handle$447:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$451:
+Lmctiny348864_544_16_10_handler_scalar__handle$446:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$450:
+Lmctiny348864_544_16_10_handler_scalar__handle$445:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$449:
+Lmctiny348864_544_16_10_handler_scalar__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4730,65 +4732,65 @@ Lmctiny348864_544_16_10_handler_scalar__handle$449:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$448:
+Lmctiny348864_544_16_10_handler_scalar__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$447:
+Lmctiny348864_544_16_10_handler_scalar__handle$442:
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$446:
+Lmctiny348864_544_16_10_handler_scalar__handle$441:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$445:
+Lmctiny348864_544_16_10_handler_scalar__handle$440:
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$444:
+Lmctiny348864_544_16_10_handler_scalar__handle$439:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$443:
+Lmctiny348864_544_16_10_handler_scalar__handle$438:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
@@ -4799,48 +4801,48 @@ Lmctiny348864_544_16_10_handler_scalar__handle$443:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$442:
+Lmctiny348864_544_16_10_handler_scalar__handle$437:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$441:
+Lmctiny348864_544_16_10_handler_scalar__handle$436:
 	movq	$1280, %r8
-	movq	$3040, %rdx
+	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$440:
+Lmctiny348864_544_16_10_handler_scalar__handle$435:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$439:
+Lmctiny348864_544_16_10_handler_scalar__handle$434:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$438:
+Lmctiny348864_544_16_10_handler_scalar__handle$433:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4848,7 +4850,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$438:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$437:
+Lmctiny348864_544_16_10_handler_scalar__handle$432:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -4858,53 +4860,53 @@ Lmctiny348864_544_16_10_handler_scalar__handle$437:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$436:
+Lmctiny348864_544_16_10_handler_scalar__handle$431:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$435:
-Lmctiny348864_544_16_10_handler_scalar__handle$434:
-Lmctiny348864_544_16_10_handler_scalar__handle$433:
-Lmctiny348864_544_16_10_handler_scalar__handle$431:
+Lmctiny348864_544_16_10_handler_scalar__handle$430:
+Lmctiny348864_544_16_10_handler_scalar__handle$429:
+Lmctiny348864_544_16_10_handler_scalar__handle$428:
+Lmctiny348864_544_16_10_handler_scalar__handle$426:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$363:
+Lmctiny348864_544_16_10_handler_scalar__handle$358:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$429
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$424
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$429:
+Lmctiny348864_544_16_10_handler_scalar__handle$424:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1209, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$427
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$422
 	cmpq	$1215, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$427
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$422
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$428:
-Lmctiny348864_544_16_10_handler_scalar__handle$427:
+Lmctiny348864_544_16_10_handler_scalar__handle$423:
+Lmctiny348864_544_16_10_handler_scalar__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$426:
+Lmctiny348864_544_16_10_handler_scalar__handle$421:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4912,7 +4914,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$426:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$425:
+Lmctiny348864_544_16_10_handler_scalar__handle$420:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -4921,7 +4923,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$425:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$424:
+Lmctiny348864_544_16_10_handler_scalar__handle$419:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -4930,123 +4932,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$424:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$423:
+Lmctiny348864_544_16_10_handler_scalar__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$422:
+Lmctiny348864_544_16_10_handler_scalar__handle$417:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$421:
+Lmctiny348864_544_16_10_handler_scalar__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$416
-Lmctiny348864_544_16_10_handler_scalar__handle$417:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$411
+Lmctiny348864_544_16_10_handler_scalar__handle$412:
+	movq	%rsi, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$420:
+Lmctiny348864_544_16_10_handler_scalar__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$419:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r9
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$418:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 96(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$416:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$417
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$411
-Lmctiny348864_544_16_10_handler_scalar__handle$412:
-	movq	%rax, 32(%rsp)
-	movl	80(%rsp), %ecx
-	notl	%ecx
-	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$415:
-	movl	%edi, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
-	movl	104(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$414:
@@ -5056,80 +4998,140 @@ Lmctiny348864_544_16_10_handler_scalar__handle$414:
 	movq	(%rsp), %rax
 	movq	24(%rsp), %rdx
 	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$413:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 96(%rsp)
+	movl	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movq	32(%rsp), %rsi
+	lfence
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$411:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$412
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	88(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movl	$0, 80(%rsp)
+	movl	$0, 76(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$406
+Lmctiny348864_544_16_10_handler_scalar__handle$407:
+	movq	%rsi, 32(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$410:
+	movl	%edi, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$409:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %r9
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$408:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$411:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$412
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$406:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$410:
+Lmctiny348864_544_16_10_handler_scalar__handle$405:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$409:
+Lmctiny348864_544_16_10_handler_scalar__handle$404:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$408:
+Lmctiny348864_544_16_10_handler_scalar__handle$403:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$407:
+Lmctiny348864_544_16_10_handler_scalar__handle$402:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$406:
+Lmctiny348864_544_16_10_handler_scalar__handle$401:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$405:
+Lmctiny348864_544_16_10_handler_scalar__handle$400:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -5137,56 +5139,56 @@ Lmctiny348864_544_16_10_handler_scalar__handle$405:
 	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$404:
+Lmctiny348864_544_16_10_handler_scalar__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$403:
+Lmctiny348864_544_16_10_handler_scalar__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$402:
+Lmctiny348864_544_16_10_handler_scalar__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$401:
+Lmctiny348864_544_16_10_handler_scalar__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$400:
+Lmctiny348864_544_16_10_handler_scalar__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5198,47 +5200,47 @@ Lmctiny348864_544_16_10_handler_scalar__handle$400:
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$399:
+Lmctiny348864_544_16_10_handler_scalar__handle$394:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$398:
+Lmctiny348864_544_16_10_handler_scalar__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$397:
+Lmctiny348864_544_16_10_handler_scalar__handle$392:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$396:
+Lmctiny348864_544_16_10_handler_scalar__handle$391:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
@@ -5248,7 +5250,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$396:
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$395:
+Lmctiny348864_544_16_10_handler_scalar__handle$390:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5257,21 +5259,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$395:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$394
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$389
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$394:
+Lmctiny348864_544_16_10_handler_scalar__handle$389:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$393:
+Lmctiny348864_544_16_10_handler_scalar__handle$388:
 	movq	$2880, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
@@ -5279,7 +5281,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$393:
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$392:
+Lmctiny348864_544_16_10_handler_scalar__handle$387:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5288,43 +5290,43 @@ Lmctiny348864_544_16_10_handler_scalar__handle$392:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$391:
+Lmctiny348864_544_16_10_handler_scalar__handle$386:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$390:
+Lmctiny348864_544_16_10_handler_scalar__handle$385:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$389:
+Lmctiny348864_544_16_10_handler_scalar__handle$384:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$388:
+Lmctiny348864_544_16_10_handler_scalar__handle$383:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
@@ -5335,141 +5337,141 @@ Lmctiny348864_544_16_10_handler_scalar__handle$388:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$387:
+Lmctiny348864_544_16_10_handler_scalar__handle$382:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$386:
+Lmctiny348864_544_16_10_handler_scalar__handle$381:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7306000111139709561, %rcx
+	movq	$7306000111139709561, %rsi
 	movq	$499985379184, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$385:
+Lmctiny348864_544_16_10_handler_scalar__handle$380:
 	movq	$2752, %rcx
-	movq	$1280, %rdx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r10
+	movq	$1184, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$384:
+Lmctiny348864_544_16_10_handler_scalar__handle$379:
 	leaq	232(%rsp), %rsp
 	movq	$2784, %rcx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %r10
+	movq	$1088, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$383:
+Lmctiny348864_544_16_10_handler_scalar__handle$378:
 	leaq	232(%rsp), %rsp
 	movq	$2816, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$382:
+Lmctiny348864_544_16_10_handler_scalar__handle$377:
 	movq	$2880, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %r10
+	movq	$128, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$381:
+Lmctiny348864_544_16_10_handler_scalar__handle$376:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r8
-	movq	$3360, %rdx
+	movq	$3360, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$380:
+Lmctiny348864_544_16_10_handler_scalar__handle$375:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$379:
+Lmctiny348864_544_16_10_handler_scalar__handle$374:
 	movq	$2784, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$378:
+Lmctiny348864_544_16_10_handler_scalar__handle$373:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$377:
+Lmctiny348864_544_16_10_handler_scalar__handle$372:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r8
-	movq	$3040, %rdx
+	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$376:
+Lmctiny348864_544_16_10_handler_scalar__handle$371:
 	movq	$1361, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$375:
+Lmctiny348864_544_16_10_handler_scalar__handle$370:
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$374:
+Lmctiny348864_544_16_10_handler_scalar__handle$369:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$769, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$373:
+Lmctiny348864_544_16_10_handler_scalar__handle$368:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rcx
@@ -5480,39 +5482,39 @@ Lmctiny348864_544_16_10_handler_scalar__handle$373:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$372:
+Lmctiny348864_544_16_10_handler_scalar__handle$367:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$371:
+Lmctiny348864_544_16_10_handler_scalar__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$370:
+Lmctiny348864_544_16_10_handler_scalar__handle$365:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$369:
+Lmctiny348864_544_16_10_handler_scalar__handle$364:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5520,7 +5522,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$369:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$368:
+Lmctiny348864_544_16_10_handler_scalar__handle$363:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -5530,52 +5532,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$368:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$367:
+Lmctiny348864_544_16_10_handler_scalar__handle$362:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$366:
-Lmctiny348864_544_16_10_handler_scalar__handle$365:
-Lmctiny348864_544_16_10_handler_scalar__handle$364:
+Lmctiny348864_544_16_10_handler_scalar__handle$361:
+Lmctiny348864_544_16_10_handler_scalar__handle$360:
+Lmctiny348864_544_16_10_handler_scalar__handle$359:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$317:
+Lmctiny348864_544_16_10_handler_scalar__handle$312:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$362
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$357
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$362:
+Lmctiny348864_544_16_10_handler_scalar__handle$357:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1224, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$360
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$355
 	cmpq	$1230, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$360
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$355
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$361:
-Lmctiny348864_544_16_10_handler_scalar__handle$360:
+Lmctiny348864_544_16_10_handler_scalar__handle$356:
+Lmctiny348864_544_16_10_handler_scalar__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$359:
+Lmctiny348864_544_16_10_handler_scalar__handle$354:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -5583,7 +5585,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$359:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$358:
+Lmctiny348864_544_16_10_handler_scalar__handle$353:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -5592,7 +5594,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$358:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$357:
+Lmctiny348864_544_16_10_handler_scalar__handle$352:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -5601,123 +5603,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$357:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$356:
+Lmctiny348864_544_16_10_handler_scalar__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$355:
+Lmctiny348864_544_16_10_handler_scalar__handle$350:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$354:
+Lmctiny348864_544_16_10_handler_scalar__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$349
-Lmctiny348864_544_16_10_handler_scalar__handle$350:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$344
+Lmctiny348864_544_16_10_handler_scalar__handle$345:
+	movq	%rsi, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$353:
+Lmctiny348864_544_16_10_handler_scalar__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$352:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r9
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r11d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$351:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$349:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$350
-	movl	80(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$344
-Lmctiny348864_544_16_10_handler_scalar__handle$345:
-	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$348:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
-	movl	104(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$347:
@@ -5727,80 +5669,140 @@ Lmctiny348864_544_16_10_handler_scalar__handle$347:
 	movq	(%rsp), %rax
 	movq	24(%rsp), %rdx
 	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$346:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 76(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	32(%rsp), %rsi
+	lfence
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$344:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$345
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 92(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$339
+Lmctiny348864_544_16_10_handler_scalar__handle$340:
+	movq	%rsi, 32(%rsp)
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$343:
+	movl	%edi, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$342:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %r9
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$341:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$344:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$345
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$339:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$343:
+Lmctiny348864_544_16_10_handler_scalar__handle$338:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$342:
+Lmctiny348864_544_16_10_handler_scalar__handle$337:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$341:
+Lmctiny348864_544_16_10_handler_scalar__handle$336:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$340:
+Lmctiny348864_544_16_10_handler_scalar__handle$335:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$339:
+Lmctiny348864_544_16_10_handler_scalar__handle$334:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$338:
+Lmctiny348864_544_16_10_handler_scalar__handle$333:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -5808,56 +5810,56 @@ Lmctiny348864_544_16_10_handler_scalar__handle$338:
 	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$337:
+Lmctiny348864_544_16_10_handler_scalar__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$336:
+Lmctiny348864_544_16_10_handler_scalar__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$335:
+Lmctiny348864_544_16_10_handler_scalar__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$334:
+Lmctiny348864_544_16_10_handler_scalar__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$333:
+Lmctiny348864_544_16_10_handler_scalar__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5869,47 +5871,47 @@ Lmctiny348864_544_16_10_handler_scalar__handle$333:
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$332:
+Lmctiny348864_544_16_10_handler_scalar__handle$327:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	92(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$331:
+Lmctiny348864_544_16_10_handler_scalar__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$330:
+Lmctiny348864_544_16_10_handler_scalar__handle$325:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$329:
+Lmctiny348864_544_16_10_handler_scalar__handle$324:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
@@ -5919,7 +5921,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$329:
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$328:
+Lmctiny348864_544_16_10_handler_scalar__handle$323:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5928,21 +5930,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$328:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$327
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$322
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$327:
+Lmctiny348864_544_16_10_handler_scalar__handle$322:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$326:
+Lmctiny348864_544_16_10_handler_scalar__handle$321:
 	movq	$2880, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
@@ -5950,7 +5952,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$326:
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$325:
+Lmctiny348864_544_16_10_handler_scalar__handle$320:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5960,23 +5962,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$325:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	$1184, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$324:
+Lmctiny348864_544_16_10_handler_scalar__handle$319:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$323:
+Lmctiny348864_544_16_10_handler_scalar__handle$318:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5984,7 +5986,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$323:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$322:
+Lmctiny348864_544_16_10_handler_scalar__handle$317:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -5994,52 +5996,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$322:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$321:
+Lmctiny348864_544_16_10_handler_scalar__handle$316:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$320:
-Lmctiny348864_544_16_10_handler_scalar__handle$319:
-Lmctiny348864_544_16_10_handler_scalar__handle$318:
+Lmctiny348864_544_16_10_handler_scalar__handle$315:
+Lmctiny348864_544_16_10_handler_scalar__handle$314:
+Lmctiny348864_544_16_10_handler_scalar__handle$313:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$271:
+Lmctiny348864_544_16_10_handler_scalar__handle$266:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$316
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$311
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$316:
+Lmctiny348864_544_16_10_handler_scalar__handle$311:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1209, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$314
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$309
 	cmpq	$1215, %rdx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$314
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$309
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$315:
-Lmctiny348864_544_16_10_handler_scalar__handle$314:
+Lmctiny348864_544_16_10_handler_scalar__handle$310:
+Lmctiny348864_544_16_10_handler_scalar__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$313:
+Lmctiny348864_544_16_10_handler_scalar__handle$308:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -6047,7 +6049,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$313:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$312:
+Lmctiny348864_544_16_10_handler_scalar__handle$307:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -6056,7 +6058,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$312:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$311:
+Lmctiny348864_544_16_10_handler_scalar__handle$306:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -6065,62 +6067,62 @@ Lmctiny348864_544_16_10_handler_scalar__handle$311:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$310:
+Lmctiny348864_544_16_10_handler_scalar__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$309:
+Lmctiny348864_544_16_10_handler_scalar__handle$304:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$308:
+Lmctiny348864_544_16_10_handler_scalar__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$303
-Lmctiny348864_544_16_10_handler_scalar__handle$304:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$298
+Lmctiny348864_544_16_10_handler_scalar__handle$299:
+	movq	%rsi, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$307:
+Lmctiny348864_544_16_10_handler_scalar__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3904, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$306:
+Lmctiny348864_544_16_10_handler_scalar__handle$301:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
@@ -6130,71 +6132,71 @@ Lmctiny348864_544_16_10_handler_scalar__handle$306:
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$305:
+Lmctiny348864_544_16_10_handler_scalar__handle$300:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$303:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$304
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$298:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$299
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$302:
+Lmctiny348864_544_16_10_handler_scalar__handle$297:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$301:
+Lmctiny348864_544_16_10_handler_scalar__handle$296:
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$300:
+Lmctiny348864_544_16_10_handler_scalar__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$299:
+Lmctiny348864_544_16_10_handler_scalar__handle$294:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$298:
+Lmctiny348864_544_16_10_handler_scalar__handle$293:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
@@ -6204,7 +6206,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$298:
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$297:
+Lmctiny348864_544_16_10_handler_scalar__handle$292:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6215,151 +6217,151 @@ Lmctiny348864_544_16_10_handler_scalar__handle$297:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7021147434708525689, %rcx
+	movq	$7021147434708525689, %rsi
 	movq	$8747515638372985699, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$296:
-	movq	$1312, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$295:
-	movq	$1344, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$1088, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$294:
-	movq	$2432, %r8
-	movq	$3584, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$293:
-	movq	$3264, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$292:
-	leaq	232(%rsp), %rsp
-	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$291:
-	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$1312, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$290:
-	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$1344, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$1088, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$289:
-	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2432, %r8
+	movq	$3584, %rsi
+	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$288:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$1184, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$288:
+Lmctiny348864_544_16_10_handler_scalar__handle$287:
+	leaq	232(%rsp), %rsp
+	movq	(%rsp), %rax
+	movq	$2720, %r11
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %r8
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$286:
+	movq	$2752, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$285:
+	movq	$2784, %r8
+	movq	$3296, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$284:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$283:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$287:
+Lmctiny348864_544_16_10_handler_scalar__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$286:
+Lmctiny348864_544_16_10_handler_scalar__handle$281:
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$285:
+Lmctiny348864_544_16_10_handler_scalar__handle$280:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$284:
+Lmctiny348864_544_16_10_handler_scalar__handle$279:
 	movq	$3200, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$283:
+Lmctiny348864_544_16_10_handler_scalar__handle$278:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$282:
+Lmctiny348864_544_16_10_handler_scalar__handle$277:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
@@ -6370,48 +6372,48 @@ Lmctiny348864_544_16_10_handler_scalar__handle$282:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$281:
+Lmctiny348864_544_16_10_handler_scalar__handle$276:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$280:
+Lmctiny348864_544_16_10_handler_scalar__handle$275:
 	movq	$1280, %r8
-	movq	$3040, %rdx
+	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$279:
+Lmctiny348864_544_16_10_handler_scalar__handle$274:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$278:
+Lmctiny348864_544_16_10_handler_scalar__handle$273:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$277:
+Lmctiny348864_544_16_10_handler_scalar__handle$272:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -6419,7 +6421,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$277:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$276:
+Lmctiny348864_544_16_10_handler_scalar__handle$271:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
@@ -6429,52 +6431,39 @@ Lmctiny348864_544_16_10_handler_scalar__handle$276:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$275:
+Lmctiny348864_544_16_10_handler_scalar__handle$270:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$274:
-Lmctiny348864_544_16_10_handler_scalar__handle$273:
-Lmctiny348864_544_16_10_handler_scalar__handle$272:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$270
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$270:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$269
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny348864_544_16_10_handler_scalar__handle$268:
+Lmctiny348864_544_16_10_handler_scalar__handle$267:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
+Lmctiny348864_544_16_10_handler_scalar__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	100(%rsp), %edi
+	movq	$1152, %rsi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$268:
+Lmctiny348864_544_16_10_handler_scalar__handle$265:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$267:
+Lmctiny348864_544_16_10_handler_scalar__handle$264:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -6483,7 +6472,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$267:
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$266:
+Lmctiny348864_544_16_10_handler_scalar__handle$263:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -6492,62 +6481,62 @@ Lmctiny348864_544_16_10_handler_scalar__handle$266:
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$265:
+Lmctiny348864_544_16_10_handler_scalar__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
-	movq	$2610, %rdx
+	movq	$2610, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$264:
+Lmctiny348864_544_16_10_handler_scalar__handle$261:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$65279, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$263:
+Lmctiny348864_544_16_10_handler_scalar__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$258
-Lmctiny348864_544_16_10_handler_scalar__handle$259:
-	movq	%rax, 40(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$255
+Lmctiny348864_544_16_10_handler_scalar__handle$256:
+	movq	%rsi, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2609, %rdx
+	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$262:
+Lmctiny348864_544_16_10_handler_scalar__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$261:
+Lmctiny348864_544_16_10_handler_scalar__handle$258:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
 	movq	$3232, %r9
@@ -6557,90 +6546,90 @@ Lmctiny348864_544_16_10_handler_scalar__handle$261:
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$260:
+Lmctiny348864_544_16_10_handler_scalar__handle$257:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$258:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$259
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$255:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$256
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$257:
+Lmctiny348864_544_16_10_handler_scalar__handle$254:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$256:
+Lmctiny348864_544_16_10_handler_scalar__handle$253:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rcx
+	movq	$7935463968216413029, %rsi
 	movq	$6647137, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$255:
+Lmctiny348864_544_16_10_handler_scalar__handle$252:
 	movq	$2752, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$254:
+Lmctiny348864_544_16_10_handler_scalar__handle$251:
 	movq	$3232, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$253:
+Lmctiny348864_544_16_10_handler_scalar__handle$250:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
-	movq	$2610, %rdx
+	movq	$2610, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$252:
+Lmctiny348864_544_16_10_handler_scalar__handle$249:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$251:
+Lmctiny348864_544_16_10_handler_scalar__handle$248:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %r9
@@ -6650,52 +6639,39 @@ Lmctiny348864_544_16_10_handler_scalar__handle$251:
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$250:
+Lmctiny348864_544_16_10_handler_scalar__handle$247:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$16, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$249:
-Lmctiny348864_544_16_10_handler_scalar__handle$248:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$246
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$246:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$245
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
+Lmctiny348864_544_16_10_handler_scalar__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	72(%rsp), %edi
+	movq	$1152, %rsi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$244:
+Lmctiny348864_544_16_10_handler_scalar__handle$243:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	72(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$243:
+Lmctiny348864_544_16_10_handler_scalar__handle$242:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -6704,7 +6680,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$243:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$242:
+Lmctiny348864_544_16_10_handler_scalar__handle$241:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -6713,62 +6689,62 @@ Lmctiny348864_544_16_10_handler_scalar__handle$242:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$241:
+Lmctiny348864_544_16_10_handler_scalar__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2610, %rdx
+	movq	$2610, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$240:
+Lmctiny348864_544_16_10_handler_scalar__handle$239:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$65535, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$239:
+Lmctiny348864_544_16_10_handler_scalar__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$234
-Lmctiny348864_544_16_10_handler_scalar__handle$235:
-	movq	%rax, 40(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$233
+Lmctiny348864_544_16_10_handler_scalar__handle$234:
+	movq	%rsi, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2609, %rdx
+	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$238:
+Lmctiny348864_544_16_10_handler_scalar__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$237:
+Lmctiny348864_544_16_10_handler_scalar__handle$236:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
 	movq	$3232, %r9
@@ -6778,90 +6754,90 @@ Lmctiny348864_544_16_10_handler_scalar__handle$237:
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$236:
+Lmctiny348864_544_16_10_handler_scalar__handle$235:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_scalar__handle$234:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$235
+	movq	$0, %rax
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$233:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$234
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$233:
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$231:
-	movq	$2752, %r8
-	movq	$2880, %rdx
-	movl	100(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$230:
-	movq	$3232, %rcx
-	movq	$2720, %rdx
-	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	100(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$229:
-	leaq	232(%rsp), %rsp
-	movq	$3200, %r8
-	movq	$2610, %rdx
-	movl	100(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$228:
-	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1793, %r8
-	movq	$0, %rcx
+	movq	$125952, %r11
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	80(%rsp), %r10d
+	movq	$2, %r8
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$231:
+	movq	(%rsp), %rax
+	movq	$2720, %r11
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	100(%rsp), %r10d
+	movq	$8295764028739052397, %r8
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$230:
+	movq	$2752, %r8
+	movq	$2880, %rsi
+	movl	100(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$229:
+	movq	$3232, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$64, %rdx
+	movl	100(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$228:
+	leaq	232(%rsp), %rsp
+	movq	$3200, %r8
+	movq	$2610, %rsi
+	movl	100(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$227:
+	movq	(%rsp), %rax
+	movq	$3222, %r11
+	movq	$3936, %rcx
+	movq	$2, %rdx
+	movl	100(%rsp), %r10d
+	movq	$1793, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$226:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %r9
@@ -6871,62 +6847,62 @@ Lmctiny348864_544_16_10_handler_scalar__handle$227:
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$226:
+Lmctiny348864_544_16_10_handler_scalar__handle$225:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$16, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$225:
 Lmctiny348864_544_16_10_handler_scalar__handle$224:
+Lmctiny348864_544_16_10_handler_scalar__handle$223:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$213:
+Lmctiny348864_544_16_10_handler_scalar__handle$212:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$0, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$222
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$222:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$221
+	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$221
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$221:
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$220
+	movl	$0, %ecx
+Lmctiny348864_544_16_10_handler_scalar__handle$220:
 	movl	%ecx, 84(%rsp)
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1179, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$220
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$219
 	movq	$1179, %rdx
-Lmctiny348864_544_16_10_handler_scalar__handle$220:
+Lmctiny348864_544_16_10_handler_scalar__handle$219:
 	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$219:
+Lmctiny348864_544_16_10_handler_scalar__handle$218:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1537, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$218:
+Lmctiny348864_544_16_10_handler_scalar__handle$217:
 	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %r9
@@ -6936,108 +6912,108 @@ Lmctiny348864_544_16_10_handler_scalar__handle$218:
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$217:
+Lmctiny348864_544_16_10_handler_scalar__handle$216:
 	leaq	752(%rsp), %rsp
 	movq	$1243, %r8
-	movq	$3552, %rdx
+	movq	$3552, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$13, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$216:
+Lmctiny348864_544_16_10_handler_scalar__handle$215:
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$215:
 Lmctiny348864_544_16_10_handler_scalar__handle$214:
+Lmctiny348864_544_16_10_handler_scalar__handle$213:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$201:
+Lmctiny348864_544_16_10_handler_scalar__handle$200:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8295751938406052709, %rcx
+	movq	$8295751938406052709, %rsi
 	movq	$7366004, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$212:
+Lmctiny348864_544_16_10_handler_scalar__handle$211:
 	movq	$2752, %r8
-	movq	$3520, %rdx
+	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$211:
+Lmctiny348864_544_16_10_handler_scalar__handle$210:
 	movq	$2784, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$210:
+Lmctiny348864_544_16_10_handler_scalar__handle$209:
 	movq	$2880, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rdx
 	movl	64(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$209:
+Lmctiny348864_544_16_10_handler_scalar__handle$208:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$208:
+Lmctiny348864_544_16_10_handler_scalar__handle$207:
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$207:
+Lmctiny348864_544_16_10_handler_scalar__handle$206:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	64(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$206:
+Lmctiny348864_544_16_10_handler_scalar__handle$205:
 	movq	$3040, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$205:
+Lmctiny348864_544_16_10_handler_scalar__handle$204:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rcx
@@ -7048,149 +7024,74 @@ Lmctiny348864_544_16_10_handler_scalar__handle$205:
 	movl	64(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$204:
+Lmctiny348864_544_16_10_handler_scalar__handle$203:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$203:
+Lmctiny348864_544_16_10_handler_scalar__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_scalar__handle$202:
+Lmctiny348864_544_16_10_handler_scalar__handle$201:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$176:
+Lmctiny348864_544_16_10_handler_scalar__handle$187:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$200
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$200:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$199
+	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$199
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$199:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$198
+	movl	$0, %ecx
+Lmctiny348864_544_16_10_handler_scalar__handle$198:
 	movl	%ecx, 72(%rsp)
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$198
+	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$197
 	movq	$168, %rdx
-Lmctiny348864_544_16_10_handler_scalar__handle$198:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$197
-	movq	$1232, %rdx
 Lmctiny348864_544_16_10_handler_scalar__handle$197:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$196
+	movq	$1232, %rdx
+Lmctiny348864_544_16_10_handler_scalar__handle$196:
 	addq	$-143, %rdx
 	movq	%rdx, 24(%rsp)
 	addq	$-25, %rdx
 	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$6, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
-	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$195:
-	movl	%edi, 72(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$7, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$128, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rcx
-	movq	$128038972256613, %rdi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$103, %r10
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$189:
-	movq	$3264, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$199, %r10
-	movl	72(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$188:
-	leaq	232(%rsp), %rsp
+Lmctiny348864_544_16_10_handler_scalar__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$187:
+Lmctiny348864_544_16_10_handler_scalar__handle$194:
 	movq	$0, %rcx
 	movq	$1137, %rsi
 	movq	$3264, %r9
@@ -7200,7 +7101,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$187:
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$186:
+Lmctiny348864_544_16_10_handler_scalar__handle$193:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
@@ -7211,7 +7112,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$186:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$185:
+Lmctiny348864_544_16_10_handler_scalar__handle$192:
 	movl	%edi, 100(%rsp)
 	movq	$1, %rbp
 	movq	(%rsp), %rax
@@ -7221,7 +7122,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$185:
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$184:
+Lmctiny348864_544_16_10_handler_scalar__handle$191:
 	movl	%edi, 100(%rsp)
 	movq	$0, %rbp
 	movq	(%rsp), %rax
@@ -7230,7 +7131,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$184:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$183:
+Lmctiny348864_544_16_10_handler_scalar__handle$190:
 	movl	%edi, 72(%rsp)
 	movq	$1, %rbp
 	movq	(%rsp), %rax
@@ -7240,71 +7141,127 @@ Lmctiny348864_544_16_10_handler_scalar__handle$183:
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$182:
+Lmctiny348864_544_16_10_handler_scalar__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny348864_544_16_10_handler_scalar__handle$188:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
+Lmctiny348864_544_16_10_handler_scalar__handle$174:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$125952, %r11
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	64(%rsp), %r10d
+	movq	$6, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$186:
+	movq	$2912, %r8
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %rdx
+	movl	64(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r11
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rcx
-	movq	$2037149797, %rdi
+	movq	$8223694344368124773, %rsi
+	movq	$128038972256613, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$181:
-	movq	$2752, %r8
-	movq	$3264, %rdx
+Lmctiny348864_544_16_10_handler_scalar__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$180:
-	movq	$2784, %r8
-	movq	$2664, %rdx
+Lmctiny348864_544_16_10_handler_scalar__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$179:
-	movq	$3520, %rcx
-	movq	$2720, %rdx
+Lmctiny348864_544_16_10_handler_scalar__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$181:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$199, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$178:
+Lmctiny348864_544_16_10_handler_scalar__handle$180:
 	leaq	232(%rsp), %rsp
+	movq	(%rsp), %rax
+	movq	$2720, %r11
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
+	movq	$8295764028739052397, %r8
+	movq	$8223694344368124773, %rsi
+	movq	$2037149797, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$179:
+	movq	$2752, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$178:
+	movq	$2784, %r8
+	movq	$1256, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$177:
+	movq	$3520, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$176:
+	leaq	232(%rsp), %rsp
+Lmctiny348864_544_16_10_handler_scalar__handle$175:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$175
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$175:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$174
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	100(%rsp), %edi
+	movq	$1152, %rsi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$173:
@@ -7313,7 +7270,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$173:
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$172:
 	movl	%edi, 100(%rsp)
@@ -7336,21 +7293,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$171:
 Lmctiny348864_544_16_10_handler_scalar__handle$170:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
-	movq	$2561, %rdx
+	movq	$2561, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$169:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -7358,18 +7315,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$168:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$163
 Lmctiny348864_544_16_10_handler_scalar__handle$164:
-	movq	%rax, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
@@ -7380,12 +7337,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$167:
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$166:
@@ -7404,31 +7361,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$165:
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$163:
-	cmpq	$9, %rax
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$164
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$162:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -7449,11 +7406,11 @@ Lmctiny348864_544_16_10_handler_scalar__handle$158:
 Lmctiny348864_544_16_10_handler_scalar__handle$157:
 	movl	%ecx, 96(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$156:
@@ -7508,21 +7465,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$151:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$150:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -7530,18 +7487,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$149:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$144
 Lmctiny348864_544_16_10_handler_scalar__handle$145:
-	movq	%rax, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
@@ -7552,12 +7509,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$148:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$147:
@@ -7576,12 +7533,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$146:
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$144:
-	cmpq	$9, %rax
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$145
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7590,18 +7547,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$139
 Lmctiny348864_544_16_10_handler_scalar__handle$140:
-	movq	%rax, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
@@ -7612,12 +7569,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$143:
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$142:
@@ -7636,67 +7593,67 @@ Lmctiny348864_544_16_10_handler_scalar__handle$141:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$139:
-	cmpq	$9, %rax
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$140
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$138:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$137:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$136:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$135:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$134:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -7713,48 +7670,48 @@ Lmctiny348864_544_16_10_handler_scalar__handle$132:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$128:
@@ -7769,22 +7726,22 @@ Lmctiny348864_544_16_10_handler_scalar__handle$128:
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$127:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -7792,21 +7749,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$126:
 	movq	$950, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$125:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$124:
@@ -7832,10 +7789,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$123:
 Lmctiny348864_544_16_10_handler_scalar__handle$122:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$89
 Lmctiny348864_544_16_10_handler_scalar__handle$90:
-	movq	%rax, 24(%rsp)
+	movq	%rsi, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -7860,40 +7817,40 @@ Lmctiny348864_544_16_10_handler_scalar__handle$90:
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2720, %r8
-	movq	$3776, %rdx
+	movq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$121:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3264, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$120:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$119:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -7905,40 +7862,40 @@ Lmctiny348864_544_16_10_handler_scalar__handle$112:
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rdx
+	movq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$117:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3264, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$116:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$115:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -7967,12 +7924,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$111:
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$109:
@@ -7992,42 +7949,42 @@ Lmctiny348864_544_16_10_handler_scalar__handle$108:
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$107:
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$92
 Lmctiny348864_544_16_10_handler_scalar__handle$93:
-	movq	%rdx, 40(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$2720, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
+	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
 	imulq	$95, %rax, %rax
-	addq	%rax, %rdx
+	addq	%rax, %rsi
 	movl	$-1, %edi
 	shrl	$27, %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$19, %rcx
+	movq	$3936, %rcx
+	movq	$19, %rdx
 	movq	$19, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$106:
 	movl	$0, 92(%rsp)
 	movl	$0, 88(%rsp)
 	movq	$2, 48(%rsp)
-	movq	$0, %rax
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$101
 Lmctiny348864_544_16_10_handler_scalar__handle$102:
-	movq	%rax, 56(%rsp)
+	movq	%rsi, 56(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2738, %rdx
+	movq	$2738, %rsi
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
@@ -8038,12 +7995,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$105:
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3424, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$104:
@@ -8062,12 +8019,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$103:
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %rax
+	movq	56(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$101:
-	cmpq	$9, %rax
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$102
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8075,12 +8032,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$101:
 	movq	40(%rsp), %rax
 	imulq	$10, %rax, %rax
 	addq	%rax, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	$-1, %edi
 	shrl	$27, %edi
 	movq	(%rsp), %rax
-	movq	$2, %rsi
-	movq	$3936, %rcx
+	movq	$2, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$100:
@@ -8111,11 +8068,11 @@ Lmctiny348864_544_16_10_handler_scalar__handle$99:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$95
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -8124,11 +8081,11 @@ Lmctiny348864_544_16_10_handler_scalar__handle$98:
 Lmctiny348864_544_16_10_handler_scalar__handle$95:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -8136,34 +8093,34 @@ Lmctiny348864_544_16_10_handler_scalar__handle$97:
 Lmctiny348864_544_16_10_handler_scalar__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$94:
-	movq	40(%rsp), %rdx
+	movq	40(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
-	incq	%rdx
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$92:
-	cmpq	%rax, %rdx
+	cmpq	%rax, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$93
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$91:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$89:
-	cmpq	$32, %rax
+	cmpq	$32, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$90
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -8195,39 +8152,39 @@ Lmctiny348864_544_16_10_handler_scalar__handle$86:
 Lmctiny348864_544_16_10_handler_scalar__handle$85:
 	leaq	1424(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$84:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$83:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$82:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -8247,40 +8204,40 @@ Lmctiny348864_544_16_10_handler_scalar__handle$80:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$79:
 	movq	$1280, %r8
-	movq	$3040, %rdx
+	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$78:
 	movq	$101, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$77:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$76:
@@ -8304,11 +8261,11 @@ Lmctiny348864_544_16_10_handler_scalar__handle$75:
 Lmctiny348864_544_16_10_handler_scalar__handle$74:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$73:
@@ -8328,11 +8285,11 @@ Lmctiny348864_544_16_10_handler_scalar__handle$70:
 Lmctiny348864_544_16_10_handler_scalar__handle$69:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$68:
@@ -8401,21 +8358,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$62:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$61:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -8423,18 +8380,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$60:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$55
 Lmctiny348864_544_16_10_handler_scalar__handle$56:
-	movq	%rax, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
@@ -8445,12 +8402,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$59:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$58:
@@ -8469,12 +8426,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$57:
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$55:
-	cmpq	$9, %rax
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$56
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8483,18 +8440,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$50
 Lmctiny348864_544_16_10_handler_scalar__handle$51:
-	movq	%rax, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
@@ -8505,12 +8462,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$54:
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$53:
@@ -8529,67 +8486,67 @@ Lmctiny348864_544_16_10_handler_scalar__handle$52:
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rsi
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$50:
-	cmpq	$9, %rax
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$51
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$49:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$48:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$47:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$46:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$45:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -8606,48 +8563,48 @@ Lmctiny348864_544_16_10_handler_scalar__handle$43:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$39:
@@ -8658,39 +8615,39 @@ Lmctiny348864_544_16_10_handler_scalar__handle$39:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$38:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$37:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$36:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -8710,46 +8667,46 @@ Lmctiny348864_544_16_10_handler_scalar__handle$34:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$33:
 	movq	$2720, %r8
-	movq	$3360, %rdx
+	movq	$3360, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$32:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$31:
 	movq	$2784, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$30:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -8757,11 +8714,11 @@ Lmctiny348864_544_16_10_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rsi
+	movq	$3936, %rcx
 	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
@@ -8851,59 +8808,59 @@ Lmctiny348864_544_16_10_handler_scalar__handle$27:
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$26:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$25:
 	movq	$3264, %r8
-	movq	$-672, %rdx
+	movq	$-672, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$24:
 	movq	$3040, %r8
-	movq	$-896, %rdx
+	movq	$-896, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$23:
 	movq	$3424, %r8
-	movq	$-512, %rdx
+	movq	$-512, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$22:
 	movq	$1280, %r8
-	movq	$-2656, %rdx
+	movq	$-2656, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$256, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$21:
@@ -8931,32 +8888,32 @@ Lmctiny348864_544_16_10_handler_scalar__handle$20:
 Lmctiny348864_544_16_10_handler_scalar__handle$19:
 	leaq	1248(%rsp), %rsp
 	movq	$1280, %r8
-	movq	$-2656, %rdx
+	movq	$-2656, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$68, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$18:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rsi
+	movq	$1, %rcx
 	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$17:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$16:
@@ -8979,29 +8936,29 @@ Lmctiny348864_544_16_10_handler_scalar__handle$15:
 Lmctiny348864_544_16_10_handler_scalar__handle$14:
 	leaq	1224(%rsp), %rsp
 	movq	$1280, %r8
-	movq	$3040, %rdx
+	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$13:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$12:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$11:
@@ -9028,31 +8985,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$9:
 	movq	$9, 24(%rsp)
 	movq	$1379, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
+	movq	$3936, %rcx
+	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$8:
 	movq	$100, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$7:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$6:
@@ -9076,11 +9033,11 @@ Lmctiny348864_544_16_10_handler_scalar__handle$5:
 Lmctiny348864_544_16_10_handler_scalar__handle$4:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$3:
@@ -9124,10 +9081,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$2:
 	andq	$-8, %rsp
 	subq	$1600, %rsp
 	movq	$1600, %rdi
-Lmctiny348864_544_16_10_handler_scalar__handle$933:
+Lmctiny348864_544_16_10_handler_scalar__handle$928:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$933
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9443,17 +9400,17 @@ Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$17:
 	cmpq	$128, %r13
 	jb  	Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$18
 	movq	$65535, %rbp
-	movq	$0, %r13
+	movq	$0, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$15
 Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$16:
-	movzwq	1176(%rsp,%r13,2), %rbx
+	movzwq	1176(%rsp,%r12,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
 	cmovnb	%rbp, %rbx
-	movw	%bx, 1176(%rsp,%r13,2)
-	incq	%r13
+	movw	%bx, 1176(%rsp,%r12,2)
+	incq	%r12
 Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$15:
-	cmpq	$128, %r13
+	cmpq	$128, %r12
 	jb  	Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$16
 	addq	$63, %r10
 	shrq	$6, %r10
@@ -10032,17 +9989,17 @@ Lmctiny348864_544_16_10_handler_scalar__expand_lanes$12:
 	cmpq	$128, %r13
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$13
 	movq	$65535, %r9
-	movq	$0, %rbp
+	movq	$0, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$10
 Lmctiny348864_544_16_10_handler_scalar__expand_lanes$11:
-	movzwq	1000(%rsp,%rbp,2), %rbx
+	movzwq	1000(%rsp,%r12,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
 	cmovnb	%r9, %rbx
-	movw	%bx, 1000(%rsp,%rbp,2)
-	incq	%rbp
+	movw	%bx, 1000(%rsp,%r12,2)
+	incq	%r12
 Lmctiny348864_544_16_10_handler_scalar__expand_lanes$10:
-	cmpq	$128, %rbp
+	cmpq	$128, %r12
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$11
 	addq	$63, %r10
 	shrq	$6, %r10
@@ -10204,23 +10161,23 @@ Lmctiny348864_544_16_10_handler_scalar__expand_lanes$2:
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$1:
 	lfence
 	movq	$0, %rdx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$2
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$4
-	movq	%rdx, %r8
+	movq	%rsi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$8
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$8:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
-	leaq	8(%rsp), %r9
-	movq	$0, 64(%r9)
-	movq	$0, 72(%r9)
-	movq	$0, 80(%r9)
-	movq	$0, 88(%r9)
+	leaq	8(%rsp), %rdx
+	movq	$0, 64(%rdx)
+	movq	$0, 72(%rdx)
+	movq	$0, 80(%rdx)
+	movq	$0, 88(%rdx)
 	leaq	8(%rsp), %r11
 	movq	(%rax,%rcx), %r9
 	movq	%r9, (%r11)
@@ -10247,292 +10204,292 @@ Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$8:
 	movb	67(%rax,%rcx), %cl
 	movb	%cl, 67(%r11)
 	movq	%r8, %rcx
-	leaq	104(%rsp), %rsi
+	leaq	104(%rsp), %rdx
 	movq	(%rax,%rcx), %r9
-	movq	%r9, (%rsi)
+	movq	%r9, (%rdx)
 	movq	8(%rax,%rcx), %r9
-	movq	%r9, 8(%rsi)
+	movq	%r9, 8(%rdx)
 	movq	16(%rax,%rcx), %r9
-	movq	%r9, 16(%rsi)
+	movq	%r9, 16(%rdx)
 	movq	24(%rax,%rcx), %r9
-	movq	%r9, 24(%rsi)
+	movq	%r9, 24(%rdx)
 	movq	32(%rax,%rcx), %r9
-	movq	%r9, 32(%rsi)
+	movq	%r9, 32(%rdx)
 	movq	40(%rax,%rcx), %r9
-	movq	%r9, 40(%rsi)
+	movq	%r9, 40(%rdx)
 	movq	48(%rax,%rcx), %r9
-	movq	%r9, 48(%rsi)
+	movq	%r9, 48(%rdx)
 	movq	56(%rax,%rcx), %r9
-	movq	%r9, 56(%rsi)
+	movq	%r9, 56(%rdx)
 	movq	64(%rax,%rcx), %r9
-	movq	%r9, 64(%rsi)
+	movq	%r9, 64(%rdx)
 	movq	72(%rax,%rcx), %r9
-	movq	%r9, 72(%rsi)
+	movq	%r9, 72(%rdx)
 	movq	80(%rax,%rcx), %r9
-	movq	%r9, 80(%rsi)
+	movq	%r9, 80(%rdx)
 	movq	88(%rax,%rcx), %r9
-	movq	%r9, 88(%rsi)
+	movq	%r9, 88(%rdx)
 	movq	96(%rax,%rcx), %r9
-	movq	%r9, 96(%rsi)
+	movq	%r9, 96(%rdx)
 	movq	104(%rax,%rcx), %r9
-	movq	%r9, 104(%rsi)
+	movq	%r9, 104(%rdx)
 	movq	112(%rax,%rcx), %r9
-	movq	%r9, 112(%rsi)
+	movq	%r9, 112(%rdx)
 	movq	120(%rax,%rcx), %r9
-	movq	%r9, 120(%rsi)
+	movq	%r9, 120(%rdx)
 	movq	128(%rax,%rcx), %r9
-	movq	%r9, 128(%rsi)
+	movq	%r9, 128(%rdx)
 	movq	136(%rax,%rcx), %r9
-	movq	%r9, 136(%rsi)
+	movq	%r9, 136(%rdx)
 	movq	144(%rax,%rcx), %r9
-	movq	%r9, 144(%rsi)
+	movq	%r9, 144(%rdx)
 	movq	152(%rax,%rcx), %r9
-	movq	%r9, 152(%rsi)
+	movq	%r9, 152(%rdx)
 	movq	160(%rax,%rcx), %r9
-	movq	%r9, 160(%rsi)
+	movq	%r9, 160(%rdx)
 	movq	168(%rax,%rcx), %r9
-	movq	%r9, 168(%rsi)
+	movq	%r9, 168(%rdx)
 	movq	176(%rax,%rcx), %r9
-	movq	%r9, 176(%rsi)
+	movq	%r9, 176(%rdx)
 	movq	184(%rax,%rcx), %r9
-	movq	%r9, 184(%rsi)
+	movq	%r9, 184(%rdx)
 	movq	192(%rax,%rcx), %r9
-	movq	%r9, 192(%rsi)
+	movq	%r9, 192(%rdx)
 	movq	200(%rax,%rcx), %r9
-	movq	%r9, 200(%rsi)
+	movq	%r9, 200(%rdx)
 	movq	208(%rax,%rcx), %r9
-	movq	%r9, 208(%rsi)
+	movq	%r9, 208(%rdx)
 	movq	216(%rax,%rcx), %r9
-	movq	%r9, 216(%rsi)
+	movq	%r9, 216(%rdx)
 	movq	224(%rax,%rcx), %r9
-	movq	%r9, 224(%rsi)
+	movq	%r9, 224(%rdx)
 	movq	232(%rax,%rcx), %r9
-	movq	%r9, 232(%rsi)
+	movq	%r9, 232(%rdx)
 	movq	240(%rax,%rcx), %r9
-	movq	%r9, 240(%rsi)
+	movq	%r9, 240(%rdx)
 	movq	248(%rax,%rcx), %r9
-	movq	%r9, 248(%rsi)
+	movq	%r9, 248(%rdx)
 	movq	256(%rax,%rcx), %r9
-	movq	%r9, 256(%rsi)
+	movq	%r9, 256(%rdx)
 	movq	264(%rax,%rcx), %r9
-	movq	%r9, 264(%rsi)
+	movq	%r9, 264(%rdx)
 	movq	272(%rax,%rcx), %r9
-	movq	%r9, 272(%rsi)
+	movq	%r9, 272(%rdx)
 	movq	280(%rax,%rcx), %r9
-	movq	%r9, 280(%rsi)
+	movq	%r9, 280(%rdx)
 	movq	288(%rax,%rcx), %r9
-	movq	%r9, 288(%rsi)
+	movq	%r9, 288(%rdx)
 	movq	296(%rax,%rcx), %r9
-	movq	%r9, 296(%rsi)
+	movq	%r9, 296(%rdx)
 	movq	304(%rax,%rcx), %r9
-	movq	%r9, 304(%rsi)
+	movq	%r9, 304(%rdx)
 	movq	312(%rax,%rcx), %r9
-	movq	%r9, 312(%rsi)
+	movq	%r9, 312(%rdx)
 	movq	320(%rax,%rcx), %r9
-	movq	%r9, 320(%rsi)
+	movq	%r9, 320(%rdx)
 	movq	328(%rax,%rcx), %r9
-	movq	%r9, 328(%rsi)
+	movq	%r9, 328(%rdx)
 	movq	336(%rax,%rcx), %r9
-	movq	%r9, 336(%rsi)
+	movq	%r9, 336(%rdx)
 	movq	344(%rax,%rcx), %r9
-	movq	%r9, 344(%rsi)
+	movq	%r9, 344(%rdx)
 	movq	352(%rax,%rcx), %r9
-	movq	%r9, 352(%rsi)
+	movq	%r9, 352(%rdx)
 	movq	360(%rax,%rcx), %r9
-	movq	%r9, 360(%rsi)
+	movq	%r9, 360(%rdx)
 	movq	368(%rax,%rcx), %r9
-	movq	%r9, 368(%rsi)
+	movq	%r9, 368(%rdx)
 	movq	376(%rax,%rcx), %r9
-	movq	%r9, 376(%rsi)
+	movq	%r9, 376(%rdx)
 	movq	384(%rax,%rcx), %r9
-	movq	%r9, 384(%rsi)
+	movq	%r9, 384(%rdx)
 	movq	392(%rax,%rcx), %r9
-	movq	%r9, 392(%rsi)
+	movq	%r9, 392(%rdx)
 	movq	400(%rax,%rcx), %r9
-	movq	%r9, 400(%rsi)
+	movq	%r9, 400(%rdx)
 	movq	408(%rax,%rcx), %r9
-	movq	%r9, 408(%rsi)
+	movq	%r9, 408(%rdx)
 	movq	416(%rax,%rcx), %r9
-	movq	%r9, 416(%rsi)
+	movq	%r9, 416(%rdx)
 	movq	424(%rax,%rcx), %r9
-	movq	%r9, 424(%rsi)
+	movq	%r9, 424(%rdx)
 	movq	432(%rax,%rcx), %r9
-	movq	%r9, 432(%rsi)
+	movq	%r9, 432(%rdx)
 	movq	440(%rax,%rcx), %r9
-	movq	%r9, 440(%rsi)
+	movq	%r9, 440(%rdx)
 	movq	448(%rax,%rcx), %r9
-	movq	%r9, 448(%rsi)
+	movq	%r9, 448(%rdx)
 	movq	456(%rax,%rcx), %r9
-	movq	%r9, 456(%rsi)
+	movq	%r9, 456(%rdx)
 	movq	464(%rax,%rcx), %r9
-	movq	%r9, 464(%rsi)
+	movq	%r9, 464(%rdx)
 	movq	472(%rax,%rcx), %r9
-	movq	%r9, 472(%rsi)
+	movq	%r9, 472(%rdx)
 	movq	480(%rax,%rcx), %r9
-	movq	%r9, 480(%rsi)
+	movq	%r9, 480(%rdx)
 	movq	488(%rax,%rcx), %r9
-	movq	%r9, 488(%rsi)
+	movq	%r9, 488(%rdx)
 	movq	496(%rax,%rcx), %r9
-	movq	%r9, 496(%rsi)
+	movq	%r9, 496(%rdx)
 	movq	504(%rax,%rcx), %r9
-	movq	%r9, 504(%rsi)
+	movq	%r9, 504(%rdx)
 	movq	512(%rax,%rcx), %r9
-	movq	%r9, 512(%rsi)
+	movq	%r9, 512(%rdx)
 	movq	520(%rax,%rcx), %r9
-	movq	%r9, 520(%rsi)
+	movq	%r9, 520(%rdx)
 	movq	528(%rax,%rcx), %r9
-	movq	%r9, 528(%rsi)
+	movq	%r9, 528(%rdx)
 	movq	536(%rax,%rcx), %r9
-	movq	%r9, 536(%rsi)
+	movq	%r9, 536(%rdx)
 	movq	544(%rax,%rcx), %r9
-	movq	%r9, 544(%rsi)
+	movq	%r9, 544(%rdx)
 	movq	552(%rax,%rcx), %r9
-	movq	%r9, 552(%rsi)
+	movq	%r9, 552(%rdx)
 	movq	560(%rax,%rcx), %r9
-	movq	%r9, 560(%rsi)
+	movq	%r9, 560(%rdx)
 	movq	568(%rax,%rcx), %r9
-	movq	%r9, 568(%rsi)
+	movq	%r9, 568(%rdx)
 	movq	576(%rax,%rcx), %r9
-	movq	%r9, 576(%rsi)
+	movq	%r9, 576(%rdx)
 	movq	584(%rax,%rcx), %r9
-	movq	%r9, 584(%rsi)
+	movq	%r9, 584(%rdx)
 	movq	592(%rax,%rcx), %r9
-	movq	%r9, 592(%rsi)
+	movq	%r9, 592(%rdx)
 	movq	600(%rax,%rcx), %r9
-	movq	%r9, 600(%rsi)
+	movq	%r9, 600(%rdx)
 	movq	608(%rax,%rcx), %r9
-	movq	%r9, 608(%rsi)
+	movq	%r9, 608(%rdx)
 	movq	616(%rax,%rcx), %r9
-	movq	%r9, 616(%rsi)
+	movq	%r9, 616(%rdx)
 	movq	624(%rax,%rcx), %r9
-	movq	%r9, 624(%rsi)
+	movq	%r9, 624(%rdx)
 	movq	632(%rax,%rcx), %r9
-	movq	%r9, 632(%rsi)
+	movq	%r9, 632(%rdx)
 	movq	640(%rax,%rcx), %r9
-	movq	%r9, 640(%rsi)
+	movq	%r9, 640(%rdx)
 	movq	648(%rax,%rcx), %r9
-	movq	%r9, 648(%rsi)
+	movq	%r9, 648(%rdx)
 	movq	656(%rax,%rcx), %r9
-	movq	%r9, 656(%rsi)
+	movq	%r9, 656(%rdx)
 	movq	664(%rax,%rcx), %r9
-	movq	%r9, 664(%rsi)
+	movq	%r9, 664(%rdx)
 	movq	672(%rax,%rcx), %r9
-	movq	%r9, 672(%rsi)
+	movq	%r9, 672(%rdx)
 	movq	680(%rax,%rcx), %r9
-	movq	%r9, 680(%rsi)
+	movq	%r9, 680(%rdx)
 	movq	688(%rax,%rcx), %r9
-	movq	%r9, 688(%rsi)
+	movq	%r9, 688(%rdx)
 	movq	696(%rax,%rcx), %r9
-	movq	%r9, 696(%rsi)
+	movq	%r9, 696(%rdx)
 	movq	704(%rax,%rcx), %r9
-	movq	%r9, 704(%rsi)
+	movq	%r9, 704(%rdx)
 	movq	712(%rax,%rcx), %r9
-	movq	%r9, 712(%rsi)
+	movq	%r9, 712(%rdx)
 	movq	720(%rax,%rcx), %r9
-	movq	%r9, 720(%rsi)
+	movq	%r9, 720(%rdx)
 	movq	728(%rax,%rcx), %r9
-	movq	%r9, 728(%rsi)
+	movq	%r9, 728(%rdx)
 	movq	736(%rax,%rcx), %r9
-	movq	%r9, 736(%rsi)
+	movq	%r9, 736(%rdx)
 	movq	744(%rax,%rcx), %r9
-	movq	%r9, 744(%rsi)
+	movq	%r9, 744(%rdx)
 	movq	752(%rax,%rcx), %r9
-	movq	%r9, 752(%rsi)
+	movq	%r9, 752(%rdx)
 	movq	760(%rax,%rcx), %r9
-	movq	%r9, 760(%rsi)
+	movq	%r9, 760(%rdx)
 	movq	768(%rax,%rcx), %r9
-	movq	%r9, 768(%rsi)
+	movq	%r9, 768(%rdx)
 	movq	776(%rax,%rcx), %r9
-	movq	%r9, 776(%rsi)
+	movq	%r9, 776(%rdx)
 	movq	784(%rax,%rcx), %r9
-	movq	%r9, 784(%rsi)
+	movq	%r9, 784(%rdx)
 	movq	792(%rax,%rcx), %r9
-	movq	%r9, 792(%rsi)
+	movq	%r9, 792(%rdx)
 	movq	800(%rax,%rcx), %r9
-	movq	%r9, 800(%rsi)
+	movq	%r9, 800(%rdx)
 	movq	808(%rax,%rcx), %r9
-	movq	%r9, 808(%rsi)
+	movq	%r9, 808(%rdx)
 	movq	816(%rax,%rcx), %r9
-	movq	%r9, 816(%rsi)
+	movq	%r9, 816(%rdx)
 	movq	824(%rax,%rcx), %r9
-	movq	%r9, 824(%rsi)
+	movq	%r9, 824(%rdx)
 	movq	832(%rax,%rcx), %r9
-	movq	%r9, 832(%rsi)
+	movq	%r9, 832(%rdx)
 	movq	840(%rax,%rcx), %r9
-	movq	%r9, 840(%rsi)
+	movq	%r9, 840(%rdx)
 	movq	848(%rax,%rcx), %r9
-	movq	%r9, 848(%rsi)
+	movq	%r9, 848(%rdx)
 	movq	856(%rax,%rcx), %r9
-	movq	%r9, 856(%rsi)
+	movq	%r9, 856(%rdx)
 	movq	864(%rax,%rcx), %r9
-	movq	%r9, 864(%rsi)
+	movq	%r9, 864(%rdx)
 	movq	872(%rax,%rcx), %r9
-	movq	%r9, 872(%rsi)
+	movq	%r9, 872(%rdx)
 	movq	880(%rax,%rcx), %r9
-	movq	%r9, 880(%rsi)
+	movq	%r9, 880(%rdx)
 	movq	888(%rax,%rcx), %r9
-	movq	%r9, 888(%rsi)
+	movq	%r9, 888(%rdx)
 	movq	896(%rax,%rcx), %r9
-	movq	%r9, 896(%rsi)
+	movq	%r9, 896(%rdx)
 	movq	904(%rax,%rcx), %r9
-	movq	%r9, 904(%rsi)
+	movq	%r9, 904(%rdx)
 	movq	912(%rax,%rcx), %r9
-	movq	%r9, 912(%rsi)
+	movq	%r9, 912(%rdx)
 	movq	920(%rax,%rcx), %r9
-	movq	%r9, 920(%rsi)
+	movq	%r9, 920(%rdx)
 	movq	928(%rax,%rcx), %r9
-	movq	%r9, 928(%rsi)
+	movq	%r9, 928(%rdx)
 	movq	936(%rax,%rcx), %r9
-	movq	%r9, 936(%rsi)
+	movq	%r9, 936(%rdx)
 	movq	944(%rax,%rcx), %r9
-	movq	%r9, 944(%rsi)
+	movq	%r9, 944(%rdx)
 	movq	952(%rax,%rcx), %r9
-	movq	%r9, 952(%rsi)
+	movq	%r9, 952(%rdx)
 	movq	960(%rax,%rcx), %r9
-	movq	%r9, 960(%rsi)
+	movq	%r9, 960(%rdx)
 	movq	968(%rax,%rcx), %r9
-	movq	%r9, 968(%rsi)
+	movq	%r9, 968(%rdx)
 	movq	976(%rax,%rcx), %r9
-	movq	%r9, 976(%rsi)
+	movq	%r9, 976(%rdx)
 	movq	984(%rax,%rcx), %r9
-	movq	%r9, 984(%rsi)
+	movq	%r9, 984(%rdx)
 	movq	992(%rax,%rcx), %r9
-	movq	%r9, 992(%rsi)
+	movq	%r9, 992(%rdx)
 	movq	1000(%rax,%rcx), %r9
-	movq	%r9, 1000(%rsi)
+	movq	%r9, 1000(%rdx)
 	movq	1008(%rax,%rcx), %r9
-	movq	%r9, 1008(%rsi)
+	movq	%r9, 1008(%rdx)
 	movq	1016(%rax,%rcx), %r9
-	movq	%r9, 1016(%rsi)
+	movq	%r9, 1016(%rdx)
 	movq	1024(%rax,%rcx), %r9
-	movq	%r9, 1024(%rsi)
+	movq	%r9, 1024(%rdx)
 	movq	1032(%rax,%rcx), %r9
-	movq	%r9, 1032(%rsi)
+	movq	%r9, 1032(%rdx)
 	movq	1040(%rax,%rcx), %r9
-	movq	%r9, 1040(%rsi)
+	movq	%r9, 1040(%rdx)
 	movq	1048(%rax,%rcx), %r9
-	movq	%r9, 1048(%rsi)
+	movq	%r9, 1048(%rdx)
 	movq	1056(%rax,%rcx), %r9
-	movq	%r9, 1056(%rsi)
+	movq	%r9, 1056(%rdx)
 	movq	1064(%rax,%rcx), %r9
-	movq	%r9, 1064(%rsi)
+	movq	%r9, 1064(%rdx)
 	movq	1072(%rax,%rcx), %r9
-	movq	%r9, 1072(%rsi)
+	movq	%r9, 1072(%rdx)
 	movq	1080(%rax,%rcx), %r9
-	movq	%r9, 1080(%rsi)
+	movq	%r9, 1080(%rdx)
 	movq	1088(%rax,%rcx), %r9
-	movq	%r9, 1088(%rsi)
+	movq	%r9, 1088(%rdx)
 	movq	1096(%rax,%rcx), %r9
-	movq	%r9, 1096(%rsi)
+	movq	%r9, 1096(%rdx)
 	movq	1104(%rax,%rcx), %r9
-	movq	%r9, 1104(%rsi)
+	movq	%r9, 1104(%rdx)
 	movq	1112(%rax,%rcx), %r9
-	movq	%r9, 1112(%rsi)
-	leaq	1224(%rsp), %rsi
+	movq	%r9, 1112(%rdx)
+	leaq	1224(%rsp), %rdx
 	leaq	104(%rsp), %r9
 	leaq	8(%rsp), %r10
-	movb	$0, (%rsi)
-	movb	$0, 1(%rsi)
+	movb	$0, (%rdx)
+	movb	$0, 1(%rdx)
 	movq	$0, %r11
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$5
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$6:
@@ -10593,19 +10550,19 @@ Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$6:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$7
 	movq	$1, %rcx
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$7:
-	xorb	%bl, (%rsi,%rcx)
+	xorb	%bl, (%rdx,%rcx)
 	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$5:
 	cmpq	$16, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$6
 	addq	$2880, %r8
-	leaq	1224(%rsp), %r9
-	movb	(%r9), %cl
+	leaq	1224(%rsp), %rdx
+	movb	(%rdx), %cl
 	movb	%cl, (%rax,%r8)
-	movb	1(%r9), %cl
+	movb	1(%rdx), %cl
 	movb	%cl, 1(%rax,%r8)
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$4:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$2:
 	cmpl	$0, %edi
@@ -10614,12 +10571,12 @@ Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$2:
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$1:
 	lfence
 	movq	$0, %rdx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$2
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$4
-	movq	%rdx, %r8
+	movq	%rsi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$14
 	movq	$122016, %r8
@@ -10632,137 +10589,137 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$14:
 	addq	$768, %rcx
 	movq	$544, %r10
 	leaq	8(%rsp), %r11
-	movq	%r8, %rsi
-	addq	$1280, %rsi
-	leaq	488(%rsp), %r9
-	movq	(%rax,%rsi), %r12
-	movq	%r12, (%r9)
-	movq	8(%rax,%rsi), %r12
-	movq	%r12, 8(%r9)
-	movq	16(%rax,%rsi), %r12
-	movq	%r12, 16(%r9)
-	movq	24(%rax,%rsi), %r12
-	movq	%r12, 24(%r9)
-	movq	32(%rax,%rsi), %r12
-	movq	%r12, 32(%r9)
-	movq	40(%rax,%rsi), %r12
-	movq	%r12, 40(%r9)
-	movq	48(%rax,%rsi), %r12
-	movq	%r12, 48(%r9)
-	movq	56(%rax,%rsi), %r12
-	movq	%r12, 56(%r9)
-	movq	64(%rax,%rsi), %r12
-	movq	%r12, 64(%r9)
-	movq	72(%rax,%rsi), %r12
-	movq	%r12, 72(%r9)
-	movq	80(%rax,%rsi), %r12
-	movq	%r12, 80(%r9)
-	movq	88(%rax,%rsi), %r12
-	movq	%r12, 88(%r9)
-	movq	96(%rax,%rsi), %r12
-	movq	%r12, 96(%r9)
-	movq	104(%rax,%rsi), %r12
-	movq	%r12, 104(%r9)
-	movq	112(%rax,%rsi), %r12
-	movq	%r12, 112(%r9)
-	movq	120(%rax,%rsi), %r12
-	movq	%r12, 120(%r9)
-	movq	128(%rax,%rsi), %r12
-	movq	%r12, 128(%r9)
-	movq	136(%rax,%rsi), %r12
-	movq	%r12, 136(%r9)
-	movq	144(%rax,%rsi), %r12
-	movq	%r12, 144(%r9)
-	movq	152(%rax,%rsi), %r12
-	movq	%r12, 152(%r9)
-	movq	160(%rax,%rsi), %r12
-	movq	%r12, 160(%r9)
-	movq	168(%rax,%rsi), %r12
-	movq	%r12, 168(%r9)
-	movq	176(%rax,%rsi), %r12
-	movq	%r12, 176(%r9)
-	movq	184(%rax,%rsi), %r12
-	movq	%r12, 184(%r9)
-	movq	192(%rax,%rsi), %r12
-	movq	%r12, 192(%r9)
-	movq	200(%rax,%rsi), %r12
-	movq	%r12, 200(%r9)
-	movq	208(%rax,%rsi), %r12
-	movq	%r12, 208(%r9)
-	movq	216(%rax,%rsi), %r12
-	movq	%r12, 216(%r9)
-	movq	224(%rax,%rsi), %r12
-	movq	%r12, 224(%r9)
-	movq	232(%rax,%rsi), %r12
-	movq	%r12, 232(%r9)
-	movq	240(%rax,%rsi), %r12
-	movq	%r12, 240(%r9)
-	movq	248(%rax,%rsi), %r12
-	movq	%r12, 248(%r9)
-	movq	256(%rax,%rsi), %r12
-	movq	%r12, 256(%r9)
-	movq	264(%rax,%rsi), %r12
-	movq	%r12, 264(%r9)
-	movq	272(%rax,%rsi), %r12
-	movq	%r12, 272(%r9)
-	movq	280(%rax,%rsi), %r12
-	movq	%r12, 280(%r9)
-	movq	288(%rax,%rsi), %r12
-	movq	%r12, 288(%r9)
-	movq	296(%rax,%rsi), %r12
-	movq	%r12, 296(%r9)
-	movq	304(%rax,%rsi), %r12
-	movq	%r12, 304(%r9)
-	movq	312(%rax,%rsi), %r12
-	movq	%r12, 312(%r9)
-	movq	320(%rax,%rsi), %r12
-	movq	%r12, 320(%r9)
-	movq	328(%rax,%rsi), %r12
-	movq	%r12, 328(%r9)
-	movq	336(%rax,%rsi), %r12
-	movq	%r12, 336(%r9)
-	movq	344(%rax,%rsi), %r12
-	movq	%r12, 344(%r9)
-	movq	352(%rax,%rsi), %r12
-	movq	%r12, 352(%r9)
-	movq	360(%rax,%rsi), %r12
-	movq	%r12, 360(%r9)
-	movq	368(%rax,%rsi), %r12
-	movq	%r12, 368(%r9)
-	movq	376(%rax,%rsi), %r12
-	movq	%r12, 376(%r9)
-	movq	384(%rax,%rsi), %r12
-	movq	%r12, 384(%r9)
-	movq	392(%rax,%rsi), %r12
-	movq	%r12, 392(%r9)
-	movq	400(%rax,%rsi), %r12
-	movq	%r12, 400(%r9)
-	movq	408(%rax,%rsi), %r12
-	movq	%r12, 408(%r9)
-	movq	416(%rax,%rsi), %r12
-	movq	%r12, 416(%r9)
-	movq	424(%rax,%rsi), %r12
-	movq	%r12, 424(%r9)
-	movq	432(%rax,%rsi), %r12
-	movq	%r12, 432(%r9)
-	movq	440(%rax,%rsi), %r12
-	movq	%r12, 440(%r9)
-	movq	448(%rax,%rsi), %r12
-	movq	%r12, 448(%r9)
-	movq	456(%rax,%rsi), %r12
-	movq	%r12, 456(%r9)
-	movq	464(%rax,%rsi), %r12
-	movq	%r12, 464(%r9)
-	movq	472(%rax,%rsi), %r12
-	movq	%r12, 472(%r9)
-	movq	480(%rax,%rsi), %r12
-	movq	%r12, 480(%r9)
-	movq	488(%rax,%rsi), %r12
-	movq	%r12, 488(%r9)
-	movq	496(%rax,%rsi), %r12
-	movq	%r12, 496(%r9)
-	movq	504(%rax,%rsi), %rsi
-	movq	%rsi, 504(%r9)
+	movq	%r8, %r9
+	addq	$1280, %r9
+	leaq	488(%rsp), %rdx
+	movq	(%rax,%r9), %r12
+	movq	%r12, (%rdx)
+	movq	8(%rax,%r9), %r12
+	movq	%r12, 8(%rdx)
+	movq	16(%rax,%r9), %r12
+	movq	%r12, 16(%rdx)
+	movq	24(%rax,%r9), %r12
+	movq	%r12, 24(%rdx)
+	movq	32(%rax,%r9), %r12
+	movq	%r12, 32(%rdx)
+	movq	40(%rax,%r9), %r12
+	movq	%r12, 40(%rdx)
+	movq	48(%rax,%r9), %r12
+	movq	%r12, 48(%rdx)
+	movq	56(%rax,%r9), %r12
+	movq	%r12, 56(%rdx)
+	movq	64(%rax,%r9), %r12
+	movq	%r12, 64(%rdx)
+	movq	72(%rax,%r9), %r12
+	movq	%r12, 72(%rdx)
+	movq	80(%rax,%r9), %r12
+	movq	%r12, 80(%rdx)
+	movq	88(%rax,%r9), %r12
+	movq	%r12, 88(%rdx)
+	movq	96(%rax,%r9), %r12
+	movq	%r12, 96(%rdx)
+	movq	104(%rax,%r9), %r12
+	movq	%r12, 104(%rdx)
+	movq	112(%rax,%r9), %r12
+	movq	%r12, 112(%rdx)
+	movq	120(%rax,%r9), %r12
+	movq	%r12, 120(%rdx)
+	movq	128(%rax,%r9), %r12
+	movq	%r12, 128(%rdx)
+	movq	136(%rax,%r9), %r12
+	movq	%r12, 136(%rdx)
+	movq	144(%rax,%r9), %r12
+	movq	%r12, 144(%rdx)
+	movq	152(%rax,%r9), %r12
+	movq	%r12, 152(%rdx)
+	movq	160(%rax,%r9), %r12
+	movq	%r12, 160(%rdx)
+	movq	168(%rax,%r9), %r12
+	movq	%r12, 168(%rdx)
+	movq	176(%rax,%r9), %r12
+	movq	%r12, 176(%rdx)
+	movq	184(%rax,%r9), %r12
+	movq	%r12, 184(%rdx)
+	movq	192(%rax,%r9), %r12
+	movq	%r12, 192(%rdx)
+	movq	200(%rax,%r9), %r12
+	movq	%r12, 200(%rdx)
+	movq	208(%rax,%r9), %r12
+	movq	%r12, 208(%rdx)
+	movq	216(%rax,%r9), %r12
+	movq	%r12, 216(%rdx)
+	movq	224(%rax,%r9), %r12
+	movq	%r12, 224(%rdx)
+	movq	232(%rax,%r9), %r12
+	movq	%r12, 232(%rdx)
+	movq	240(%rax,%r9), %r12
+	movq	%r12, 240(%rdx)
+	movq	248(%rax,%r9), %r12
+	movq	%r12, 248(%rdx)
+	movq	256(%rax,%r9), %r12
+	movq	%r12, 256(%rdx)
+	movq	264(%rax,%r9), %r12
+	movq	%r12, 264(%rdx)
+	movq	272(%rax,%r9), %r12
+	movq	%r12, 272(%rdx)
+	movq	280(%rax,%r9), %r12
+	movq	%r12, 280(%rdx)
+	movq	288(%rax,%r9), %r12
+	movq	%r12, 288(%rdx)
+	movq	296(%rax,%r9), %r12
+	movq	%r12, 296(%rdx)
+	movq	304(%rax,%r9), %r12
+	movq	%r12, 304(%rdx)
+	movq	312(%rax,%r9), %r12
+	movq	%r12, 312(%rdx)
+	movq	320(%rax,%r9), %r12
+	movq	%r12, 320(%rdx)
+	movq	328(%rax,%r9), %r12
+	movq	%r12, 328(%rdx)
+	movq	336(%rax,%r9), %r12
+	movq	%r12, 336(%rdx)
+	movq	344(%rax,%r9), %r12
+	movq	%r12, 344(%rdx)
+	movq	352(%rax,%r9), %r12
+	movq	%r12, 352(%rdx)
+	movq	360(%rax,%r9), %r12
+	movq	%r12, 360(%rdx)
+	movq	368(%rax,%r9), %r12
+	movq	%r12, 368(%rdx)
+	movq	376(%rax,%r9), %r12
+	movq	%r12, 376(%rdx)
+	movq	384(%rax,%r9), %r12
+	movq	%r12, 384(%rdx)
+	movq	392(%rax,%r9), %r12
+	movq	%r12, 392(%rdx)
+	movq	400(%rax,%r9), %r12
+	movq	%r12, 400(%rdx)
+	movq	408(%rax,%r9), %r12
+	movq	%r12, 408(%rdx)
+	movq	416(%rax,%r9), %r12
+	movq	%r12, 416(%rdx)
+	movq	424(%rax,%r9), %r12
+	movq	%r12, 424(%rdx)
+	movq	432(%rax,%r9), %r12
+	movq	%r12, 432(%rdx)
+	movq	440(%rax,%r9), %r12
+	movq	%r12, 440(%rdx)
+	movq	448(%rax,%r9), %r12
+	movq	%r12, 448(%rdx)
+	movq	456(%rax,%r9), %r12
+	movq	%r12, 456(%rdx)
+	movq	464(%rax,%r9), %r12
+	movq	%r12, 464(%rdx)
+	movq	472(%rax,%r9), %r12
+	movq	%r12, 472(%rdx)
+	movq	480(%rax,%r9), %r12
+	movq	%r12, 480(%rdx)
+	movq	488(%rax,%r9), %r12
+	movq	%r12, 488(%rdx)
+	movq	496(%rax,%r9), %r12
+	movq	%r12, 496(%rdx)
+	movq	504(%rax,%r9), %r9
+	movq	%r9, 504(%rdx)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
 	movq	$0, 16(%r11)
@@ -10901,32 +10858,32 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$14:
 	movw	$0, 1250(%rsp)
 	movw	$0, 1252(%rsp)
 	movw	$0, 1254(%rsp)
-	movq	$65535, %rsi
+	movq	$65535, %rdx
 	movq	$0, %r12
-	movq	$0, %rbp
+	movq	$0, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$12
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$13:
-	movzwq	(%r9,%rbp,2), %r14
+	movzwq	(%r9,%r13,2), %r14
 	andq	$4095, %r14
 	cmpq	$64, %r12
-	cmovnb	%rsi, %r14
+	cmovnb	%rdx, %r14
 	cmpq	$3488, %r14
-	cmovnb	%rsi, %r14
-	movw	%r14w, 1000(%rsp,%rbp,2)
+	cmovnb	%rdx, %r14
+	movw	%r14w, 1000(%rsp,%r13,2)
 	subq	$3488, %r14
 	adcq	$0, %r12
-	incq	%rbp
+	incq	%r13
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$12:
-	cmpq	$128, %rbp
+	cmpq	$128, %r13
 	jb  	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$13
-	movq	$65535, %rsi
+	movq	$65535, %rdx
 	movq	$0, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$10
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$11:
 	movzwq	1000(%rsp,%r9,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
-	cmovnb	%rsi, %rbx
+	cmovnb	%rdx, %rbx
 	movw	%bx, 1000(%rsp,%r9,2)
 	incq	%r9
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$10:
@@ -10939,58 +10896,58 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$10:
 	movq	$60, %r10
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$9:
 	movq	$0, %r9
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$5
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$6:
-	imulq	$64, %rsi, %r12
+	imulq	$64, %rdx, %r12
 	movq	$0, %r13
-	movq	$0, %rbp
+	movq	$0, %r14
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$8:
-	movzwq	1000(%rsp,%rbp,2), %rcx
+	movzwq	1000(%rsp,%r14,2), %rcx
 	subq	%r12, %rcx
 	movq	$1, %r15
 	shlq	%cl, %r15
 	cmpq	$64, %rcx
 	cmovnb	%r9, %r15
 	orq 	%r15, %r13
-	incq	%rbp
+	incq	%r14
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$7:
-	cmpq	$128, %rbp
+	cmpq	$128, %r14
 	jb  	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$8
-	movq	%r13, (%r11,%rsi,8)
-	incq	%rsi
+	movq	%r13, (%r11,%rdx,8)
+	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$5:
-	cmpq	%r10, %rsi
+	cmpq	%r10, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$6
 	addq	$1280, %r8
-	leaq	8(%rsp), %r9
-	movq	(%r9), %rcx
+	leaq	8(%rsp), %rdx
+	movq	(%rdx), %rcx
 	movq	%rcx, (%rax,%r8)
-	movq	8(%r9), %rcx
+	movq	8(%rdx), %rcx
 	movq	%rcx, 8(%rax,%r8)
-	movq	16(%r9), %rcx
+	movq	16(%rdx), %rcx
 	movq	%rcx, 16(%rax,%r8)
-	movq	24(%r9), %rcx
+	movq	24(%rdx), %rcx
 	movq	%rcx, 24(%rax,%r8)
-	movq	32(%r9), %rcx
+	movq	32(%rdx), %rcx
 	movq	%rcx, 32(%rax,%r8)
-	movq	40(%r9), %rcx
+	movq	40(%rdx), %rcx
 	movq	%rcx, 40(%rax,%r8)
-	movq	48(%r9), %rcx
+	movq	48(%rdx), %rcx
 	movq	%rcx, 48(%rax,%r8)
-	movq	56(%r9), %rcx
+	movq	56(%rdx), %rcx
 	movq	%rcx, 56(%rax,%r8)
-	movb	64(%r9), %cl
+	movb	64(%rdx), %cl
 	movb	%cl, 64(%rax,%r8)
-	movb	65(%r9), %cl
+	movb	65(%rdx), %cl
 	movb	%cl, 65(%rax,%r8)
-	movb	66(%r9), %cl
+	movb	66(%rdx), %cl
 	movb	%cl, 66(%rax,%r8)
-	movb	67(%r9), %cl
+	movb	67(%rdx), %cl
 	movb	%cl, 67(%rax,%r8)
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$4:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$2:
 	cmpl	$0, %edi
@@ -11087,8 +11044,8 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$29:
 	movq	$0, 312(%rsp)
 	movq	$0, 320(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %r8
-	movq	$0, %rdi
+	movq	%rbx, %rdi
+	movq	$0, %r8
 	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$25
@@ -11096,28 +11053,28 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$29:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$28:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$25
 Lmctiny348864_544_16_10_handler_scalar__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%r8, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %r8
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	shrq	$5, %rdi
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$27
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_scalar__expand_job$27:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 72(%rsp,%r11)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 80(%rsp,%r11)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 88(%rsp,%r11)
-	movq	24(%rax,%r12), %r12
+	movq	(%rax,%r13), %r12
+	movq	%r12, 72(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 80(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 88(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
 	movq	%r12, 96(%rsp,%r11)
-	incq	%rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__expand_job$25:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$26
 	movq	$3200, %rsi
 	movq	$0, 328(%rsp)
@@ -11168,18 +11125,18 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$22:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$23
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_scalar__expand_job$23:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 328(%rsp,%r11)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 336(%rsp,%r11)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 344(%rsp,%r11)
-	movq	24(%rax,%r12), %r12
+	movq	(%rax,%r13), %r12
+	movq	%r12, 328(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 336(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 344(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
 	movq	%r12, 352(%rsp,%r11)
 	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__expand_job$21:
@@ -11195,10 +11152,10 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$21:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$20:
 	movq	%rax, %r8
 	addq	$126016, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$18
 Lmctiny348864_544_16_10_handler_scalar__expand_job$19:
-	imulq	$64, %rsi, %rcx
+	imulq	$64, %rdx, %rcx
 	movq	$0, (%r8,%rcx)
 	movq	$0, 8(%r8,%rcx)
 	movq	$0, 16(%r8,%rcx)
@@ -11207,9 +11164,9 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$19:
 	movq	$0, 40(%r8,%rcx)
 	movq	$0, 48(%r8,%rcx)
 	movq	$0, 56(%r8,%rcx)
-	incq	%rsi
+	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__expand_job$18:
-	cmpq	%r10, %rsi
+	cmpq	%r10, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$19
 	movq	%rax, %r11
 	addq	$136256, %r11
@@ -11220,28 +11177,28 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$18:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$17:
 	leaq	160(%rsp), %rsp
 	movq	$136256, %r11
-	movq	32(%rsp), %rdx
+	movq	32(%rsp), %r8
 	movl	588(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rsi
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %rdx
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$16
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__expand_job$16:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$5
 Lmctiny348864_544_16_10_handler_scalar__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__expand_job$7
-	movq	%r8, %r10
+	movq	%rax, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	addq	%rsi, %r10
 	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$15
 	movq	%r9, %r10
@@ -11251,42 +11208,42 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$15:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$14
 	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__expand_job$14:
-	cmpq	$8, %rdx
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$8
 	movq	%r10, %rbx
-	addq	%rdx, %rbx
+	addq	%r8, %rbx
 	addq	$-8, %rbx
 	movq	%rbp, %r12
-	addq	%rdx, %r12
+	addq	%r8, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$12
 Lmctiny348864_544_16_10_handler_scalar__expand_job$13:
-	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r10)
+	movq	(%rcx,%rbp), %r13
+	movq	%r13, (%rcx,%r10)
 	addq	$8, %rbp
 	addq	$8, %r10
 Lmctiny348864_544_16_10_handler_scalar__expand_job$12:
 	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$13
-	movq	(%rax,%r12), %r10
-	movq	%r10, (%rax,%rbx)
+	movq	(%rcx,%r12), %r10
+	movq	%r10, (%rcx,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$7
 Lmctiny348864_544_16_10_handler_scalar__expand_job$8:
-	movq	%r10, %r14
-	addq	%rdx, %r14
+	movq	%r10, %rbx
+	addq	%r8, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$10
 Lmctiny348864_544_16_10_handler_scalar__expand_job$11:
-	movb	(%rax,%rbp), %bl
-	movb	%bl, (%rax,%r10)
+	movb	(%rcx,%rbp), %r12b
+	movb	%r12b, (%rcx,%r10)
 	incq	%rbp
 	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__expand_job$10:
-	cmpq	%r14, %r10
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$11
 Lmctiny348864_544_16_10_handler_scalar__expand_job$9:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %r11
+	shrq	$5, %rax
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
@@ -11306,21 +11263,21 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$2:
 Lmctiny348864_544_16_10_handler_scalar__open_job$1:
 	lfence
 	movq	$0, %rdi
-	movq	%rdx, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
+	movq	%rdx, %r8
+	addq	$32, %r8
+	addq	$63, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r8
 	movq	$8, %r10
-	cmpq	$1280, %rdi
+	cmpq	$1280, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$46
 	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$46:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$45
 	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$45:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$44
 	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$44:
@@ -11329,18 +11286,18 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$44:
 	movq	%rsi, 24(%rsp)
 	movq	%r9, 32(%rsp)
 	movq	%rdx, 40(%rsp)
-	movq	%rdi, 48(%rsp)
+	movq	%r8, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$2
 Lmctiny348864_544_16_10_handler_scalar__open_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__open_job$43
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__open_job$43:
 	incq	%rcx
 	shrl	$1, %r11d
@@ -11348,12 +11305,12 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$43:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__open_job$42
 	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$42:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$2
 	movl	%r11d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
 	movq	%r10, 64(%rsp)
-	movq	%r8, 72(%rsp)
+	movq	%rdi, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
@@ -11361,7 +11318,7 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$42:
 	movq	48(%rsp), %rsi
 	lfence
 	movq	$0, %r10
-	movq	%rdi, 80(%rsp)
+	movq	%r8, 80(%rsp)
 	movq	%rdx, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
@@ -11396,36 +11353,36 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$42:
 	movq	$0, 464(%rsp)
 	movq	$0, 472(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%r8, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$38
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_scalar__open_job$41:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$38
 Lmctiny348864_544_16_10_handler_scalar__open_job$39:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$40
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$40:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 224(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 232(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 240(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 248(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 224(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 232(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 240(%rsp,%r12)
+	movq	24(%rax,%r13), %r13
+	movq	%r13, 248(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$38:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$39
 	movq	$3200, %r9
 	movq	$0, 480(%rsp)
@@ -11461,36 +11418,36 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$38:
 	movq	$0, 720(%rsp)
 	movq	$0, 728(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%r8, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$34
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_scalar__open_job$37:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$34
 Lmctiny348864_544_16_10_handler_scalar__open_job$35:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$36
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$36:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 480(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 488(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 496(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 504(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 480(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 488(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 496(%rsp,%r12)
+	movq	24(%rax,%r13), %r13
+	movq	%r13, 504(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$34:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$35
 	movq	$0, 96(%rsp)
 	movq	$0, 104(%rsp)
@@ -11509,32 +11466,32 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$34:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$146480, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %r10
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%r8, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$30
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_scalar__open_job$33:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$30
 Lmctiny348864_544_16_10_handler_scalar__open_job$31:
-	imulq	$16, %r10, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%rcx, %r12
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rcx, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$32
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$32:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 96(%rsp,%rbp)
-	movq	8(%rax,%r12), %r12
-	movq	%r12, 104(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 96(%rsp,%r12)
+	movq	8(%rax,%r13), %r13
+	movq	%r13, 104(%rsp,%r12)
 	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$30:
-	cmpq	%r14, %r10
+	cmpq	%rbp, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$31
 	addq	$16, %rcx
 	movq	$126048, %r9
@@ -11546,11 +11503,11 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$29:
 	subq	%rdx, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$19
 Lmctiny348864_544_16_10_handler_scalar__open_job$20:
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rcx, %r11
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$28
 	movq	%r10, %r11
@@ -11581,22 +11538,22 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$25:
 	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$22
 Lmctiny348864_544_16_10_handler_scalar__open_job$21:
-	movq	%rbx, %r14
-	addq	%rdx, %r14
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$23
 Lmctiny348864_544_16_10_handler_scalar__open_job$24:
-	movb	(%rax,%r11), %bpl
-	movb	%bpl, (%rax,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$23:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$24
 Lmctiny348864_544_16_10_handler_scalar__open_job$22:
 	addq	%rsi, %r9
-	decq	%rdi
+	decq	%r8
 Lmctiny348864_544_16_10_handler_scalar__open_job$19:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__open_job$20
 	movq	80(%rsp), %rdi
 	movq	88(%rsp), %rdx
@@ -11614,10 +11571,10 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$18:
 Lmctiny348864_544_16_10_handler_scalar__open_job$17:
 	movq	$136288, %r11
 	movq	40(%rsp), %r10
-	movq	72(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdx
-	movq	48(%rsp), %rsi
+	movq	72(%rsp), %rax
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %rsi
+	movq	48(%rsp), %r8
 	lfence
 	movq	$0, %rcx
 	movl	$0, %r9d
@@ -11631,14 +11588,14 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$16:
 Lmctiny348864_544_16_10_handler_scalar__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__open_job$7
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
 	orl 	%r15d, %r9d
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%rdx, %rcx
+	addq	%rsi, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$15
 	movq	%rbx, %rcx
@@ -11658,32 +11615,32 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$14:
 	addq	$-8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$12
 Lmctiny348864_544_16_10_handler_scalar__open_job$13:
-	movq	(%rax,%rbp), %r14
-	movq	%r14, (%rax,%rcx)
+	movq	(%rdx,%rbp), %r14
+	movq	%r14, (%rdx,%rcx)
 	addq	$8, %rbp
 	addq	$8, %rcx
 Lmctiny348864_544_16_10_handler_scalar__open_job$12:
 	cmpq	%r12, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$13
-	movq	(%rax,%r13), %rcx
-	movq	%rcx, (%rax,%r12)
+	movq	(%rdx,%r13), %rcx
+	movq	%rcx, (%rdx,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$7
 Lmctiny348864_544_16_10_handler_scalar__open_job$8:
-	movq	%rcx, %r14
-	addq	%r10, %r14
+	movq	%rcx, %r12
+	addq	%r10, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$10
 Lmctiny348864_544_16_10_handler_scalar__open_job$11:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%rcx)
+	movb	(%rdx,%rbp), %r13b
+	movb	%r13b, (%rdx,%rcx)
 	incq	%rbp
 	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__open_job$10:
-	cmpq	%r14, %rcx
+	cmpq	%r12, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$11
 Lmctiny348864_544_16_10_handler_scalar__open_job$9:
 Lmctiny348864_544_16_10_handler_scalar__open_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %r11
+	shrq	$5, %rax
+	addq	%r8, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__open_job$5:
 	cmpl	$0, %edi
@@ -11694,8 +11651,8 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$5:
 	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_scalar__open_job$4:
 Lmctiny348864_544_16_10_handler_scalar__open_job$2:
 	cmpl	$0, %r11d
@@ -11730,15 +11687,15 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$43:
 	movq	%rdx, 40(%rsp)
 	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$2
 Lmctiny348864_544_16_10_handler_scalar__seal_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__seal_job$42
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$42:
 	incq	%rcx
 	shrl	$1, %r11d
@@ -11746,16 +11703,16 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$42:
 	jne 	Lmctiny348864_544_16_10_handler_scalar__seal_job$41
 	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$41:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$2
 	movl	%r11d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
 	movq	%r10, 64(%rsp)
-	movq	%rdi, %rcx
+	movq	%r8, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 72(%rsp)
+	movq	%rdi, 72(%rsp)
 	movl	%esi, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
@@ -11765,7 +11722,7 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$41:
 	lfence
 	movq	$0, %r10
 	movq	%rax, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%r8, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	%rsi, 104(%rsp)
 	movq	$0, 240(%rsp)
@@ -11801,36 +11758,36 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$41:
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%r8, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$37
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_scalar__seal_job$40:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$37
 Lmctiny348864_544_16_10_handler_scalar__seal_job$38:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$39
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__seal_job$39:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 240(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 248(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 256(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 264(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 240(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 248(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 256(%rsp,%r12)
+	movq	24(%rax,%r13), %r13
+	movq	%r13, 264(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$37:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$38
 	movq	$3200, %r9
 	movq	$0, 496(%rsp)
@@ -11866,36 +11823,36 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$37:
 	movq	$0, 736(%rsp)
 	movq	$0, 744(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%r8, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$33
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_scalar__seal_job$36:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$33
 Lmctiny348864_544_16_10_handler_scalar__seal_job$34:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$35
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__seal_job$35:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 496(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 504(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 512(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 520(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 496(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 504(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 512(%rsp,%r12)
+	movq	24(%rax,%r13), %r13
+	movq	%r13, 520(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$33:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$34
 	movq	$126048, %r11
 	cmpq	$20480, %rdx
@@ -11906,11 +11863,11 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$32:
 	subq	%rdx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$22
 Lmctiny348864_544_16_10_handler_scalar__seal_job$23:
-	movq	%r8, %r10
+	movq	%rdi, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rcx, %r10
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$31
 	movq	%r9, %r10
@@ -11941,22 +11898,22 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$28:
 	movq	%r10, (%rax,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$25
 Lmctiny348864_544_16_10_handler_scalar__seal_job$24:
-	movq	%rbx, %r14
-	addq	%rdx, %r14
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$26
 Lmctiny348864_544_16_10_handler_scalar__seal_job$27:
-	movb	(%rax,%r10), %bpl
-	movb	%bpl, (%rax,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$26:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$27
 Lmctiny348864_544_16_10_handler_scalar__seal_job$25:
 	addq	%rsi, %r11
-	decq	%rdi
+	decq	%r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$22:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__seal_job$23
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -11987,42 +11944,41 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$21:
 	leaq	32(%rsp), %rsp
 	movq	80(%rsp), %rax
 	movq	88(%rsp), %rcx
-	movq	104(%rsp), %rsi
+	movq	104(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$136272, %r11
 	movq	$146480, %r9
-	movq	$0, %rdi
-	movq	%rcx, %r10
-	cmpq	$8, %r10
+	movq	$0, %r8
+	cmpq	$8, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$17
-	movq	$8, %r10
+	movq	$8, %rcx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$20:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$17
 Lmctiny348864_544_16_10_handler_scalar__seal_job$18:
-	imulq	$16, %rdi, %rcx
-	movq	%r11, %rdx
-	cmpq	%r9, %rdx
+	imulq	$16, %r8, %rsi
+	movq	%r11, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$19
-	movq	%r9, %rdx
+	movq	%r9, %rdi
 Lmctiny348864_544_16_10_handler_scalar__seal_job$19:
-	movq	112(%rsp,%rcx), %r8
-	movq	%r8, (%rax,%rdx)
-	movq	120(%rsp,%rcx), %rcx
-	movq	%rcx, 8(%rax,%rdx)
-	addq	%rsi, %r11
-	incq	%rdi
+	movq	112(%rsp,%rsi), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	120(%rsp,%rsi), %r10
+	movq	%r10, 8(%rax,%rdi)
+	addq	%rdx, %r11
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$17:
-	cmpq	%r10, %rdi
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$18
 	movq	$136272, %rcx
 	movq	40(%rsp), %r10
 	addq	$16, %r10
 	movl	756(%rsp), %edi
-	movq	72(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdx
-	movq	48(%rsp), %rsi
+	movq	72(%rsp), %rax
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %rsi
+	movq	48(%rsp), %r8
 	lfence
 	movq	$0, %r9
 	cmpq	$20480, %r10
@@ -12035,55 +11991,55 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$16:
 Lmctiny348864_544_16_10_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__seal_job$7
-	movq	%r8, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%rdx, %r11
+	addq	%rsi, %r11
 	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$15
 	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__seal_job$15:
-	movq	%rcx, %rbp
-	cmpq	%r9, %rbp
+	movq	%rcx, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$14
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$14:
 	cmpq	$8, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$8
-	movq	%r11, %rbx
-	addq	%r10, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
+	movq	%r11, %rbp
+	addq	%r10, %rbp
+	addq	$-8, %rbp
+	movq	%rbx, %r12
 	addq	%r10, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$12
 Lmctiny348864_544_16_10_handler_scalar__seal_job$13:
-	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r11)
-	addq	$8, %rbp
+	movq	(%rdx,%rbx), %r13
+	movq	%r13, (%rdx,%r11)
+	addq	$8, %rbx
 	addq	$8, %r11
 Lmctiny348864_544_16_10_handler_scalar__seal_job$12:
-	cmpq	%rbx, %r11
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$13
-	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbx)
+	movq	(%rdx,%r12), %r11
+	movq	%r11, (%rdx,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$7
 Lmctiny348864_544_16_10_handler_scalar__seal_job$8:
-	movq	%r11, %r14
-	addq	%r10, %r14
+	movq	%r11, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$11:
-	movb	(%rax,%rbp), %bl
-	movb	%bl, (%rax,%r11)
-	incq	%rbp
+	movb	(%rdx,%rbx), %r12b
+	movb	%r12b, (%rdx,%r11)
+	incq	%rbx
 	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__seal_job$10:
-	cmpq	%r14, %r11
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$11
 Lmctiny348864_544_16_10_handler_scalar__seal_job$9:
 Lmctiny348864_544_16_10_handler_scalar__seal_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %rcx
+	shrq	$5, %rax
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
@@ -12093,8 +12049,8 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$5:
 	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$4:
 Lmctiny348864_544_16_10_handler_scalar__seal_job$2:
 	cmpl	$0, %r11d
@@ -12102,23 +12058,23 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	$1280, %rsi
+	movq	$0, %rdi
+	movq	$1280, %r8
 	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rdx, 24(%rsp)
-	movq	%r10, 32(%rsp)
-	movq	%rsi, 40(%rsp)
+	movq	%rsi, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%r8, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
+	movq	$0, %r10
 	movq	$0, %rdi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$2
 Lmctiny348864_544_16_10_handler_scalar__hash_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__hash_job$36
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
+	imulq	$32, %r10, %r10
+	addq	%rcx, %r10
 	incq	%rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$36:
 	incq	%rcx
@@ -12136,75 +12092,75 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$35:
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %rsi
+	movq	32(%rsp), %r8
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r9
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
 	movq	%rdi, 80(%rsp)
-	movq	%rdx, 88(%rsp)
-	movq	%rsi, 96(%rsp)
-	movq	$126016, %r11
-	cmpq	$20480, %rdx
+	movq	%r8, 88(%rsp)
+	movq	%rdx, 96(%rsp)
+	movq	$126016, %rsi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$34
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$34:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$24
 Lmctiny348864_544_16_10_handler_scalar__hash_job$25:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	shrq	$5, %r8
-	cmpq	%r9, %r10
+	movq	%r10, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	shrq	$5, %r10
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$33
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__hash_job$33:
-	movq	%r11, %rbx
+	movq	%rsi, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$32
 	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$32:
-	cmpq	$8, %rdx
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$26
 	movq	%rbx, %r12
-	addq	%rdx, %r12
+	addq	%r8, %r12
 	addq	$-8, %r12
-	movq	%r10, %rbp
-	addq	%rdx, %rbp
+	movq	%r11, %rbp
+	addq	%r8, %rbp
 	addq	$-8, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$30
 Lmctiny348864_544_16_10_handler_scalar__hash_job$31:
-	movq	(%rax,%r10), %r13
+	movq	(%rax,%r11), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r10
+	addq	$8, %r11
 	addq	$8, %rbx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$30:
 	cmpq	%r12, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$31
-	movq	(%rax,%rbp), %r10
-	movq	%r10, (%rax,%r12)
+	movq	(%rax,%rbp), %r11
+	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$27
 Lmctiny348864_544_16_10_handler_scalar__hash_job$26:
-	movq	%rbx, %r14
-	addq	%rdx, %r14
+	movq	%rbx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$28
 Lmctiny348864_544_16_10_handler_scalar__hash_job$29:
-	movb	(%rax,%r10), %bpl
-	movb	%bpl, (%rax,%rbx)
-	incq	%r10
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$28:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$29
 Lmctiny348864_544_16_10_handler_scalar__hash_job$27:
-	addq	%rsi, %r11
+	addq	%rdx, %rsi
 	decq	%rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$24:
 	cmpq	$0, %rdi
@@ -12245,61 +12201,60 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$21:
 	leaq	440(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rsi
+	movq	96(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$136256, %r11
 	movq	$146464, %r9
-	movq	$0, %rdi
-	movq	%rcx, %r10
-	cmpq	$4, %r10
+	movq	$0, %r8
+	cmpq	$4, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$17
-	movq	$4, %r10
+	movq	$4, %rcx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$20:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$17
 Lmctiny348864_544_16_10_handler_scalar__hash_job$18:
-	imulq	$32, %rdi, %rcx
-	movq	%r11, %rdx
-	cmpq	%r9, %rdx
+	imulq	$32, %r8, %rsi
+	movq	%r11, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$19
-	movq	%r9, %rdx
+	movq	%r9, %rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$19:
-	movq	104(%rsp,%rcx), %r8
-	movq	%r8, (%rax,%rdx)
-	movq	112(%rsp,%rcx), %r8
-	movq	%r8, 8(%rax,%rdx)
-	movq	120(%rsp,%rcx), %r8
-	movq	%r8, 16(%rax,%rdx)
-	movq	128(%rsp,%rcx), %rcx
-	movq	%rcx, 24(%rax,%rdx)
-	addq	%rsi, %r11
-	incq	%rdi
+	movq	104(%rsp,%rsi), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	112(%rsp,%rsi), %r10
+	movq	%r10, 8(%rax,%rdi)
+	movq	120(%rsp,%rsi), %r10
+	movq	%r10, 16(%rax,%rdi)
+	movq	128(%rsp,%rsi), %r10
+	movq	%r10, 24(%rax,%rdi)
+	addq	%rdx, %r11
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$17:
-	cmpq	%r10, %rdi
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$18
 	movq	$136256, %r11
-	movq	$32, %rdx
+	movq	$32, %r8
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rsi
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %rdx
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$16
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$16:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$5
 Lmctiny348864_544_16_10_handler_scalar__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__hash_job$7
-	movq	%r8, %r10
+	movq	%rax, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	addq	%rsi, %r10
 	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$15
 	movq	%r9, %r10
@@ -12309,42 +12264,42 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$15:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$14
 	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__hash_job$14:
-	cmpq	$8, %rdx
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$8
 	movq	%r10, %rbx
-	addq	%rdx, %rbx
+	addq	%r8, %rbx
 	addq	$-8, %rbx
 	movq	%rbp, %r12
-	addq	%rdx, %r12
+	addq	%r8, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$12
 Lmctiny348864_544_16_10_handler_scalar__hash_job$13:
-	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r10)
+	movq	(%rcx,%rbp), %r13
+	movq	%r13, (%rcx,%r10)
 	addq	$8, %rbp
 	addq	$8, %r10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$12:
 	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$13
-	movq	(%rax,%r12), %r10
-	movq	%r10, (%rax,%rbx)
+	movq	(%rcx,%r12), %r10
+	movq	%r10, (%rcx,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$7
 Lmctiny348864_544_16_10_handler_scalar__hash_job$8:
-	movq	%r10, %r14
-	addq	%rdx, %r14
+	movq	%r10, %rbx
+	addq	%r8, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$11:
-	movb	(%rax,%rbp), %bl
-	movb	%bl, (%rax,%r10)
+	movb	(%rcx,%rbp), %r12b
+	movb	%r12b, (%rcx,%r10)
 	incq	%rbp
 	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$10:
-	cmpq	%r14, %r10
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$11
 Lmctiny348864_544_16_10_handler_scalar__hash_job$9:
 Lmctiny348864_544_16_10_handler_scalar__hash_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %r11
+	shrq	$5, %rax
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
@@ -12354,7 +12309,7 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$5:
 	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
+	movq	$0, %r10
 	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$4:
 Lmctiny348864_544_16_10_handler_scalar__hash_job$2:
@@ -12363,15 +12318,15 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$146494, %r9
-	movq	%rsi, %r11
+	movq	%r8, %r11
 	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__match_lanes$7
 	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$7:
 	movzbq	(%rax,%r11), %r9
-	movzbq	1(%rax,%r11), %rsi
+	movzbq	1(%rax,%r11), %rdx
 	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -12381,20 +12336,20 @@ Lmctiny348864_544_16_10_handler_scalar__match_lanes$7:
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__match_lanes$5
-	movq	%rdx, %r12
-	cmpq	%r10, %r12
+	movq	%rsi, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__match_lanes$6
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$6:
-	movzwq	(%rax,%r12), %rbx
-	andq	%r8, %rbx
-	subq	%r9, %rbx
-	movl	%edi, %ebp
-	orl 	%r15d, %ebp
-	cmpq	%rsi, %rbx
-	cmovb	%ebp, %edi
+	movzwq	(%rax,%r13), %r12
+	andq	%r8, %r12
+	subq	%r9, %r12
+	movl	%edi, %ebx
+	orl 	%r15d, %ebx
+	cmpq	%rdx, %r12
+	cmovb	%ebx, %edi
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$5:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shll	$1, %r15d
 	shrl	$1, %r11d
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$3:
@@ -12414,18 +12369,18 @@ Lmctiny348864_544_16_10_handler_scalar__test_lanes$1:
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__test_lanes$5
-	movq	%rbp, %r12
-	cmpq	%r10, %r12
+	movq	%rbp, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__test_lanes$6
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$6:
-	movzwq	(%rax,%r12), %rbx
-	andq	%rdx, %rbx
-	subq	%r9, %rbx
-	movl	%edi, %r12d
-	orl 	%r8d, %r12d
-	cmpq	%rsi, %rbx
-	cmovb	%r12d, %edi
+	movzwq	(%rax,%r13), %r12
+	andq	%rdx, %r12
+	subq	%r9, %r12
+	movl	%edi, %ebx
+	orl 	%r8d, %ebx
+	cmpq	%rsi, %r12
+	cmovb	%ebx, %edi
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
 	shll	$1, %r8d
@@ -12486,18 +12441,18 @@ Lmctiny348864_544_16_10_handler_scalar__compare_lanes$10:
 	orq 	%r10, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$6:
-	movq	%r10, %r14
-	addq	%rdx, %r14
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$9:
-	movzbq	(%rax,%r10), %r13
+	movzbq	(%rax,%r10), %r14
 	movzbq	(%rax,%rbp), %r15
-	xorq	%r15, %r13
-	orq 	%r13, %r12
+	xorq	%r15, %r14
+	orq 	%r14, %r12
 	incq	%r10
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$8:
-	cmpq	%r14, %r10
+	cmpq	%r13, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$9
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$7:
 	movq	$1, %r10
@@ -12527,22 +12482,22 @@ Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1:
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$3:
 	testl	$1, %ecx
 	je  	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$4
-	movq	%r8, %rdx
-	cmpq	%r9, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$6
-	movq	%r9, %rdx
-Lmctiny348864_544_16_10_handler_scalar__xor_lanes$6:
-	movq	%rsi, %rdi
+	movq	%r8, %rdi
 	cmpq	%r9, %rdi
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$5
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$6
 	movq	%r9, %rdi
+Lmctiny348864_544_16_10_handler_scalar__xor_lanes$6:
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$5
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$5:
-	movq	(%rax,%rdi), %r10
-	xorq	(%rax,%rdx), %r10
-	movq	8(%rax,%rdi), %r11
-	xorq	8(%rax,%rdx), %r11
-	movq	%r10, (%rax,%rdx)
-	movq	%r11, 8(%rax,%rdx)
+	movq	(%rax,%r11), %rdx
+	xorq	(%rax,%rdi), %rdx
+	movq	8(%rax,%r11), %r11
+	xorq	8(%rax,%rdi), %r11
+	movq	%rdx, (%rax,%rdi)
+	movq	%r11, 8(%rax,%rdi)
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$4:
 	addq	$3936, %r8
 	addq	$3936, %rsi
@@ -12580,10 +12535,10 @@ Lmctiny348864_544_16_10_handler_scalar__put_lanes$1:
 	lfence
 	movq	$0, %rbx
 	movq	%r8, 125984(%rax)
-	movq	%rcx, 125992(%rax)
+	movq	%rsi, 125992(%rax)
 	movq	%rdi, 126000(%rax)
 	movq	%r9, 126008(%rax)
-	movq	$125984, %rcx
+	movq	$125984, %rsi
 	movq	$0, %rdi
 	cmpq	$20480, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$13
@@ -12600,7 +12555,7 @@ Lmctiny348864_544_16_10_handler_scalar__put_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$12
 	movq	%r9, %r8
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$12:
-	movq	%rcx, %rbp
+	movq	%rsi, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
@@ -12626,21 +12581,21 @@ Lmctiny348864_544_16_10_handler_scalar__put_lanes$9:
 	movq	%r8, (%rax,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$4
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$5:
-	movq	%r8, %r14
-	addq	%rdx, %r14
+	movq	%r8, %rbx
+	addq	%rdx, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$8:
-	movb	(%rax,%rbp), %bl
-	movb	%bl, (%rax,%r8)
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r8)
 	incq	%rbp
 	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$7:
-	cmpq	%r14, %r8
+	cmpq	%rbx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$6:
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$4:
-	addq	%rsi, %r11
-	addq	%rdi, %rcx
+	addq	%rcx, %r11
+	addq	%rdi, %rsi
 	shrl	$1, %r10d
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$2:
 	cmpl	$0, %r10d
@@ -12664,47 +12619,47 @@ Lmctiny348864_544_16_10_handler_scalar__move_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$12
 	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$12:
-	movq	%rdx, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$11
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$11:
 	cmpq	$8, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__move_lanes$5
-	movq	%r11, %rbx
-	addq	%r10, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
+	movq	%r11, %rbp
+	addq	%r10, %rbp
+	addq	$-8, %rbp
+	movq	%rbx, %r12
 	addq	%r10, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$9
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$10:
-	movq	(%rax,%rbp), %r13
+	movq	(%rax,%rbx), %r13
 	movq	%r13, (%rax,%r11)
-	addq	$8, %rbp
+	addq	$8, %rbx
 	addq	$8, %r11
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$9:
-	cmpq	%rbx, %r11
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__move_lanes$10
 	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbx)
+	movq	%r11, (%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$4
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$5:
-	movq	%r11, %r14
-	addq	%r10, %r14
+	movq	%r11, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$8:
-	movb	(%rax,%rbp), %bl
-	movb	%bl, (%rax,%r11)
-	incq	%rbp
+	movb	(%rax,%rbx), %r12b
+	movb	%r12b, (%rax,%r11)
+	incq	%rbx
 	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$7:
-	cmpq	%r14, %r11
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__move_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$6:
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$4:
-	addq	%rsi, %r8
-	addq	%rcx, %rdx
+	addq	%rcx, %r8
+	addq	%rdx, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$2:
 	cmpl	$0, %edi
@@ -12731,17 +12686,18 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$8:
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$5
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$6:
-	movq	%rdx, %rsi
-	imulq	%r9, %rsi
-	imulq	$64, %rsi, %rsi
-	cmpq	$10208, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	imulq	$64, %r11, %rsi
+	movq	%rsi, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$7
-	movq	$10208, %rsi
+	movq	$10208, %r11
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$7:
-	movq	$0, (%r8,%rsi)
-	movq	$0, 8(%r8,%rsi)
-	movq	$0, 16(%r8,%rsi)
-	movq	$0, 24(%r8,%rsi)
+	movq	$0, (%r8,%r11)
+	movq	$0, 8(%r8,%r11)
+	movq	$0, 16(%r8,%r11)
+	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$5:
 	cmpq	%rdi, %rdx
@@ -12774,19 +12730,19 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %r13
+	movq	16(%rsp), %rbp
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rbp
+	movq	32(%rsp), %r12
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%rbp, %rsi
+	movq	%r12, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	%r13, %rax
+	movq	%rbp, %rax
 	addq	$10240, %rax
-	addq	$32, %r13
+	addq	$32, %rbp
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$2:
@@ -12795,63 +12751,63 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$2:
 	movq	24(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	40(%rsp), %rsi
+	leaq	40(%rsp), %r8
 	movq	$0, %rdi
-	movq	112(%rsi), %r9
-	xorq	112(%r10), %r9
-	movq	120(%rsi), %r11
-	xorq	120(%r10), %r11
-	orq 	%r11, %r9
-	subq	$1, %r9
+	movq	112(%r8), %rdx
+	xorq	112(%r10), %rdx
+	movq	120(%r8), %r9
+	xorq	120(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	96(%rsi), %r9
-	xorq	96(%r10), %r9
-	movq	104(%rsi), %r11
-	xorq	104(%r10), %r11
-	orq 	%r11, %r9
-	subq	$1, %r9
+	movq	96(%r8), %rdx
+	xorq	96(%r10), %rdx
+	movq	104(%r8), %r9
+	xorq	104(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	80(%rsi), %r9
-	xorq	80(%r10), %r9
-	movq	88(%rsi), %r11
-	xorq	88(%r10), %r11
-	orq 	%r11, %r9
-	subq	$1, %r9
+	movq	80(%r8), %rdx
+	xorq	80(%r10), %rdx
+	movq	88(%r8), %r9
+	xorq	88(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	64(%rsi), %r9
-	xorq	64(%r10), %r9
-	movq	72(%rsi), %r11
-	xorq	72(%r10), %r11
-	orq 	%r11, %r9
-	subq	$1, %r9
+	movq	64(%r8), %rdx
+	xorq	64(%r10), %rdx
+	movq	72(%r8), %r9
+	xorq	72(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	48(%rsi), %r9
-	xorq	48(%r10), %r9
-	movq	56(%rsi), %r11
-	xorq	56(%r10), %r11
-	orq 	%r11, %r9
-	subq	$1, %r9
+	movq	48(%r8), %rdx
+	xorq	48(%r10), %rdx
+	movq	56(%r8), %r9
+	xorq	56(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	32(%rsi), %r9
-	xorq	32(%r10), %r9
-	movq	40(%rsi), %r11
-	xorq	40(%r10), %r11
-	orq 	%r11, %r9
-	subq	$1, %r9
+	movq	32(%r8), %rax
+	xorq	32(%r10), %rax
+	movq	40(%r8), %r9
+	xorq	40(%r10), %r9
+	orq 	%r9, %rax
+	subq	$1, %rax
 	adcq	%rdi, %rdi
-	movq	16(%rsi), %r9
-	xorq	16(%r10), %r9
-	movq	24(%rsi), %r11
-	xorq	24(%r10), %r11
-	orq 	%r11, %r9
-	subq	$1, %r9
+	movq	16(%r8), %rax
+	xorq	16(%r10), %rax
+	movq	24(%r8), %r9
+	xorq	24(%r10), %r9
+	orq 	%r9, %rax
+	subq	$1, %rax
 	adcq	%rdi, %rdi
-	movq	(%rsi), %r9
-	xorq	(%r10), %r9
-	movq	8(%rsi), %r11
-	xorq	8(%r10), %r11
-	orq 	%r11, %r9
-	subq	$1, %r9
+	movq	(%r8), %rax
+	xorq	(%r10), %rax
+	movq	8(%r8), %r9
+	xorq	8(%r10), %r9
+	orq 	%r9, %rax
+	subq	$1, %rax
 	adcq	%rdi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
@@ -12879,17 +12835,18 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$8:
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$5
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$6:
-	movq	%rdx, %rsi
-	imulq	%r9, %rsi
-	imulq	$64, %rsi, %rsi
-	cmpq	$10208, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	imulq	$64, %r11, %rsi
+	movq	%rsi, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$7
-	movq	$10208, %rsi
+	movq	$10208, %r11
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$7:
-	movq	$0, (%r8,%rsi)
-	movq	$0, 8(%r8,%rsi)
-	movq	$0, 16(%r8,%rsi)
-	movq	$0, 24(%r8,%rsi)
+	movq	$0, (%r8,%r11)
+	movq	$0, 8(%r8,%r11)
+	movq	$0, 16(%r8,%r11)
+	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$5:
 	cmpq	%rdi, %rdx
@@ -12907,18 +12864,18 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$4:
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r13
+	movq	16(%rsp), %rbp
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rbp
+	movq	32(%rsp), %r12
 	lfence
 	movq	$0, %rax
-	movq	%rbp, %rsi
+	movq	%r12, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	%r13, %rax
+	movq	%rbp, %rax
 	addq	$10240, %rax
-	addq	$10272, %r13
+	addq	$10272, %rbp
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$2:
@@ -13326,14 +13283,14 @@ Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$1:
 	movl	$0, 96(%rsp)
 	movl	$0, 164(%rsp)
 	movl	$0, 100(%rsp)
-	movl	glob_data + 192(%rip), %esi
-	movl	%esi, 104(%rsp)
-	movl	glob_data + 196(%rip), %esi
-	movl	%esi, 124(%rsp)
-	movl	glob_data + 200(%rip), %esi
-	movl	%esi, 144(%rsp)
-	movl	glob_data + 204(%rip), %esi
-	movl	%esi, 164(%rsp)
+	movl	glob_data + 192(%rip), %edx
+	movl	%edx, 104(%rsp)
+	movl	glob_data + 196(%rip), %edx
+	movl	%edx, 124(%rsp)
+	movl	glob_data + 200(%rip), %edx
+	movl	%edx, 144(%rsp)
+	movl	glob_data + 204(%rip), %edx
+	movl	%edx, 164(%rsp)
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
@@ -13393,31 +13350,31 @@ Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$4:
 	movq	32(%rsp), %r11
 	lfence
 	movq	$0, %rbx
-	imulq	$64, %rdi, %rbp
+	imulq	$64, %rdi, %r12
 	movq	40(%rsp), %rbx
-	xorq	(%r9,%rbp), %rbx
-	movq	%rbx, (%r8,%rbp)
+	xorq	(%r9,%r12), %rbx
+	movq	%rbx, (%r8,%r12)
 	movq	48(%rsp), %rbx
-	xorq	8(%r9,%rbp), %rbx
-	movq	%rbx, 8(%r8,%rbp)
+	xorq	8(%r9,%r12), %rbx
+	movq	%rbx, 8(%r8,%r12)
 	movq	56(%rsp), %rbx
-	xorq	16(%r9,%rbp), %rbx
-	movq	%rbx, 16(%r8,%rbp)
+	xorq	16(%r9,%r12), %rbx
+	movq	%rbx, 16(%r8,%r12)
 	movq	64(%rsp), %rbx
-	xorq	24(%r9,%rbp), %rbx
-	movq	%rbx, 24(%r8,%rbp)
+	xorq	24(%r9,%r12), %rbx
+	movq	%rbx, 24(%r8,%r12)
 	movq	72(%rsp), %rbx
-	xorq	32(%r9,%rbp), %rbx
-	movq	%rbx, 32(%r8,%rbp)
+	xorq	32(%r9,%r12), %rbx
+	movq	%rbx, 32(%r8,%r12)
 	movq	80(%rsp), %rbx
-	xorq	40(%r9,%rbp), %rbx
-	movq	%rbx, 40(%r8,%rbp)
+	xorq	40(%r9,%r12), %rbx
+	movq	%rbx, 40(%r8,%r12)
 	movq	88(%rsp), %rbx
-	xorq	48(%r9,%rbp), %rbx
-	movq	%rbx, 48(%r8,%rbp)
+	xorq	48(%r9,%r12), %rbx
+	movq	%rbx, 48(%r8,%r12)
 	movq	96(%rsp), %rbx
-	xorq	56(%r9,%rbp), %rbx
-	movq	%rbx, 56(%r8,%rbp)
+	xorq	56(%r9,%r12), %rbx
+	movq	%rbx, 56(%r8,%r12)
 	movq	$0, %r9
 	leaq	1(%rdx), %r8
 	incq	%rsi
@@ -13723,167 +13680,167 @@ Lmctiny348864_544_16_10_handler_scalar__salsa20_rounds$2:
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1:
 	movq	$0, %r8
 	movq	%rax, 8(%rsp)
-	movq	%r13, 16(%rsp)
+	movq	%rbp, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rsi, 32(%rsp)
-	movq	%rbp, 40(%rsp)
+	movq	%r12, 40(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$2
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$3:
 	movq	%r8, %rcx
 	imulq	%rsi, %rcx
 	movq	%r8, 48(%rsp)
 	movq	%rdx, 56(%rsp)
-	cmpq	$10208, %rcx
+	movq	%rcx, %rdx
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %rsi
-	andq	(%rax,%rcx), %rsi
+	movq	$1152921487695413247, %r14
+	andq	(%rax,%rdx), %r14
 	movq	$1152921487695413244, %r8
-	andq	8(%rax,%rcx), %r8
-	movq	%r8, %rdi
-	shrq	$2, %rdi
-	addq	%r8, %rdi
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	andq	8(%rax,%rdx), %r8
+	movq	%r8, %r13
+	shrq	$2, %r13
+	addq	%r8, %r13
+	movq	16(%rax,%rdx), %rcx
+	movq	24(%rax,%rdx), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
+	movq	$0, %rbx
 	movq	$0, %r10
-	movq	$0, %r12
 	movq	$0, %rax
-	leaq	(%rcx,%rbp), %r14
-	cmpq	$10208, %r14
+	leaq	(%rdx,%r12), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$10
-	movq	$10208, %r14
+	movq	$10208, %rcx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %rbx
+	leaq	16(%rdx), %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$8
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$9:
-	movq	-16(%r13,%rbx), %rcx
-	movq	-8(%r13,%rbx), %r11
-	addq	%rcx, %r10
-	adcq	%r11, %r12
+	movq	-16(%rbp,%rsi), %rdx
+	movq	-8(%rbp,%rsi), %rdi
+	addq	%rdx, %rbx
+	adcq	%rdi, %r10
 	adcq	$1, %rax
-	movq	%rax, %rcx
-	imulq	%rdi, %rcx
+	movq	%rax, %rdi
+	imulq	%r13, %rdi
 	movq	%rax, %r11
-	imulq	%rsi, %r11
-	movq	%rsi, %rax
-	mulq	%r10
+	imulq	%r14, %r11
+	movq	%r14, %rax
+	mulq	%rbx
 	movq	%rax, %r9
-	addq	%rdx, %rcx
-	movq	%rdi, %rax
-	mulq	%r12
-	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%r8, %rax
+	addq	%rdx, %rdi
+	movq	%r13, %rax
 	mulq	%r10
-	addq	%rax, %rcx
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%r8, %rax
+	mulq	%rbx
+	addq	%rax, %rdi
 	adcq	%rdx, %r11
-	movq	%rsi, %rax
-	mulq	%r12
-	addq	%rax, %rcx
+	movq	%r14, %rax
+	mulq	%r10
+	addq	%rax, %rdi
 	adcq	%rdx, %r11
-	movq	%r11, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rcx, %r12
+	movq	%r11, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbx
+	movq	%rdi, %r10
 	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%r9, %r10
-	adcq	$0, %r12
+	addq	%r9, %rbx
+	adcq	$0, %r10
 	adcq	$0, %rax
-	addq	$16, %rbx
+	addq	$16, %rsi
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$8:
-	cmpq	%r14, %rbx
+	cmpq	%rcx, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$9
-	andq	$15, %rbp
-	cmpq	$0, %rbp
+	andq	$15, %r12
+	cmpq	$0, %r12
 	je  	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$4
-	movq	%rbx, %rdx
-	cmpq	$10208, %rdx
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$7
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$7:
-	addq	$-16, %rdx
-	movq	%rbp, %rcx
+	addq	$-16, %rsi
+	movq	%r12, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
+	movq	$1, %rdx
+	shlq	%cl, %rdx
+	movq	%rdx, %rcx
 	decq	%rcx
-	andq	$8, %rbp
-	cmpq	$0, %rbp
+	andq	$8, %r12
+	cmpq	$0, %r12
 	je  	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$5
-	movq	(%r13,%rdx), %r11
-	andq	8(%r13,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%rbp,%rsi), %rdi
+	andq	8(%rbp,%rsi), %rcx
+	leaq	(%rcx,%rdx), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$6
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$5:
-	andq	(%r13,%rdx), %rcx
-	leaq	(%rcx,%r9), %r11
+	andq	(%rbp,%rsi), %rcx
+	leaq	(%rcx,%rdx), %rdi
 	movq	$0, %rcx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$6:
-	addq	%r11, %r10
-	adcq	%rcx, %r12
+	addq	%rdi, %rbx
+	adcq	%rcx, %r10
 	adcq	$0, %rax
-	movq	%rax, %rcx
-	imulq	%rdi, %rcx
-	movq	%rax, %r11
-	imulq	%rsi, %r11
-	movq	%rsi, %rax
-	mulq	%r10
 	movq	%rax, %r9
-	addq	%rdx, %rcx
-	movq	%rdi, %rax
-	mulq	%r12
-	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%r8, %rax
+	imulq	%r13, %r9
+	movq	%rax, %r11
+	imulq	%r14, %r11
+	movq	%r14, %rax
+	mulq	%rbx
+	movq	%rax, %rdi
+	addq	%rdx, %r9
+	movq	%r13, %rax
 	mulq	%r10
-	addq	%rax, %rcx
+	addq	%rax, %rdi
+	adcq	%rdx, %r9
+	movq	%r8, %rax
+	mulq	%rbx
+	addq	%rax, %r9
 	adcq	%rdx, %r11
-	movq	%rsi, %rax
-	mulq	%r12
-	addq	%rax, %rcx
+	movq	%r14, %rax
+	mulq	%r10
+	addq	%rax, %r9
 	adcq	%rdx, %r11
-	movq	%r11, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rcx, %r12
+	movq	%r11, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbx
+	movq	%r9, %r10
 	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%r9, %r10
-	adcq	$0, %r12
+	addq	%rdi, %rbx
+	adcq	$0, %r10
 	adcq	$0, %rax
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%rbx, %rdi
 	movq	%r10, %r9
-	movq	%r12, %r11
-	addq	$5, %r9
-	adcq	$0, %r11
+	addq	$5, %rdi
+	adcq	$0, %r9
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r10, %r9
+	cmovb	%rbx, %rdi
 	cmpq	$4, %rax
-	cmovb	%r12, %r11
-	addq	%rdx, %r9
-	adcq	%rcx, %r11
+	cmovb	%r10, %r9
+	addq	%rcx, %rdi
+	adcq	%rdx, %r9
 	movq	48(%rsp), %r8
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r13
+	movq	16(%rsp), %rbp
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %rsi
-	movq	40(%rsp), %rbp
+	movq	40(%rsp), %r12
 	lfence
-	movq	$0, %rdi
-	movq	%r8, %rdi
-	imulq	$2, %rdi, %rdi
-	movq	%r9, (%rdx,%rdi,8)
-	movq	%r11, 8(%rdx,%rdi,8)
+	movq	$0, %r10
+	movq	%r8, %r11
+	imulq	$2, %r11, %r11
+	movq	%rdi, (%rdx,%r11,8)
+	movq	%r9, 8(%rdx,%r11,8)
 	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$2:
 	cmpq	%rcx, %r8

@@ -56,14 +56,14 @@ mctiny460896_240_37_3_handler_avx2__handle:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	64(%rsp), %r8d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$932:
+Lmctiny460896_240_37_3_handler_avx2__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,65 +73,67 @@ Lmctiny460896_240_37_3_handler_avx2__handle$932:
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$176
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$201
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$213
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$223
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$247
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$271
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$317
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$363
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$430
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$682
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$722
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$765
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$777
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$838
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$838:
+Lmctiny460896_240_37_3_handler_avx2__handle$833:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$931
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$926
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$931:
+Lmctiny460896_240_37_3_handler_avx2__handle$926:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$929
-	cmpq	$418, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$929
+	cmpq	$412, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$924
+	cmpq	$418, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$924
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$930:
-Lmctiny460896_240_37_3_handler_avx2__handle$929:
+Lmctiny460896_240_37_3_handler_avx2__handle$925:
+Lmctiny460896_240_37_3_handler_avx2__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,33 +143,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$929:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$928:
+Lmctiny460896_240_37_3_handler_avx2__handle$923:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$927:
+Lmctiny460896_240_37_3_handler_avx2__handle$922:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$926:
+Lmctiny460896_240_37_3_handler_avx2__handle$921:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$925:
+Lmctiny460896_240_37_3_handler_avx2__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
@@ -181,24 +183,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$925:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$924:
+Lmctiny460896_240_37_3_handler_avx2__handle$919:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	92(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$923:
+Lmctiny460896_240_37_3_handler_avx2__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$918
-Lmctiny460896_240_37_3_handler_avx2__handle$919:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$913
+Lmctiny460896_240_37_3_handler_avx2__handle$914:
 	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
@@ -211,7 +213,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$919:
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$922:
+Lmctiny460896_240_37_3_handler_avx2__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -226,17 +228,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$922:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$921:
+Lmctiny460896_240_37_3_handler_avx2__handle$916:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$920:
+Lmctiny460896_240_37_3_handler_avx2__handle$915:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	92(%rsp), %ecx
@@ -246,9 +248,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$920:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$918:
+Lmctiny460896_240_37_3_handler_avx2__handle$913:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$919
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$914
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	64(%rsp), %ecx
@@ -257,8 +259,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$918:
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$913
-Lmctiny460896_240_37_3_handler_avx2__handle$914:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$908
+Lmctiny460896_240_37_3_handler_avx2__handle$909:
 	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
@@ -271,7 +273,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$914:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$917:
+Lmctiny460896_240_37_3_handler_avx2__handle$912:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -286,17 +288,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$917:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$916:
+Lmctiny460896_240_37_3_handler_avx2__handle$911:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$915:
+Lmctiny460896_240_37_3_handler_avx2__handle$910:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
@@ -306,9 +308,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$915:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$913:
+Lmctiny460896_240_37_3_handler_avx2__handle$908:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$914
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -320,7 +322,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$913:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$912:
+Lmctiny460896_240_37_3_handler_avx2__handle$907:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
@@ -329,18 +331,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$912:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$911:
+Lmctiny460896_240_37_3_handler_avx2__handle$906:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	100(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$910:
+Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
@@ -349,7 +351,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$910:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$909:
+Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
@@ -358,23 +360,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$909:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$908:
+Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	100(%rsp), %esi
+	movq	$96, %rdx
+	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$907:
+Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$906:
+Lmctiny460896_240_37_3_handler_avx2__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
@@ -387,7 +389,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$906:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$905:
+Lmctiny460896_240_37_3_handler_avx2__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -399,7 +401,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$904:
+Lmctiny460896_240_37_3_handler_avx2__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -411,7 +413,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$903:
+Lmctiny460896_240_37_3_handler_avx2__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -423,7 +425,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$902:
+Lmctiny460896_240_37_3_handler_avx2__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -436,37 +438,37 @@ Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	64(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	64(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$901:
+Lmctiny460896_240_37_3_handler_avx2__handle$896:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$900:
+Lmctiny460896_240_37_3_handler_avx2__handle$895:
 	movq	$291, 16(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$899:
+Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
@@ -475,17 +477,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$899:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$898:
+Lmctiny460896_240_37_3_handler_avx2__handle$893:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$897:
+Lmctiny460896_240_37_3_handler_avx2__handle$892:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -494,29 +496,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$897:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$896
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$891
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$896:
+Lmctiny460896_240_37_3_handler_avx2__handle$891:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	100(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$895:
+Lmctiny460896_240_37_3_handler_avx2__handle$890:
 	movq	$2880, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	100(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
+	movl	100(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$894:
+Lmctiny460896_240_37_3_handler_avx2__handle$889:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -527,81 +529,81 @@ Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r8d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$893:
+Lmctiny460896_240_37_3_handler_avx2__handle$888:
 	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$892:
+Lmctiny460896_240_37_3_handler_avx2__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	68(%rsp), %r8d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$891:
+Lmctiny460896_240_37_3_handler_avx2__handle$886:
 	movq	$1280, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$384, %rdi
-	movl	68(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$384, %rdx
+	movl	68(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$890:
+Lmctiny460896_240_37_3_handler_avx2__handle$885:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$889:
+Lmctiny460896_240_37_3_handler_avx2__handle$884:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	68(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$888:
+Lmctiny460896_240_37_3_handler_avx2__handle$883:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %rdi
-	movl	68(%rsp), %esi
+	movq	$577, %rdx
+	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$887:
+Lmctiny460896_240_37_3_handler_avx2__handle$882:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdi
-	movl	68(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	68(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$886:
+Lmctiny460896_240_37_3_handler_avx2__handle$881:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
@@ -610,7 +612,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$886:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$885:
+Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
@@ -619,15 +621,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$885:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$884:
+Lmctiny460896_240_37_3_handler_avx2__handle$879:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %rdi
-	movl	68(%rsp), %esi
+	movq	$733, %rdx
+	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$883:
+Lmctiny460896_240_37_3_handler_avx2__handle$878:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$220, %rsi
@@ -637,27 +639,27 @@ Lmctiny460896_240_37_3_handler_avx2__handle$883:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$882:
+Lmctiny460896_240_37_3_handler_avx2__handle$877:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	68(%rsp), %r8d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$881:
+Lmctiny460896_240_37_3_handler_avx2__handle$876:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$867
-Lmctiny460896_240_37_3_handler_avx2__handle$868:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$862
+Lmctiny460896_240_37_3_handler_avx2__handle$863:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -665,7 +667,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$869
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
@@ -677,7 +679,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$880:
+Lmctiny460896_240_37_3_handler_avx2__handle$875:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -688,7 +690,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$879:
+Lmctiny460896_240_37_3_handler_avx2__handle$874:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -699,22 +701,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$879:
 	movq	$0, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$878:
+Lmctiny460896_240_37_3_handler_avx2__handle$873:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	96(%rsp), %esi
+	movq	$86, %rdx
+	movl	96(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$877:
+Lmctiny460896_240_37_3_handler_avx2__handle$872:
 	leaq	248(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$872
-Lmctiny460896_240_37_3_handler_avx2__handle$873:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$867
+Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -727,7 +729,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$873:
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$876:
+Lmctiny460896_240_37_3_handler_avx2__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -742,17 +744,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$876:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$875:
+Lmctiny460896_240_37_3_handler_avx2__handle$870:
 	movq	$2880, %r8
-	movq	$274, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$274, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$874:
+Lmctiny460896_240_37_3_handler_avx2__handle$869:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
@@ -762,53 +764,53 @@ Lmctiny460896_240_37_3_handler_avx2__handle$874:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$872:
+Lmctiny460896_240_37_3_handler_avx2__handle$867:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$873
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$868
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	100(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$871:
+Lmctiny460896_240_37_3_handler_avx2__handle$866:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	64(%rsp), %r8d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$870:
+Lmctiny460896_240_37_3_handler_avx2__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$869:
+Lmctiny460896_240_37_3_handler_avx2__handle$864:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$867:
+Lmctiny460896_240_37_3_handler_avx2__handle$862:
 	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$868
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$863
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$866:
+Lmctiny460896_240_37_3_handler_avx2__handle$861:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -817,7 +819,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$866:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$865:
+Lmctiny460896_240_37_3_handler_avx2__handle$860:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -826,7 +828,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$865:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$864:
+Lmctiny460896_240_37_3_handler_avx2__handle$859:
 	movq	$1366, %r8
 	movq	$156, %rsi
 	movl	84(%rsp), %edi
@@ -835,7 +837,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$864:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$863:
+Lmctiny460896_240_37_3_handler_avx2__handle$858:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -844,7 +846,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$863:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$862:
+Lmctiny460896_240_37_3_handler_avx2__handle$857:
 	movq	$1554, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -853,7 +855,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$862:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$861:
+Lmctiny460896_240_37_3_handler_avx2__handle$856:
 	movq	$1554, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -862,7 +864,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$861:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$860:
+Lmctiny460896_240_37_3_handler_avx2__handle$855:
 	movq	$1586, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -871,7 +873,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$860:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$859:
+Lmctiny460896_240_37_3_handler_avx2__handle$854:
 	movq	$1618, %r8
 	movq	$188, %rsi
 	movl	84(%rsp), %edi
@@ -880,7 +882,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$859:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$858:
+Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	$1650, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -889,7 +891,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$858:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$857:
+Lmctiny460896_240_37_3_handler_avx2__handle$852:
 	movq	$1682, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -898,15 +900,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$857:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$856:
+Lmctiny460896_240_37_3_handler_avx2__handle$851:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$434, %rdi
-	movl	84(%rsp), %esi
+	movq	$434, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$855:
+Lmctiny460896_240_37_3_handler_avx2__handle$850:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,7 +918,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$855:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$854:
+Lmctiny460896_240_37_3_handler_avx2__handle$849:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -925,7 +927,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$854:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$853:
+Lmctiny460896_240_37_3_handler_avx2__handle$848:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -934,26 +936,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$852:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$847:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$851:
+Lmctiny460896_240_37_3_handler_avx2__handle$846:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$850:
+Lmctiny460896_240_37_3_handler_avx2__handle$845:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -966,7 +968,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$850:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$849:
+Lmctiny460896_240_37_3_handler_avx2__handle$844:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -975,7 +977,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$849:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$848:
+Lmctiny460896_240_37_3_handler_avx2__handle$843:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -984,7 +986,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$848:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$847:
+Lmctiny460896_240_37_3_handler_avx2__handle$842:
 	movq	$1485, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -993,7 +995,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$847:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$846:
+Lmctiny460896_240_37_3_handler_avx2__handle$841:
 	movq	$237, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,7 +1005,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$846:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$845:
+Lmctiny460896_240_37_3_handler_avx2__handle$840:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1012,25 +1014,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$845:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$844:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$839:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$843:
+Lmctiny460896_240_37_3_handler_avx2__handle$838:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$842:
+Lmctiny460896_240_37_3_handler_avx2__handle$837:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,22 +1042,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$842:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$841:
-Lmctiny460896_240_37_3_handler_avx2__handle$840:
-Lmctiny460896_240_37_3_handler_avx2__handle$839:
+Lmctiny460896_240_37_3_handler_avx2__handle$836:
+Lmctiny460896_240_37_3_handler_avx2__handle$835:
+Lmctiny460896_240_37_3_handler_avx2__handle$834:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$777:
+Lmctiny460896_240_37_3_handler_avx2__handle$772:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$836
-	cmpq	$277, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$836
+	cmpq	$277, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$831
+	cmpq	$277, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$831
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$837:
-Lmctiny460896_240_37_3_handler_avx2__handle$836:
+Lmctiny460896_240_37_3_handler_avx2__handle$832:
+Lmctiny460896_240_37_3_handler_avx2__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1065,33 +1067,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$836:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$835:
+Lmctiny460896_240_37_3_handler_avx2__handle$830:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$834:
+Lmctiny460896_240_37_3_handler_avx2__handle$829:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$833:
+Lmctiny460896_240_37_3_handler_avx2__handle$828:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r11
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$832:
+Lmctiny460896_240_37_3_handler_avx2__handle$827:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -1099,9 +1101,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$832:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$831
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$826
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$831:
+Lmctiny460896_240_37_3_handler_avx2__handle$826:
 	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
@@ -1115,24 +1117,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$831:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$830:
+Lmctiny460896_240_37_3_handler_avx2__handle$825:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	96(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$829:
+Lmctiny460896_240_37_3_handler_avx2__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$824
-Lmctiny460896_240_37_3_handler_avx2__handle$825:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$819
+Lmctiny460896_240_37_3_handler_avx2__handle$820:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1145,7 +1147,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$825:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$828:
+Lmctiny460896_240_37_3_handler_avx2__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -1160,17 +1162,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$828:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$827:
+Lmctiny460896_240_37_3_handler_avx2__handle$822:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$826:
+Lmctiny460896_240_37_3_handler_avx2__handle$821:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	96(%rsp), %ecx
@@ -1180,9 +1182,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$826:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$824:
+Lmctiny460896_240_37_3_handler_avx2__handle$819:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$825
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$820
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1191,8 +1193,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$824:
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$819
-Lmctiny460896_240_37_3_handler_avx2__handle$820:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$814
+Lmctiny460896_240_37_3_handler_avx2__handle$815:
 	movq	%rax, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -1205,7 +1207,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$820:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$823:
+Lmctiny460896_240_37_3_handler_avx2__handle$818:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -1220,17 +1222,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$823:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$822:
+Lmctiny460896_240_37_3_handler_avx2__handle$817:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$821:
+Lmctiny460896_240_37_3_handler_avx2__handle$816:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
@@ -1240,9 +1242,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$821:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$819:
+Lmctiny460896_240_37_3_handler_avx2__handle$814:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$820
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -1254,7 +1256,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$819:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$818:
+Lmctiny460896_240_37_3_handler_avx2__handle$813:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
@@ -1263,18 +1265,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$818:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$817:
+Lmctiny460896_240_37_3_handler_avx2__handle$812:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$816:
+Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	76(%rsp), %edi
@@ -1283,7 +1285,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$816:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$815:
+Lmctiny460896_240_37_3_handler_avx2__handle$810:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	76(%rsp), %edi
@@ -1292,23 +1294,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$815:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$814:
+Lmctiny460896_240_37_3_handler_avx2__handle$809:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %esi
+	movq	$96, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$813:
+Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$812:
+Lmctiny460896_240_37_3_handler_avx2__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
@@ -1321,7 +1323,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$812:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$811:
+Lmctiny460896_240_37_3_handler_avx2__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -1333,7 +1335,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$810:
+Lmctiny460896_240_37_3_handler_avx2__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
@@ -1345,7 +1347,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$810:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$809:
+Lmctiny460896_240_37_3_handler_avx2__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -1357,7 +1359,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$809:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$808:
+Lmctiny460896_240_37_3_handler_avx2__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1370,37 +1372,37 @@ Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$807:
+Lmctiny460896_240_37_3_handler_avx2__handle$802:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	92(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$806:
+Lmctiny460896_240_37_3_handler_avx2__handle$801:
 	movq	$156, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$805:
+Lmctiny460896_240_37_3_handler_avx2__handle$800:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	76(%rsp), %edi
@@ -1409,97 +1411,97 @@ Lmctiny460896_240_37_3_handler_avx2__handle$805:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$804:
+Lmctiny460896_240_37_3_handler_avx2__handle$799:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$803:
+Lmctiny460896_240_37_3_handler_avx2__handle$798:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r8d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$802:
+Lmctiny460896_240_37_3_handler_avx2__handle$797:
 	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$801:
+Lmctiny460896_240_37_3_handler_avx2__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r8d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$800:
+Lmctiny460896_240_37_3_handler_avx2__handle$795:
 	movq	$1280, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$384, %rdi
-	movl	84(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$384, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$799:
+Lmctiny460896_240_37_3_handler_avx2__handle$794:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$798:
+Lmctiny460896_240_37_3_handler_avx2__handle$793:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$797:
+Lmctiny460896_240_37_3_handler_avx2__handle$792:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %rdi
-	movl	84(%rsp), %esi
+	movq	$577, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$796:
+Lmctiny460896_240_37_3_handler_avx2__handle$791:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdi
-	movl	84(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$795:
+Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1508,7 +1510,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$795:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$794:
+Lmctiny460896_240_37_3_handler_avx2__handle$789:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1517,15 +1519,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$794:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$793:
+Lmctiny460896_240_37_3_handler_avx2__handle$788:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %rdi
-	movl	84(%rsp), %esi
+	movq	$733, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$792:
+Lmctiny460896_240_37_3_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,7 +1537,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$792:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$791:
+Lmctiny460896_240_37_3_handler_avx2__handle$786:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -1544,7 +1546,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$791:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$790:
+Lmctiny460896_240_37_3_handler_avx2__handle$785:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1553,26 +1555,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$789:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$784:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$788:
+Lmctiny460896_240_37_3_handler_avx2__handle$783:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$787:
+Lmctiny460896_240_37_3_handler_avx2__handle$782:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1585,7 +1587,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$787:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$786:
+Lmctiny460896_240_37_3_handler_avx2__handle$781:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1594,7 +1596,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$786:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$785:
+Lmctiny460896_240_37_3_handler_avx2__handle$780:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1603,7 +1605,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$785:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$784:
+Lmctiny460896_240_37_3_handler_avx2__handle$779:
 	movq	$205, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,7 +1615,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$784:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$783:
+Lmctiny460896_240_37_3_handler_avx2__handle$778:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1622,25 +1624,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$783:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$782:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$777:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$781:
+Lmctiny460896_240_37_3_handler_avx2__handle$776:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$780:
+Lmctiny460896_240_37_3_handler_avx2__handle$775:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,21 +1652,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$780:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$779:
-Lmctiny460896_240_37_3_handler_avx2__handle$778:
+Lmctiny460896_240_37_3_handler_avx2__handle$774:
+Lmctiny460896_240_37_3_handler_avx2__handle$773:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$765:
+Lmctiny460896_240_37_3_handler_avx2__handle$760:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$775
-	cmpq	$740, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$775
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$770
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$770
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$776:
-Lmctiny460896_240_37_3_handler_avx2__handle$775:
+Lmctiny460896_240_37_3_handler_avx2__handle$771:
+Lmctiny460896_240_37_3_handler_avx2__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1674,45 +1676,45 @@ Lmctiny460896_240_37_3_handler_avx2__handle$775:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$774:
+Lmctiny460896_240_37_3_handler_avx2__handle$769:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$773:
+Lmctiny460896_240_37_3_handler_avx2__handle$768:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$772:
+Lmctiny460896_240_37_3_handler_avx2__handle$767:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$771:
+Lmctiny460896_240_37_3_handler_avx2__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$770:
+Lmctiny460896_240_37_3_handler_avx2__handle$765:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -1721,36 +1723,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$770:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$769:
+Lmctiny460896_240_37_3_handler_avx2__handle$764:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %esi
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$768:
+Lmctiny460896_240_37_3_handler_avx2__handle$763:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$767:
-Lmctiny460896_240_37_3_handler_avx2__handle$766:
+Lmctiny460896_240_37_3_handler_avx2__handle$762:
+Lmctiny460896_240_37_3_handler_avx2__handle$761:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$722:
+Lmctiny460896_240_37_3_handler_avx2__handle$717:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$763
-	cmpq	$740, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$763
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$758
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$758
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$764:
-Lmctiny460896_240_37_3_handler_avx2__handle$763:
+Lmctiny460896_240_37_3_handler_avx2__handle$759:
+Lmctiny460896_240_37_3_handler_avx2__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1760,40 +1762,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$763:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$762:
+Lmctiny460896_240_37_3_handler_avx2__handle$757:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$761:
+Lmctiny460896_240_37_3_handler_avx2__handle$756:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$760:
+Lmctiny460896_240_37_3_handler_avx2__handle$755:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$759:
+Lmctiny460896_240_37_3_handler_avx2__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$752
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$747
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1802,20 +1804,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$759:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$758:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$753
-Lmctiny460896_240_37_3_handler_avx2__handle$752:
+Lmctiny460896_240_37_3_handler_avx2__handle$753:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$748
+Lmctiny460896_240_37_3_handler_avx2__handle$747:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	88(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$757:
+Lmctiny460896_240_37_3_handler_avx2__handle$752:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -1824,7 +1826,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$757:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$756:
+Lmctiny460896_240_37_3_handler_avx2__handle$751:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1833,17 +1835,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$756:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$755:
+Lmctiny460896_240_37_3_handler_avx2__handle$750:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	88(%rsp), %esi
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$754:
+Lmctiny460896_240_37_3_handler_avx2__handle$749:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$753:
+Lmctiny460896_240_37_3_handler_avx2__handle$748:
 	movq	$1312, %r8
 	movq	$1068, %rsi
 	movl	88(%rsp), %edi
@@ -1852,19 +1854,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$753:
 	movq	$3936, %rdx
 	movq	$188, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$751:
+Lmctiny460896_240_37_3_handler_avx2__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$750:
+Lmctiny460896_240_37_3_handler_avx2__handle$745:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -1873,17 +1875,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$750:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$749:
+Lmctiny460896_240_37_3_handler_avx2__handle$744:
 	movq	$0, %r8
-	movq	$1052, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1052, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$748:
+Lmctiny460896_240_37_3_handler_avx2__handle$743:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -1892,21 +1894,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$748:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$747
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$742
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$747:
+Lmctiny460896_240_37_3_handler_avx2__handle$742:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$746:
+Lmctiny460896_240_37_3_handler_avx2__handle$741:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -1915,29 +1917,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$746:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$745:
+Lmctiny460896_240_37_3_handler_avx2__handle$740:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	72(%rsp), %esi
+	movq	$64, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$744:
+Lmctiny460896_240_37_3_handler_avx2__handle$739:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %esi
+	movl	72(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$743:
-	movq	$3456, %rsi
+Lmctiny460896_240_37_3_handler_avx2__handle$738:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$742:
+Lmctiny460896_240_37_3_handler_avx2__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1956,14 +1958,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$742:
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$741:
+Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	movq	$1500, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1972,7 +1974,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$741:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$740:
+Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	$1532, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -1981,7 +1983,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$740:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$739:
+Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	movq	$1564, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -1990,15 +1992,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$739:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$738:
+Lmctiny460896_240_37_3_handler_avx2__handle$733:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$316, %rdi
-	movl	84(%rsp), %esi
+	movq	$316, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$737:
+Lmctiny460896_240_37_3_handler_avx2__handle$732:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,7 +2010,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$737:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$736:
+Lmctiny460896_240_37_3_handler_avx2__handle$731:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -2017,7 +2019,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$735:
+Lmctiny460896_240_37_3_handler_avx2__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2029,7 +2031,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$734:
+Lmctiny460896_240_37_3_handler_avx2__handle$729:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2038,29 +2040,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$733:
+Lmctiny460896_240_37_3_handler_avx2__handle$728:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$732:
+Lmctiny460896_240_37_3_handler_avx2__handle$727:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$731:
+Lmctiny460896_240_37_3_handler_avx2__handle$726:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2073,7 +2075,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$731:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$730:
+Lmctiny460896_240_37_3_handler_avx2__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,7 +2085,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$730:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$729:
+Lmctiny460896_240_37_3_handler_avx2__handle$724:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2092,25 +2094,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$729:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$728:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$723:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$727:
+Lmctiny460896_240_37_3_handler_avx2__handle$722:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$726:
+Lmctiny460896_240_37_3_handler_avx2__handle$721:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,22 +2122,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$726:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$725:
-Lmctiny460896_240_37_3_handler_avx2__handle$724:
-Lmctiny460896_240_37_3_handler_avx2__handle$723:
+Lmctiny460896_240_37_3_handler_avx2__handle$720:
+Lmctiny460896_240_37_3_handler_avx2__handle$719:
+Lmctiny460896_240_37_3_handler_avx2__handle$718:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$682:
+Lmctiny460896_240_37_3_handler_avx2__handle$677:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$720
-	cmpq	$740, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$720
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$715
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$715
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$721:
-Lmctiny460896_240_37_3_handler_avx2__handle$720:
+Lmctiny460896_240_37_3_handler_avx2__handle$716:
+Lmctiny460896_240_37_3_handler_avx2__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2145,40 +2147,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$720:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$719:
+Lmctiny460896_240_37_3_handler_avx2__handle$714:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$718:
+Lmctiny460896_240_37_3_handler_avx2__handle$713:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$717:
+Lmctiny460896_240_37_3_handler_avx2__handle$712:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$716:
+Lmctiny460896_240_37_3_handler_avx2__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$709
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$704
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2187,20 +2189,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$716:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$715:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$710
-Lmctiny460896_240_37_3_handler_avx2__handle$709:
+Lmctiny460896_240_37_3_handler_avx2__handle$710:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$705
+Lmctiny460896_240_37_3_handler_avx2__handle$704:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	88(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$714:
+Lmctiny460896_240_37_3_handler_avx2__handle$709:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -2209,7 +2211,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$714:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$713:
+Lmctiny460896_240_37_3_handler_avx2__handle$708:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2218,17 +2220,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$713:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$712:
+Lmctiny460896_240_37_3_handler_avx2__handle$707:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	88(%rsp), %esi
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$711:
+Lmctiny460896_240_37_3_handler_avx2__handle$706:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$710:
+Lmctiny460896_240_37_3_handler_avx2__handle$705:
 	movq	$1312, %r8
 	movq	$1068, %rsi
 	movl	88(%rsp), %edi
@@ -2237,19 +2239,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$710:
 	movq	$3936, %rdx
 	movq	$188, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$708:
+Lmctiny460896_240_37_3_handler_avx2__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$707:
+Lmctiny460896_240_37_3_handler_avx2__handle$702:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2258,17 +2260,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$707:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$706:
+Lmctiny460896_240_37_3_handler_avx2__handle$701:
 	movq	$0, %r8
-	movq	$1052, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1052, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$705:
+Lmctiny460896_240_37_3_handler_avx2__handle$700:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -2277,21 +2279,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$705:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$704
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$699
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$704:
+Lmctiny460896_240_37_3_handler_avx2__handle$699:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$703:
+Lmctiny460896_240_37_3_handler_avx2__handle$698:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -2300,29 +2302,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$703:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$702:
+Lmctiny460896_240_37_3_handler_avx2__handle$697:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	72(%rsp), %esi
+	movq	$64, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$701:
+Lmctiny460896_240_37_3_handler_avx2__handle$696:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %esi
+	movl	72(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$700:
-	movq	$3456, %rsi
+Lmctiny460896_240_37_3_handler_avx2__handle$695:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$699:
+Lmctiny460896_240_37_3_handler_avx2__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2349,7 +2351,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$699:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$698:
+Lmctiny460896_240_37_3_handler_avx2__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2361,7 +2363,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$698:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$697:
+Lmctiny460896_240_37_3_handler_avx2__handle$692:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -2370,7 +2372,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$697:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$696:
+Lmctiny460896_240_37_3_handler_avx2__handle$691:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -2379,7 +2381,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$696:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$695:
+Lmctiny460896_240_37_3_handler_avx2__handle$690:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2388,29 +2390,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$695:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$694:
+Lmctiny460896_240_37_3_handler_avx2__handle$689:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$693:
+Lmctiny460896_240_37_3_handler_avx2__handle$688:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$692:
+Lmctiny460896_240_37_3_handler_avx2__handle$687:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2423,7 +2425,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$692:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$691:
+Lmctiny460896_240_37_3_handler_avx2__handle$686:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -2432,7 +2434,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$691:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$690:
+Lmctiny460896_240_37_3_handler_avx2__handle$685:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,7 +2444,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$690:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$689:
+Lmctiny460896_240_37_3_handler_avx2__handle$684:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2451,25 +2453,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$689:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$688:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$683:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$687:
+Lmctiny460896_240_37_3_handler_avx2__handle$682:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$686:
+Lmctiny460896_240_37_3_handler_avx2__handle$681:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,48 +2481,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$686:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$685:
-Lmctiny460896_240_37_3_handler_avx2__handle$684:
-Lmctiny460896_240_37_3_handler_avx2__handle$683:
+Lmctiny460896_240_37_3_handler_avx2__handle$680:
+Lmctiny460896_240_37_3_handler_avx2__handle$679:
+Lmctiny460896_240_37_3_handler_avx2__handle$678:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$430:
+Lmctiny460896_240_37_3_handler_avx2__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$432
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$472
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$515
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$527
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$588
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$588:
+Lmctiny460896_240_37_3_handler_avx2__handle$583:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$681
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$676
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$681:
+Lmctiny460896_240_37_3_handler_avx2__handle$676:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$679
-	cmpq	$418, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$679
+	cmpq	$412, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$674
+	cmpq	$418, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$674
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$680:
-Lmctiny460896_240_37_3_handler_avx2__handle$679:
+Lmctiny460896_240_37_3_handler_avx2__handle$675:
+Lmctiny460896_240_37_3_handler_avx2__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,33 +2532,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$679:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$678:
+Lmctiny460896_240_37_3_handler_avx2__handle$673:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$677:
+Lmctiny460896_240_37_3_handler_avx2__handle$672:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$676:
+Lmctiny460896_240_37_3_handler_avx2__handle$671:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$675:
+Lmctiny460896_240_37_3_handler_avx2__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
@@ -2570,24 +2572,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$675:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$674:
+Lmctiny460896_240_37_3_handler_avx2__handle$669:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	76(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$673:
+Lmctiny460896_240_37_3_handler_avx2__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$668
-Lmctiny460896_240_37_3_handler_avx2__handle$669:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$663
+Lmctiny460896_240_37_3_handler_avx2__handle$664:
 	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -2600,7 +2602,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$669:
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$672:
+Lmctiny460896_240_37_3_handler_avx2__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -2615,17 +2617,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$672:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$671:
+Lmctiny460896_240_37_3_handler_avx2__handle$666:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$670:
+Lmctiny460896_240_37_3_handler_avx2__handle$665:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 92(%rsp)
 	movl	76(%rsp), %ecx
@@ -2635,9 +2637,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$670:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$668:
+Lmctiny460896_240_37_3_handler_avx2__handle$663:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$669
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$664
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2646,8 +2648,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$668:
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$663
-Lmctiny460896_240_37_3_handler_avx2__handle$664:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$658
+Lmctiny460896_240_37_3_handler_avx2__handle$659:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -2660,7 +2662,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$664:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$667:
+Lmctiny460896_240_37_3_handler_avx2__handle$662:
 	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -2675,17 +2677,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$667:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$666:
+Lmctiny460896_240_37_3_handler_avx2__handle$661:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$665:
+Lmctiny460896_240_37_3_handler_avx2__handle$660:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -2695,9 +2697,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$665:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$663:
+Lmctiny460896_240_37_3_handler_avx2__handle$658:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$664
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -2709,7 +2711,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$663:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$662:
+Lmctiny460896_240_37_3_handler_avx2__handle$657:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	92(%rsp), %edi
@@ -2718,18 +2720,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$662:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$661:
+Lmctiny460896_240_37_3_handler_avx2__handle$656:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	88(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$660:
+Lmctiny460896_240_37_3_handler_avx2__handle$655:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -2738,7 +2740,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$660:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$659:
+Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -2747,23 +2749,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$659:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$658:
+Lmctiny460896_240_37_3_handler_avx2__handle$653:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	88(%rsp), %esi
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$657:
+Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$656:
+Lmctiny460896_240_37_3_handler_avx2__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -2776,7 +2778,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$656:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$655:
+Lmctiny460896_240_37_3_handler_avx2__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -2788,7 +2790,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$655:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$654:
+Lmctiny460896_240_37_3_handler_avx2__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -2800,7 +2802,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$653:
+Lmctiny460896_240_37_3_handler_avx2__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -2812,7 +2814,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$653:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$652:
+Lmctiny460896_240_37_3_handler_avx2__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2825,37 +2827,37 @@ Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$651:
+Lmctiny460896_240_37_3_handler_avx2__handle$646:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$650:
+Lmctiny460896_240_37_3_handler_avx2__handle$645:
 	movq	$291, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$649:
+Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2864,17 +2866,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$649:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$648:
+Lmctiny460896_240_37_3_handler_avx2__handle$643:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$647:
+Lmctiny460896_240_37_3_handler_avx2__handle$642:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2883,29 +2885,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$647:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$646
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$641
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$646:
+Lmctiny460896_240_37_3_handler_avx2__handle$641:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	88(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$645:
+Lmctiny460896_240_37_3_handler_avx2__handle$640:
 	movq	$2880, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$644:
+Lmctiny460896_240_37_3_handler_avx2__handle$639:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2916,81 +2918,81 @@ Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r8d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$643:
+Lmctiny460896_240_37_3_handler_avx2__handle$638:
 	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$642:
+Lmctiny460896_240_37_3_handler_avx2__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	88(%rsp), %r8d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$641:
+Lmctiny460896_240_37_3_handler_avx2__handle$636:
 	movq	$1280, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$384, %rdi
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$384, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$640:
+Lmctiny460896_240_37_3_handler_avx2__handle$635:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	88(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$639:
+Lmctiny460896_240_37_3_handler_avx2__handle$634:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$638:
+Lmctiny460896_240_37_3_handler_avx2__handle$633:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %rdi
-	movl	88(%rsp), %esi
+	movq	$577, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$637:
+Lmctiny460896_240_37_3_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdi
-	movl	88(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$636:
+Lmctiny460896_240_37_3_handler_avx2__handle$631:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	88(%rsp), %edi
@@ -2999,7 +3001,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$636:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$635:
+Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	88(%rsp), %edi
@@ -3008,15 +3010,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$635:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$634:
+Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %rdi
-	movl	88(%rsp), %esi
+	movq	$765, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$633:
+Lmctiny460896_240_37_3_handler_avx2__handle$628:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$220, %rsi
@@ -3026,27 +3028,27 @@ Lmctiny460896_240_37_3_handler_avx2__handle$633:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$632:
+Lmctiny460896_240_37_3_handler_avx2__handle$627:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	88(%rsp), %r8d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$631:
+Lmctiny460896_240_37_3_handler_avx2__handle$626:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$617
-Lmctiny460896_240_37_3_handler_avx2__handle$618:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$612
+Lmctiny460896_240_37_3_handler_avx2__handle$613:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3054,7 +3056,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$619
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,7 +3068,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$630:
+Lmctiny460896_240_37_3_handler_avx2__handle$625:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3077,7 +3079,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$629:
+Lmctiny460896_240_37_3_handler_avx2__handle$624:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3088,22 +3090,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	$0, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$628:
+Lmctiny460896_240_37_3_handler_avx2__handle$623:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	72(%rsp), %esi
+	movq	$86, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$627:
+Lmctiny460896_240_37_3_handler_avx2__handle$622:
 	leaq	248(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$622
-Lmctiny460896_240_37_3_handler_avx2__handle$623:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$617
+Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -3116,7 +3118,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$623:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$626:
+Lmctiny460896_240_37_3_handler_avx2__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -3131,17 +3133,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$626:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$625:
+Lmctiny460896_240_37_3_handler_avx2__handle$620:
 	movq	$2880, %r8
-	movq	$274, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$274, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$624:
+Lmctiny460896_240_37_3_handler_avx2__handle$619:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
@@ -3151,53 +3153,53 @@ Lmctiny460896_240_37_3_handler_avx2__handle$624:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$622:
+Lmctiny460896_240_37_3_handler_avx2__handle$617:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$623
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$618
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	100(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$621:
+Lmctiny460896_240_37_3_handler_avx2__handle$616:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$620:
+Lmctiny460896_240_37_3_handler_avx2__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$619:
+Lmctiny460896_240_37_3_handler_avx2__handle$614:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$617:
+Lmctiny460896_240_37_3_handler_avx2__handle$612:
 	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$618
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$613
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$616:
+Lmctiny460896_240_37_3_handler_avx2__handle$611:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -3206,7 +3208,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$616:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$615:
+Lmctiny460896_240_37_3_handler_avx2__handle$610:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -3215,7 +3217,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$615:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$614:
+Lmctiny460896_240_37_3_handler_avx2__handle$609:
 	movq	$1366, %r8
 	movq	$156, %rsi
 	movl	84(%rsp), %edi
@@ -3224,7 +3226,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$614:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$613:
+Lmctiny460896_240_37_3_handler_avx2__handle$608:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3233,7 +3235,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$613:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$612:
+Lmctiny460896_240_37_3_handler_avx2__handle$607:
 	movq	$1554, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3242,7 +3244,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$612:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$611:
+Lmctiny460896_240_37_3_handler_avx2__handle$606:
 	movq	$1586, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -3251,7 +3253,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$611:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$610:
+Lmctiny460896_240_37_3_handler_avx2__handle$605:
 	movq	$1618, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -3260,7 +3262,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$610:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$609:
+Lmctiny460896_240_37_3_handler_avx2__handle$604:
 	movq	$1650, %r8
 	movq	$188, %rsi
 	movl	84(%rsp), %edi
@@ -3269,7 +3271,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$609:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$608:
+Lmctiny460896_240_37_3_handler_avx2__handle$603:
 	movq	$1682, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3278,7 +3280,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$608:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$607:
+Lmctiny460896_240_37_3_handler_avx2__handle$602:
 	movq	$1714, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -3287,15 +3289,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$607:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$606:
+Lmctiny460896_240_37_3_handler_avx2__handle$601:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$466, %rdi
-	movl	84(%rsp), %esi
+	movq	$466, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$605:
+Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,7 +3307,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$605:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$604:
+Lmctiny460896_240_37_3_handler_avx2__handle$599:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3314,7 +3316,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$604:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$603:
+Lmctiny460896_240_37_3_handler_avx2__handle$598:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3323,26 +3325,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$603:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$602:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$597:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$601:
+Lmctiny460896_240_37_3_handler_avx2__handle$596:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$600:
+Lmctiny460896_240_37_3_handler_avx2__handle$595:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3355,7 +3357,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$599:
+Lmctiny460896_240_37_3_handler_avx2__handle$594:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3364,7 +3366,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$599:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$598:
+Lmctiny460896_240_37_3_handler_avx2__handle$593:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3373,7 +3375,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$598:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$597:
+Lmctiny460896_240_37_3_handler_avx2__handle$592:
 	movq	$1517, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3382,7 +3384,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$597:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$596:
+Lmctiny460896_240_37_3_handler_avx2__handle$591:
 	movq	$269, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,7 +3394,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$596:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$595:
+Lmctiny460896_240_37_3_handler_avx2__handle$590:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3401,25 +3403,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$595:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$594:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$589:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$593:
+Lmctiny460896_240_37_3_handler_avx2__handle$588:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$592:
+Lmctiny460896_240_37_3_handler_avx2__handle$587:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,22 +3431,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$592:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$591:
-Lmctiny460896_240_37_3_handler_avx2__handle$590:
-Lmctiny460896_240_37_3_handler_avx2__handle$589:
+Lmctiny460896_240_37_3_handler_avx2__handle$586:
+Lmctiny460896_240_37_3_handler_avx2__handle$585:
+Lmctiny460896_240_37_3_handler_avx2__handle$584:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$527:
+Lmctiny460896_240_37_3_handler_avx2__handle$522:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$586
-	cmpq	$277, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$586
+	cmpq	$277, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$581
+	cmpq	$277, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$581
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$587:
-Lmctiny460896_240_37_3_handler_avx2__handle$586:
+Lmctiny460896_240_37_3_handler_avx2__handle$582:
+Lmctiny460896_240_37_3_handler_avx2__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,33 +3456,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$586:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$585:
+Lmctiny460896_240_37_3_handler_avx2__handle$580:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$584:
+Lmctiny460896_240_37_3_handler_avx2__handle$579:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$583:
+Lmctiny460896_240_37_3_handler_avx2__handle$578:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r11
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$582:
+Lmctiny460896_240_37_3_handler_avx2__handle$577:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3488,9 +3490,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$582:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$581
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$576
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$581:
+Lmctiny460896_240_37_3_handler_avx2__handle$576:
 	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
@@ -3504,24 +3506,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$581:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$580:
+Lmctiny460896_240_37_3_handler_avx2__handle$575:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	88(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$579:
+Lmctiny460896_240_37_3_handler_avx2__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$574
-Lmctiny460896_240_37_3_handler_avx2__handle$575:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$569
+Lmctiny460896_240_37_3_handler_avx2__handle$570:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -3534,7 +3536,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$575:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$578:
+Lmctiny460896_240_37_3_handler_avx2__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -3549,17 +3551,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$578:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$577:
+Lmctiny460896_240_37_3_handler_avx2__handle$572:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$576:
+Lmctiny460896_240_37_3_handler_avx2__handle$571:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	88(%rsp), %ecx
@@ -3569,9 +3571,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$576:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$574:
+Lmctiny460896_240_37_3_handler_avx2__handle$569:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$575
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$570
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -3580,8 +3582,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$574:
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$569
-Lmctiny460896_240_37_3_handler_avx2__handle$570:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$564
+Lmctiny460896_240_37_3_handler_avx2__handle$565:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -3594,7 +3596,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$570:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$573:
+Lmctiny460896_240_37_3_handler_avx2__handle$568:
 	movl	%edi, 104(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -3609,17 +3611,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$573:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$572:
+Lmctiny460896_240_37_3_handler_avx2__handle$567:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$571:
+Lmctiny460896_240_37_3_handler_avx2__handle$566:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
@@ -3629,9 +3631,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$571:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$569:
+Lmctiny460896_240_37_3_handler_avx2__handle$564:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$570
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3643,7 +3645,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$569:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$568:
+Lmctiny460896_240_37_3_handler_avx2__handle$563:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
@@ -3652,18 +3654,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$568:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$567:
+Lmctiny460896_240_37_3_handler_avx2__handle$562:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$566:
+Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
@@ -3672,7 +3674,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$566:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$565:
+Lmctiny460896_240_37_3_handler_avx2__handle$560:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
@@ -3681,23 +3683,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$565:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$564:
+Lmctiny460896_240_37_3_handler_avx2__handle$559:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	72(%rsp), %esi
+	movq	$96, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$563:
+Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$562:
+Lmctiny460896_240_37_3_handler_avx2__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -3710,7 +3712,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$562:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$561:
+Lmctiny460896_240_37_3_handler_avx2__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3722,7 +3724,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$560:
+Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3734,7 +3736,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$560:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$559:
+Lmctiny460896_240_37_3_handler_avx2__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3746,7 +3748,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$559:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$558:
+Lmctiny460896_240_37_3_handler_avx2__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3759,37 +3761,37 @@ Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	76(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	76(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$557:
+Lmctiny460896_240_37_3_handler_avx2__handle$552:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$556:
+Lmctiny460896_240_37_3_handler_avx2__handle$551:
 	movq	$156, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$555:
+Lmctiny460896_240_37_3_handler_avx2__handle$550:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -3798,97 +3800,97 @@ Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$554:
+Lmctiny460896_240_37_3_handler_avx2__handle$549:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$553:
+Lmctiny460896_240_37_3_handler_avx2__handle$548:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$552:
+Lmctiny460896_240_37_3_handler_avx2__handle$547:
 	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$551:
+Lmctiny460896_240_37_3_handler_avx2__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r8d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$550:
+Lmctiny460896_240_37_3_handler_avx2__handle$545:
 	movq	$1280, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$384, %rdi
-	movl	84(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$384, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$549:
+Lmctiny460896_240_37_3_handler_avx2__handle$544:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$548:
+Lmctiny460896_240_37_3_handler_avx2__handle$543:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$547:
+Lmctiny460896_240_37_3_handler_avx2__handle$542:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %rdi
-	movl	84(%rsp), %esi
+	movq	$577, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$546:
+Lmctiny460896_240_37_3_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdi
-	movl	84(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$545:
+Lmctiny460896_240_37_3_handler_avx2__handle$540:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3897,7 +3899,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$545:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$544:
+Lmctiny460896_240_37_3_handler_avx2__handle$539:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3906,15 +3908,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$544:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$543:
+Lmctiny460896_240_37_3_handler_avx2__handle$538:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %rdi
-	movl	84(%rsp), %esi
+	movq	$765, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$542:
+Lmctiny460896_240_37_3_handler_avx2__handle$537:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,7 +3926,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$542:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$541:
+Lmctiny460896_240_37_3_handler_avx2__handle$536:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3933,7 +3935,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$541:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$540:
+Lmctiny460896_240_37_3_handler_avx2__handle$535:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3942,26 +3944,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$540:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$539:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$534:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$538:
+Lmctiny460896_240_37_3_handler_avx2__handle$533:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$537:
+Lmctiny460896_240_37_3_handler_avx2__handle$532:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3974,7 +3976,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$537:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$536:
+Lmctiny460896_240_37_3_handler_avx2__handle$531:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3983,7 +3985,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$536:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$535:
+Lmctiny460896_240_37_3_handler_avx2__handle$530:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3992,7 +3994,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$535:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$534:
+Lmctiny460896_240_37_3_handler_avx2__handle$529:
 	movq	$237, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,7 +4004,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$534:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$533:
+Lmctiny460896_240_37_3_handler_avx2__handle$528:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4011,25 +4013,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$533:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$532:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$527:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$531:
+Lmctiny460896_240_37_3_handler_avx2__handle$526:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$530:
+Lmctiny460896_240_37_3_handler_avx2__handle$525:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,21 +4041,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$530:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$529:
-Lmctiny460896_240_37_3_handler_avx2__handle$528:
+Lmctiny460896_240_37_3_handler_avx2__handle$524:
+Lmctiny460896_240_37_3_handler_avx2__handle$523:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$515:
+Lmctiny460896_240_37_3_handler_avx2__handle$510:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$525
-	cmpq	$772, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$525
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$520
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$520
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$526:
-Lmctiny460896_240_37_3_handler_avx2__handle$525:
+Lmctiny460896_240_37_3_handler_avx2__handle$521:
+Lmctiny460896_240_37_3_handler_avx2__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,45 +4065,45 @@ Lmctiny460896_240_37_3_handler_avx2__handle$525:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$524:
+Lmctiny460896_240_37_3_handler_avx2__handle$519:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$523:
+Lmctiny460896_240_37_3_handler_avx2__handle$518:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$522:
+Lmctiny460896_240_37_3_handler_avx2__handle$517:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$521:
+Lmctiny460896_240_37_3_handler_avx2__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$520:
+Lmctiny460896_240_37_3_handler_avx2__handle$515:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -4110,36 +4112,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$520:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$519:
+Lmctiny460896_240_37_3_handler_avx2__handle$514:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %esi
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$518:
+Lmctiny460896_240_37_3_handler_avx2__handle$513:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$517:
-Lmctiny460896_240_37_3_handler_avx2__handle$516:
+Lmctiny460896_240_37_3_handler_avx2__handle$512:
+Lmctiny460896_240_37_3_handler_avx2__handle$511:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$472:
+Lmctiny460896_240_37_3_handler_avx2__handle$467:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$513
-	cmpq	$772, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$513
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$508
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$508
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$514:
-Lmctiny460896_240_37_3_handler_avx2__handle$513:
+Lmctiny460896_240_37_3_handler_avx2__handle$509:
+Lmctiny460896_240_37_3_handler_avx2__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,40 +4151,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$513:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$512:
+Lmctiny460896_240_37_3_handler_avx2__handle$507:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$511:
+Lmctiny460896_240_37_3_handler_avx2__handle$506:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$510:
+Lmctiny460896_240_37_3_handler_avx2__handle$505:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$509:
+Lmctiny460896_240_37_3_handler_avx2__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$502
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$497
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4191,20 +4193,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$509:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$508:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$503
-Lmctiny460896_240_37_3_handler_avx2__handle$502:
+Lmctiny460896_240_37_3_handler_avx2__handle$503:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$498
+Lmctiny460896_240_37_3_handler_avx2__handle$497:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$507:
+Lmctiny460896_240_37_3_handler_avx2__handle$502:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4213,7 +4215,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$507:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$506:
+Lmctiny460896_240_37_3_handler_avx2__handle$501:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4222,17 +4224,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$506:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$505:
+Lmctiny460896_240_37_3_handler_avx2__handle$500:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %esi
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$504:
+Lmctiny460896_240_37_3_handler_avx2__handle$499:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$503:
+Lmctiny460896_240_37_3_handler_avx2__handle$498:
 	movq	$1312, %r8
 	movq	$1036, %rsi
 	movl	80(%rsp), %edi
@@ -4241,19 +4243,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$503:
 	movq	$3936, %rdx
 	movq	$220, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$501:
+Lmctiny460896_240_37_3_handler_avx2__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	80(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$500:
+Lmctiny460896_240_37_3_handler_avx2__handle$495:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4262,17 +4264,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$500:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$499:
+Lmctiny460896_240_37_3_handler_avx2__handle$494:
 	movq	$0, %r8
-	movq	$1020, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1020, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$498:
+Lmctiny460896_240_37_3_handler_avx2__handle$493:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4281,21 +4283,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$498:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$497
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$492
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$497:
+Lmctiny460896_240_37_3_handler_avx2__handle$492:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$496:
+Lmctiny460896_240_37_3_handler_avx2__handle$491:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4304,29 +4306,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$496:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$495:
+Lmctiny460896_240_37_3_handler_avx2__handle$490:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	76(%rsp), %esi
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$494:
+Lmctiny460896_240_37_3_handler_avx2__handle$489:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %esi
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$493:
-	movq	$3456, %rsi
+Lmctiny460896_240_37_3_handler_avx2__handle$488:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$492:
+Lmctiny460896_240_37_3_handler_avx2__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4345,14 +4347,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$492:
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$491:
+Lmctiny460896_240_37_3_handler_avx2__handle$486:
 	movq	$1532, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -4361,7 +4363,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$491:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$490:
+Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	$1564, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4370,7 +4372,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$490:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$489:
+Lmctiny460896_240_37_3_handler_avx2__handle$484:
 	movq	$1596, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -4379,15 +4381,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$489:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$488:
+Lmctiny460896_240_37_3_handler_avx2__handle$483:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$348, %rdi
-	movl	84(%rsp), %esi
+	movq	$348, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$487:
+Lmctiny460896_240_37_3_handler_avx2__handle$482:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,7 +4399,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$487:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$486:
+Lmctiny460896_240_37_3_handler_avx2__handle$481:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -4406,7 +4408,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$486:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$485:
+Lmctiny460896_240_37_3_handler_avx2__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4418,7 +4420,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$484:
+Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4427,29 +4429,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$484:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$483:
+Lmctiny460896_240_37_3_handler_avx2__handle$478:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$482:
+Lmctiny460896_240_37_3_handler_avx2__handle$477:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$481:
+Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4462,7 +4464,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$481:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$480:
+Lmctiny460896_240_37_3_handler_avx2__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,7 +4474,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$480:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$479:
+Lmctiny460896_240_37_3_handler_avx2__handle$474:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4481,25 +4483,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$478:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$473:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$477:
+Lmctiny460896_240_37_3_handler_avx2__handle$472:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$476:
+Lmctiny460896_240_37_3_handler_avx2__handle$471:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,22 +4511,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$475:
-Lmctiny460896_240_37_3_handler_avx2__handle$474:
-Lmctiny460896_240_37_3_handler_avx2__handle$473:
+Lmctiny460896_240_37_3_handler_avx2__handle$470:
+Lmctiny460896_240_37_3_handler_avx2__handle$469:
+Lmctiny460896_240_37_3_handler_avx2__handle$468:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$432:
+Lmctiny460896_240_37_3_handler_avx2__handle$427:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$470
-	cmpq	$772, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$470
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$465
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$465
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$471:
-Lmctiny460896_240_37_3_handler_avx2__handle$470:
+Lmctiny460896_240_37_3_handler_avx2__handle$466:
+Lmctiny460896_240_37_3_handler_avx2__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,40 +4536,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$470:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$469:
+Lmctiny460896_240_37_3_handler_avx2__handle$464:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$468:
+Lmctiny460896_240_37_3_handler_avx2__handle$463:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$467:
+Lmctiny460896_240_37_3_handler_avx2__handle$462:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$466:
+Lmctiny460896_240_37_3_handler_avx2__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$459
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$454
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4576,20 +4578,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$466:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$465:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$460
-Lmctiny460896_240_37_3_handler_avx2__handle$459:
+Lmctiny460896_240_37_3_handler_avx2__handle$460:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$455
+Lmctiny460896_240_37_3_handler_avx2__handle$454:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$464:
+Lmctiny460896_240_37_3_handler_avx2__handle$459:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4598,7 +4600,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$464:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$463:
+Lmctiny460896_240_37_3_handler_avx2__handle$458:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4607,17 +4609,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$463:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$462:
+Lmctiny460896_240_37_3_handler_avx2__handle$457:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %esi
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$461:
+Lmctiny460896_240_37_3_handler_avx2__handle$456:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$460:
+Lmctiny460896_240_37_3_handler_avx2__handle$455:
 	movq	$1312, %r8
 	movq	$1036, %rsi
 	movl	80(%rsp), %edi
@@ -4626,19 +4628,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$460:
 	movq	$3936, %rdx
 	movq	$220, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$458:
+Lmctiny460896_240_37_3_handler_avx2__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	80(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$457:
+Lmctiny460896_240_37_3_handler_avx2__handle$452:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4647,17 +4649,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$457:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$456:
+Lmctiny460896_240_37_3_handler_avx2__handle$451:
 	movq	$0, %r8
-	movq	$1020, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1020, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$455:
+Lmctiny460896_240_37_3_handler_avx2__handle$450:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4666,21 +4668,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$455:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$454
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$449
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$454:
+Lmctiny460896_240_37_3_handler_avx2__handle$449:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r8d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$453:
+Lmctiny460896_240_37_3_handler_avx2__handle$448:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4689,29 +4691,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$453:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$452:
+Lmctiny460896_240_37_3_handler_avx2__handle$447:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	76(%rsp), %esi
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$451:
+Lmctiny460896_240_37_3_handler_avx2__handle$446:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %esi
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$450:
-	movq	$3456, %rsi
+Lmctiny460896_240_37_3_handler_avx2__handle$445:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$449:
+Lmctiny460896_240_37_3_handler_avx2__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4738,7 +4740,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$449:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$448:
+Lmctiny460896_240_37_3_handler_avx2__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4750,7 +4752,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$448:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$447:
+Lmctiny460896_240_37_3_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4759,7 +4761,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$447:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$446:
+Lmctiny460896_240_37_3_handler_avx2__handle$441:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -4768,7 +4770,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$446:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$445:
+Lmctiny460896_240_37_3_handler_avx2__handle$440:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4777,29 +4779,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$445:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$444:
+Lmctiny460896_240_37_3_handler_avx2__handle$439:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$443:
+Lmctiny460896_240_37_3_handler_avx2__handle$438:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$442:
+Lmctiny460896_240_37_3_handler_avx2__handle$437:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4812,7 +4814,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$442:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$441:
+Lmctiny460896_240_37_3_handler_avx2__handle$436:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -4821,7 +4823,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$441:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$440:
+Lmctiny460896_240_37_3_handler_avx2__handle$435:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,7 +4833,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$440:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$439:
+Lmctiny460896_240_37_3_handler_avx2__handle$434:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4840,25 +4842,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$439:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$438:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$433:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$437:
+Lmctiny460896_240_37_3_handler_avx2__handle$432:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$436:
+Lmctiny460896_240_37_3_handler_avx2__handle$431:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,33 +4870,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$436:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$435:
-Lmctiny460896_240_37_3_handler_avx2__handle$434:
-Lmctiny460896_240_37_3_handler_avx2__handle$433:
-Lmctiny460896_240_37_3_handler_avx2__handle$431:
+Lmctiny460896_240_37_3_handler_avx2__handle$430:
+Lmctiny460896_240_37_3_handler_avx2__handle$429:
+Lmctiny460896_240_37_3_handler_avx2__handle$428:
+Lmctiny460896_240_37_3_handler_avx2__handle$426:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$363:
+Lmctiny460896_240_37_3_handler_avx2__handle$358:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$429
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$424
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$429:
+Lmctiny460896_240_37_3_handler_avx2__handle$424:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
-	cmpq	$1215, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
+	cmpq	$1209, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$422
+	cmpq	$1215, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$422
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$428:
-Lmctiny460896_240_37_3_handler_avx2__handle$427:
+Lmctiny460896_240_37_3_handler_avx2__handle$423:
+Lmctiny460896_240_37_3_handler_avx2__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4904,33 +4906,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$427:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$426:
+Lmctiny460896_240_37_3_handler_avx2__handle$421:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$425:
+Lmctiny460896_240_37_3_handler_avx2__handle$420:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$424:
+Lmctiny460896_240_37_3_handler_avx2__handle$419:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r11
+	movq	$3, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$423:
+Lmctiny460896_240_37_3_handler_avx2__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
@@ -4944,24 +4946,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$423:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$422:
+Lmctiny460896_240_37_3_handler_avx2__handle$417:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$421:
+Lmctiny460896_240_37_3_handler_avx2__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$416
-Lmctiny460896_240_37_3_handler_avx2__handle$417:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$411
+Lmctiny460896_240_37_3_handler_avx2__handle$412:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -4974,7 +4976,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$417:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$420:
+Lmctiny460896_240_37_3_handler_avx2__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -4989,17 +4991,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$420:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$419:
+Lmctiny460896_240_37_3_handler_avx2__handle$414:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$418:
+Lmctiny460896_240_37_3_handler_avx2__handle$413:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -5009,9 +5011,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$418:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$416:
+Lmctiny460896_240_37_3_handler_avx2__handle$411:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$417
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$412
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -5020,8 +5022,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$416:
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$411
-Lmctiny460896_240_37_3_handler_avx2__handle$412:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$406
+Lmctiny460896_240_37_3_handler_avx2__handle$407:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5034,7 +5036,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$412:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$415:
+Lmctiny460896_240_37_3_handler_avx2__handle$410:
 	movl	%edi, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -5049,17 +5051,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$415:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$414:
+Lmctiny460896_240_37_3_handler_avx2__handle$409:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$413:
+Lmctiny460896_240_37_3_handler_avx2__handle$408:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
@@ -5069,9 +5071,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$413:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$411:
+Lmctiny460896_240_37_3_handler_avx2__handle$406:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$412
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,7 +5085,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$411:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$410:
+Lmctiny460896_240_37_3_handler_avx2__handle$405:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
@@ -5092,18 +5094,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$410:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$409:
+Lmctiny460896_240_37_3_handler_avx2__handle$404:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$408:
+Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
@@ -5112,7 +5114,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$408:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$407:
+Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
@@ -5121,23 +5123,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$407:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$406:
+Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %esi
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$405:
+Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$404:
+Lmctiny460896_240_37_3_handler_avx2__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5150,7 +5152,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$404:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$403:
+Lmctiny460896_240_37_3_handler_avx2__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5162,7 +5164,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$402:
+Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5174,7 +5176,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$401:
+Lmctiny460896_240_37_3_handler_avx2__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5186,7 +5188,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$400:
+Lmctiny460896_240_37_3_handler_avx2__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5199,37 +5201,37 @@ Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	88(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$399:
+Lmctiny460896_240_37_3_handler_avx2__handle$394:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$398:
+Lmctiny460896_240_37_3_handler_avx2__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	80(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$397:
+Lmctiny460896_240_37_3_handler_avx2__handle$392:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -5238,17 +5240,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$396:
+Lmctiny460896_240_37_3_handler_avx2__handle$391:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$395:
+Lmctiny460896_240_37_3_handler_avx2__handle$390:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5257,29 +5259,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$395:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$394
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$389
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$394:
+Lmctiny460896_240_37_3_handler_avx2__handle$389:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	80(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$393:
+Lmctiny460896_240_37_3_handler_avx2__handle$388:
 	movq	$2880, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
+	movl	80(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$392:
+Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,7 +5297,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$392:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$391:
+Lmctiny460896_240_37_3_handler_avx2__handle$386:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -5304,7 +5306,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$391:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$390:
+Lmctiny460896_240_37_3_handler_avx2__handle$385:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5313,29 +5315,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$390:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$389:
+Lmctiny460896_240_37_3_handler_avx2__handle$384:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$388:
+Lmctiny460896_240_37_3_handler_avx2__handle$383:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$387:
+Lmctiny460896_240_37_3_handler_avx2__handle$382:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5348,35 +5350,35 @@ Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$386:
+Lmctiny460896_240_37_3_handler_avx2__handle$381:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$7306000111139709561, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$7306000111139709561, %rdi
 	movq	$499985379184, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$385:
+Lmctiny460896_240_37_3_handler_avx2__handle$380:
 	movq	$2752, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
-	movl	84(%rsp), %esi
+	movq	$1184, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$384:
+Lmctiny460896_240_37_3_handler_avx2__handle$379:
 	leaq	248(%rsp), %rsp
 	movq	$2784, %r8
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %rdi
-	movl	84(%rsp), %esi
+	movq	$1088, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$383:
+Lmctiny460896_240_37_3_handler_avx2__handle$378:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,15 +5388,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$383:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$382:
+Lmctiny460896_240_37_3_handler_avx2__handle$377:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %rdi
-	movl	84(%rsp), %esi
+	movq	$128, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$381:
+Lmctiny460896_240_37_3_handler_avx2__handle$376:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,7 +5406,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$381:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$380:
+Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -5413,7 +5415,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$380:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$379:
+Lmctiny460896_240_37_3_handler_avx2__handle$374:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5422,15 +5424,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$379:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$378:
+Lmctiny460896_240_37_3_handler_avx2__handle$373:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	84(%rsp), %esi
+	movq	$86, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$377:
+Lmctiny460896_240_37_3_handler_avx2__handle$372:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,7 +5442,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$377:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$376:
+Lmctiny460896_240_37_3_handler_avx2__handle$371:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5449,7 +5451,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$376:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$375:
+Lmctiny460896_240_37_3_handler_avx2__handle$370:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5458,29 +5460,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$374:
+Lmctiny460896_240_37_3_handler_avx2__handle$369:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$373:
+Lmctiny460896_240_37_3_handler_avx2__handle$368:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rcx
-	movq	$3424, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3424, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$372:
+Lmctiny460896_240_37_3_handler_avx2__handle$367:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5493,7 +5495,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$372:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$371:
+Lmctiny460896_240_37_3_handler_avx2__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,7 +5505,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$371:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$370:
+Lmctiny460896_240_37_3_handler_avx2__handle$365:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5512,25 +5514,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$370:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$369:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$364:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$368:
+Lmctiny460896_240_37_3_handler_avx2__handle$363:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$367:
+Lmctiny460896_240_37_3_handler_avx2__handle$362:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,32 +5542,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$367:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$366:
-Lmctiny460896_240_37_3_handler_avx2__handle$365:
-Lmctiny460896_240_37_3_handler_avx2__handle$364:
+Lmctiny460896_240_37_3_handler_avx2__handle$361:
+Lmctiny460896_240_37_3_handler_avx2__handle$360:
+Lmctiny460896_240_37_3_handler_avx2__handle$359:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$317:
+Lmctiny460896_240_37_3_handler_avx2__handle$312:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$362
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$357
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$362:
+Lmctiny460896_240_37_3_handler_avx2__handle$357:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$360
-	cmpq	$1230, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$360
+	cmpq	$1224, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$355
+	cmpq	$1230, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$355
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$361:
-Lmctiny460896_240_37_3_handler_avx2__handle$360:
+Lmctiny460896_240_37_3_handler_avx2__handle$356:
+Lmctiny460896_240_37_3_handler_avx2__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,33 +5577,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$360:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$359:
+Lmctiny460896_240_37_3_handler_avx2__handle$354:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$358:
+Lmctiny460896_240_37_3_handler_avx2__handle$353:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$357:
+Lmctiny460896_240_37_3_handler_avx2__handle$352:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$356:
+Lmctiny460896_240_37_3_handler_avx2__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,24 +5617,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$356:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$355:
+Lmctiny460896_240_37_3_handler_avx2__handle$350:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$354:
+Lmctiny460896_240_37_3_handler_avx2__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$349
-Lmctiny460896_240_37_3_handler_avx2__handle$350:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$344
+Lmctiny460896_240_37_3_handler_avx2__handle$345:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5645,7 +5647,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$350:
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$353:
+Lmctiny460896_240_37_3_handler_avx2__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -5660,17 +5662,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$353:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$352:
+Lmctiny460896_240_37_3_handler_avx2__handle$347:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$351:
+Lmctiny460896_240_37_3_handler_avx2__handle$346:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
@@ -5680,9 +5682,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$351:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$349:
+Lmctiny460896_240_37_3_handler_avx2__handle$344:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$350
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$345
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -5691,8 +5693,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$349:
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$344
-Lmctiny460896_240_37_3_handler_avx2__handle$345:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$339
+Lmctiny460896_240_37_3_handler_avx2__handle$340:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -5705,7 +5707,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$345:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$348:
+Lmctiny460896_240_37_3_handler_avx2__handle$343:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -5720,17 +5722,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$348:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$347:
+Lmctiny460896_240_37_3_handler_avx2__handle$342:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$346:
+Lmctiny460896_240_37_3_handler_avx2__handle$341:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -5740,9 +5742,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$346:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$344:
+Lmctiny460896_240_37_3_handler_avx2__handle$339:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$345
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5754,7 +5756,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$344:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$343:
+Lmctiny460896_240_37_3_handler_avx2__handle$338:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	76(%rsp), %edi
@@ -5763,18 +5765,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$343:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$342:
+Lmctiny460896_240_37_3_handler_avx2__handle$337:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	88(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$341:
+Lmctiny460896_240_37_3_handler_avx2__handle$336:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -5783,7 +5785,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$341:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$340:
+Lmctiny460896_240_37_3_handler_avx2__handle$335:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -5792,23 +5794,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$340:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$339:
+Lmctiny460896_240_37_3_handler_avx2__handle$334:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	88(%rsp), %esi
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$338:
+Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$337:
+Lmctiny460896_240_37_3_handler_avx2__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5821,7 +5823,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$337:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$336:
+Lmctiny460896_240_37_3_handler_avx2__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5833,7 +5835,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$336:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$335:
+Lmctiny460896_240_37_3_handler_avx2__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5845,7 +5847,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$335:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$334:
+Lmctiny460896_240_37_3_handler_avx2__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5857,7 +5859,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$334:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$333:
+Lmctiny460896_240_37_3_handler_avx2__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5870,37 +5872,37 @@ Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$332:
+Lmctiny460896_240_37_3_handler_avx2__handle$327:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	92(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$331:
+Lmctiny460896_240_37_3_handler_avx2__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$330:
+Lmctiny460896_240_37_3_handler_avx2__handle$325:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -5909,17 +5911,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$330:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$329:
+Lmctiny460896_240_37_3_handler_avx2__handle$324:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$328:
+Lmctiny460896_240_37_3_handler_avx2__handle$323:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5928,29 +5930,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$328:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$327
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$322
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$327:
+Lmctiny460896_240_37_3_handler_avx2__handle$322:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	88(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$326:
+Lmctiny460896_240_37_3_handler_avx2__handle$321:
 	movq	$2880, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$325:
+Lmctiny460896_240_37_3_handler_avx2__handle$320:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,7 +5969,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$325:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$324:
+Lmctiny460896_240_37_3_handler_avx2__handle$319:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5976,25 +5978,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$324:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$323:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$318:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$322:
+Lmctiny460896_240_37_3_handler_avx2__handle$317:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$321:
+Lmctiny460896_240_37_3_handler_avx2__handle$316:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,32 +6006,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$321:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$320:
-Lmctiny460896_240_37_3_handler_avx2__handle$319:
-Lmctiny460896_240_37_3_handler_avx2__handle$318:
+Lmctiny460896_240_37_3_handler_avx2__handle$315:
+Lmctiny460896_240_37_3_handler_avx2__handle$314:
+Lmctiny460896_240_37_3_handler_avx2__handle$313:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$271:
+Lmctiny460896_240_37_3_handler_avx2__handle$266:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$316
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$311
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$316:
+Lmctiny460896_240_37_3_handler_avx2__handle$311:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$314
-	cmpq	$1215, %rdi
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$314
+	cmpq	$1209, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$309
+	cmpq	$1215, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$309
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$315:
-Lmctiny460896_240_37_3_handler_avx2__handle$314:
+Lmctiny460896_240_37_3_handler_avx2__handle$310:
+Lmctiny460896_240_37_3_handler_avx2__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,33 +6041,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$314:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$313:
+Lmctiny460896_240_37_3_handler_avx2__handle$308:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$312:
+Lmctiny460896_240_37_3_handler_avx2__handle$307:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$311:
+Lmctiny460896_240_37_3_handler_avx2__handle$306:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$310:
+Lmctiny460896_240_37_3_handler_avx2__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,24 +6077,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$310:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$309:
+Lmctiny460896_240_37_3_handler_avx2__handle$304:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$308:
+Lmctiny460896_240_37_3_handler_avx2__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$303
-Lmctiny460896_240_37_3_handler_avx2__handle$304:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$298
+Lmctiny460896_240_37_3_handler_avx2__handle$299:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -6105,7 +6107,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$304:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$307:
+Lmctiny460896_240_37_3_handler_avx2__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6120,17 +6122,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$307:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$306:
+Lmctiny460896_240_37_3_handler_avx2__handle$301:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$305:
+Lmctiny460896_240_37_3_handler_avx2__handle$300:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -6140,31 +6142,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$305:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$303:
+Lmctiny460896_240_37_3_handler_avx2__handle$298:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$304
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$299
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	80(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	80(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$302:
+Lmctiny460896_240_37_3_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$301:
+Lmctiny460896_240_37_3_handler_avx2__handle$296:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
@@ -6173,19 +6175,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$301:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$300:
+Lmctiny460896_240_37_3_handler_avx2__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$299:
+Lmctiny460896_240_37_3_handler_avx2__handle$294:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -6194,17 +6196,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$299:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$298:
+Lmctiny460896_240_37_3_handler_avx2__handle$293:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$297:
+Lmctiny460896_240_37_3_handler_avx2__handle$292:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6216,14 +6218,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$7021147434708525689, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$7021147434708525689, %rdi
 	movq	$8747515638372985699, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$296:
+Lmctiny460896_240_37_3_handler_avx2__handle$291:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6232,7 +6234,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$296:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$295:
+Lmctiny460896_240_37_3_handler_avx2__handle$290:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -6241,7 +6243,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$295:
 	movq	$3936, %rdx
 	movq	$1088, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$294:
+Lmctiny460896_240_37_3_handler_avx2__handle$289:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -6250,27 +6252,27 @@ Lmctiny460896_240_37_3_handler_avx2__handle$294:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$293:
+Lmctiny460896_240_37_3_handler_avx2__handle$288:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
-	movl	84(%rsp), %esi
+	movq	$1184, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$292:
+Lmctiny460896_240_37_3_handler_avx2__handle$287:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$291:
+Lmctiny460896_240_37_3_handler_avx2__handle$286:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6279,7 +6281,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$291:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$290:
+Lmctiny460896_240_37_3_handler_avx2__handle$285:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6288,15 +6290,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$290:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$289:
+Lmctiny460896_240_37_3_handler_avx2__handle$284:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	84(%rsp), %esi
+	movq	$96, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$288:
+Lmctiny460896_240_37_3_handler_avx2__handle$283:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6309,7 +6311,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$288:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$287:
+Lmctiny460896_240_37_3_handler_avx2__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6321,7 +6323,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$287:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$286:
+Lmctiny460896_240_37_3_handler_avx2__handle$281:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6330,7 +6332,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$286:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$285:
+Lmctiny460896_240_37_3_handler_avx2__handle$280:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6339,7 +6341,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$285:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$284:
+Lmctiny460896_240_37_3_handler_avx2__handle$279:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -6348,29 +6350,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$284:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$283:
+Lmctiny460896_240_37_3_handler_avx2__handle$278:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$282:
+Lmctiny460896_240_37_3_handler_avx2__handle$277:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$281:
+Lmctiny460896_240_37_3_handler_avx2__handle$276:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6383,7 +6385,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$281:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$280:
+Lmctiny460896_240_37_3_handler_avx2__handle$275:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -6392,7 +6394,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$280:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$279:
+Lmctiny460896_240_37_3_handler_avx2__handle$274:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,7 +6404,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$279:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$278:
+Lmctiny460896_240_37_3_handler_avx2__handle$273:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -6411,25 +6413,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$278:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$277:
-	movq	$3222, %r10
+Lmctiny460896_240_37_3_handler_avx2__handle$272:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$276:
+Lmctiny460896_240_37_3_handler_avx2__handle$271:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$275:
+Lmctiny460896_240_37_3_handler_avx2__handle$270:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,60 +6441,47 @@ Lmctiny460896_240_37_3_handler_avx2__handle$275:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$274:
-Lmctiny460896_240_37_3_handler_avx2__handle$273:
-Lmctiny460896_240_37_3_handler_avx2__handle$272:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$270
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$270:
-	cmpq	$1232, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$269
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$268:
+Lmctiny460896_240_37_3_handler_avx2__handle$267:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+Lmctiny460896_240_37_3_handler_avx2__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$268:
+Lmctiny460896_240_37_3_handler_avx2__handle$265:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$267:
+Lmctiny460896_240_37_3_handler_avx2__handle$264:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$266:
+Lmctiny460896_240_37_3_handler_avx2__handle$263:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r11
+	movq	$5, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$265:
+Lmctiny460896_240_37_3_handler_avx2__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6502,24 +6491,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$265:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$264:
+Lmctiny460896_240_37_3_handler_avx2__handle$261:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r8d
-	movq	$65279, %rdx
-	movq	$0, %rsi
+	movq	$65279, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$263:
+Lmctiny460896_240_37_3_handler_avx2__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$258
-Lmctiny460896_240_37_3_handler_avx2__handle$259:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$255
+Lmctiny460896_240_37_3_handler_avx2__handle$256:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -6532,7 +6521,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$259:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$262:
+Lmctiny460896_240_37_3_handler_avx2__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6547,17 +6536,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$262:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$261:
+Lmctiny460896_240_37_3_handler_avx2__handle$258:
 	movq	$2880, %r8
-	movq	$2593, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2593, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$260:
+Lmctiny460896_240_37_3_handler_avx2__handle$257:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
@@ -6567,42 +6556,42 @@ Lmctiny460896_240_37_3_handler_avx2__handle$260:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$258:
+Lmctiny460896_240_37_3_handler_avx2__handle$255:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$259
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$256
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	100(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$257:
+Lmctiny460896_240_37_3_handler_avx2__handle$254:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$256:
+Lmctiny460896_240_37_3_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r8d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$255:
+Lmctiny460896_240_37_3_handler_avx2__handle$252:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
@@ -6611,15 +6600,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$255:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$254:
+Lmctiny460896_240_37_3_handler_avx2__handle$251:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	80(%rsp), %esi
+	movq	$64, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$253:
+Lmctiny460896_240_37_3_handler_avx2__handle$250:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6629,28 +6618,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$253:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$252:
+Lmctiny460896_240_37_3_handler_avx2__handle$249:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r8d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$251:
+Lmctiny460896_240_37_3_handler_avx2__handle$248:
 	movq	$3456, %r8
-	movq	$2648, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2648, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$250:
+Lmctiny460896_240_37_3_handler_avx2__handle$247:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6661,59 +6650,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$250:
 	movq	$3936, %rdx
 	movq	$16, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$249:
-Lmctiny460896_240_37_3_handler_avx2__handle$248:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$246
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$246:
-	cmpq	$1232, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$245
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+Lmctiny460896_240_37_3_handler_avx2__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	72(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$244:
+Lmctiny460896_240_37_3_handler_avx2__handle$243:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
-	movl	72(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$243:
+Lmctiny460896_240_37_3_handler_avx2__handle$242:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$242:
+Lmctiny460896_240_37_3_handler_avx2__handle$241:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r11
+	movq	$4, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$241:
+Lmctiny460896_240_37_3_handler_avx2__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6723,24 +6699,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$241:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$240:
+Lmctiny460896_240_37_3_handler_avx2__handle$239:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r8d
-	movq	$65535, %rdx
-	movq	$0, %rsi
+	movq	$65535, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$239:
+Lmctiny460896_240_37_3_handler_avx2__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$234
-Lmctiny460896_240_37_3_handler_avx2__handle$235:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$233
+Lmctiny460896_240_37_3_handler_avx2__handle$234:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
@@ -6753,7 +6729,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$235:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$238:
+Lmctiny460896_240_37_3_handler_avx2__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6768,17 +6744,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$238:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$237:
+Lmctiny460896_240_37_3_handler_avx2__handle$236:
 	movq	$2880, %r8
-	movq	$2593, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2593, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$236:
+Lmctiny460896_240_37_3_handler_avx2__handle$235:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
@@ -6788,42 +6764,42 @@ Lmctiny460896_240_37_3_handler_avx2__handle$236:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$234:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$235
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$233:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$234
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	80(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdi
-	movl	100(%rsp), %r8d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
-	movq	$6647137, %r9
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	80(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$231:
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	100(%rsp), %r8d
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
+	movq	$6647137, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$230:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
@@ -6832,15 +6808,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$231:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$230:
+Lmctiny460896_240_37_3_handler_avx2__handle$229:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	100(%rsp), %esi
+	movq	$64, %rdx
+	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$229:
+Lmctiny460896_240_37_3_handler_avx2__handle$228:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6850,28 +6826,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$229:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$228:
+Lmctiny460896_240_37_3_handler_avx2__handle$227:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r8d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$227:
+Lmctiny460896_240_37_3_handler_avx2__handle$226:
 	movq	$3456, %r8
-	movq	$2648, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2648, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$226:
+Lmctiny460896_240_37_3_handler_avx2__handle$225:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6882,31 +6858,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$226:
 	movq	$3936, %rdx
 	movq	$16, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$225:
 Lmctiny460896_240_37_3_handler_avx2__handle$224:
+Lmctiny460896_240_37_3_handler_avx2__handle$223:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$213:
+Lmctiny460896_240_37_3_handler_avx2__handle$212:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$222
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$222:
-	cmpq	$1179, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$221
+	cmpq	$0, %rdx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$221:
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$220
+	movl	$0, %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$220:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$220
-	movq	$1179, %rdi
-Lmctiny460896_240_37_3_handler_avx2__handle$220:
-	movq	%rdi, 24(%rsp)
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$219
+	movq	$1179, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$219:
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6915,28 +6891,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$220:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$219:
+Lmctiny460896_240_37_3_handler_avx2__handle$218:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1537, %rdx
-	movq	$0, %rsi
+	movq	$1537, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$218:
+Lmctiny460896_240_37_3_handler_avx2__handle$217:
 	movq	$1227, %r8
 	movq	$1280, %rcx
-	movq	$3520, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3520, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$217:
+Lmctiny460896_240_37_3_handler_avx2__handle$216:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6946,7 +6922,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$217:
 	movq	$3936, %rdx
 	movq	$13, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$216:
+Lmctiny460896_240_37_3_handler_avx2__handle$215:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
@@ -6955,21 +6931,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$216:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$215:
 Lmctiny460896_240_37_3_handler_avx2__handle$214:
+Lmctiny460896_240_37_3_handler_avx2__handle$213:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$201:
+Lmctiny460896_240_37_3_handler_avx2__handle$200:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	64(%rsp), %r8d
-	movq	$8295764028739052397, %rdx
-	movq	$8295751938406052709, %rsi
+	movq	$8295764028739052397, %rsi
+	movq	$8295751938406052709, %rdi
 	movq	$7366004, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$212:
+Lmctiny460896_240_37_3_handler_avx2__handle$211:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
@@ -6978,7 +6954,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$212:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$211:
+Lmctiny460896_240_37_3_handler_avx2__handle$210:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -6987,15 +6963,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$211:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$210:
+Lmctiny460896_240_37_3_handler_avx2__handle$209:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	64(%rsp), %esi
+	movq	$86, %rdx
+	movl	64(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$209:
+Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -7008,7 +6984,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$209:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$208:
+Lmctiny460896_240_37_3_handler_avx2__handle$207:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7017,18 +6993,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$207:
+Lmctiny460896_240_37_3_handler_avx2__handle$206:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	64(%rsp), %r8d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$206:
+Lmctiny460896_240_37_3_handler_avx2__handle$205:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7037,18 +7013,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$206:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$205:
+Lmctiny460896_240_37_3_handler_avx2__handle$204:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	64(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$204:
+Lmctiny460896_240_37_3_handler_avx2__handle$203:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7061,201 +7037,195 @@ Lmctiny460896_240_37_3_handler_avx2__handle$204:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$203:
+Lmctiny460896_240_37_3_handler_avx2__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$202:
+Lmctiny460896_240_37_3_handler_avx2__handle$201:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$176:
+Lmctiny460896_240_37_3_handler_avx2__handle$187:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$200
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$200:
-	cmpq	$1232, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$199
+	cmpq	$168, %rdx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$199:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$198
+	movl	$0, %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$198:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$198
-	movq	$168, %rdi
-Lmctiny460896_240_37_3_handler_avx2__handle$198:
-	cmpq	$1232, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$197
-	movq	$1232, %rdi
+	cmpq	$168, %rdx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$197
+	movq	$168, %rdx
 Lmctiny460896_240_37_3_handler_avx2__handle$197:
-	addq	$-143, %rdi
-	movq	%rdi, 24(%rsp)
-	addq	$-25, %rdi
-	movq	%rdi, 32(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r8d
-	movq	$6, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$196
+	movq	$1232, %rdx
 Lmctiny460896_240_37_3_handler_avx2__handle$196:
-	movq	$2912, %rsi
-	movq	$3712, %rbx
-	movq	(%rsp), %rax
-	movq	$16, %rdi
-	movl	72(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$195:
-	movl	%edi, 72(%rsp)
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$7, %rdx
-	movq	$0, %rsi
+	movq	$7, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdi
-	movl	72(%rsp), %r8d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$189:
-	movq	$3264, %r8
-	movq	$1280, %rcx
-	movq	(%rsp), %rax
-	movq	$199, %rdi
-	movl	72(%rsp), %esi
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$188:
-	leaq	248(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_avx2__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$187:
+Lmctiny460896_240_37_3_handler_avx2__handle$194:
 	movq	$0, %r8
-	movq	$1137, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1137, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$186:
+Lmctiny460896_240_37_3_handler_avx2__handle$193:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$185:
+Lmctiny460896_240_37_3_handler_avx2__handle$192:
 	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$184:
+Lmctiny460896_240_37_3_handler_avx2__handle$191:
 	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$183:
+Lmctiny460896_240_37_3_handler_avx2__handle$190:
 	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$182:
+Lmctiny460896_240_37_3_handler_avx2__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$188:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+Lmctiny460896_240_37_3_handler_avx2__handle$174:
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	64(%rsp), %r8d
+	movq	$6, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$186:
+	movq	$2912, %r8
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %rdx
+	movl	64(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
+	movq	$128038972256613, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$181:
+	movq	$3264, %r8
+	movq	$1280, %rcx
+	movq	(%rsp), %rax
+	movq	$199, %rdx
+	movl	84(%rsp), %r10d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$180:
+	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
 	movq	$2037149797, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$181:
+Lmctiny460896_240_37_3_handler_avx2__handle$179:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -7264,44 +7234,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$181:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$180:
+Lmctiny460896_240_37_3_handler_avx2__handle$178:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$179:
+Lmctiny460896_240_37_3_handler_avx2__handle$177:
 	movq	$3520, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	84(%rsp), %esi
+	movq	$86, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$178:
+Lmctiny460896_240_37_3_handler_avx2__handle$176:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$177:
+Lmctiny460896_240_37_3_handler_avx2__handle$175:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$175
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$175:
-	cmpq	$1232, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$174
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
@@ -7311,16 +7268,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$173:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$172:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -7329,7 +7286,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$171:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r11
+	movq	$6, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -7347,10 +7304,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$169:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r8d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7390,11 +7347,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$167:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$166:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -7414,10 +7371,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$163:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	100(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7425,10 +7382,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$162:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7437,12 +7394,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$160:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %rdi
+	cmpq	$1045, %rdx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
-	cmpq	$1045, %rdi
+	cmpq	$1045, %rdx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$158:
@@ -7460,7 +7417,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$156:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -7469,7 +7426,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$155:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$24, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -7478,7 +7435,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$154:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -7519,10 +7476,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$150:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7562,11 +7519,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$148:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$147:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -7622,11 +7579,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$143:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$142:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -7667,10 +7624,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$137:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7696,16 +7653,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$134:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %esi
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$133:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$132:
@@ -7770,10 +7727,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	96(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7781,10 +7738,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$127:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7793,10 +7750,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$126:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7811,11 +7768,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$125:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$124:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -7825,7 +7782,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$123:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	movq	$234, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -7837,9 +7794,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$122:
 Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7893,8 +7850,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$119:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	76(%rsp), %esi
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$118:
@@ -7938,8 +7895,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$115:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	76(%rsp), %esi
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$114:
@@ -7959,9 +7916,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$110:
 	movq	$1, 32(%rsp)
 Lmctiny460896_240_37_3_handler_avx2__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$18, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7976,20 +7933,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$111:
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$109:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	76(%rsp), %esi
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$108:
-	movq	$3223, %r10
+	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
 	movq	$64, %r11
 	movq	$1, %rdx
-	movl	76(%rsp), %esi
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$107:
 	movq	$0, %rdx
@@ -8048,11 +8005,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$105:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$104:
 	movq	$2880, %r8
-	movq	$2725, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	48(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2725, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	48(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -8084,12 +8041,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$101:
 	movq	$5, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$100:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$2, %r11
 	movq	$0, %rdx
-	movl	76(%rsp), %esi
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$99:
 	movl	92(%rsp), %ecx
@@ -8101,21 +8058,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$99:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$94
-	movl	%ecx, %edx
-	negl	%edx
-	andl	%ecx, %edx
-	andl	88(%rsp), %edx
+	movl	%ecx, %esi
+	negl	%esi
+	andl	%ecx, %esi
+	andl	88(%rsp), %esi
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %edx
+	cmpl	$0, %esi
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$95
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	96(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8125,10 +8082,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$95:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8160,19 +8117,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$89:
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r8d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$88:
 	movq	$0, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$384, %rdi
-	movl	84(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$384, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$87:
@@ -8180,7 +8137,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$87:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	movq	$234, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -8224,10 +8181,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$82:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8235,11 +8192,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$80:
@@ -8284,21 +8241,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$77:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$76:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$75:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$74:
@@ -8316,12 +8273,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$72:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %rdi
+	cmpq	$1231, %rdx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
-	cmpq	$1231, %rdi
+	cmpq	$1231, %rdx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$70:
@@ -8339,7 +8296,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$68:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -8348,7 +8305,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$67:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$68, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
@@ -8357,16 +8314,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$66:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r11
+	movq	$64, %r9
 	movq	$14, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$65:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %rsi
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdi
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8412,10 +8369,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$61:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	88(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8455,11 +8412,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$59:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$58:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -8515,11 +8472,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$54:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$53:
 	movq	$2880, %r8
-	movq	$2647, %rcx
-	movq	$3232, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -8560,10 +8517,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$48:
 	movq	(%rsp), %rax
 	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8589,16 +8546,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$45:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	84(%rsp), %esi
+	movq	$96, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$44:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$43:
@@ -8687,10 +8644,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$36:
 	movq	(%rsp), %rax
 	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r8d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8698,11 +8655,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$34:
@@ -8749,8 +8706,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %esi
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$29:
@@ -8758,19 +8715,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$29:
 	movq	(%rsp), %rax
 	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r8d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$28:
 	movq	$1280, %r8
-	movq	$3296, %rsi
-	movq	(%rsp), %rax
-	movq	$384, %rdi
-	movl	84(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rcx
+	movq	$384, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$27:
@@ -8852,10 +8809,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$27:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8863,10 +8820,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$26:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8907,10 +8864,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$22:
 	movq	$384, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$21:
-	movq	$2687, %rsi
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8943,10 +8900,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$18:
 	movq	(%rsp), %rax
 	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r8d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8961,11 +8918,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$17:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$16:
 	movq	$0, %r8
-	movq	$1159, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -9005,22 +8962,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$12:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$11:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$10:
 	movq	$5, 24(%rsp)
 	movq	$1366, %r8
 	movq	$2880, %rcx
-	movq	$3424, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3424, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$9:
@@ -9056,21 +9013,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$7:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$6:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$5:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rsi
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$4:
@@ -9156,10 +9113,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$2:
 	andq	$-32, %rsp
 	subq	$3168, %rsp
 	movq	$3168, %rdi
-Lmctiny460896_240_37_3_handler_avx2__handle$933:
+Lmctiny460896_240_37_3_handler_avx2__handle$928:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$933
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9326,21 +9283,21 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$17:
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
 	leaq	320(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rbp, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%rbp, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$15:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9571,20 +9528,20 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$12
 	movq	$1280, %rdx
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$12:
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$4
-	movq	%r8, %rsi
-	cmpq	$122016, %rsi
+	movq	%rsi, %r8
+	cmpq	$122016, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11
-	movq	$122016, %rsi
+	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11:
 	movq	$0, %rcx
 	movq	$4608, %r9
 	leaq	544(%rsp), %r12
-	movq	%rsi, %r10
+	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
 	movq	(%rax,%r10), %rbx
@@ -9788,21 +9745,21 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11:
 	movq	$0, 560(%r12)
 	movq	$0, 568(%r12)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%r9, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%r9, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$10:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9838,155 +9795,155 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$7:
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$5:
 	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$6
-	addq	$1280, %rsi
-	addq	%rdx, %rsi
+	addq	$1280, %r8
+	addq	%rdx, %r8
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%rax,%rsi)
+	movq	%r10, (%rax,%r8)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%rax,%rsi)
+	movq	%r10, 8(%rax,%r8)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%rax,%rsi)
+	movq	%r10, 16(%rax,%r8)
 	movq	24(%r11), %r10
-	movq	%r10, 24(%rax,%rsi)
+	movq	%r10, 24(%rax,%r8)
 	movq	32(%r11), %r10
-	movq	%r10, 32(%rax,%rsi)
+	movq	%r10, 32(%rax,%r8)
 	movq	40(%r11), %r10
-	movq	%r10, 40(%rax,%rsi)
+	movq	%r10, 40(%rax,%r8)
 	movq	48(%r11), %r10
-	movq	%r10, 48(%rax,%rsi)
+	movq	%r10, 48(%rax,%r8)
 	movq	56(%r11), %r10
-	movq	%r10, 56(%rax,%rsi)
+	movq	%r10, 56(%rax,%r8)
 	movq	64(%r11), %r10
-	movq	%r10, 64(%rax,%rsi)
+	movq	%r10, 64(%rax,%r8)
 	movq	72(%r11), %r10
-	movq	%r10, 72(%rax,%rsi)
+	movq	%r10, 72(%rax,%r8)
 	movq	80(%r11), %r10
-	movq	%r10, 80(%rax,%rsi)
+	movq	%r10, 80(%rax,%r8)
 	movq	88(%r11), %r10
-	movq	%r10, 88(%rax,%rsi)
+	movq	%r10, 88(%rax,%r8)
 	movq	96(%r11), %r10
-	movq	%r10, 96(%rax,%rsi)
+	movq	%r10, 96(%rax,%r8)
 	movq	104(%r11), %r10
-	movq	%r10, 104(%rax,%rsi)
+	movq	%r10, 104(%rax,%r8)
 	movq	112(%r11), %r10
-	movq	%r10, 112(%rax,%rsi)
+	movq	%r10, 112(%rax,%r8)
 	movq	120(%r11), %r10
-	movq	%r10, 120(%rax,%rsi)
+	movq	%r10, 120(%rax,%r8)
 	movq	128(%r11), %r10
-	movq	%r10, 128(%rax,%rsi)
+	movq	%r10, 128(%rax,%r8)
 	movq	136(%r11), %r10
-	movq	%r10, 136(%rax,%rsi)
+	movq	%r10, 136(%rax,%r8)
 	movq	144(%r11), %r10
-	movq	%r10, 144(%rax,%rsi)
+	movq	%r10, 144(%rax,%r8)
 	movq	152(%r11), %r10
-	movq	%r10, 152(%rax,%rsi)
+	movq	%r10, 152(%rax,%r8)
 	movq	160(%r11), %r10
-	movq	%r10, 160(%rax,%rsi)
+	movq	%r10, 160(%rax,%r8)
 	movq	168(%r11), %r10
-	movq	%r10, 168(%rax,%rsi)
+	movq	%r10, 168(%rax,%r8)
 	movq	176(%r11), %r10
-	movq	%r10, 176(%rax,%rsi)
+	movq	%r10, 176(%rax,%r8)
 	movq	184(%r11), %r10
-	movq	%r10, 184(%rax,%rsi)
+	movq	%r10, 184(%rax,%r8)
 	movq	192(%r11), %r10
-	movq	%r10, 192(%rax,%rsi)
+	movq	%r10, 192(%rax,%r8)
 	movq	200(%r11), %r10
-	movq	%r10, 200(%rax,%rsi)
+	movq	%r10, 200(%rax,%r8)
 	movq	208(%r11), %r10
-	movq	%r10, 208(%rax,%rsi)
+	movq	%r10, 208(%rax,%r8)
 	movq	216(%r11), %r10
-	movq	%r10, 216(%rax,%rsi)
+	movq	%r10, 216(%rax,%r8)
 	movq	224(%r11), %r10
-	movq	%r10, 224(%rax,%rsi)
+	movq	%r10, 224(%rax,%r8)
 	movq	232(%r11), %r10
-	movq	%r10, 232(%rax,%rsi)
+	movq	%r10, 232(%rax,%r8)
 	movq	240(%r11), %r10
-	movq	%r10, 240(%rax,%rsi)
+	movq	%r10, 240(%rax,%r8)
 	movq	248(%r11), %r10
-	movq	%r10, 248(%rax,%rsi)
+	movq	%r10, 248(%rax,%r8)
 	movq	256(%r11), %r10
-	movq	%r10, 256(%rax,%rsi)
+	movq	%r10, 256(%rax,%r8)
 	movq	264(%r11), %r10
-	movq	%r10, 264(%rax,%rsi)
+	movq	%r10, 264(%rax,%r8)
 	movq	272(%r11), %r10
-	movq	%r10, 272(%rax,%rsi)
+	movq	%r10, 272(%rax,%r8)
 	movq	280(%r11), %r10
-	movq	%r10, 280(%rax,%rsi)
+	movq	%r10, 280(%rax,%r8)
 	movq	288(%r11), %r10
-	movq	%r10, 288(%rax,%rsi)
+	movq	%r10, 288(%rax,%r8)
 	movq	296(%r11), %r10
-	movq	%r10, 296(%rax,%rsi)
+	movq	%r10, 296(%rax,%r8)
 	movq	304(%r11), %r10
-	movq	%r10, 304(%rax,%rsi)
+	movq	%r10, 304(%rax,%r8)
 	movq	312(%r11), %r10
-	movq	%r10, 312(%rax,%rsi)
+	movq	%r10, 312(%rax,%r8)
 	movq	320(%r11), %r10
-	movq	%r10, 320(%rax,%rsi)
+	movq	%r10, 320(%rax,%r8)
 	movq	328(%r11), %r10
-	movq	%r10, 328(%rax,%rsi)
+	movq	%r10, 328(%rax,%r8)
 	movq	336(%r11), %r10
-	movq	%r10, 336(%rax,%rsi)
+	movq	%r10, 336(%rax,%r8)
 	movq	344(%r11), %r10
-	movq	%r10, 344(%rax,%rsi)
+	movq	%r10, 344(%rax,%r8)
 	movq	352(%r11), %r10
-	movq	%r10, 352(%rax,%rsi)
+	movq	%r10, 352(%rax,%r8)
 	movq	360(%r11), %r10
-	movq	%r10, 360(%rax,%rsi)
+	movq	%r10, 360(%rax,%r8)
 	movq	368(%r11), %r10
-	movq	%r10, 368(%rax,%rsi)
+	movq	%r10, 368(%rax,%r8)
 	movq	376(%r11), %r10
-	movq	%r10, 376(%rax,%rsi)
+	movq	%r10, 376(%rax,%r8)
 	movq	384(%r11), %r10
-	movq	%r10, 384(%rax,%rsi)
+	movq	%r10, 384(%rax,%r8)
 	movq	392(%r11), %r10
-	movq	%r10, 392(%rax,%rsi)
+	movq	%r10, 392(%rax,%r8)
 	movq	400(%r11), %r10
-	movq	%r10, 400(%rax,%rsi)
+	movq	%r10, 400(%rax,%r8)
 	movq	408(%r11), %r10
-	movq	%r10, 408(%rax,%rsi)
+	movq	%r10, 408(%rax,%r8)
 	movq	416(%r11), %r10
-	movq	%r10, 416(%rax,%rsi)
+	movq	%r10, 416(%rax,%r8)
 	movq	424(%r11), %r10
-	movq	%r10, 424(%rax,%rsi)
+	movq	%r10, 424(%rax,%r8)
 	movq	432(%r11), %r10
-	movq	%r10, 432(%rax,%rsi)
+	movq	%r10, 432(%rax,%r8)
 	movq	440(%r11), %r10
-	movq	%r10, 440(%rax,%rsi)
+	movq	%r10, 440(%rax,%r8)
 	movq	448(%r11), %r10
-	movq	%r10, 448(%rax,%rsi)
+	movq	%r10, 448(%rax,%r8)
 	movq	456(%r11), %r10
-	movq	%r10, 456(%rax,%rsi)
+	movq	%r10, 456(%rax,%r8)
 	movq	464(%r11), %r10
-	movq	%r10, 464(%rax,%rsi)
+	movq	%r10, 464(%rax,%r8)
 	movq	472(%r11), %r10
-	movq	%r10, 472(%rax,%rsi)
+	movq	%r10, 472(%rax,%r8)
 	movq	480(%r11), %r10
-	movq	%r10, 480(%rax,%rsi)
+	movq	%r10, 480(%rax,%r8)
 	movq	488(%r11), %r10
-	movq	%r10, 488(%rax,%rsi)
+	movq	%r10, 488(%rax,%r8)
 	movq	496(%r11), %r10
-	movq	%r10, 496(%rax,%rsi)
+	movq	%r10, 496(%rax,%r8)
 	movq	504(%r11), %r10
-	movq	%r10, 504(%rax,%rsi)
+	movq	%r10, 504(%rax,%r8)
 	movq	512(%r11), %r10
-	movq	%r10, 512(%rax,%rsi)
+	movq	%r10, 512(%rax,%r8)
 	movq	520(%r11), %r10
-	movq	%r10, 520(%rax,%rsi)
+	movq	%r10, 520(%rax,%r8)
 	movq	528(%r11), %r10
-	movq	%r10, 528(%rax,%rsi)
+	movq	%r10, 528(%rax,%r8)
 	movq	536(%r11), %r10
-	movq	%r10, 536(%rax,%rsi)
+	movq	%r10, 536(%rax,%r8)
 	movq	544(%r11), %r10
-	movq	%r10, 544(%rax,%rsi)
+	movq	%r10, 544(%rax,%r8)
 	movq	552(%r11), %r10
-	movq	%r10, 552(%rax,%rsi)
+	movq	%r10, 552(%rax,%r8)
 	movq	560(%r11), %r10
-	movq	%r10, 560(%rax,%rsi)
+	movq	%r10, 560(%rax,%r8)
 	movq	568(%r11), %r10
-	movq	%r10, 568(%rax,%rsi)
+	movq	%r10, 568(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$4:
-	addq	$3936, %r8
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$2:
 	cmpl	$0, %edi
@@ -10000,12 +9957,12 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$1:
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$4
-	movq	%rsi, %r8
-	cmpq	$122016, %r8
+	movq	%rsi, %rdx
+	cmpq	$122016, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8
-	movq	$122016, %r8
+	movq	$122016, %rdx
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8:
-	movq	%r8, %rcx
+	movq	%rdx, %rcx
 	addq	$1280, %rcx
 	leaq	32(%rsp), %r11
 	movq	$0, 24(%r11)
@@ -10016,19 +9973,19 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8:
 	movq	%r10, 8(%r11)
 	movq	16(%rax,%rcx), %r10
 	movq	%r10, 16(%r11)
-	movb	24(%rax,%rcx), %dl
-	movb	%dl, 24(%r11)
-	movb	25(%rax,%rcx), %dl
-	movb	%dl, 25(%r11)
-	movb	26(%rax,%rcx), %dl
-	movb	%dl, 26(%r11)
-	movb	27(%rax,%rcx), %dl
-	movb	%dl, 27(%r11)
-	movb	28(%rax,%rcx), %dl
-	movb	%dl, 28(%r11)
+	movb	24(%rax,%rcx), %r8b
+	movb	%r8b, 24(%r11)
+	movb	25(%rax,%rcx), %r8b
+	movb	%r8b, 25(%r11)
+	movb	26(%rax,%rcx), %r8b
+	movb	%r8b, 26(%r11)
+	movb	27(%rax,%rcx), %r8b
+	movb	%r8b, 27(%r11)
+	movb	28(%rax,%rcx), %r8b
+	movb	%r8b, 28(%r11)
 	movb	29(%rax,%rcx), %cl
 	movb	%cl, 29(%r11)
-	movq	%r8, %rcx
+	movq	%rdx, %rcx
 	leaq	64(%rsp), %r9
 	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%r9)
@@ -10102,14 +10059,14 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8:
 	vmovdqu	%ymm0, 1088(%r9)
 	vmovdqu	1110(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1110(%r9)
-	leaq	1206(%rsp), %rdx
+	leaq	1206(%rsp), %r8
 	leaq	64(%rsp), %r9
 	leaq	32(%rsp), %r10
-	movb	$0, (%rdx)
-	movb	$0, 1(%rdx)
-	movb	$0, 2(%rdx)
-	movb	$0, 3(%rdx)
-	movb	$0, 4(%rdx)
+	movb	$0, (%r8)
+	movb	$0, 1(%r8)
+	movb	$0, 2(%r8)
+	movb	$0, 3(%r8)
+	movb	$0, 4(%r8)
 	movq	$0, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$6:
@@ -10151,23 +10108,23 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$6:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$7
 	movq	$4, %rcx
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$7:
-	xorb	%bl, (%rdx,%rcx)
+	xorb	%bl, (%r8,%rcx)
 	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5:
 	cmpq	$37, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$6
-	addq	$2880, %r8
+	addq	$2880, %rdx
 	leaq	1206(%rsp), %r11
 	movb	(%r11), %cl
-	movb	%cl, (%rax,%r8)
+	movb	%cl, (%rax,%rdx)
 	movb	1(%r11), %cl
-	movb	%cl, 1(%rax,%r8)
+	movb	%cl, 1(%rax,%rdx)
 	movb	2(%r11), %cl
-	movb	%cl, 2(%rax,%r8)
+	movb	%cl, 2(%rax,%rdx)
 	movb	3(%r11), %cl
-	movb	%cl, 3(%rax,%r8)
+	movb	%cl, 3(%rax,%rdx)
 	movb	4(%r11), %cl
-	movb	%cl, 4(%rax,%r8)
+	movb	%cl, 4(%rax,%rdx)
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10183,20 +10140,20 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$1:
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4
-	movq	%r8, %rsi
-	cmpq	$122016, %rsi
+	movq	%r8, %rdx
+	cmpq	$122016, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11
-	movq	$122016, %rsi
+	movq	$122016, %rdx
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
-	movq	%rsi, %rcx
+	movq	%rdx, %rcx
 	addq	$2687, %rcx
 	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$240, %rcx, %rcx
 	addq	$1248, %rcx
 	movq	$240, %r9
-	leaq	544(%rsp), %rdx
-	movq	%rsi, %r10
+	leaq	544(%rsp), %rsi
+	movq	%rdx, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
 	movq	(%rax,%r10), %rbx
@@ -10327,26 +10284,26 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
 	movq	%rbx, 496(%r11)
 	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rdx)
-	movq	$0, 8(%rdx)
-	movq	$0, 16(%rdx)
-	movq	$0, 24(%rdx)
+	movq	$0, (%rsi)
+	movq	$0, 8(%rsi)
+	movq	$0, 16(%rsi)
+	movq	$0, 24(%rsi)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%r9, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%r9, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$10:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10376,32 +10333,32 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$8:
 	movq	$17, %r11
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$7:
 	imulq	$32, %r11, %r11
-	vmovdqu	%ymm4, (%rdx,%r11)
+	vmovdqu	%ymm4, (%rsi,%r11)
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$5:
 	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$6
-	addq	$1280, %rsi
+	addq	$1280, %rdx
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%rax,%rsi)
+	movq	%r10, (%rax,%rdx)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%rax,%rsi)
+	movq	%r10, 8(%rax,%rdx)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%rax,%rsi)
+	movq	%r10, 16(%rax,%rdx)
 	movb	24(%r11), %cl
-	movb	%cl, 24(%rax,%rsi)
+	movb	%cl, 24(%rax,%rdx)
 	movb	25(%r11), %cl
-	movb	%cl, 25(%rax,%rsi)
+	movb	%cl, 25(%rax,%rdx)
 	movb	26(%r11), %cl
-	movb	%cl, 26(%rax,%rsi)
+	movb	%cl, 26(%rax,%rdx)
 	movb	27(%r11), %cl
-	movb	%cl, 27(%rax,%rsi)
+	movb	%cl, 27(%rax,%rdx)
 	movb	28(%r11), %cl
-	movb	%cl, 28(%rax,%rsi)
+	movb	%cl, 28(%rax,%rdx)
 	movb	29(%r11), %cl
-	movb	%cl, 29(%rax,%rsi)
+	movb	%cl, 29(%rax,%rdx)
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4:
 	addq	$3936, %r8
 	shrl	$1, %edi
@@ -10411,62 +10368,62 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rcx
-	movq	%rdi, %rcx
-	addq	$63, %rcx
-	shrq	$6, %rcx
-	imulq	$64, %rcx, %rcx
-	movq	$8, %r9
-	cmpq	$1280, %rcx
+	movq	$0, %rsi
+	movq	%rdx, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %rdi
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$37
-	movq	$4, %r9
+	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$37:
-	cmpq	$2560, %rcx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$36
-	movq	$2, %r9
+	movq	$2, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$36:
-	cmpq	$5120, %rcx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$35
-	movq	$1, %r9
+	movq	$1, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
-	movq	%rax, 544(%rsp)
+	movq	%rcx, 544(%rsp)
 	movq	%r8, 552(%rsp)
-	movq	%rsi, 560(%rsp)
-	movq	%rdi, 568(%rsp)
-	movq	%rcx, 576(%rsp)
+	movq	%rax, 560(%rsp)
+	movq	%rdx, 568(%rsp)
+	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rdx
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
 Lmctiny460896_240_37_3_handler_avx2__expand_job$3:
-	testl	$1, %r10d
+	testl	$1, %r9d
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rdx
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r9d
+	cmpl	$0, %r9d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__expand_job$33
-	movq	$0, %r9
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
-	cmpq	%r9, %rdx
+	cmpq	%rdi, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
-	movl	%r10d, 608(%rsp)
+	movl	%r9d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%r9, 592(%rsp)
-	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movq	%rdi, 592(%rsp)
+	movq	%r8, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 600(%rsp)
-	movl	%edi, 612(%rsp)
+	movl	%esi, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10500,21 +10457,21 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%rdx, %r10
+	movq	%rbx, %rdx
+	movq	$0, %rdi
+	movq	%r8, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$32:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 Lmctiny460896_240_37_3_handler_avx2__expand_job$30:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %rdi
+	shrq	$5, %rdx
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
@@ -10528,9 +10485,9 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
 	movq	%r12, 48(%rsp,%r11)
 	movq	24(%rax,%r13), %r12
 	movq	%r12, 56(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$30
 	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
@@ -10566,21 +10523,21 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%rdx, %r10
+	movq	%rbx, %rdx
+	movq	$0, %rdi
+	movq	%r8, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
 	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$28:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
 Lmctiny460896_240_37_3_handler_avx2__expand_job$26:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %rdi
+	shrq	$5, %rdx
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
@@ -10594,14 +10551,13 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$27:
 	movq	%rbx, 304(%rsp,%r11)
 	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$25:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$26
-	movq	%rcx, %rsi
-	shrq	$6, %rsi
-	imulq	%rsi, %rdx
-	movq	%rdx, %r8
+	movq	%rcx, %rdx
+	shrq	$6, %rdx
+	imulq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$24
 	movq	$160, %r8
@@ -10611,21 +10567,21 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$24:
 	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$22
 Lmctiny460896_240_37_3_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %rdx
-	movq	$0, (%rcx,%rdx)
-	movq	$0, 8(%rcx,%rdx)
-	movq	$0, 16(%rcx,%rdx)
-	movq	$0, 24(%rcx,%rdx)
-	movq	$0, 32(%rcx,%rdx)
-	movq	$0, 40(%rcx,%rdx)
-	movq	$0, 48(%rcx,%rdx)
-	movq	$0, 56(%rcx,%rdx)
+	imulq	$64, %r9, %r11
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
+	movq	$0, 32(%rcx,%r11)
+	movq	$0, 40(%rcx,%r11)
+	movq	$0, 48(%rcx,%r11)
+	movq	$0, 56(%rcx,%r11)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$22:
 	cmpq	%r8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1
@@ -10634,10 +10590,10 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$21:
 	movq	$136256, %r11
 	movq	568(%rsp), %r8
 	movl	612(%rsp), %edi
-	movq	600(%rsp), %rax
-	movq	544(%rsp), %rcx
-	movq	552(%rsp), %rsi
-	movq	576(%rsp), %rdx
+	movq	600(%rsp), %rdx
+	movq	544(%rsp), %rax
+	movq	552(%rsp), %rcx
+	movq	576(%rsp), %rsi
 	lfence
 	movq	$0, %r9
 	cmpq	$20480, %r8
@@ -10650,10 +10606,10 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$20:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
-	movq	%rax, %r10
+	movq	%rdx, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
+	addq	%rcx, %r10
 	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$19
@@ -10678,40 +10634,40 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$18:
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$16
 Lmctiny460896_240_37_3_handler_avx2__expand_job$17:
-	vmovdqu	(%rcx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
-	vmovdqu	32(%rcx,%r10), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
 	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$17
-	vmovdqu	(%rcx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbp)
-	vmovdqu	32(%rcx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$14:
-	vmovdqu	(%rcx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 	addq	%r8, %rbx
 	addq	$-32, %rbx
 	addq	%r8, %r10
 	addq	$-32, %r10
-	vmovdqu	(%rcx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$12:
-	vmovdqu	(%rcx,%r10), %xmm0
-	vmovdqu	%xmm0, (%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 	addq	%r8, %rbx
 	addq	$-16, %rbx
 	addq	%r8, %r10
 	addq	$-16, %r10
-	vmovdqu	(%rcx,%r10), %xmm0
-	vmovdqu	%xmm0, (%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$8:
@@ -10719,8 +10675,8 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$8:
 	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$11:
-	movb	(%rcx,%r10), %r12b
-	movb	%r12b, (%rcx,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$10:
@@ -10728,62 +10684,62 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$11
 Lmctiny460896_240_37_3_handler_avx2__expand_job$9:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$7:
-	shrq	$5, %rax
-	addq	%rdx, %r11
+	shrq	$5, %rdx
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$6
-	movl	608(%rsp), %r10d
+	movl	608(%rsp), %r9d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %r9
+	movq	592(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rdx
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$4:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r9d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
+	movq	$0, %rdi
+	movq	%rdx, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
 	movq	$8, %r9
-	cmpq	$1280, %rdx
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$54
 	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$54:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$53
 	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$53:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$52
 	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$52:
-	movq	%rax, 672(%rsp)
+	movq	%rcx, 672(%rsp)
 	movq	%r8, 680(%rsp)
-	movq	%rcx, 688(%rsp)
-	movq	%rsi, 696(%rsp)
-	movq	%rdi, 704(%rsp)
-	movq	%rdx, 712(%rsp)
+	movq	%rsi, 688(%rsp)
+	movq	%rax, 696(%rsp)
+	movq	%rdx, 704(%rsp)
+	movq	%rdi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %rdx
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 Lmctiny460896_240_37_3_handler_avx2__open_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$51
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%rdx
+	imulq	$32, %rdx, %rdx
+	addq	%rcx, %rdx
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__open_job$51:
 	incq	%rcx
 	shrl	$1, %r10d
@@ -10791,12 +10747,12 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$51:
 	jne 	Lmctiny460896_240_37_3_handler_avx2__open_job$50
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$50:
-	cmpq	%r9, %rdx
+	cmpq	%r9, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%rdi, 736(%rsp)
+	movq	%rdx, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
 	movq	696(%rsp), %r10
@@ -10804,7 +10760,7 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$50:
 	movq	712(%rsp), %rcx
 	lfence
 	movq	$0, %r9
-	movq	%rdx, 744(%rsp)
+	movq	%rdi, 744(%rsp)
 	movq	%r8, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -10839,9 +10795,9 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$50:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$46
 	movq	$8, %rbp
@@ -10904,9 +10860,9 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$46:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
 	movq	$8, %rbp
@@ -10952,9 +10908,9 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	movq	$0, %r10
-	movq	%rdx, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
 	movq	$8, %rbp
@@ -10989,11 +10945,11 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$37:
 	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$23
 Lmctiny460896_240_37_3_handler_avx2__open_job$24:
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
-	shrq	$5, %rdi
+	shrq	$5, %rdx
 	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$36
 	movq	%r9, %r11
@@ -11067,16 +11023,16 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$27:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$28
 Lmctiny460896_240_37_3_handler_avx2__open_job$26:
 	addq	%rcx, %r10
-	decq	%rdx
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__open_job$23:
-	cmpq	$0, %rdx
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$24
 	movq	744(%rsp), %r8
-	movq	752(%rsp), %r10
+	movq	752(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_lanes$1
@@ -11087,8 +11043,8 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$22:
 Lmctiny460896_240_37_3_handler_avx2__open_job$21:
 	movq	$136288, %r11
 	movq	704(%rsp), %r10
-	movq	736(%rsp), %rax
-	movq	672(%rsp), %rdx
+	movq	736(%rsp), %rdx
+	movq	672(%rsp), %rax
 	movq	680(%rsp), %rsi
 	movq	712(%rsp), %r8
 	lfence
@@ -11104,11 +11060,11 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$20:
 Lmctiny460896_240_37_3_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$7
-	movq	%rax, %rcx
+	movq	%rdx, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r9d
-	movq	%rax, %rcx
+	movq	%rdx, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
 	addq	%rsi, %rcx
@@ -11136,40 +11092,40 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$18:
 	addq	$-64, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$16
 Lmctiny460896_240_37_3_handler_avx2__open_job$17:
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	addq	$64, %rcx
 	addq	$64, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$16:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$17
-	vmovdqu	(%rdx,%r13), %ymm0
-	vmovdqu	%ymm0, (%rdx,%r12)
-	vmovdqu	32(%rdx,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%r12)
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$14:
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 	addq	%r10, %rbp
 	addq	$-32, %rbp
 	addq	%r10, %rcx
 	addq	$-32, %rcx
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$12:
-	vmovdqu	(%rdx,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 	addq	%r10, %rbp
 	addq	$-16, %rbp
 	addq	%r10, %rcx
 	addq	$-16, %rcx
-	vmovdqu	(%rdx,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$8:
@@ -11177,8 +11133,8 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$8:
 	addq	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$10
 Lmctiny460896_240_37_3_handler_avx2__open_job$11:
-	movb	(%rdx,%rcx), %r13b
-	movb	%r13b, (%rdx,%rbp)
+	movb	(%rax,%rcx), %r13b
+	movb	%r13b, (%rax,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$10:
@@ -11186,7 +11142,7 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$11
 Lmctiny460896_240_37_3_handler_avx2__open_job$9:
 Lmctiny460896_240_37_3_handler_avx2__open_job$7:
-	shrq	$5, %rax
+	shrq	$5, %rdx
 	addq	%r8, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__open_job$5:
@@ -11198,8 +11154,8 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$5:
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %rdx
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__open_job$4:
 Lmctiny460896_240_37_3_handler_avx2__open_job$2:
 	cmpl	$0, %r10d
@@ -11208,59 +11164,59 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
+	movq	$0, %rsi
+	movq	%r10, %rsi
+	addq	$32, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
 	movq	$8, %r9
-	cmpq	$1280, %rdx
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$53
 	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$53:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$52
 	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$52:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$51
 	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$51:
-	movq	%rax, 672(%rsp)
+	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
-	movq	%rsi, 696(%rsp)
-	movq	%rdi, 704(%rsp)
-	movq	%rdx, 712(%rsp)
+	movq	%rax, 696(%rsp)
+	movq	%r10, 704(%rsp)
+	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %rdx
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 Lmctiny460896_240_37_3_handler_avx2__seal_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$50
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%rdx
+	imulq	$32, %rdx, %rdx
+	addq	%rcx, %rdx
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$50:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__seal_job$49
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
-	cmpq	%r9, %rdx
+	cmpq	%r9, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
-	movl	%r10d, 776(%rsp)
+	movl	%r11d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%rdx, %rcx
-	movl	$1, %r10d
-	shll	%cl, %r10d
-	decl	%r10d
-	movq	%rdi, 736(%rsp)
-	movl	%r10d, 780(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%rdx, 736(%rsp)
+	movl	%esi, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
 	movq	696(%rsp), %r10
@@ -11269,7 +11225,7 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	lfence
 	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%rdx, 752(%rsp)
+	movq	%rdi, 752(%rsp)
 	movq	%r8, 760(%rsp)
 	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
@@ -11305,9 +11261,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
 	movq	$8, %rbp
@@ -11370,9 +11326,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
 	movq	$8, %rbp
@@ -11410,11 +11366,11 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$40:
 	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$26
 Lmctiny460896_240_37_3_handler_avx2__seal_job$27:
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
-	shrq	$5, %rdi
+	shrq	$5, %rdx
 	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$39
 	movq	%r9, %r11
@@ -11488,9 +11444,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$30:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
 Lmctiny460896_240_37_3_handler_avx2__seal_job$29:
 	addq	%rcx, %r10
-	decq	%rdx
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
-	cmpq	$0, %rdx
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$27
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11509,11 +11465,11 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	752(%rsp), %r8
-	movq	760(%rsp), %r10
+	movq	760(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1
@@ -11521,42 +11477,41 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
-	movq	768(%rsp), %rdx
+	movq	768(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$136272, %r11
 	movq	$146480, %r9
-	movq	$0, %r8
-	movq	%rcx, %r10
-	cmpq	$8, %r10
+	movq	$0, %rdi
+	cmpq	$8, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
-	movq	$8, %r10
+	movq	$8, %rcx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
 Lmctiny460896_240_37_3_handler_avx2__seal_job$22:
-	imulq	$16, %r8, %rcx
-	movq	%r11, %rsi
-	cmpq	%r9, %rsi
+	imulq	$16, %rdi, %rdx
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$23
-	movq	%r9, %rsi
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rcx), %rdi
-	movq	%rdi, (%rax,%rsi)
-	movq	552(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%rax,%rsi)
-	addq	%rdx, %r11
-	incq	%r8
+	movq	544(%rsp,%rdx), %r10
+	movq	%r10, (%rax,%r8)
+	movq	552(%rsp,%rdx), %r10
+	movq	%r10, 8(%rax,%r8)
+	addq	%rsi, %r11
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$21:
-	cmpq	%r10, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$22
 	movq	$136272, %r11
 	movq	704(%rsp), %r10
 	addq	$16, %r10
 	movl	780(%rsp), %edi
-	movq	736(%rsp), %rax
-	movq	672(%rsp), %rcx
-	movq	680(%rsp), %rsi
-	movq	712(%rsp), %rdx
+	movq	736(%rsp), %rdx
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %rcx
+	movq	712(%rsp), %rsi
 	lfence
 	movq	$0, %r8
 	movq	%r10, %r8
@@ -11570,10 +11525,10 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$20:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
-	movq	%rax, %r10
+	movq	%rdx, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
+	addq	%rcx, %r10
 	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$19
@@ -11598,40 +11553,40 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$18:
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$16
 Lmctiny460896_240_37_3_handler_avx2__seal_job$17:
-	vmovdqu	(%rcx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
-	vmovdqu	32(%rcx,%r10), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
 	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$17
-	vmovdqu	(%rcx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbp)
-	vmovdqu	32(%rcx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$14:
-	vmovdqu	(%rcx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 	addq	%r8, %rbx
 	addq	$-32, %rbx
 	addq	%r8, %r10
 	addq	$-32, %r10
-	vmovdqu	(%rcx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$12:
-	vmovdqu	(%rcx,%r10), %xmm0
-	vmovdqu	%xmm0, (%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 	addq	%r8, %rbx
 	addq	$-16, %rbx
 	addq	%r8, %r10
 	addq	$-16, %r10
-	vmovdqu	(%rcx,%r10), %xmm0
-	vmovdqu	%xmm0, (%rcx,%rbx)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$8:
@@ -11639,8 +11594,8 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$8:
 	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$11:
-	movb	(%rcx,%r10), %r12b
-	movb	%r12b, (%rcx,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$10:
@@ -11648,114 +11603,114 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$9:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$7:
-	shrq	$5, %rax
-	addq	%rdx, %r11
+	shrq	$5, %rdx
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$6
-	movl	776(%rsp), %r10d
+	movl	776(%rsp), %r11d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %rdx
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	$1280, %rdx
+	movq	$0, %rsi
+	movq	$1280, %rsi
 	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r10
+	movq	$0, %rdi
 	movq	$0, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
 Lmctiny460896_240_37_3_handler_avx2__hash_job$3:
-	testl	$1, %esi
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$44
-	imulq	$32, %r10, %r10
-	addq	%rcx, %r10
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
 	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %esi
-	cmpl	$0, %esi
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__hash_job$43
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$43:
 	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
-	movl	%esi, 232(%rsp)
+	movl	%r10d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
 	movq	%r9, 56(%rsp)
 	movq	%r11, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
-	movq	%r10, 64(%rsp)
-	movl	%edi, 236(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%rdi, 64(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	movq	40(%rsp), %rdx
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r8
 	movq	%rax, 72(%rsp)
 	movq	%r11, 80(%rsp)
-	movq	%rdi, 88(%rsp)
-	movq	%rdx, 96(%rsp)
-	movq	$126016, %rsi
-	cmpq	$20480, %rdi
+	movq	%rdx, 88(%rsp)
+	movq	%rsi, 96(%rsp)
+	movq	$126016, %r8
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$42
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$42:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$28
 Lmctiny460896_240_37_3_handler_avx2__hash_job$29:
-	movq	%r10, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	shrq	$5, %r10
-	cmpq	%r9, %r8
+	movq	%rdi, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	shrq	$5, %rdi
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$41
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$41:
-	movq	%rsi, %rbx
+	movq	%r8, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$40
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$40:
-	cmpq	$16, %rdi
+	cmpq	$16, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$30
-	cmpq	$32, %rdi
+	cmpq	$32, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$34
-	cmpq	$64, %rdi
+	cmpq	$64, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$36
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%rdi, %r12
+	movq	%r10, %r12
+	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$38
 Lmctiny460896_240_37_3_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
 	cmpq	%rbp, %rbx
@@ -11766,41 +11721,41 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	addq	$-32, %rbx
-	addq	%rdi, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	addq	%rdx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$37:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	addq	$-16, %rbx
-	addq	%rdi, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	addq	%rdx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$35:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$30:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$32
 Lmctiny460896_240_37_3_handler_avx2__hash_job$33:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$31:
-	addq	%rdx, %rsi
+	addq	%rsi, %r8
 	decq	%r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
 	cmpq	$0, %r11
@@ -11842,180 +11797,180 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$25:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdx
+	movq	96(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$136256, %r11
-	movq	$146464, %r8
-	movq	$0, %r10
-	movq	%rcx, %r9
-	cmpq	$4, %r9
+	movq	$146464, %r9
+	movq	$0, %rdi
+	cmpq	$4, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
-	movq	$4, %r9
+	movq	$4, %rcx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
 Lmctiny460896_240_37_3_handler_avx2__hash_job$22:
-	imulq	$32, %r10, %rcx
-	movq	%r11, %rsi
-	cmpq	%r8, %rsi
+	imulq	$32, %rdi, %rdx
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$23
-	movq	%r8, %rsi
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$23:
-	movq	104(%rsp,%rcx), %rdi
-	movq	%rdi, (%rax,%rsi)
-	movq	112(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%rax,%rsi)
-	movq	120(%rsp,%rcx), %rdi
-	movq	%rdi, 16(%rax,%rsi)
-	movq	128(%rsp,%rcx), %rdi
-	movq	%rdi, 24(%rax,%rsi)
-	addq	%rdx, %r11
-	incq	%r10
+	movq	104(%rsp,%rdx), %r10
+	movq	%r10, (%rax,%r8)
+	movq	112(%rsp,%rdx), %r10
+	movq	%r10, 8(%rax,%r8)
+	movq	120(%rsp,%rdx), %r10
+	movq	%r10, 16(%rax,%r8)
+	movq	128(%rsp,%rdx), %r10
+	movq	%r10, 24(%rax,%r8)
+	addq	%rsi, %r11
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$21:
-	cmpq	%r9, %r10
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$22
-	movq	$136256, %rcx
-	movq	$32, %r10
+	movq	$136256, %r11
+	movq	$32, %r8
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %rax
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rsi
-	movq	40(%rsp), %r8
+	movq	64(%rsp), %rdx
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rcx
+	movq	40(%rsp), %rsi
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %r10
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$20
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$20:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$5
 Lmctiny460896_240_37_3_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
-	movq	%rax, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	movq	%r11, %rbx
+	movq	%rdx, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$19
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$19:
-	movq	%rcx, %r11
-	cmpq	%r9, %r11
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$18
-	movq	%r9, %r11
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$14
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r10, %r12
+	movq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$16
 Lmctiny460896_240_37_3_handler_avx2__hash_job$17:
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	addq	$64, %r11
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$17
-	vmovdqu	(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$14:
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	addq	%r10, %rbx
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r8, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$12:
-	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
-	addq	%r10, %rbx
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r8, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$11:
-	movb	(%rdx,%r11), %r12b
-	movb	%r12b, (%rdx,%rbx)
-	incq	%r11
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$9:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$7:
-	shrq	$5, %rax
-	addq	%r8, %rcx
+	shrq	$5, %rdx
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$6
-	movl	232(%rsp), %esi
+	movl	232(%rsp), %r10d
 	movq	48(%rsp), %rcx
 	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r10
+	movq	$0, %rdi
 	movq	$0, %r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$4:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$2:
-	cmpl	$0, %esi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$146494, %r9
-	cmpq	%r9, %r8
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$7
-	movq	%r9, %r8
+	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r8), %r11
-	movzbq	1(%rax,%r8), %rdx
+	movzbq	(%rax,%rdx), %r9
+	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r8
-	movq	$146494, %r9
-	movl	%ecx, %r10d
+	movq	$146494, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %ebp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__match_lanes$5
-	movq	%rsi, %r13
-	cmpq	%r9, %r13
+	movq	%rsi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$6
-	movq	%r9, %r13
+	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r13), %rbx
+	movzwq	(%rax,%rbx), %rbx
 	andq	%r8, %rbx
-	subq	%r11, %rbx
+	subq	%r9, %rbx
 	movl	%edi, %r12d
 	orl 	%ebp, %r12d
 	cmpq	%rdx, %rbx
@@ -12023,9 +11978,9 @@ Lmctiny460896_240_37_3_handler_avx2__match_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %ebp
-	shrl	$1, %r10d
+	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__match_lanes$4
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$2:
@@ -12033,54 +11988,53 @@ Lmctiny460896_240_37_3_handler_avx2__match_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r8
-	movl	%ecx, %r10d
+	movq	$146494, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r9d
+	movl	$1, %r8d
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__test_lanes$5
 	movq	%r12, %r13
-	cmpq	%r8, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$6
-	movq	%r8, %r13
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%r13), %rbx
 	andq	%rdx, %rbx
-	subq	%r11, %rbx
+	subq	%r9, %rbx
 	movl	%edi, %ebp
-	orl 	%r9d, %ebp
+	orl 	%r8d, %ebp
 	cmpq	%rsi, %rbx
 	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r9d
-	shrl	$1, %r10d
+	shll	$1, %r8d
+	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__test_lanes$4
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %r8
-	cmpq	$20480, %r8
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14
-	movq	$20480, %r8
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rdx, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5
-	movq	%rsi, %r10
+	movq	%r8, %r10
 	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13
 	movq	%r9, %r10
@@ -12091,13 +12045,13 @@ Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r8
+	cmpq	$8, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6
 	movq	%r10, %r14
-	addq	%r8, %r14
+	addq	%rdx, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r8, %r13
+	addq	%rdx, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11:
@@ -12115,7 +12069,7 @@ Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6:
 	movq	%r10, %r13
-	addq	%r8, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9:
 	movzbq	(%rax,%r10), %r14
@@ -12130,13 +12084,13 @@ Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8:
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7:
 	movq	$1, %r10
 	movl	%edi, %ebp
-	orl 	%edx, %ebp
+	orl 	%esi, %ebp
 	cmpq	%r10, %r12
 	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5:
-	addq	$3936, %rsi
+	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %edx
+	shll	$1, %esi
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3:
 	cmpl	$0, %r11d
@@ -12153,72 +12107,72 @@ Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1:
 	movq	$146480, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3:
-	testl	$1, %esi
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4
 	movq	%r8, %rdx
 	cmpq	%rcx, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6
 	movq	%rcx, %rdx
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6:
-	movq	%r10, %rdi
-	cmpq	%rcx, %rdi
+	movq	%rsi, %r9
+	cmpq	%rcx, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5
-	movq	%rcx, %rdi
+	movq	%rcx, %r9
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rdi), %r11
-	xorq	(%rax,%rdx), %r11
-	movq	8(%rax,%rdi), %rdi
-	xorq	8(%rax,%rdx), %rdi
-	movq	%r11, (%rax,%rdx)
-	movq	%rdi, 8(%rax,%rdx)
+	movq	(%rax,%r9), %r10
+	xorq	(%rax,%rdx), %r10
+	movq	8(%rax,%r9), %r9
+	xorq	8(%rax,%rdx), %r9
+	movq	%r10, (%rax,%rdx)
+	movq	%r9, 8(%rax,%rdx)
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %r10
-	shrl	$1, %esi
+	addq	$3936, %rsi
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2:
-	cmpl	$0, %esi
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rdi
-	movq	$146495, %r8
+	movq	$0, %rsi
+	movq	$146495, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3:
-	testl	$1, %esi
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4
-	movq	%r10, %rdi
-	cmpq	%r8, %rdi
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5
-	movq	%r8, %rdi
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%rdi), %r9
-	imulq	%rcx, %r9
-	addq	%r11, %r9
-	movb	%r9b, (%rax,%rdi)
+	movzbq	(%rax,%rsi), %r10
+	imulq	%rcx, %r10
+	addq	%r11, %r10
+	movb	%r10b, (%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4:
-	addq	$3936, %r10
+	addq	$3936, %r8
 	addq	%rdx, %r11
-	shrl	$1, %esi
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %esi
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$1:
 	lfence
 	movq	$0, %rbx
-	movq	%rdx, 125984(%rax)
-	movq	%rsi, 125992(%rax)
+	movq	%rsi, 125984(%rax)
+	movq	%rdi, 125992(%rax)
 	movq	%r9, 126000(%rax)
 	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %rdi
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$17
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$17:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$3:
 	testl	$1, %r8d
@@ -12233,17 +12187,17 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$16:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$15
 	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$15:
-	cmpq	$16, %rdi
+	cmpq	$16, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$5
-	cmpq	$32, %rdi
+	cmpq	$32, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$9
-	cmpq	$64, %rdi
+	cmpq	$64, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$11
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%rdi, %r12
+	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$13
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$14:
@@ -12264,9 +12218,9 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$13:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	addq	$-32, %rbx
-	addq	%rdi, %r11
+	addq	%rdx, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -12275,9 +12229,9 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$12:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	addq	$-16, %rbx
-	addq	%rdi, %r11
+	addq	%rdx, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -12285,7 +12239,7 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$8:
 	movb	(%rax,%r11), %r12b
@@ -12298,7 +12252,7 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$7:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$4:
 	addq	%rcx, %r10
-	addq	%rdx, %rsi
+	addq	%rdi, %rsi
 	shrl	$1, %r8d
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$2:
 	cmpl	$0, %r8d
@@ -12525,17 +12479,17 @@ Lmctiny460896_240_37_3_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 	movq	$8191, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm2
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm2
 	movq	$4608, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm3
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm3
 	movq	$96, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm5
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm5
 	movq	$65535, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm4
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -12805,24 +12759,23 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$1:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$16
 	movq	$8, %r8
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$16:
-	movq	%r10, %rsi
-	cmpq	$10208, %rsi
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$15
-	movq	$10208, %rsi
+	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
 	movq	%r8, 160(%rsp)
-	movq	%rsi, 168(%rsp)
-	addq	$95, %rsi
-	shrq	$6, %rsi
+	movq	%rdx, 168(%rsp)
+	addq	$95, %rdx
+	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$13:
 	movq	%rax, %r11
-	imulq	%rsi, %r11
-	imulq	$64, %r11, %r9
-	movq	%r9, %r11
+	imulq	%rdx, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$14
 	movq	$10208, %r11
@@ -12835,7 +12788,7 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$14:
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$12:
 	cmpq	%r8, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_lanes$13
-	imulq	%rsi, %r8
+	imulq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$11
 	movq	$160, %r8
@@ -12862,29 +12815,29 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r14
-	movq	160(%rsp), %rbx
-	movq	168(%rsp), %rdi
+	movq	152(%rsp), %r11
+	movq	160(%rsp), %rbp
+	movq	168(%rsp), %rbx
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%rdi, %r8
+	movq	%rbx, %r8
 	addq	$95, %r8
 	shrq	$6, %r8
-	imulq	$64, %r8, %rdx
-	movq	%r14, %rax
+	imulq	$64, %r8, %rsi
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$32, %r14
-	movq	%rbx, %rsi
-	cmpq	$1280, %rdx
+	addq	$32, %r11
+	movq	%rbp, %rdx
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$9:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1
@@ -12892,90 +12845,90 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$2:
-	movq	$0, %rsi
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbx
+	cmpq	$4, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
-	leaq	-4(%rbx), %rsi
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %r10
+	movq	144(%rsp), %rax
 	movq	160(%rsp), %rcx
 	lfence
-	movq	$0, %rax
-	leaq	16(%rsp), %rsi
+	movq	$0, %rdx
+	leaq	16(%rsp), %rdx
 	movq	$0, %rdi
-	vmovdqu	(%rsi), %xmm0
-	vpcmpeqb	(%r10), %xmm0, %xmm0
+	vmovdqu	(%rdx), %xmm0
+	vpcmpeqb	(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$0, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	16(%rdx), %xmm0
+	vpcmpeqb	16(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$1, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	32(%rdx), %xmm0
+	vpcmpeqb	32(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$2, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	48(%rdx), %xmm0
+	vpcmpeqb	48(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$3, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	64(%rdx), %xmm0
+	vpcmpeqb	64(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$4, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	80(%rdx), %xmm0
+	vpcmpeqb	80(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$5, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	96(%rdx), %xmm0
+	vpcmpeqb	96(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$6, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	112(%rdx), %xmm0
+	vpcmpeqb	112(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$0, %rax
-	orq 	%rax, %rdi
-	vmovdqu	16(%rsi), %xmm0
-	vpcmpeqb	16(%r10), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$1, %rax
-	orq 	%rax, %rdi
-	vmovdqu	32(%rsi), %xmm0
-	vpcmpeqb	32(%r10), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$2, %rax
-	orq 	%rax, %rdi
-	vmovdqu	48(%rsi), %xmm0
-	vpcmpeqb	48(%r10), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$3, %rax
-	orq 	%rax, %rdi
-	vmovdqu	64(%rsi), %xmm0
-	vpcmpeqb	64(%r10), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$4, %rax
-	orq 	%rax, %rdi
-	vmovdqu	80(%rsi), %xmm0
-	vpcmpeqb	80(%r10), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$5, %rax
-	orq 	%rax, %rdi
-	vmovdqu	96(%rsi), %xmm0
-	vpcmpeqb	96(%r10), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$6, %rax
-	orq 	%rax, %rdi
-	vmovdqu	112(%rsi), %xmm0
-	vpcmpeqb	112(%r10), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$7, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$7, %rsi
+	orq 	%rsi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
@@ -12988,24 +12941,23 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16
 	movq	$8, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16:
-	movq	%r10, %rsi
-	cmpq	$10208, %rsi
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15
-	movq	$10208, %rsi
+	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%r8, 24(%rsp)
-	movq	%rsi, 32(%rsp)
-	addq	$95, %rsi
-	shrq	$6, %rsi
+	movq	%rdx, 32(%rsp)
+	addq	$95, %rdx
+	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13:
 	movq	%rax, %r11
-	imulq	%rsi, %r11
-	imulq	$64, %r11, %r9
-	movq	%r9, %r11
+	imulq	%rdx, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14
 	movq	$10208, %r11
@@ -13018,7 +12970,7 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12:
 	cmpq	%r8, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13
-	imulq	%rsi, %r8
+	imulq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11
 	movq	$160, %r8
@@ -13030,28 +12982,28 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r14
-	movq	24(%rsp), %rbx
-	movq	32(%rsp), %rdi
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rbx
 	lfence
 	movq	$0, %rax
-	movq	%rdi, %r8
+	movq	%rbx, %r8
 	addq	$95, %r8
 	shrq	$6, %r8
-	imulq	$64, %r8, %rdx
-	movq	%r14, %rax
+	imulq	$64, %r8, %rsi
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$10272, %r14
-	movq	%rbx, %rsi
-	cmpq	$1280, %rdx
+	addq	$10272, %r11
+	movq	%rbp, %rdx
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1
@@ -13059,14 +13011,14 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2:
-	movq	$0, %rsi
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbx
+	cmpq	$4, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
-	leaq	-4(%rbx), %rsi
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$5:
@@ -13075,25 +13027,25 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1:
-	movq	%rsi, %r11
-	cmpq	$4, %r11
+	movq	%r8, %rdx
+	cmpq	$4, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14
-	movq	$4, %r11
+	movq	$4, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14:
-	movq	%rdx, %r8
+	movq	%rsi, %r8
 	cmpq	$1280, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13
 	movq	$1280, %r8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13:
-	movq	%rdi, %rbp
-	cmpq	$1232, %rbp
+	movq	%rbx, %r12
+	cmpq	$1232, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12
-	movq	$1232, %rbp
+	movq	$1232, %r12
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
-	movq	%r11, %rsi
-	imulq	%r8, %rsi
+	movq	%rdx, %rdi
+	imulq	%r8, %rdi
 	vpbroadcastq	glob_data + 72(%rip), %ymm2
-	movq	%rsi, %r9
+	movq	%rdi, %r9
 	vbroadcasti128	(%rax,%r9), %ymm0
 	addq	%r8, %r9
 	vbroadcasti128	(%rax,%r9), %ymm1
@@ -13101,15 +13053,15 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
 	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
 	addq	%r8, %r9
 	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpcklqdq	%ymm1, %ymm0, %ymm6
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 64(%rip), %ymm1
-	vpand	%ymm1, %ymm7, %ymm7
+	vpand	%ymm1, %ymm6, %ymm6
 	vpbroadcastq	glob_data + 56(%rip), %ymm1
 	vpand	%ymm1, %ymm14, %ymm14
 	vpxor	%ymm0, %ymm0, %ymm0
-	vpand	%ymm2, %ymm7, %ymm1
-	vpsrlq	$26, %ymm7, %ymm3
+	vpand	%ymm2, %ymm6, %ymm1
+	vpsrlq	$26, %ymm6, %ymm3
 	vpsllq	$12, %ymm14, %ymm4
 	vpand	%ymm2, %ymm4, %ymm4
 	vpsrlq	$14, %ymm14, %ymm5
@@ -13148,7 +13100,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
 	movq	$0, %r10
-	movq	%rbp, %r9
+	movq	%r12, %r9
 	cmpq	$0, %r9
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10
 	movq	$77, %r10
@@ -13158,30 +13110,30 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10:
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11:
 	shrq	$4, %r9
 	imulq	$16, %r9, %r9
-	subq	%r9, %rbp
-	addq	%rsi, %r9
-	movq	%r9, %r12
-	vbroadcasti128	(%r14,%r12), %ymm6
-	addq	%r8, %r12
-	vbroadcasti128	(%r14,%r12), %ymm7
-	addq	%r8, %r12
-	vinserti128	$1, (%r14,%r12), %ymm6, %ymm6
-	addq	%r8, %r12
-	vinserti128	$1, (%r14,%r12), %ymm7, %ymm8
-	vpunpcklqdq	%ymm8, %ymm6, %ymm7
-	vpunpckhqdq	%ymm8, %ymm6, %ymm14
-	vpxor	%ymm6, %ymm6, %ymm6
-	cmpq	$8, %rbp
+	subq	%r9, %r12
+	addq	%rdi, %r9
+	movq	%r9, %r13
+	vbroadcasti128	(%r11,%r13), %ymm6
+	addq	%r8, %r13
+	vbroadcasti128	(%r11,%r13), %ymm7
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm6, %ymm8
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm8, %ymm6
+	vpunpckhqdq	%ymm7, %ymm8, %ymm14
+	vpxor	%ymm7, %ymm7, %ymm7
+	cmpq	$8, %r12
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6
-	cmpq	$16, %rbp
+	cmpq	$16, %r12
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	vpbroadcastq	glob_data + 40(%rip), %ymm7
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
-	addq	$-8, %rbp
-	imulq	$8, %rbp, %rbp
+	addq	$-8, %r12
+	imulq	$8, %r12, %r12
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%rbp, %xmm9
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13190,59 +13142,59 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6:
-	imulq	$8, %rbp, %rbp
+	imulq	$8, %r12, %r12
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%rbp, %xmm9
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
-	vpand	%ymm8, %ymm7, %ymm7
-	vpaddq	%ymm9, %ymm7, %ymm7
+	vpand	%ymm8, %ymm6, %ymm6
+	vpaddq	%ymm9, %ymm6, %ymm6
 	vpxor	%ymm14, %ymm14, %ymm14
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7:
-	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm6, 320(%rsp)
 	vmovdqu	%ymm14, 352(%rsp)
-	vmovdqu	%ymm6, 384(%rsp)
-	vpbroadcastq	glob_data + 40(%rip), %ymm6
-	movq	%rsi, %rbp
+	vmovdqu	%ymm7, 384(%rsp)
+	vpbroadcastq	glob_data + 40(%rip), %ymm7
+	movq	%rdi, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3:
-	movq	%rbp, %r12
+	movq	%r13, %r12
 	cmpq	%r9, %r12
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r14,%r12), %ymm7
+	vbroadcasti128	(%r11,%r12), %ymm6
 	addq	%r8, %r12
-	vbroadcasti128	(%r14,%r12), %ymm8
+	vbroadcasti128	(%r11,%r12), %ymm8
 	addq	%r8, %r12
-	vinserti128	$1, (%r14,%r12), %ymm7, %ymm9
+	vinserti128	$1, (%r11,%r12), %ymm6, %ymm9
 	addq	%r8, %r12
-	vinserti128	$1, (%r14,%r12), %ymm8, %ymm8
-	vpunpcklqdq	%ymm8, %ymm9, %ymm7
+	vinserti128	$1, (%r11,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm6
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
 	incq	%r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4:
-	vmovdqu	320(%rsp), %ymm7
+	vmovdqu	320(%rsp), %ymm6
 	vmovdqu	352(%rsp), %ymm14
-	vmovdqu	384(%rsp), %ymm6
+	vmovdqu	384(%rsp), %ymm7
 	movq	$77, %r10
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
-	vpand	%ymm2, %ymm7, %ymm8
-	vpsrlq	$26, %ymm7, %ymm7
+	vpand	%ymm2, %ymm6, %ymm8
+	vpsrlq	$26, %ymm6, %ymm6
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
-	vmovdqu	%ymm6, %ymm11
+	vmovdqu	%ymm7, %ymm11
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
 	vpaddq	%ymm10, %ymm0, %ymm0
 	vpaddq	%ymm11, %ymm5, %ymm5
-	vpsrlq	$26, %ymm1, %ymm7
+	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm8
-	vpand	%ymm2, %ymm3, %ymm7
+	vpand	%ymm2, %ymm3, %ymm6
 	vpaddq	%ymm8, %ymm4, %ymm4
 	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm2, %ymm4, %ymm8
@@ -13255,7 +13207,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpsllq	$2, %ymm3, %ymm4
 	vpaddq	%ymm3, %ymm4, %ymm0
 	vpaddq	%ymm0, %ymm1, %ymm10
-	vpmuludq	288(%rsp), %ymm7, %ymm15
+	vpmuludq	288(%rsp), %ymm6, %ymm15
 	vpmuludq	256(%rsp), %ymm8, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	224(%rsp), %ymm9, %ymm1
@@ -13264,7 +13216,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm10, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm1
-	vpmuludq	32(%rsp), %ymm7, %ymm15
+	vpmuludq	32(%rsp), %ymm6, %ymm15
 	vpmuludq	288(%rsp), %ymm8, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	256(%rsp), %ymm9, %ymm3
@@ -13273,7 +13225,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	64(%rsp), %ymm10, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm3
-	vpmuludq	64(%rsp), %ymm7, %ymm15
+	vpmuludq	64(%rsp), %ymm6, %ymm15
 	vpmuludq	32(%rsp), %ymm8, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	288(%rsp), %ymm9, %ymm4
@@ -13282,7 +13234,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	96(%rsp), %ymm10, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm4
-	vpmuludq	96(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm6, %ymm15
 	vpmuludq	64(%rsp), %ymm8, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm9, %ymm0
@@ -13291,16 +13243,16 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	128(%rsp), %ymm10, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm0
-	vpmuludq	128(%rsp), %ymm7, %ymm15
-	vpmuludq	96(%rsp), %ymm8, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm15
-	vpmuludq	64(%rsp), %ymm9, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm6, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm5, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %rbp
+	addq	$16, %r13
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
 	cmpq	$77, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3
@@ -13308,82 +13260,82 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
 	vpand	%ymm2, %ymm1, %ymm1
 	vpaddq	%ymm6, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm6
-	vpand	%ymm2, %ymm3, %ymm7
+	vpand	%ymm2, %ymm3, %ymm3
 	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm3
-	vpand	%ymm2, %ymm4, %ymm8
-	vpaddq	%ymm3, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm3
-	vpand	%ymm2, %ymm0, %ymm9
-	vpaddq	%ymm3, %ymm5, %ymm0
-	vpsrlq	$26, %ymm0, %ymm3
-	vpand	%ymm2, %ymm0, %ymm5
-	vpsllq	$2, %ymm3, %ymm0
-	vpaddq	%ymm3, %ymm0, %ymm0
-	vpaddq	%ymm0, %ymm1, %ymm1
-	vpbroadcastq	glob_data + 32(%rip), %ymm0
-	vpaddq	%ymm1, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpaddq	%ymm7, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpaddq	%ymm8, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpaddq	%ymm9, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpaddq	%ymm5, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm0
-	vpsllq	$2, %ymm0, %ymm3
-	vpaddq	%ymm0, %ymm3, %ymm0
-	vpaddq	%ymm0, %ymm1, %ymm1
-	leaq	16(%rsi), %r9
-	vbroadcasti128	(%rax,%r9), %ymm0
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm6
+	vpand	%ymm2, %ymm0, %ymm0
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm0, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	leaq	16(%rdi), %r9
+	vbroadcasti128	(%rax,%r9), %ymm6
 	addq	%r8, %r9
-	vbroadcasti128	(%rax,%r9), %ymm3
+	vbroadcasti128	(%rax,%r9), %ymm7
 	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
+	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
 	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm3, %ymm3
-	vpunpcklqdq	%ymm3, %ymm0, %ymm4
-	vpunpckhqdq	%ymm3, %ymm0, %ymm14
-	vpxor	%ymm0, %ymm0, %ymm0
-	vpand	%ymm2, %ymm4, %ymm3
-	vpsrlq	$26, %ymm4, %ymm4
-	vpsllq	$12, %ymm14, %ymm6
-	vpand	%ymm2, %ymm6, %ymm6
-	vpsrlq	$14, %ymm14, %ymm10
-	vpaddq	%ymm3, %ymm1, %ymm1
-	vpaddq	%ymm4, %ymm7, %ymm7
-	vpaddq	%ymm6, %ymm8, %ymm8
-	vpaddq	%ymm10, %ymm9, %ymm9
-	vpaddq	%ymm0, %ymm5, %ymm5
-	vpsrlq	$26, %ymm1, %ymm3
-	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm3, %ymm7, %ymm7
-	vpsrlq	$26, %ymm7, %ymm3
-	vpand	%ymm2, %ymm7, %ymm7
-	vpaddq	%ymm3, %ymm8, %ymm8
-	vpsrlq	$26, %ymm8, %ymm3
-	vpand	%ymm2, %ymm8, %ymm8
-	vpaddq	%ymm3, %ymm9, %ymm9
-	vpsrlq	$26, %ymm9, %ymm3
+	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm14
+	vpxor	%ymm7, %ymm7, %ymm7
+	vpand	%ymm2, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm6
+	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
-	vpaddq	%ymm3, %ymm5, %ymm0
-	vpsllq	$26, %ymm7, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm4
-	vpsllq	$52, %ymm8, %ymm2
-	vpaddq	%ymm2, %ymm4, %ymm4
-	vpsrlq	$12, %ymm8, %ymm14
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm6
+	vpaddq	%ymm7, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm8
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm8, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm8
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm8, %ymm6, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsllq	$26, %ymm3, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm6
+	vpsllq	$52, %ymm4, %ymm2
+	vpaddq	%ymm2, %ymm6, %ymm6
+	vpsrlq	$12, %ymm4, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm4, %ymm0
-	vpunpckhqdq	%ymm14, %ymm4, %ymm1
-	imulq	$16, %r11, %r9
-	vmovdqu	%xmm0, (%rcx,%r9)
-	vmovdqu	%xmm1, 16(%rcx,%r9)
-	vextracti128	$1, %ymm0, 32(%rcx,%r9)
-	vextracti128	$1, %ymm1, 48(%rcx,%r9)
+	vpunpcklqdq	%ymm14, %ymm6, %ymm0
+	vpunpckhqdq	%ymm14, %ymm6, %ymm1
+	imulq	$16, %rdx, %rdx
+	vmovdqu	%xmm0, (%rcx,%rdx)
+	vmovdqu	%xmm1, 16(%rcx,%rdx)
+	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
+	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13422,12 +13374,12 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13:
 	movq	$0, %r11
 	movq	$0, %rsi
 	vpbroadcastq	(%rax,%r9,8), %ymm6
-	vpbroadcastq	1280(%rax,%r9,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r9,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r9,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	1280(%rax,%r9,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r9,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r9,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
 	movq	%r8, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
@@ -13436,11 +13388,11 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13:
 	decq	%r8
 	movq	$31, %r10
 	shlq	%cl, %r10
-	vmovq	%r8, %xmm4
-	vpbroadcastq	%xmm4, %ymm1
+	vmovq	%r8, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r10, %xmm4
-	vpbroadcastq	%xmm4, %ymm1
+	vmovq	%r10, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
@@ -13449,8 +13401,8 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7:
 	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %rsi
-	vmovq	%rsi, %xmm4
-	vpbroadcastq	%xmm4, %ymm6
+	vmovq	%rsi, %xmm6
+	vpbroadcastq	%xmm6, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
@@ -13459,12 +13411,12 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11:
 	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
 	incq	%rsi
 	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12:
@@ -13571,8 +13523,8 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
-	vmovdqu	%ymm3, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm7
+	vmovdqu	%ymm7, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -13638,11 +13590,11 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpsllq	$56, %ymm1, %ymm5
 	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
-	vpxor	832(%rsp), %ymm0, %ymm1
-	vpsrlq	$50, %ymm1, %ymm14
-	vpsllq	$14, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm1
-	vmovdqu	%ymm1, 992(%rsp)
+	vpxor	832(%rsp), %ymm0, %ymm0
+	vpsrlq	$50, %ymm0, %ymm14
+	vpsllq	$14, %ymm0, %ymm5
+	vpor	%ymm14, %ymm5, %ymm0
+	vmovdqu	%ymm0, 992(%rsp)
 	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
@@ -13651,100 +13603,100 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	992(%rsp), %ymm5
 	vpandn	%ymm3, %ymm2, %ymm6
 	vpxor	%ymm1, %ymm6, %ymm6
-	vpxor	%ymm0, %ymm6, %ymm6
-	vmovdqu	%ymm6, 64(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 96(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 128(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 160(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 192(%rsp)
+	vpxor	%ymm0, %ymm6, %ymm0
+	vmovdqu	%ymm0, 64(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rsp)
 	vmovdqu	1024(%rsp), %ymm1
 	vmovdqu	1056(%rsp), %ymm2
 	vmovdqu	1088(%rsp), %ymm3
 	vmovdqu	1120(%rsp), %ymm4
 	vmovdqu	1152(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 224(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 256(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 288(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 320(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 352(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rsp)
 	vmovdqu	1184(%rsp), %ymm1
 	vmovdqu	1216(%rsp), %ymm2
 	vmovdqu	1248(%rsp), %ymm3
 	vmovdqu	1280(%rsp), %ymm4
 	vmovdqu	1312(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 384(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 416(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 448(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 480(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 512(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 512(%rsp)
 	vmovdqu	1344(%rsp), %ymm1
 	vmovdqu	1376(%rsp), %ymm2
 	vmovdqu	1408(%rsp), %ymm3
 	vmovdqu	1440(%rsp), %ymm4
 	vmovdqu	1472(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 544(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 608(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 640(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 672(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 672(%rsp)
 	vmovdqu	1504(%rsp), %ymm1
 	vmovdqu	1536(%rsp), %ymm2
 	vmovdqu	1568(%rsp), %ymm3
 	vmovdqu	1600(%rsp), %ymm4
 	vmovdqu	1632(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 704(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 736(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 768(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 800(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 832(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 832(%rsp)
 	incq	%rsi
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9:
 	cmpq	$24, %rsi
@@ -13789,52 +13741,52 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %rdi
-	movq	%rdi, 96(%rdx)
-	movq	120(%rsp), %rdi
-	movq	%rdi, 104(%rdx)
-	movq	152(%rsp), %rdi
-	movq	%rdi, 112(%rdx)
-	movq	184(%rsp), %rdi
-	movq	%rdi, 120(%rdx)
+	movq	88(%rsp), %r10
+	movq	%r10, 96(%rdx)
+	movq	120(%rsp), %r10
+	movq	%r10, 104(%rdx)
+	movq	152(%rsp), %r10
+	movq	%r10, 112(%rdx)
+	movq	184(%rsp), %r10
+	movq	%r10, 120(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1:
-	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	%ymm1, 96(%rsp)
-	vmovdqu	%ymm1, 128(%rsp)
-	vmovdqu	%ymm1, 160(%rsp)
-	vmovdqu	%ymm1, 192(%rsp)
-	vmovdqu	%ymm1, 224(%rsp)
-	vmovdqu	%ymm1, 256(%rsp)
-	vmovdqu	%ymm1, 288(%rsp)
-	vmovdqu	%ymm1, 320(%rsp)
-	vmovdqu	%ymm1, 352(%rsp)
-	vmovdqu	%ymm1, 384(%rsp)
-	vmovdqu	%ymm1, 416(%rsp)
-	vmovdqu	%ymm1, 448(%rsp)
-	vmovdqu	%ymm1, 480(%rsp)
-	vmovdqu	%ymm1, 512(%rsp)
-	vmovdqu	%ymm1, 544(%rsp)
-	vmovdqu	%ymm1, 576(%rsp)
-	vmovdqu	%ymm1, 608(%rsp)
-	vmovdqu	%ymm1, 640(%rsp)
-	vmovdqu	%ymm1, 672(%rsp)
-	vmovdqu	%ymm1, 704(%rsp)
-	vmovdqu	%ymm1, 736(%rsp)
-	vmovdqu	%ymm1, 768(%rsp)
-	vmovdqu	%ymm1, 800(%rsp)
-	vmovdqu	%ymm1, 832(%rsp)
-	vmovdqu	%ymm1, 864(%rsp)
-	vmovdqu	%ymm1, 896(%rsp)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rsp)
+	vmovdqu	%ymm0, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vmovdqu	%ymm0, 192(%rsp)
+	vmovdqu	%ymm0, 224(%rsp)
+	vmovdqu	%ymm0, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vmovdqu	%ymm0, 320(%rsp)
+	vmovdqu	%ymm0, 352(%rsp)
+	vmovdqu	%ymm0, 384(%rsp)
+	vmovdqu	%ymm0, 416(%rsp)
+	vmovdqu	%ymm0, 448(%rsp)
+	vmovdqu	%ymm0, 480(%rsp)
+	vmovdqu	%ymm0, 512(%rsp)
+	vmovdqu	%ymm0, 544(%rsp)
+	vmovdqu	%ymm0, 576(%rsp)
+	vmovdqu	%ymm0, 608(%rsp)
+	vmovdqu	%ymm0, 640(%rsp)
+	vmovdqu	%ymm0, 672(%rsp)
+	vmovdqu	%ymm0, 704(%rsp)
+	vmovdqu	%ymm0, 736(%rsp)
+	vmovdqu	%ymm0, 768(%rsp)
+	vmovdqu	%ymm0, 800(%rsp)
+	vmovdqu	%ymm0, 832(%rsp)
+	vmovdqu	%ymm0, 864(%rsp)
+	vmovdqu	%ymm0, 896(%rsp)
 	leaq	96(%rsp), %r9
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rdx
-	addq	$7, %rdx
-	shrq	$3, %rdx
+	movq	%r8, %rsi
+	addq	$7, %rsi
+	shrq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -13845,72 +13797,72 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -13921,57 +13873,57 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3:
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
 	imulq	$512, %r9, %r11
-	vmovdqu	416(%rsp), %ymm1
-	vpxor	(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, (%rax,%r11)
-	vmovdqu	448(%rsp), %ymm1
-	vpxor	32(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 32(%rax,%r11)
-	vmovdqu	480(%rsp), %ymm1
-	vpxor	64(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 64(%rax,%r11)
-	vmovdqu	512(%rsp), %ymm1
-	vpxor	96(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 96(%rax,%r11)
-	vmovdqu	544(%rsp), %ymm1
-	vpxor	128(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 128(%rax,%r11)
-	vmovdqu	576(%rsp), %ymm1
-	vpxor	160(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 160(%rax,%r11)
-	vmovdqu	608(%rsp), %ymm1
-	vpxor	192(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 192(%rax,%r11)
-	vmovdqu	640(%rsp), %ymm1
-	vpxor	224(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 224(%rax,%r11)
-	vmovdqu	672(%rsp), %ymm1
-	vpxor	256(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 256(%rax,%r11)
-	vmovdqu	704(%rsp), %ymm1
-	vpxor	288(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 288(%rax,%r11)
-	vmovdqu	736(%rsp), %ymm1
-	vpxor	320(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 320(%rax,%r11)
-	vmovdqu	768(%rsp), %ymm1
-	vpxor	352(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 352(%rax,%r11)
-	vmovdqu	800(%rsp), %ymm1
-	vpxor	384(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 384(%rax,%r11)
-	vmovdqu	832(%rsp), %ymm1
-	vpxor	416(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 416(%rax,%r11)
-	vmovdqu	864(%rsp), %ymm1
-	vpxor	448(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 448(%rax,%r11)
-	vmovdqu	896(%rsp), %ymm1
-	vpxor	480(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 480(%rax,%r11)
+	vmovdqu	416(%rsp), %ymm0
+	vpxor	(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%rax,%r11)
+	vmovdqu	448(%rsp), %ymm0
+	vpxor	32(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r11)
+	vmovdqu	480(%rsp), %ymm0
+	vpxor	64(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r11)
+	vmovdqu	512(%rsp), %ymm0
+	vpxor	96(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r11)
+	vmovdqu	544(%rsp), %ymm0
+	vpxor	128(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rax,%r11)
+	vmovdqu	576(%rsp), %ymm0
+	vpxor	160(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rax,%r11)
+	vmovdqu	608(%rsp), %ymm0
+	vpxor	192(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rax,%r11)
+	vmovdqu	640(%rsp), %ymm0
+	vpxor	224(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rax,%r11)
+	vmovdqu	672(%rsp), %ymm0
+	vpxor	256(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rax,%r11)
+	vmovdqu	704(%rsp), %ymm0
+	vpxor	288(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rax,%r11)
+	vmovdqu	736(%rsp), %ymm0
+	vpxor	320(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rax,%r11)
+	vmovdqu	768(%rsp), %ymm0
+	vpxor	352(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rax,%r11)
+	vmovdqu	800(%rsp), %ymm0
+	vpxor	384(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rax,%r11)
+	vmovdqu	832(%rsp), %ymm0
+	vpxor	416(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rax,%r11)
+	vmovdqu	864(%rsp), %ymm0
+	vpxor	448(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rax,%r11)
+	vmovdqu	896(%rsp), %ymm0
+	vpxor	480(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rax,%r11)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rdx, %r9
+	cmpq	%rsi, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1:
@@ -14001,11 +13953,11 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1:
 	vmovdqu	%ymm2, 480(%rsp)
 	vpermd	256(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 256(%rsp)
+	vpermd	288(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
-	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	%ymm1, 320(%rsp)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rsp)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
@@ -14108,22 +14060,22 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 272(%rip), %ymm1
-	vmovdqu	%ymm1, 32(%rsp)
-	vpbroadcastd	glob_data + 276(%rip), %ymm1
-	vmovdqu	%ymm1, 192(%rsp)
-	vpbroadcastd	glob_data + 280(%rip), %ymm1
-	vmovdqu	%ymm1, 352(%rsp)
-	vpbroadcastd	glob_data + 284(%rip), %ymm1
-	vmovdqu	%ymm1, 512(%rsp)
-	vmovdqu	(%rdx), %ymm1
-	vmovdqu	32(%rdx), %ymm2
-	vmovdqu	64(%rdx), %ymm3
-	vmovdqu	96(%rdx), %ymm4
-	vmovdqu	128(%rdx), %ymm5
-	vmovdqu	160(%rdx), %ymm6
-	vmovdqu	192(%rdx), %ymm7
-	vmovdqu	224(%rdx), %ymm8
+	vpbroadcastd	glob_data + 272(%rip), %ymm0
+	vmovdqu	%ymm0, 32(%rsp)
+	vpbroadcastd	glob_data + 276(%rip), %ymm0
+	vmovdqu	%ymm0, 192(%rsp)
+	vpbroadcastd	glob_data + 280(%rip), %ymm0
+	vmovdqu	%ymm0, 352(%rsp)
+	vpbroadcastd	glob_data + 284(%rip), %ymm0
+	vmovdqu	%ymm0, 512(%rsp)
+	vmovdqu	(%rsi), %ymm1
+	vmovdqu	32(%rsi), %ymm2
+	vmovdqu	64(%rsi), %ymm3
+	vmovdqu	96(%rsi), %ymm4
+	vmovdqu	128(%rsi), %ymm5
+	vmovdqu	160(%rsi), %ymm6
+	vmovdqu	192(%rsi), %ymm7
+	vmovdqu	224(%rsi), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14196,312 +14148,311 @@ Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
 	leaq	32(%rsp), %rbx
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$2:
-	vmovdqu	544(%rsp), %ymm1
-	vmovdqu	%ymm1, (%r9)
-	vmovdqu	704(%rsp), %ymm1
-	vmovdqu	%ymm1, 32(%r9)
-	vmovdqu	864(%rsp), %ymm1
-	vmovdqu	%ymm1, 64(%r9)
-	vmovdqu	1024(%rsp), %ymm1
-	vmovdqu	%ymm1, 96(%r9)
-	vmovdqu	736(%rsp), %ymm1
-	vmovdqu	%ymm1, 128(%r9)
-	vmovdqu	768(%rsp), %ymm1
-	vmovdqu	%ymm1, 160(%r9)
-	vmovdqu	800(%rsp), %ymm1
-	vmovdqu	%ymm1, 192(%r9)
-	vmovdqu	832(%rsp), %ymm1
-	vmovdqu	%ymm1, 224(%r9)
+	vmovdqu	544(%rsp), %ymm0
+	vmovdqu	%ymm0, (%r9)
+	vmovdqu	704(%rsp), %ymm0
+	vmovdqu	%ymm0, 32(%r9)
+	vmovdqu	864(%rsp), %ymm0
+	vmovdqu	%ymm0, 64(%r9)
+	vmovdqu	1024(%rsp), %ymm0
+	vmovdqu	%ymm0, 96(%r9)
+	vmovdqu	736(%rsp), %ymm0
+	vmovdqu	%ymm0, 128(%r9)
+	vmovdqu	768(%rsp), %ymm0
+	vmovdqu	%ymm0, 160(%r9)
+	vmovdqu	800(%rsp), %ymm0
+	vmovdqu	%ymm0, 192(%r9)
+	vmovdqu	832(%rsp), %ymm0
+	vmovdqu	%ymm0, 224(%r9)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm0
-	vmovdqu	%ymm0, 320(%r11)
-	vmovdqu	480(%rbx), %ymm3
-	vmovdqu	%ymm3, 480(%r11)
-	vmovdqu	(%rbx), %ymm0
-	vmovdqu	32(%rbx), %ymm11
-	vmovdqu	64(%rbx), %ymm1
-	vmovdqu	96(%rbx), %ymm2
-	vmovdqu	128(%rbx), %ymm9
-	vmovdqu	160(%rbx), %ymm3
-	vmovdqu	192(%rbx), %ymm4
-	vmovdqu	224(%rbx), %ymm5
-	vmovdqu	256(%rbx), %ymm12
-	vmovdqu	288(%rbx), %ymm10
-	vmovdqu	352(%rbx), %ymm6
-	vmovdqu	384(%rbx), %ymm7
-	vmovdqu	416(%rbx), %ymm13
-	vmovdqu	448(%rbx), %ymm8
+	vmovdqu	320(%rbx), %ymm12
+	vmovdqu	%ymm12, 320(%r11)
+	vmovdqu	480(%rbx), %ymm13
+	vmovdqu	%ymm13, 480(%r11)
+	vmovdqu	(%rbx), %ymm12
+	vmovdqu	32(%rbx), %ymm10
+	vmovdqu	64(%rbx), %ymm0
+	vmovdqu	96(%rbx), %ymm11
+	vmovdqu	128(%rbx), %ymm8
+	vmovdqu	160(%rbx), %ymm13
+	vmovdqu	192(%rbx), %ymm1
+	vmovdqu	224(%rbx), %ymm2
+	vmovdqu	256(%rbx), %ymm3
+	vmovdqu	288(%rbx), %ymm9
+	vmovdqu	352(%rbx), %ymm4
+	vmovdqu	384(%rbx), %ymm5
+	vmovdqu	416(%rbx), %ymm6
+	vmovdqu	448(%rbx), %ymm7
 	movq	$0, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm11, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm0, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm3, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm10, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vmovdqu	%ymm0, (%r11)
-	vmovdqu	320(%r11), %ymm0
-	vmovdqu	%ymm3, 160(%r11)
-	vmovdqu	480(%r11), %ymm3
-	vpaddd	%ymm4, %ymm0, %ymm15
+	vpaddd	%ymm5, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm6, %ymm3, %ymm15
+	vpaddd	%ymm10, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm0, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm8, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm1, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
+	vpaddd	%ymm13, %ymm9, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
 	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm0, %ymm6, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm3, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm12, %ymm10, %ymm15
+	vpaddd	%ymm3, %ymm5, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm10, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vmovdqu	%ymm0, 320(%r11)
-	vmovdqu	(%r11), %ymm0
-	vmovdqu	%ymm3, 480(%r11)
-	vmovdqu	160(%r11), %ymm3
-	vpaddd	%ymm2, %ymm0, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	320(%r11), %ymm12
+	vmovdqu	%ymm13, 160(%r11)
+	vmovdqu	480(%r11), %ymm13
+	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm9, %ymm3, %ymm15
+	vpaddd	%ymm12, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm11, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm9, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
+	vpaddd	%ymm7, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm11, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm5, %ymm15
+	vpaddd	%ymm12, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm13, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm4, %ymm3, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpaddd	%ymm5, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vmovdqu	%ymm12, 320(%r11)
+	vmovdqu	(%r11), %ymm12
+	vmovdqu	%ymm13, 480(%r11)
+	vmovdqu	160(%r11), %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm8, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm5, %ymm9, %ymm15
+	vpaddd	%ymm13, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm0, %ymm11, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm0, (%r11)
-	vmovdqu	%ymm11, 32(%r11)
-	vmovdqu	%ymm1, 64(%r11)
-	vmovdqu	%ymm2, 96(%r11)
-	vmovdqu	%ymm9, 128(%r11)
-	vmovdqu	%ymm3, 160(%r11)
-	vmovdqu	%ymm4, 192(%r11)
-	vmovdqu	%ymm5, 224(%r11)
-	vmovdqu	%ymm12, 256(%r11)
-	vmovdqu	%ymm10, 288(%r11)
-	vmovdqu	%ymm6, 352(%r11)
-	vmovdqu	%ymm7, 384(%r11)
-	vmovdqu	%ymm13, 416(%r11)
-	vmovdqu	%ymm8, 448(%r11)
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	%ymm10, 32(%r11)
+	vmovdqu	%ymm0, 64(%r11)
+	vmovdqu	%ymm11, 96(%r11)
+	vmovdqu	%ymm8, 128(%r11)
+	vmovdqu	%ymm13, 160(%r11)
+	vmovdqu	%ymm1, 192(%r11)
+	vmovdqu	%ymm2, 224(%r11)
+	vmovdqu	%ymm3, 256(%r11)
+	vmovdqu	%ymm9, 288(%r11)
+	vmovdqu	%ymm4, 352(%r11)
+	vmovdqu	%ymm5, 384(%r11)
+	vmovdqu	%ymm6, 416(%r11)
+	vmovdqu	%ymm7, 448(%r11)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1:
-	movq	$0, %r8
+	movq	$0, %rdx
 	movq	%rax, 8(%rsp)
-	movq	%r14, 16(%rsp)
-	movq	%rbx, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r11, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rsi, 32(%rsp)
+	movq	%rbx, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3:
-	movq	%r8, %rsi
-	imulq	%rdx, %rsi
-	movq	%r8, 48(%rsp)
+	movq	%rdx, %rdi
+	imulq	%rsi, %rdi
+	movq	%rdx, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%rsi, %rcx
-	cmpq	$10208, %rcx
+	cmpq	$10208, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %rdi
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r9
-	andq	(%rax,%rcx), %r9
-	movq	$1152921487695413244, %rbx
-	andq	8(%rax,%rcx), %rbx
-	movq	%rbx, %rsi
-	shrq	$2, %rsi
-	addq	%rbx, %rsi
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	movq	$1152921487695413247, %r13
+	andq	(%rax,%rdi), %r13
+	movq	$1152921487695413244, %rsi
+	andq	8(%rax,%rdi), %rsi
+	movq	%rsi, %r12
+	shrq	$2, %r12
+	addq	%rsi, %r12
+	movq	16(%rax,%rdi), %rcx
+	movq	24(%rax,%rdi), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r10
-	movq	$0, %r12
+	movq	$0, %rbp
+	movq	$0, %r14
 	movq	$0, %rax
-	leaq	(%rcx,%rdi), %rbp
-	cmpq	$10208, %rbp
+	leaq	(%rdi,%rbx), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10
-	movq	$10208, %rbp
+	movq	$10208, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %r8
+	leaq	16(%rdi), %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9:
-	movq	-16(%r14,%r8), %rcx
-	movq	-8(%r14,%r8), %r11
-	addq	%rcx, %r10
-	adcq	%r11, %r12
+	movq	-16(%r11,%r8), %rdi
+	movq	-8(%r11,%r8), %r9
+	addq	%rdi, %rbp
+	adcq	%r9, %r14
 	adcq	$1, %rax
-	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rax, %r11
-	imulq	%r9, %r11
-	movq	%r9, %rax
-	mulq	%r10
-	movq	%rax, %r13
-	addq	%rdx, %rcx
+	movq	%rax, %rdi
+	imulq	%r12, %rdi
+	movq	%rax, %r10
+	imulq	%r13, %r10
+	movq	%r13, %rax
+	mulq	%rbp
+	movq	%rax, %r9
+	addq	%rdx, %rdi
+	movq	%r12, %rax
+	mulq	%r14
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
 	movq	%rsi, %rax
-	mulq	%r12
-	addq	%rax, %r13
-	adcq	%rdx, %rcx
-	movq	%rbx, %rax
-	mulq	%r10
-	addq	%rax, %rcx
-	adcq	%rdx, %r11
-	movq	%r9, %rax
-	mulq	%r12
-	addq	%rax, %rcx
-	adcq	%rdx, %r11
-	movq	%r11, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rcx, %r12
-	movq	%r11, %rax
+	mulq	%rbp
+	addq	%rax, %rdi
+	adcq	%rdx, %r10
+	movq	%r13, %rax
+	mulq	%r14
+	addq	%rax, %rdi
+	adcq	%rdx, %r10
+	movq	%r10, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%rdi, %r14
+	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%r13, %r10
-	adcq	$0, %r12
+	addq	%r9, %rbp
+	adcq	$0, %r14
 	adcq	$0, %rax
 	addq	$16, %r8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8:
-	cmpq	%rbp, %r8
+	cmpq	%rcx, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9
-	andq	$15, %rdi
-	cmpq	$0, %rdi
+	andq	$15, %rbx
+	cmpq	$0, %rbx
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4
 	movq	%r8, %rdx
 	cmpq	$10208, %rdx
@@ -14509,87 +14460,87 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8:
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rdi, %rcx
+	movq	%rbx, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	movq	%r8, %rcx
-	decq	%rcx
-	andq	$8, %rdi
-	cmpq	$0, %rdi
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %r8
+	decq	%r8
+	andq	$8, %rbx
+	cmpq	$0, %rbx
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5
-	movq	(%r14,%rdx), %rdi
-	andq	8(%r14,%rdx), %rcx
-	leaq	(%rcx,%r8), %rcx
+	movq	(%r11,%rdx), %r9
+	andq	8(%r11,%rdx), %r8
+	leaq	(%r8,%rdi), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5:
-	andq	(%r14,%rdx), %rcx
-	leaq	(%rcx,%r8), %rdi
+	andq	(%r11,%rdx), %r8
+	leaq	(%r8,%rdi), %r9
 	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6:
-	addq	%rdi, %r10
-	adcq	%rcx, %r12
+	addq	%r9, %rbp
+	adcq	%rcx, %r14
 	adcq	$0, %rax
-	movq	%rax, %r11
-	imulq	%rsi, %r11
-	movq	%rax, %rcx
-	imulq	%r9, %rcx
-	movq	%r9, %rax
-	mulq	%r10
 	movq	%rax, %rdi
-	addq	%rdx, %r11
+	imulq	%r12, %rdi
+	movq	%rax, %r10
+	imulq	%r13, %r10
+	movq	%r13, %rax
+	mulq	%rbp
+	movq	%rax, %r9
+	addq	%rdx, %rdi
+	movq	%r12, %rax
+	mulq	%r14
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
 	movq	%rsi, %rax
-	mulq	%r12
+	mulq	%rbp
 	addq	%rax, %rdi
-	adcq	%rdx, %r11
-	movq	%rbx, %rax
-	mulq	%r10
-	addq	%rax, %r11
-	adcq	%rdx, %rcx
-	movq	%r9, %rax
-	mulq	%r12
-	addq	%rax, %r11
-	adcq	%rdx, %rcx
-	movq	%rcx, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%r11, %r12
-	movq	%rcx, %rax
+	adcq	%rdx, %r10
+	movq	%r13, %rax
+	mulq	%r14
+	addq	%rax, %rdi
+	adcq	%rdx, %r10
+	movq	%r10, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%rdi, %r14
+	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%rdi, %r10
-	adcq	$0, %r12
+	addq	%r9, %rbp
+	adcq	$0, %r14
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%r10, %r11
-	movq	%r12, %rsi
-	addq	$5, %r11
-	adcq	$0, %rsi
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%rbp, %rdi
+	movq	%r14, %r10
+	addq	$5, %rdi
+	adcq	$0, %r10
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r10, %r11
+	cmovb	%rbp, %rdi
 	cmpq	$4, %rax
-	cmovb	%r12, %rsi
-	addq	%rdx, %r11
-	adcq	%rcx, %rsi
-	movq	48(%rsp), %r8
+	cmovb	%r14, %r10
+	addq	%rcx, %rdi
+	adcq	%rdx, %r10
+	movq	48(%rsp), %rdx
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r14
-	movq	24(%rsp), %rbx
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %rdi
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rsi
+	movq	40(%rsp), %rbx
 	lfence
-	movq	$0, %r9
-	movq	%r8, %r9
+	movq	$0, %r8
+	movq	%rdx, %r9
 	imulq	$2, %r9, %r9
-	movq	%r11, (%rcx,%r9,8)
-	movq	%rsi, 8(%rcx,%r9,8)
-	incq	%r8
+	movq	%rdi, (%rcx,%r9,8)
+	movq	%r10, 8(%rcx,%r9,8)
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2:
-	cmpq	%rbx, %r8
+	cmpq	%rbp, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3
 	ret
 	.data

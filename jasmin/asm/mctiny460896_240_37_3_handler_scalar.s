@@ -54,16 +54,16 @@ mctiny460896_240_37_3_handler_scalar__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	64(%rsp), %edi
 	movq	$0, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$932:
+Lmctiny460896_240_37_3_handler_scalar__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,75 +73,77 @@ Lmctiny460896_240_37_3_handler_scalar__handle$932:
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$176
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$201
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$213
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$223
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$247
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$271
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$317
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$363
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$430
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$682
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$722
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$765
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$777
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$838
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$838:
+Lmctiny460896_240_37_3_handler_scalar__handle$833:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$931
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$926
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$931:
+Lmctiny460896_240_37_3_handler_scalar__handle$926:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$929
-	cmpq	$418, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$929
+	cmpq	$412, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$924
+	cmpq	$418, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$924
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$930:
-Lmctiny460896_240_37_3_handler_scalar__handle$929:
+Lmctiny460896_240_37_3_handler_scalar__handle$925:
+Lmctiny460896_240_37_3_handler_scalar__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$928:
+Lmctiny460896_240_37_3_handler_scalar__handle$923:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -149,7 +151,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$928:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$927:
+Lmctiny460896_240_37_3_handler_scalar__handle$922:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -158,7 +160,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$927:
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$926:
+Lmctiny460896_240_37_3_handler_scalar__handle$921:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -167,88 +169,88 @@ Lmctiny460896_240_37_3_handler_scalar__handle$926:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$925:
+Lmctiny460896_240_37_3_handler_scalar__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$924:
+Lmctiny460896_240_37_3_handler_scalar__handle$919:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	92(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	92(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$923:
+Lmctiny460896_240_37_3_handler_scalar__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$918
-Lmctiny460896_240_37_3_handler_scalar__handle$919:
-	movq	%rax, 8(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$913
+Lmctiny460896_240_37_3_handler_scalar__handle$914:
+	movq	%rcx, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$922:
+Lmctiny460896_240_37_3_handler_scalar__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$921:
+Lmctiny460896_240_37_3_handler_scalar__handle$916:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$920:
+Lmctiny460896_240_37_3_handler_scalar__handle$915:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$918:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$919
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$913:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$914
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	64(%rsp), %ecx
@@ -256,174 +258,174 @@ Lmctiny460896_240_37_3_handler_scalar__handle$918:
 	movl	$0, 100(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$913
-Lmctiny460896_240_37_3_handler_scalar__handle$914:
-	movq	%rax, 8(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$908
+Lmctiny460896_240_37_3_handler_scalar__handle$909:
+	movq	%rcx, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$917:
+Lmctiny460896_240_37_3_handler_scalar__handle$912:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$916:
+Lmctiny460896_240_37_3_handler_scalar__handle$911:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$915:
+Lmctiny460896_240_37_3_handler_scalar__handle$910:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$913:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$914
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$908:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$912:
+Lmctiny460896_240_37_3_handler_scalar__handle$907:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$911:
+Lmctiny460896_240_37_3_handler_scalar__handle$906:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	100(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$910:
+Lmctiny460896_240_37_3_handler_scalar__handle$905:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$909:
+Lmctiny460896_240_37_3_handler_scalar__handle$904:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$908:
+Lmctiny460896_240_37_3_handler_scalar__handle$903:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	100(%rsp), %r11d
+	movq	$96, %r11
+	movl	100(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$907:
+Lmctiny460896_240_37_3_handler_scalar__handle$902:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$906:
+Lmctiny460896_240_37_3_handler_scalar__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$905:
+Lmctiny460896_240_37_3_handler_scalar__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$904:
+Lmctiny460896_240_37_3_handler_scalar__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$903:
+Lmctiny460896_240_37_3_handler_scalar__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$902:
+Lmctiny460896_240_37_3_handler_scalar__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -434,58 +436,58 @@ Lmctiny460896_240_37_3_handler_scalar__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	64(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$901:
+Lmctiny460896_240_37_3_handler_scalar__handle$896:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	96(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$900:
+Lmctiny460896_240_37_3_handler_scalar__handle$895:
 	movq	$291, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	100(%rsp), %edi
 	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$899:
+Lmctiny460896_240_37_3_handler_scalar__handle$894:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$898:
+Lmctiny460896_240_37_3_handler_scalar__handle$893:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$897:
+Lmctiny460896_240_37_3_handler_scalar__handle$892:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -494,29 +496,29 @@ Lmctiny460896_240_37_3_handler_scalar__handle$897:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$896
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$891
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$896:
+Lmctiny460896_240_37_3_handler_scalar__handle$891:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	100(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	100(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$895:
+Lmctiny460896_240_37_3_handler_scalar__handle$890:
 	movq	$2880, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$894:
+Lmctiny460896_240_37_3_handler_scalar__handle$889:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -525,16 +527,16 @@ Lmctiny460896_240_37_3_handler_scalar__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	84(%rsp), %edi
 	movq	$5, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$893:
+Lmctiny460896_240_37_3_handler_scalar__handle$888:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -542,118 +544,118 @@ Lmctiny460896_240_37_3_handler_scalar__handle$893:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$892:
+Lmctiny460896_240_37_3_handler_scalar__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	68(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	68(%rsp), %edi
 	movq	$0, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$891:
+Lmctiny460896_240_37_3_handler_scalar__handle$886:
 	movq	$1280, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$384, %rdx
+	movq	$384, %r11
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$890:
+Lmctiny460896_240_37_3_handler_scalar__handle$885:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$889:
+Lmctiny460896_240_37_3_handler_scalar__handle$884:
 	leaq	1472(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$1, %rdx
-	movl	68(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$1, %r11
+	movl	68(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$888:
-	movq	$3456, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	68(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$887:
-	leaq	232(%rsp), %rsp
-	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$1, %rdx
-	movl	68(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$886:
-	movq	$1857, %r8
 	movq	$0, %rdx
-	movl	68(%rsp), %edi
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$883:
+	movq	$3456, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$156, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$885:
-	movq	$2013, %r8
-	movq	$3456, %rdx
-	movl	68(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$0, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$884:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$733, %r10
-	movl	68(%rsp), %r11d
+	movq	$577, %r11
+	movl	68(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$883:
-	leaq	232(%rsp), %rsp
-	movq	$3200, %r8
-	movq	$220, %rdx
-	movl	68(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$882:
+	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	68(%rsp), %r10d
-	movq	$769, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$1, %r11
+	movl	68(%rsp), %edi
+	movq	$1, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$881:
+	movq	$1857, %r8
+	movq	$0, %rsi
+	movl	68(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$156, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$880:
+	movq	$2013, %r8
+	movq	$3456, %rsi
+	movl	68(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$879:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$733, %r11
+	movl	68(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$878:
+	leaq	232(%rsp), %rsp
+	movq	$3200, %r8
+	movq	$220, %rsi
+	movl	68(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$877:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	68(%rsp), %edi
+	movq	$769, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$876:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$867
-Lmctiny460896_240_37_3_handler_scalar__handle$868:
-	movq	%rax, 16(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$862
+Lmctiny460896_240_37_3_handler_scalar__handle$863:
+	movq	%rcx, 16(%rsp)
 	movq	16(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -665,276 +667,276 @@ Lmctiny460896_240_37_3_handler_scalar__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$869
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rdx
+	movq	$3808, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$880:
+Lmctiny460896_240_37_3_handler_scalar__handle$875:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3264, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$879:
+Lmctiny460896_240_37_3_handler_scalar__handle$874:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$22, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$878:
+Lmctiny460896_240_37_3_handler_scalar__handle$873:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	96(%rsp), %r11d
+	movq	$86, %r11
+	movl	96(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$877:
+Lmctiny460896_240_37_3_handler_scalar__handle$872:
 	leaq	232(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$872
-Lmctiny460896_240_37_3_handler_scalar__handle$873:
-	movq	%rax, 24(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$867
+Lmctiny460896_240_37_3_handler_scalar__handle$868:
+	movq	%rcx, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	$290, %rdx
+	movq	$290, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$876:
+Lmctiny460896_240_37_3_handler_scalar__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3424, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$875:
+Lmctiny460896_240_37_3_handler_scalar__handle$870:
 	movq	$2880, %rcx
 	movq	$274, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$874:
+Lmctiny460896_240_37_3_handler_scalar__handle$869:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$872:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$873
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$867:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$868
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	100(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$871:
+Lmctiny460896_240_37_3_handler_scalar__handle$866:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	64(%rsp), %edi
 	movq	$4, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$870:
+Lmctiny460896_240_37_3_handler_scalar__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$869:
-	movq	16(%rsp), %rax
+Lmctiny460896_240_37_3_handler_scalar__handle$864:
+	movq	16(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$867:
-	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$868
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$862:
+	cmpq	$32, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$863
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rcx
-	movq	$7307970479026434931, %rdi
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
 	movq	$121, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$866:
-	movq	$1312, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$865:
-	movq	$1344, %r8
-	movq	$2664, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$864:
-	movq	$1366, %r8
-	movq	$156, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$863:
-	movq	$1398, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$156, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$862:
-	movq	$1554, %r8
-	movq	$3456, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$0, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$861:
-	movq	$1554, %r8
-	movq	$3488, %rdx
+	movq	$1312, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$860:
-	movq	$1586, %r8
-	movq	$2880, %rdx
+	movq	$1344, %r8
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$859:
-	movq	$1618, %r8
-	movq	$188, %rdx
+	movq	$1366, %r8
+	movq	$156, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$858:
-	movq	$1650, %r8
-	movq	$3648, %rdx
+	movq	$1398, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$156, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$857:
-	movq	$1682, %r8
-	movq	$3616, %rdx
+	movq	$1554, %r8
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$856:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$434, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$855:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3488, %rdx
+	movq	$1554, %r8
+	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$855:
+	movq	$1586, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$854:
-	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$1618, %r8
+	movq	$188, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$853:
-	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$1650, %r8
+	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$852:
+	movq	$1682, %r8
+	movq	$3616, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$851:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$434, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$850:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3488, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$849:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$848:
+	movq	$3222, %r8
+	movq	$2686, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$2, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$847:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -942,77 +944,77 @@ Lmctiny460896_240_37_3_handler_scalar__handle$852:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$851:
+Lmctiny460896_240_37_3_handler_scalar__handle$846:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$850:
+Lmctiny460896_240_37_3_handler_scalar__handle$845:
 	leaq	752(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$849:
-	movq	$1329, %r8
+	movq	$3936, %rcx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$156, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$848:
-	movq	$1485, %r8
-	movq	$3456, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$0, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$847:
-	movq	$1485, %r8
-	movq	$3648, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$846:
-	movq	$237, 16(%rsp)
-	movq	$3200, %r8
-	movq	$3328, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$845:
-	movq	$3222, %r8
-	movq	$2686, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$844:
+	movq	$1329, %r8
+	movq	$0, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$156, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$843:
+	movq	$1485, %r8
+	movq	$3456, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$842:
+	movq	$1485, %r8
+	movq	$3648, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$841:
+	movq	$237, 16(%rsp)
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$840:
+	movq	$3222, %r8
+	movq	$2686, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$2, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$839:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1020,52 +1022,52 @@ Lmctiny460896_240_37_3_handler_scalar__handle$844:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$843:
+Lmctiny460896_240_37_3_handler_scalar__handle$838:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$842:
+Lmctiny460896_240_37_3_handler_scalar__handle$837:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$841:
-Lmctiny460896_240_37_3_handler_scalar__handle$840:
-Lmctiny460896_240_37_3_handler_scalar__handle$839:
+Lmctiny460896_240_37_3_handler_scalar__handle$836:
+Lmctiny460896_240_37_3_handler_scalar__handle$835:
+Lmctiny460896_240_37_3_handler_scalar__handle$834:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$777:
+Lmctiny460896_240_37_3_handler_scalar__handle$772:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$836
-	cmpq	$277, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$836
+	cmpq	$277, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$831
+	cmpq	$277, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$831
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$837:
-Lmctiny460896_240_37_3_handler_scalar__handle$836:
+Lmctiny460896_240_37_3_handler_scalar__handle$832:
+Lmctiny460896_240_37_3_handler_scalar__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$835:
+Lmctiny460896_240_37_3_handler_scalar__handle$830:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1073,7 +1075,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$835:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$834:
+Lmctiny460896_240_37_3_handler_scalar__handle$829:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -1082,7 +1084,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$834:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$833:
+Lmctiny460896_240_37_3_handler_scalar__handle$828:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -1091,7 +1093,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$833:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$832:
+Lmctiny460896_240_37_3_handler_scalar__handle$827:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -1099,90 +1101,90 @@ Lmctiny460896_240_37_3_handler_scalar__handle$832:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$831
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$826
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$831:
+Lmctiny460896_240_37_3_handler_scalar__handle$826:
 	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$830:
+Lmctiny460896_240_37_3_handler_scalar__handle$825:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	96(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	96(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$829:
+Lmctiny460896_240_37_3_handler_scalar__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$824
-Lmctiny460896_240_37_3_handler_scalar__handle$825:
-	movq	%rax, 24(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$819
+Lmctiny460896_240_37_3_handler_scalar__handle$820:
+	movq	%rcx, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$828:
+Lmctiny460896_240_37_3_handler_scalar__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$827:
+Lmctiny460896_240_37_3_handler_scalar__handle$822:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$826:
+Lmctiny460896_240_37_3_handler_scalar__handle$821:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$824:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$825
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$819:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$820
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1190,174 +1192,174 @@ Lmctiny460896_240_37_3_handler_scalar__handle$824:
 	movl	$0, 76(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$819
-Lmctiny460896_240_37_3_handler_scalar__handle$820:
-	movq	%rax, 24(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$814
+Lmctiny460896_240_37_3_handler_scalar__handle$815:
+	movq	%rcx, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$823:
+Lmctiny460896_240_37_3_handler_scalar__handle$818:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$822:
+Lmctiny460896_240_37_3_handler_scalar__handle$817:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$821:
+Lmctiny460896_240_37_3_handler_scalar__handle$816:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$819:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$820
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$814:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$818:
+Lmctiny460896_240_37_3_handler_scalar__handle$813:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$817:
+Lmctiny460896_240_37_3_handler_scalar__handle$812:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	76(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$816:
+Lmctiny460896_240_37_3_handler_scalar__handle$811:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$815:
+Lmctiny460896_240_37_3_handler_scalar__handle$810:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$814:
+Lmctiny460896_240_37_3_handler_scalar__handle$809:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	76(%rsp), %r11d
+	movq	$96, %r11
+	movl	76(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$813:
+Lmctiny460896_240_37_3_handler_scalar__handle$808:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$812:
+Lmctiny460896_240_37_3_handler_scalar__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$811:
+Lmctiny460896_240_37_3_handler_scalar__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$810:
+Lmctiny460896_240_37_3_handler_scalar__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$809:
+Lmctiny460896_240_37_3_handler_scalar__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$808:
+Lmctiny460896_240_37_3_handler_scalar__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1368,71 +1370,71 @@ Lmctiny460896_240_37_3_handler_scalar__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$807:
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	92(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$806:
-	movq	$156, 8(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$805:
-	movq	$3200, %r8
-	movq	$2664, %rdx
-	movl	76(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$24, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$804:
-	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r9
-	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r11d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$803:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$5, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$802:
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	92(%rsp), %edi
+	movq	$2, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$801:
+	movq	$156, 8(%rsp)
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	76(%rsp), %edi
+	movq	$3, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$800:
+	movq	$3200, %r8
+	movq	$2664, %rsi
+	movl	76(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$24, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$799:
+	movq	$0, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rdx
+	movq	(%rsp), %rax
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$798:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 76(%rsp)
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	76(%rsp), %edi
+	movq	$5, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$797:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -1440,120 +1442,120 @@ Lmctiny460896_240_37_3_handler_scalar__handle$802:
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$801:
+Lmctiny460896_240_37_3_handler_scalar__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	84(%rsp), %edi
 	movq	$0, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$800:
+Lmctiny460896_240_37_3_handler_scalar__handle$795:
 	movq	$1280, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$384, %rdx
+	movq	$384, %r11
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$799:
+Lmctiny460896_240_37_3_handler_scalar__handle$794:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$798:
+Lmctiny460896_240_37_3_handler_scalar__handle$793:
 	leaq	1472(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$1, %r11
+	movl	84(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$797:
-	movq	$3456, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$796:
-	leaq	232(%rsp), %rsp
-	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$795:
-	movq	$1857, %r8
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$792:
+	movq	$3456, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$156, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$794:
-	movq	$2013, %r8
-	movq	$3456, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$0, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$793:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$733, %r10
-	movl	84(%rsp), %r11d
+	movq	$577, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$792:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3488, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$791:
-	movq	$3200, %r8
-	movq	$3328, %rdx
-	movl	84(%rsp), %edi
+	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+	movq	$1, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$790:
-	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$1857, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$156, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$789:
+	movq	$2013, %r8
+	movq	$3456, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$788:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$733, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$787:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3488, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$786:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$785:
+	movq	$3222, %r8
+	movq	$2686, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$2, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$784:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1561,68 +1563,68 @@ Lmctiny460896_240_37_3_handler_scalar__handle$789:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$788:
+Lmctiny460896_240_37_3_handler_scalar__handle$783:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$787:
+Lmctiny460896_240_37_3_handler_scalar__handle$782:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$786:
-	movq	$1329, %r8
+	movq	$3936, %rcx
 	movq	$0, %rdx
+	movq	$1, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$781:
+	movq	$1329, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$156, %r10
+	movq	$3936, %rdx
+	movq	$156, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$785:
+Lmctiny460896_240_37_3_handler_scalar__handle$780:
 	movq	$1485, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$0, %r10
+	movq	$3936, %rdx
+	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$784:
+Lmctiny460896_240_37_3_handler_scalar__handle$779:
 	movq	$205, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$783:
+Lmctiny460896_240_37_3_handler_scalar__handle$778:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$782:
+Lmctiny460896_240_37_3_handler_scalar__handle$777:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1630,51 +1632,51 @@ Lmctiny460896_240_37_3_handler_scalar__handle$782:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$781:
+Lmctiny460896_240_37_3_handler_scalar__handle$776:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$780:
+Lmctiny460896_240_37_3_handler_scalar__handle$775:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$779:
-Lmctiny460896_240_37_3_handler_scalar__handle$778:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$765:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$775
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$775
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$776:
-Lmctiny460896_240_37_3_handler_scalar__handle$775:
-	movl	%ecx, 88(%rsp)
-	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$774:
+Lmctiny460896_240_37_3_handler_scalar__handle$773:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+Lmctiny460896_240_37_3_handler_scalar__handle$760:
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r11
+	lfence
+	movq	$0, %rax
+	cmpq	$740, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$770
+	cmpq	$740, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$770
+	movl	$0, %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$771:
+Lmctiny460896_240_37_3_handler_scalar__handle$770:
+	movl	%ecx, 88(%rsp)
+	movq	$2560, %r8
+	movq	$1152, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$128, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$769:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1682,7 +1684,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$774:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$773:
+Lmctiny460896_240_37_3_handler_scalar__handle$768:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -1691,7 +1693,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$773:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$772:
+Lmctiny460896_240_37_3_handler_scalar__handle$767:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -1700,67 +1702,67 @@ Lmctiny460896_240_37_3_handler_scalar__handle$772:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$771:
+Lmctiny460896_240_37_3_handler_scalar__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdi
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$770:
+Lmctiny460896_240_37_3_handler_scalar__handle$765:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$769:
+Lmctiny460896_240_37_3_handler_scalar__handle$764:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$768:
+Lmctiny460896_240_37_3_handler_scalar__handle$763:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$767:
-Lmctiny460896_240_37_3_handler_scalar__handle$766:
+Lmctiny460896_240_37_3_handler_scalar__handle$762:
+Lmctiny460896_240_37_3_handler_scalar__handle$761:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$722:
+Lmctiny460896_240_37_3_handler_scalar__handle$717:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$763
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$763
+	cmpq	$740, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$758
+	cmpq	$740, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$758
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$764:
-Lmctiny460896_240_37_3_handler_scalar__handle$763:
+Lmctiny460896_240_37_3_handler_scalar__handle$759:
+Lmctiny460896_240_37_3_handler_scalar__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$762:
+Lmctiny460896_240_37_3_handler_scalar__handle$757:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1768,7 +1770,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$762:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$761:
+Lmctiny460896_240_37_3_handler_scalar__handle$756:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -1777,7 +1779,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$761:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$760:
+Lmctiny460896_240_37_3_handler_scalar__handle$755:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -1786,104 +1788,104 @@ Lmctiny460896_240_37_3_handler_scalar__handle$760:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$759:
+Lmctiny460896_240_37_3_handler_scalar__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$752
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$747
 	movq	$3264, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$758:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$753
-Lmctiny460896_240_37_3_handler_scalar__handle$752:
+Lmctiny460896_240_37_3_handler_scalar__handle$753:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$748
+Lmctiny460896_240_37_3_handler_scalar__handle$747:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	88(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdi
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$757:
+Lmctiny460896_240_37_3_handler_scalar__handle$752:
 	movq	$2752, %r8
-	movq	$3680, %rdx
+	movq	$3680, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$756:
-	movq	$2784, %r8
-	movq	$3584, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$755:
-	movq	$3264, %rcx
-	movq	$2720, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$754:
-	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$753:
-	movq	$1312, %r8
-	movq	$1068, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$188, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$751:
-	movq	$512, 8(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$750:
-	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2784, %r8
+	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$750:
+	movq	$3264, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %r11
+	movl	88(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$749:
+	leaq	232(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_scalar__handle$748:
+	movq	$1312, %r8
+	movq	$1068, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$188, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$746:
+	movq	$512, 8(%rsp)
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	88(%rsp), %edi
+	movq	$3, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$745:
+	movq	$3200, %r8
+	movq	$2664, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$24, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$744:
 	movq	$0, %rcx
 	movq	$1052, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$748:
+Lmctiny460896_240_37_3_handler_scalar__handle$743:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -1892,52 +1894,52 @@ Lmctiny460896_240_37_3_handler_scalar__handle$748:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$747
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$742
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$747:
+Lmctiny460896_240_37_3_handler_scalar__handle$742:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	72(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdi
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$746:
+Lmctiny460896_240_37_3_handler_scalar__handle$741:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$745:
+Lmctiny460896_240_37_3_handler_scalar__handle$740:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	72(%rsp), %r11d
+	movq	$64, %r11
+	movl	72(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$744:
+Lmctiny460896_240_37_3_handler_scalar__handle$739:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$743:
-	movq	$3456, %r8
+Lmctiny460896_240_37_3_handler_scalar__handle$738:
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r11
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$742:
+Lmctiny460896_240_37_3_handler_scalar__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1954,145 +1956,145 @@ Lmctiny460896_240_37_3_handler_scalar__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rcx
-	movq	$7307970448944885349, %rdi
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
 	movq	$121, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$741:
-	movq	$1500, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$740:
-	movq	$1532, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$739:
-	movq	$1564, %r8
-	movq	$3616, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$738:
-	movq	$3264, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$316, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$737:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$736:
-	movq	$2912, %r8
-	movq	$1312, %rdx
+	movq	$1500, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$735:
+	movq	$1532, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$734:
+	movq	$1564, %r8
+	movq	$3616, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$733:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$316, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$732:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$731:
+	movq	$2912, %r8
+	movq	$1312, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3904, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$734:
-	movq	$3200, %r8
-	movq	$3328, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$733:
+Lmctiny460896_240_37_3_handler_scalar__handle$729:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$728:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$732:
+Lmctiny460896_240_37_3_handler_scalar__handle$727:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$731:
+Lmctiny460896_240_37_3_handler_scalar__handle$726:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$730:
+Lmctiny460896_240_37_3_handler_scalar__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$729:
+Lmctiny460896_240_37_3_handler_scalar__handle$724:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$728:
+Lmctiny460896_240_37_3_handler_scalar__handle$723:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2100,52 +2102,52 @@ Lmctiny460896_240_37_3_handler_scalar__handle$728:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$727:
+Lmctiny460896_240_37_3_handler_scalar__handle$722:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$726:
+Lmctiny460896_240_37_3_handler_scalar__handle$721:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$725:
-Lmctiny460896_240_37_3_handler_scalar__handle$724:
-Lmctiny460896_240_37_3_handler_scalar__handle$723:
+Lmctiny460896_240_37_3_handler_scalar__handle$720:
+Lmctiny460896_240_37_3_handler_scalar__handle$719:
+Lmctiny460896_240_37_3_handler_scalar__handle$718:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$682:
+Lmctiny460896_240_37_3_handler_scalar__handle$677:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$720
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$720
+	cmpq	$740, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$715
+	cmpq	$740, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$715
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$721:
-Lmctiny460896_240_37_3_handler_scalar__handle$720:
+Lmctiny460896_240_37_3_handler_scalar__handle$716:
+Lmctiny460896_240_37_3_handler_scalar__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$719:
+Lmctiny460896_240_37_3_handler_scalar__handle$714:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2153,7 +2155,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$719:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$718:
+Lmctiny460896_240_37_3_handler_scalar__handle$713:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -2162,7 +2164,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$718:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$717:
+Lmctiny460896_240_37_3_handler_scalar__handle$712:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -2171,104 +2173,104 @@ Lmctiny460896_240_37_3_handler_scalar__handle$717:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$716:
+Lmctiny460896_240_37_3_handler_scalar__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$709
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$704
 	movq	$3264, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$715:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$710
-Lmctiny460896_240_37_3_handler_scalar__handle$709:
+Lmctiny460896_240_37_3_handler_scalar__handle$710:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$705
+Lmctiny460896_240_37_3_handler_scalar__handle$704:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	88(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdi
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$714:
+Lmctiny460896_240_37_3_handler_scalar__handle$709:
 	movq	$2752, %r8
-	movq	$3680, %rdx
+	movq	$3680, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$713:
-	movq	$2784, %r8
-	movq	$3584, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$712:
-	movq	$3264, %rcx
-	movq	$2720, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$711:
-	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$710:
-	movq	$1312, %r8
-	movq	$1068, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$188, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$708:
-	movq	$512, 8(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$707:
-	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2784, %r8
+	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$707:
+	movq	$3264, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %r11
+	movl	88(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$706:
+	leaq	232(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_scalar__handle$705:
+	movq	$1312, %r8
+	movq	$1068, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$188, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$703:
+	movq	$512, 8(%rsp)
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	88(%rsp), %edi
+	movq	$3, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$702:
+	movq	$3200, %r8
+	movq	$2664, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$24, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$701:
 	movq	$0, %rcx
 	movq	$1052, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$705:
+Lmctiny460896_240_37_3_handler_scalar__handle$700:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -2277,52 +2279,52 @@ Lmctiny460896_240_37_3_handler_scalar__handle$705:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$704
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$699
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$704:
+Lmctiny460896_240_37_3_handler_scalar__handle$699:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	72(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdi
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$703:
+Lmctiny460896_240_37_3_handler_scalar__handle$698:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$702:
+Lmctiny460896_240_37_3_handler_scalar__handle$697:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	72(%rsp), %r11d
+	movq	$64, %r11
+	movl	72(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$701:
+Lmctiny460896_240_37_3_handler_scalar__handle$696:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$700:
-	movq	$3456, %r8
+Lmctiny460896_240_37_3_handler_scalar__handle$695:
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r11
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$699:
+Lmctiny460896_240_37_3_handler_scalar__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2341,117 +2343,117 @@ Lmctiny460896_240_37_3_handler_scalar__handle$699:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$698:
+Lmctiny460896_240_37_3_handler_scalar__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$697:
+Lmctiny460896_240_37_3_handler_scalar__handle$692:
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$696:
+Lmctiny460896_240_37_3_handler_scalar__handle$691:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$695:
+Lmctiny460896_240_37_3_handler_scalar__handle$690:
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$694:
+Lmctiny460896_240_37_3_handler_scalar__handle$689:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$693:
+Lmctiny460896_240_37_3_handler_scalar__handle$688:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$692:
+Lmctiny460896_240_37_3_handler_scalar__handle$687:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$691:
-	movq	$1280, %r8
-	movq	$3040, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$81, %r10
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$690:
+Lmctiny460896_240_37_3_handler_scalar__handle$686:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$685:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$689:
+Lmctiny460896_240_37_3_handler_scalar__handle$684:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$688:
+Lmctiny460896_240_37_3_handler_scalar__handle$683:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2459,78 +2461,78 @@ Lmctiny460896_240_37_3_handler_scalar__handle$688:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$687:
+Lmctiny460896_240_37_3_handler_scalar__handle$682:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$686:
+Lmctiny460896_240_37_3_handler_scalar__handle$681:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$685:
-Lmctiny460896_240_37_3_handler_scalar__handle$684:
-Lmctiny460896_240_37_3_handler_scalar__handle$683:
+Lmctiny460896_240_37_3_handler_scalar__handle$680:
+Lmctiny460896_240_37_3_handler_scalar__handle$679:
+Lmctiny460896_240_37_3_handler_scalar__handle$678:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$430:
+Lmctiny460896_240_37_3_handler_scalar__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$432
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$472
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$515
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$527
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$588
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$588:
+Lmctiny460896_240_37_3_handler_scalar__handle$583:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$681
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$676
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$681:
+Lmctiny460896_240_37_3_handler_scalar__handle$676:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$679
-	cmpq	$418, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$679
+	cmpq	$412, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$674
+	cmpq	$418, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$674
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$680:
-Lmctiny460896_240_37_3_handler_scalar__handle$679:
+Lmctiny460896_240_37_3_handler_scalar__handle$675:
+Lmctiny460896_240_37_3_handler_scalar__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$678:
+Lmctiny460896_240_37_3_handler_scalar__handle$673:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2538,7 +2540,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$678:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$677:
+Lmctiny460896_240_37_3_handler_scalar__handle$672:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -2547,7 +2549,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$677:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$676:
+Lmctiny460896_240_37_3_handler_scalar__handle$671:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -2556,88 +2558,88 @@ Lmctiny460896_240_37_3_handler_scalar__handle$676:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$675:
+Lmctiny460896_240_37_3_handler_scalar__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$674:
+Lmctiny460896_240_37_3_handler_scalar__handle$669:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	76(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	76(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$673:
+Lmctiny460896_240_37_3_handler_scalar__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$668
-Lmctiny460896_240_37_3_handler_scalar__handle$669:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$663
+Lmctiny460896_240_37_3_handler_scalar__handle$664:
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$672:
+Lmctiny460896_240_37_3_handler_scalar__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$671:
+Lmctiny460896_240_37_3_handler_scalar__handle$666:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	92(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$670:
+Lmctiny460896_240_37_3_handler_scalar__handle$665:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 92(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$668:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$669
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$663:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$664
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2645,174 +2647,174 @@ Lmctiny460896_240_37_3_handler_scalar__handle$668:
 	movl	$0, 88(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$663
-Lmctiny460896_240_37_3_handler_scalar__handle$664:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$658
+Lmctiny460896_240_37_3_handler_scalar__handle$659:
+	movq	%rcx, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$667:
+Lmctiny460896_240_37_3_handler_scalar__handle$662:
 	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$666:
+Lmctiny460896_240_37_3_handler_scalar__handle$661:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$665:
+Lmctiny460896_240_37_3_handler_scalar__handle$660:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$663:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$664
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$658:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$662:
+Lmctiny460896_240_37_3_handler_scalar__handle$657:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$661:
+Lmctiny460896_240_37_3_handler_scalar__handle$656:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	88(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$660:
+Lmctiny460896_240_37_3_handler_scalar__handle$655:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$659:
+Lmctiny460896_240_37_3_handler_scalar__handle$654:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$658:
+Lmctiny460896_240_37_3_handler_scalar__handle$653:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %r11
+	movl	88(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$657:
+Lmctiny460896_240_37_3_handler_scalar__handle$652:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$656:
+Lmctiny460896_240_37_3_handler_scalar__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$655:
+Lmctiny460896_240_37_3_handler_scalar__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$654:
+Lmctiny460896_240_37_3_handler_scalar__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$653:
+Lmctiny460896_240_37_3_handler_scalar__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$652:
+Lmctiny460896_240_37_3_handler_scalar__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2823,58 +2825,58 @@ Lmctiny460896_240_37_3_handler_scalar__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$651:
+Lmctiny460896_240_37_3_handler_scalar__handle$646:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	100(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$650:
+Lmctiny460896_240_37_3_handler_scalar__handle$645:
 	movq	$291, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	88(%rsp), %edi
 	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$649:
+Lmctiny460896_240_37_3_handler_scalar__handle$644:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$648:
+Lmctiny460896_240_37_3_handler_scalar__handle$643:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$647:
+Lmctiny460896_240_37_3_handler_scalar__handle$642:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2883,29 +2885,29 @@ Lmctiny460896_240_37_3_handler_scalar__handle$647:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$646
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$641
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$646:
+Lmctiny460896_240_37_3_handler_scalar__handle$641:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	88(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$645:
+Lmctiny460896_240_37_3_handler_scalar__handle$640:
 	movq	$2880, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$644:
+Lmctiny460896_240_37_3_handler_scalar__handle$639:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2914,16 +2916,16 @@ Lmctiny460896_240_37_3_handler_scalar__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	84(%rsp), %edi
 	movq	$5, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$643:
+Lmctiny460896_240_37_3_handler_scalar__handle$638:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -2931,118 +2933,118 @@ Lmctiny460896_240_37_3_handler_scalar__handle$643:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$642:
+Lmctiny460896_240_37_3_handler_scalar__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	88(%rsp), %edi
 	movq	$0, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$641:
+Lmctiny460896_240_37_3_handler_scalar__handle$636:
 	movq	$1280, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$384, %rdx
+	movq	$384, %r11
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$640:
+Lmctiny460896_240_37_3_handler_scalar__handle$635:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	88(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$639:
+Lmctiny460896_240_37_3_handler_scalar__handle$634:
 	leaq	1472(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$1, %r11
+	movl	88(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$638:
-	movq	$3456, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	88(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$637:
-	leaq	232(%rsp), %rsp
-	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$636:
-	movq	$1857, %r8
 	movq	$0, %rdx
-	movl	88(%rsp), %edi
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$633:
+	movq	$3456, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$156, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$635:
-	movq	$2013, %r8
-	movq	$3456, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$634:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$765, %r10
-	movl	88(%rsp), %r11d
+	movq	$577, %r11
+	movl	88(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$633:
-	leaq	232(%rsp), %rsp
-	movq	$3200, %r8
-	movq	$220, %rdx
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$632:
+	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$769, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$1, %r11
+	movl	88(%rsp), %edi
+	movq	$1, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$631:
+	movq	$1857, %r8
+	movq	$0, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$156, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$630:
+	movq	$2013, %r8
+	movq	$3456, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$629:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$765, %r11
+	movl	88(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$628:
+	leaq	232(%rsp), %rsp
+	movq	$3200, %r8
+	movq	$220, %rsi
+	movl	88(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$627:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	88(%rsp), %edi
+	movq	$769, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$626:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$617
-Lmctiny460896_240_37_3_handler_scalar__handle$618:
-	movq	%rax, 24(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$612
+Lmctiny460896_240_37_3_handler_scalar__handle$613:
+	movq	%rcx, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -3054,276 +3056,276 @@ Lmctiny460896_240_37_3_handler_scalar__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$619
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rdx
+	movq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$630:
+Lmctiny460896_240_37_3_handler_scalar__handle$625:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3264, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$629:
+Lmctiny460896_240_37_3_handler_scalar__handle$624:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$22, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$628:
+Lmctiny460896_240_37_3_handler_scalar__handle$623:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	72(%rsp), %r11d
+	movq	$86, %r11
+	movl	72(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$627:
+Lmctiny460896_240_37_3_handler_scalar__handle$622:
 	leaq	232(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$622
-Lmctiny460896_240_37_3_handler_scalar__handle$623:
-	movq	%rax, 40(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$617
+Lmctiny460896_240_37_3_handler_scalar__handle$618:
+	movq	%rcx, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$290, %rdx
+	movq	$290, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$626:
+Lmctiny460896_240_37_3_handler_scalar__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3424, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$625:
+Lmctiny460896_240_37_3_handler_scalar__handle$620:
 	movq	$2880, %rcx
 	movq	$274, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$624:
+Lmctiny460896_240_37_3_handler_scalar__handle$619:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$622:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$623
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$617:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$618
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	100(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$621:
+Lmctiny460896_240_37_3_handler_scalar__handle$616:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	96(%rsp), %edi
 	movq	$4, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$620:
+Lmctiny460896_240_37_3_handler_scalar__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$619:
-	movq	24(%rsp), %rax
+Lmctiny460896_240_37_3_handler_scalar__handle$614:
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$617:
-	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$618
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$612:
+	cmpq	$32, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$613
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rcx
-	movq	$7307970479026434931, %rdi
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
 	movq	$121, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$616:
-	movq	$1312, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$615:
-	movq	$1344, %r8
-	movq	$2664, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$614:
-	movq	$1366, %r8
-	movq	$156, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$613:
-	movq	$1398, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$156, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$612:
-	movq	$1554, %r8
-	movq	$3456, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$611:
-	movq	$1586, %r8
-	movq	$3488, %rdx
+	movq	$1312, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$610:
-	movq	$1618, %r8
-	movq	$2880, %rdx
+	movq	$1344, %r8
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$609:
-	movq	$1650, %r8
-	movq	$188, %rdx
+	movq	$1366, %r8
+	movq	$156, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$608:
-	movq	$1682, %r8
-	movq	$3648, %rdx
+	movq	$1398, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$156, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$607:
-	movq	$1714, %r8
-	movq	$3616, %rdx
+	movq	$1554, %r8
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$606:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$466, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$605:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3488, %rdx
+	movq	$1586, %r8
+	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$605:
+	movq	$1618, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$604:
-	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$1650, %r8
+	movq	$188, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$603:
-	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$1682, %r8
+	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$602:
+	movq	$1714, %r8
+	movq	$3616, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$601:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$466, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$600:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3488, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$599:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$598:
+	movq	$3222, %r8
+	movq	$2686, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$2, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$597:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3331,77 +3333,77 @@ Lmctiny460896_240_37_3_handler_scalar__handle$602:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$601:
+Lmctiny460896_240_37_3_handler_scalar__handle$596:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$600:
+Lmctiny460896_240_37_3_handler_scalar__handle$595:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$599:
-	movq	$1329, %r8
+	movq	$3936, %rcx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$156, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$598:
-	movq	$1485, %r8
-	movq	$3456, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$597:
-	movq	$1517, %r8
-	movq	$3648, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$596:
-	movq	$269, 24(%rsp)
-	movq	$3200, %r8
-	movq	$3328, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$595:
-	movq	$3222, %r8
-	movq	$2686, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$594:
+	movq	$1329, %r8
+	movq	$0, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$156, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$593:
+	movq	$1485, %r8
+	movq	$3456, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$592:
+	movq	$1517, %r8
+	movq	$3648, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$591:
+	movq	$269, 24(%rsp)
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$590:
+	movq	$3222, %r8
+	movq	$2686, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$2, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$589:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3409,52 +3411,52 @@ Lmctiny460896_240_37_3_handler_scalar__handle$594:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$593:
+Lmctiny460896_240_37_3_handler_scalar__handle$588:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$592:
+Lmctiny460896_240_37_3_handler_scalar__handle$587:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$591:
-Lmctiny460896_240_37_3_handler_scalar__handle$590:
-Lmctiny460896_240_37_3_handler_scalar__handle$589:
+Lmctiny460896_240_37_3_handler_scalar__handle$586:
+Lmctiny460896_240_37_3_handler_scalar__handle$585:
+Lmctiny460896_240_37_3_handler_scalar__handle$584:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$527:
+Lmctiny460896_240_37_3_handler_scalar__handle$522:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$586
-	cmpq	$277, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$586
+	cmpq	$277, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$581
+	cmpq	$277, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$581
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$587:
-Lmctiny460896_240_37_3_handler_scalar__handle$586:
+Lmctiny460896_240_37_3_handler_scalar__handle$582:
+Lmctiny460896_240_37_3_handler_scalar__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$585:
+Lmctiny460896_240_37_3_handler_scalar__handle$580:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -3462,7 +3464,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$585:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$584:
+Lmctiny460896_240_37_3_handler_scalar__handle$579:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -3471,7 +3473,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$584:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$583:
+Lmctiny460896_240_37_3_handler_scalar__handle$578:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -3480,7 +3482,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$583:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$582:
+Lmctiny460896_240_37_3_handler_scalar__handle$577:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3488,90 +3490,90 @@ Lmctiny460896_240_37_3_handler_scalar__handle$582:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$581
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$576
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$581:
+Lmctiny460896_240_37_3_handler_scalar__handle$576:
 	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$580:
+Lmctiny460896_240_37_3_handler_scalar__handle$575:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	88(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$579:
+Lmctiny460896_240_37_3_handler_scalar__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$574
-Lmctiny460896_240_37_3_handler_scalar__handle$575:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$569
+Lmctiny460896_240_37_3_handler_scalar__handle$570:
+	movq	%rcx, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$578:
+Lmctiny460896_240_37_3_handler_scalar__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$577:
+Lmctiny460896_240_37_3_handler_scalar__handle$572:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$576:
+Lmctiny460896_240_37_3_handler_scalar__handle$571:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$574:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$575
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$569:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$570
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -3579,174 +3581,174 @@ Lmctiny460896_240_37_3_handler_scalar__handle$574:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$569
-Lmctiny460896_240_37_3_handler_scalar__handle$570:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$564
+Lmctiny460896_240_37_3_handler_scalar__handle$565:
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$573:
+Lmctiny460896_240_37_3_handler_scalar__handle$568:
 	movl	%edi, 104(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$572:
+Lmctiny460896_240_37_3_handler_scalar__handle$567:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$571:
+Lmctiny460896_240_37_3_handler_scalar__handle$566:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$569:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$570
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$564:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$568:
+Lmctiny460896_240_37_3_handler_scalar__handle$563:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$567:
+Lmctiny460896_240_37_3_handler_scalar__handle$562:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	72(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$566:
+Lmctiny460896_240_37_3_handler_scalar__handle$561:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$565:
+Lmctiny460896_240_37_3_handler_scalar__handle$560:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$564:
+Lmctiny460896_240_37_3_handler_scalar__handle$559:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	72(%rsp), %r11d
+	movq	$96, %r11
+	movl	72(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$563:
+Lmctiny460896_240_37_3_handler_scalar__handle$558:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$562:
+Lmctiny460896_240_37_3_handler_scalar__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$561:
+Lmctiny460896_240_37_3_handler_scalar__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$560:
+Lmctiny460896_240_37_3_handler_scalar__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$559:
+Lmctiny460896_240_37_3_handler_scalar__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$558:
+Lmctiny460896_240_37_3_handler_scalar__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3757,71 +3759,71 @@ Lmctiny460896_240_37_3_handler_scalar__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	76(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$557:
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$556:
-	movq	$156, 24(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$555:
-	movq	$3200, %r8
-	movq	$2664, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$24, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$554:
-	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r9
-	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r11d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$553:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 72(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$5, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$552:
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	96(%rsp), %edi
+	movq	$2, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$551:
+	movq	$156, 24(%rsp)
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
+	movq	$3, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$550:
+	movq	$3200, %r8
+	movq	$2664, %rsi
+	movl	72(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$24, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$549:
+	movq	$0, %rcx
+	movq	$1159, %rsi
+	movq	$3264, %rdx
+	movq	(%rsp), %rax
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$548:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
+	movq	$5, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$547:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -3829,120 +3831,120 @@ Lmctiny460896_240_37_3_handler_scalar__handle$552:
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$551:
+Lmctiny460896_240_37_3_handler_scalar__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	84(%rsp), %edi
 	movq	$0, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$550:
+Lmctiny460896_240_37_3_handler_scalar__handle$545:
 	movq	$1280, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$384, %rdx
+	movq	$384, %r11
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$549:
+Lmctiny460896_240_37_3_handler_scalar__handle$544:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$548:
+Lmctiny460896_240_37_3_handler_scalar__handle$543:
 	leaq	1472(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$1, %r11
+	movl	84(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$547:
-	movq	$3456, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$546:
-	leaq	232(%rsp), %rsp
-	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$545:
-	movq	$1857, %r8
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$542:
+	movq	$3456, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$156, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$544:
-	movq	$2013, %r8
-	movq	$3456, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$543:
-	movq	$3488, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$765, %r10
-	movl	84(%rsp), %r11d
+	movq	$577, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$542:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3488, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$541:
-	movq	$3200, %r8
-	movq	$3328, %rdx
-	movl	84(%rsp), %edi
+	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+	movq	$1, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$540:
-	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$1857, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$156, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$539:
+	movq	$2013, %r8
+	movq	$3456, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$538:
+	movq	$3488, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$765, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$537:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3488, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$536:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$535:
+	movq	$3222, %r8
+	movq	$2686, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$2, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$534:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3950,68 +3952,68 @@ Lmctiny460896_240_37_3_handler_scalar__handle$539:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$538:
+Lmctiny460896_240_37_3_handler_scalar__handle$533:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$537:
+Lmctiny460896_240_37_3_handler_scalar__handle$532:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$536:
-	movq	$1329, %r8
+	movq	$3936, %rcx
 	movq	$0, %rdx
+	movq	$1, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$531:
+	movq	$1329, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$156, %r10
+	movq	$3936, %rdx
+	movq	$156, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$535:
+Lmctiny460896_240_37_3_handler_scalar__handle$530:
 	movq	$1485, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$534:
+Lmctiny460896_240_37_3_handler_scalar__handle$529:
 	movq	$237, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$533:
+Lmctiny460896_240_37_3_handler_scalar__handle$528:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$532:
+Lmctiny460896_240_37_3_handler_scalar__handle$527:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4019,51 +4021,51 @@ Lmctiny460896_240_37_3_handler_scalar__handle$532:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$531:
+Lmctiny460896_240_37_3_handler_scalar__handle$526:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$530:
+Lmctiny460896_240_37_3_handler_scalar__handle$525:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$529:
-Lmctiny460896_240_37_3_handler_scalar__handle$528:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$515:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$525
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$525
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$526:
-Lmctiny460896_240_37_3_handler_scalar__handle$525:
-	movl	%ecx, 80(%rsp)
-	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$524:
+Lmctiny460896_240_37_3_handler_scalar__handle$523:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+Lmctiny460896_240_37_3_handler_scalar__handle$510:
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r11
+	lfence
+	movq	$0, %rax
+	cmpq	$772, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$520
+	cmpq	$772, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$520
+	movl	$0, %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$521:
+Lmctiny460896_240_37_3_handler_scalar__handle$520:
+	movl	%ecx, 80(%rsp)
+	movq	$2560, %r8
+	movq	$1152, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$128, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$519:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4071,7 +4073,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$524:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$523:
+Lmctiny460896_240_37_3_handler_scalar__handle$518:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -4080,7 +4082,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$523:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$522:
+Lmctiny460896_240_37_3_handler_scalar__handle$517:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -4089,67 +4091,67 @@ Lmctiny460896_240_37_3_handler_scalar__handle$522:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$521:
+Lmctiny460896_240_37_3_handler_scalar__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdi
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$520:
+Lmctiny460896_240_37_3_handler_scalar__handle$515:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$519:
+Lmctiny460896_240_37_3_handler_scalar__handle$514:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$518:
+Lmctiny460896_240_37_3_handler_scalar__handle$513:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$517:
-Lmctiny460896_240_37_3_handler_scalar__handle$516:
+Lmctiny460896_240_37_3_handler_scalar__handle$512:
+Lmctiny460896_240_37_3_handler_scalar__handle$511:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$472:
+Lmctiny460896_240_37_3_handler_scalar__handle$467:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$513
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$513
+	cmpq	$772, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$508
+	cmpq	$772, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$508
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$514:
-Lmctiny460896_240_37_3_handler_scalar__handle$513:
+Lmctiny460896_240_37_3_handler_scalar__handle$509:
+Lmctiny460896_240_37_3_handler_scalar__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$512:
+Lmctiny460896_240_37_3_handler_scalar__handle$507:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4157,7 +4159,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$512:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$511:
+Lmctiny460896_240_37_3_handler_scalar__handle$506:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -4166,7 +4168,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$511:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$510:
+Lmctiny460896_240_37_3_handler_scalar__handle$505:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -4175,104 +4177,104 @@ Lmctiny460896_240_37_3_handler_scalar__handle$510:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$509:
+Lmctiny460896_240_37_3_handler_scalar__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$502
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$497
 	movq	$3264, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$508:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$503
-Lmctiny460896_240_37_3_handler_scalar__handle$502:
+Lmctiny460896_240_37_3_handler_scalar__handle$503:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$498
+Lmctiny460896_240_37_3_handler_scalar__handle$497:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdi
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$507:
+Lmctiny460896_240_37_3_handler_scalar__handle$502:
 	movq	$2752, %r8
-	movq	$3680, %rdx
+	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$506:
-	movq	$2784, %r8
-	movq	$3584, %rdx
-	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$505:
-	movq	$3264, %rcx
-	movq	$2720, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$504:
-	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$503:
-	movq	$1312, %r8
-	movq	$1036, %rdx
-	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$220, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$501:
-	movq	$512, 24(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$500:
-	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2784, %r8
+	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$500:
+	movq	$3264, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %r11
+	movl	80(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$499:
+	leaq	232(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_scalar__handle$498:
+	movq	$1312, %r8
+	movq	$1036, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$220, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$496:
+	movq	$512, 24(%rsp)
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	80(%rsp), %edi
+	movq	$3, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$495:
+	movq	$3200, %r8
+	movq	$2664, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$24, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$494:
 	movq	$0, %rcx
 	movq	$1020, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$498:
+Lmctiny460896_240_37_3_handler_scalar__handle$493:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4281,52 +4283,52 @@ Lmctiny460896_240_37_3_handler_scalar__handle$498:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$497
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$492
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$497:
+Lmctiny460896_240_37_3_handler_scalar__handle$492:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdi
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$496:
+Lmctiny460896_240_37_3_handler_scalar__handle$491:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$495:
+Lmctiny460896_240_37_3_handler_scalar__handle$490:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %r11
+	movl	76(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$494:
+Lmctiny460896_240_37_3_handler_scalar__handle$489:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$493:
-	movq	$3456, %r8
+Lmctiny460896_240_37_3_handler_scalar__handle$488:
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r11
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$492:
+Lmctiny460896_240_37_3_handler_scalar__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4343,145 +4345,145 @@ Lmctiny460896_240_37_3_handler_scalar__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rcx
-	movq	$7307970448944885349, %rdi
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
 	movq	$121, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$491:
-	movq	$1532, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$490:
-	movq	$1564, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$489:
-	movq	$1596, %r8
-	movq	$3616, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$488:
-	movq	$3264, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$348, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$487:
-	leaq	232(%rsp), %rsp
-	movq	$2880, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$486:
-	movq	$2912, %r8
-	movq	$1312, %rdx
+	movq	$1532, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$485:
+	movq	$1564, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$484:
+	movq	$1596, %r8
+	movq	$3616, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$483:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$348, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$482:
+	leaq	232(%rsp), %rsp
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$481:
+	movq	$2912, %r8
+	movq	$1312, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3904, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$484:
-	movq	$3200, %r8
-	movq	$3328, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$483:
+Lmctiny460896_240_37_3_handler_scalar__handle$479:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$478:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$482:
+Lmctiny460896_240_37_3_handler_scalar__handle$477:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$481:
+Lmctiny460896_240_37_3_handler_scalar__handle$476:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$480:
+Lmctiny460896_240_37_3_handler_scalar__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$479:
+Lmctiny460896_240_37_3_handler_scalar__handle$474:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$478:
+Lmctiny460896_240_37_3_handler_scalar__handle$473:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4489,52 +4491,52 @@ Lmctiny460896_240_37_3_handler_scalar__handle$478:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$477:
+Lmctiny460896_240_37_3_handler_scalar__handle$472:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$476:
+Lmctiny460896_240_37_3_handler_scalar__handle$471:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$475:
-Lmctiny460896_240_37_3_handler_scalar__handle$474:
-Lmctiny460896_240_37_3_handler_scalar__handle$473:
+Lmctiny460896_240_37_3_handler_scalar__handle$470:
+Lmctiny460896_240_37_3_handler_scalar__handle$469:
+Lmctiny460896_240_37_3_handler_scalar__handle$468:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$432:
+Lmctiny460896_240_37_3_handler_scalar__handle$427:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$470
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$470
+	cmpq	$772, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$465
+	cmpq	$772, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$465
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$471:
-Lmctiny460896_240_37_3_handler_scalar__handle$470:
+Lmctiny460896_240_37_3_handler_scalar__handle$466:
+Lmctiny460896_240_37_3_handler_scalar__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$469:
+Lmctiny460896_240_37_3_handler_scalar__handle$464:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4542,7 +4544,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$469:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$468:
+Lmctiny460896_240_37_3_handler_scalar__handle$463:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -4551,7 +4553,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$468:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$467:
+Lmctiny460896_240_37_3_handler_scalar__handle$462:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -4560,104 +4562,104 @@ Lmctiny460896_240_37_3_handler_scalar__handle$467:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$466:
+Lmctiny460896_240_37_3_handler_scalar__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$459
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$454
 	movq	$3264, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$465:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$460
-Lmctiny460896_240_37_3_handler_scalar__handle$459:
+Lmctiny460896_240_37_3_handler_scalar__handle$460:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$455
+Lmctiny460896_240_37_3_handler_scalar__handle$454:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdi
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$464:
+Lmctiny460896_240_37_3_handler_scalar__handle$459:
 	movq	$2752, %r8
-	movq	$3680, %rdx
+	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$463:
-	movq	$2784, %r8
-	movq	$3584, %rdx
-	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$462:
-	movq	$3264, %rcx
-	movq	$2720, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$461:
-	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$460:
-	movq	$1312, %r8
-	movq	$1036, %rdx
-	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$220, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$458:
-	movq	$512, 24(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$457:
-	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2784, %r8
+	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$457:
+	movq	$3264, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %r11
+	movl	80(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$456:
+	leaq	232(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_scalar__handle$455:
+	movq	$1312, %r8
+	movq	$1036, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$220, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$453:
+	movq	$512, 24(%rsp)
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	80(%rsp), %edi
+	movq	$3, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$452:
+	movq	$3200, %r8
+	movq	$2664, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$24, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$451:
 	movq	$0, %rcx
 	movq	$1020, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$455:
+Lmctiny460896_240_37_3_handler_scalar__handle$450:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4666,52 +4668,52 @@ Lmctiny460896_240_37_3_handler_scalar__handle$455:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$454
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$449
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$454:
+Lmctiny460896_240_37_3_handler_scalar__handle$449:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdi
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$453:
+Lmctiny460896_240_37_3_handler_scalar__handle$448:
 	movq	$2752, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$452:
+Lmctiny460896_240_37_3_handler_scalar__handle$447:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %r11
+	movl	76(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$451:
+Lmctiny460896_240_37_3_handler_scalar__handle$446:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$450:
-	movq	$3456, %r8
+Lmctiny460896_240_37_3_handler_scalar__handle$445:
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r11
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$449:
+Lmctiny460896_240_37_3_handler_scalar__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4730,117 +4732,117 @@ Lmctiny460896_240_37_3_handler_scalar__handle$449:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$448:
+Lmctiny460896_240_37_3_handler_scalar__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$447:
+Lmctiny460896_240_37_3_handler_scalar__handle$442:
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$446:
+Lmctiny460896_240_37_3_handler_scalar__handle$441:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$445:
+Lmctiny460896_240_37_3_handler_scalar__handle$440:
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$444:
+Lmctiny460896_240_37_3_handler_scalar__handle$439:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$443:
+Lmctiny460896_240_37_3_handler_scalar__handle$438:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$442:
+Lmctiny460896_240_37_3_handler_scalar__handle$437:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$441:
-	movq	$1280, %r8
-	movq	$3040, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$81, %r10
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$440:
+Lmctiny460896_240_37_3_handler_scalar__handle$436:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$435:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$439:
+Lmctiny460896_240_37_3_handler_scalar__handle$434:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$438:
+Lmctiny460896_240_37_3_handler_scalar__handle$433:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4848,63 +4850,63 @@ Lmctiny460896_240_37_3_handler_scalar__handle$438:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$437:
+Lmctiny460896_240_37_3_handler_scalar__handle$432:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$436:
+Lmctiny460896_240_37_3_handler_scalar__handle$431:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$435:
-Lmctiny460896_240_37_3_handler_scalar__handle$434:
-Lmctiny460896_240_37_3_handler_scalar__handle$433:
-Lmctiny460896_240_37_3_handler_scalar__handle$431:
+Lmctiny460896_240_37_3_handler_scalar__handle$430:
+Lmctiny460896_240_37_3_handler_scalar__handle$429:
+Lmctiny460896_240_37_3_handler_scalar__handle$428:
+Lmctiny460896_240_37_3_handler_scalar__handle$426:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$363:
+Lmctiny460896_240_37_3_handler_scalar__handle$358:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$429
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$424
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$429:
+Lmctiny460896_240_37_3_handler_scalar__handle$424:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$427
-	cmpq	$1215, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$427
+	cmpq	$1209, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$422
+	cmpq	$1215, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$422
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$428:
-Lmctiny460896_240_37_3_handler_scalar__handle$427:
+Lmctiny460896_240_37_3_handler_scalar__handle$423:
+Lmctiny460896_240_37_3_handler_scalar__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$426:
+Lmctiny460896_240_37_3_handler_scalar__handle$421:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4912,7 +4914,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$426:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$425:
+Lmctiny460896_240_37_3_handler_scalar__handle$420:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -4921,7 +4923,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$425:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$424:
+Lmctiny460896_240_37_3_handler_scalar__handle$419:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -4930,88 +4932,88 @@ Lmctiny460896_240_37_3_handler_scalar__handle$424:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$423:
+Lmctiny460896_240_37_3_handler_scalar__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$422:
+Lmctiny460896_240_37_3_handler_scalar__handle$417:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	72(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$421:
+Lmctiny460896_240_37_3_handler_scalar__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$416
-Lmctiny460896_240_37_3_handler_scalar__handle$417:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$411
+Lmctiny460896_240_37_3_handler_scalar__handle$412:
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$420:
+Lmctiny460896_240_37_3_handler_scalar__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$419:
+Lmctiny460896_240_37_3_handler_scalar__handle$414:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$418:
+Lmctiny460896_240_37_3_handler_scalar__handle$413:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$416:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$417
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$411:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$412
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -5019,174 +5021,174 @@ Lmctiny460896_240_37_3_handler_scalar__handle$416:
 	movl	$0, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$411
-Lmctiny460896_240_37_3_handler_scalar__handle$412:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$406
+Lmctiny460896_240_37_3_handler_scalar__handle$407:
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$415:
+Lmctiny460896_240_37_3_handler_scalar__handle$410:
 	movl	%edi, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$414:
+Lmctiny460896_240_37_3_handler_scalar__handle$409:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$413:
+Lmctiny460896_240_37_3_handler_scalar__handle$408:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$411:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$412
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$406:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$410:
+Lmctiny460896_240_37_3_handler_scalar__handle$405:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$409:
+Lmctiny460896_240_37_3_handler_scalar__handle$404:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$408:
+Lmctiny460896_240_37_3_handler_scalar__handle$403:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$407:
+Lmctiny460896_240_37_3_handler_scalar__handle$402:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$406:
+Lmctiny460896_240_37_3_handler_scalar__handle$401:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %r11
+	movl	80(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$405:
+Lmctiny460896_240_37_3_handler_scalar__handle$400:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$404:
+Lmctiny460896_240_37_3_handler_scalar__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$403:
+Lmctiny460896_240_37_3_handler_scalar__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$402:
+Lmctiny460896_240_37_3_handler_scalar__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$401:
+Lmctiny460896_240_37_3_handler_scalar__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$400:
+Lmctiny460896_240_37_3_handler_scalar__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5197,58 +5199,58 @@ Lmctiny460896_240_37_3_handler_scalar__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	88(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$399:
+Lmctiny460896_240_37_3_handler_scalar__handle$394:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	76(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$398:
+Lmctiny460896_240_37_3_handler_scalar__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	80(%rsp), %edi
 	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$397:
+Lmctiny460896_240_37_3_handler_scalar__handle$392:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$396:
+Lmctiny460896_240_37_3_handler_scalar__handle$391:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$395:
+Lmctiny460896_240_37_3_handler_scalar__handle$390:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5257,29 +5259,29 @@ Lmctiny460896_240_37_3_handler_scalar__handle$395:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$394
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$389
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$394:
+Lmctiny460896_240_37_3_handler_scalar__handle$389:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	80(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	80(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$393:
+Lmctiny460896_240_37_3_handler_scalar__handle$388:
 	movq	$2880, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$392:
+Lmctiny460896_240_37_3_handler_scalar__handle$387:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5288,231 +5290,231 @@ Lmctiny460896_240_37_3_handler_scalar__handle$392:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$391:
+Lmctiny460896_240_37_3_handler_scalar__handle$386:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$390:
+Lmctiny460896_240_37_3_handler_scalar__handle$385:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$389:
+Lmctiny460896_240_37_3_handler_scalar__handle$384:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$388:
+Lmctiny460896_240_37_3_handler_scalar__handle$383:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$387:
+Lmctiny460896_240_37_3_handler_scalar__handle$382:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$386:
+Lmctiny460896_240_37_3_handler_scalar__handle$381:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$7306000111139709561, %rcx
-	movq	$499985379184, %rdi
+	movq	$7306000111139709561, %rdx
+	movq	$499985379184, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$385:
+Lmctiny460896_240_37_3_handler_scalar__handle$380:
 	movq	$2752, %rcx
-	movq	$1280, %rdx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r11d
+	movq	$1184, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$384:
+Lmctiny460896_240_37_3_handler_scalar__handle$379:
 	leaq	232(%rsp), %rsp
 	movq	$2784, %rcx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %r10
-	movl	84(%rsp), %r11d
+	movq	$1088, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$383:
+Lmctiny460896_240_37_3_handler_scalar__handle$378:
 	leaq	232(%rsp), %rsp
 	movq	$2816, %r8
-	movq	$3584, %rdx
+	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$382:
+Lmctiny460896_240_37_3_handler_scalar__handle$377:
 	movq	$2880, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %r10
-	movl	84(%rsp), %r11d
+	movq	$128, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$381:
+Lmctiny460896_240_37_3_handler_scalar__handle$376:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r8
-	movq	$3360, %rdx
+	movq	$3360, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$380:
-	movq	$2752, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$379:
-	movq	$2784, %r8
-	movq	$2664, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$378:
-	movq	$3424, %rcx
-	movq	$2720, %rdx
-	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$377:
-	leaq	232(%rsp), %rsp
-	movq	$1280, %r8
-	movq	$3040, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$81, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$376:
-	movq	$1361, %r8
-	movq	$3328, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$375:
-	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$2752, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$374:
+	movq	$2784, %r8
+	movq	$2664, %rsi
+	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$373:
+	movq	$3424, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$86, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$372:
+	leaq	232(%rsp), %rsp
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$371:
+	movq	$1361, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$370:
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$369:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$769, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$373:
+Lmctiny460896_240_37_3_handler_scalar__handle$368:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rcx
-	movq	$3424, %r9
+	movq	$3424, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$372:
+Lmctiny460896_240_37_3_handler_scalar__handle$367:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$371:
+Lmctiny460896_240_37_3_handler_scalar__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$370:
+Lmctiny460896_240_37_3_handler_scalar__handle$365:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$369:
+Lmctiny460896_240_37_3_handler_scalar__handle$364:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5520,62 +5522,62 @@ Lmctiny460896_240_37_3_handler_scalar__handle$369:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$368:
+Lmctiny460896_240_37_3_handler_scalar__handle$363:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$367:
+Lmctiny460896_240_37_3_handler_scalar__handle$362:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$366:
-Lmctiny460896_240_37_3_handler_scalar__handle$365:
-Lmctiny460896_240_37_3_handler_scalar__handle$364:
+Lmctiny460896_240_37_3_handler_scalar__handle$361:
+Lmctiny460896_240_37_3_handler_scalar__handle$360:
+Lmctiny460896_240_37_3_handler_scalar__handle$359:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$317:
+Lmctiny460896_240_37_3_handler_scalar__handle$312:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$362
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$357
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$362:
+Lmctiny460896_240_37_3_handler_scalar__handle$357:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$360
-	cmpq	$1230, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$360
+	cmpq	$1224, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$355
+	cmpq	$1230, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$355
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$361:
-Lmctiny460896_240_37_3_handler_scalar__handle$360:
+Lmctiny460896_240_37_3_handler_scalar__handle$356:
+Lmctiny460896_240_37_3_handler_scalar__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$359:
+Lmctiny460896_240_37_3_handler_scalar__handle$354:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -5583,7 +5585,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$359:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$358:
+Lmctiny460896_240_37_3_handler_scalar__handle$353:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -5592,7 +5594,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$358:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$357:
+Lmctiny460896_240_37_3_handler_scalar__handle$352:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -5601,88 +5603,88 @@ Lmctiny460896_240_37_3_handler_scalar__handle$357:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$356:
+Lmctiny460896_240_37_3_handler_scalar__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$355:
+Lmctiny460896_240_37_3_handler_scalar__handle$350:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	80(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$354:
+Lmctiny460896_240_37_3_handler_scalar__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$349
-Lmctiny460896_240_37_3_handler_scalar__handle$350:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$344
+Lmctiny460896_240_37_3_handler_scalar__handle$345:
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$353:
+Lmctiny460896_240_37_3_handler_scalar__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$352:
+Lmctiny460896_240_37_3_handler_scalar__handle$347:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$351:
+Lmctiny460896_240_37_3_handler_scalar__handle$346:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$349:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$350
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$344:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$345
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -5690,174 +5692,174 @@ Lmctiny460896_240_37_3_handler_scalar__handle$349:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$344
-Lmctiny460896_240_37_3_handler_scalar__handle$345:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$339
+Lmctiny460896_240_37_3_handler_scalar__handle$340:
+	movq	%rcx, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$348:
+Lmctiny460896_240_37_3_handler_scalar__handle$343:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$347:
+Lmctiny460896_240_37_3_handler_scalar__handle$342:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$346:
+Lmctiny460896_240_37_3_handler_scalar__handle$341:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$344:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$345
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$339:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$343:
+Lmctiny460896_240_37_3_handler_scalar__handle$338:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$342:
+Lmctiny460896_240_37_3_handler_scalar__handle$337:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	88(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$341:
+Lmctiny460896_240_37_3_handler_scalar__handle$336:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$340:
+Lmctiny460896_240_37_3_handler_scalar__handle$335:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$339:
+Lmctiny460896_240_37_3_handler_scalar__handle$334:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %r11
+	movl	88(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$338:
+Lmctiny460896_240_37_3_handler_scalar__handle$333:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$337:
+Lmctiny460896_240_37_3_handler_scalar__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$336:
+Lmctiny460896_240_37_3_handler_scalar__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$335:
+Lmctiny460896_240_37_3_handler_scalar__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$334:
+Lmctiny460896_240_37_3_handler_scalar__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$333:
+Lmctiny460896_240_37_3_handler_scalar__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5868,58 +5870,58 @@ Lmctiny460896_240_37_3_handler_scalar__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$332:
+Lmctiny460896_240_37_3_handler_scalar__handle$327:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	92(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	92(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$331:
+Lmctiny460896_240_37_3_handler_scalar__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	88(%rsp), %edi
 	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$330:
+Lmctiny460896_240_37_3_handler_scalar__handle$325:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$329:
+Lmctiny460896_240_37_3_handler_scalar__handle$324:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$328:
+Lmctiny460896_240_37_3_handler_scalar__handle$323:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5928,29 +5930,29 @@ Lmctiny460896_240_37_3_handler_scalar__handle$328:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$327
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$322
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$327:
+Lmctiny460896_240_37_3_handler_scalar__handle$322:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	88(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$326:
+Lmctiny460896_240_37_3_handler_scalar__handle$321:
 	movq	$2880, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$325:
+Lmctiny460896_240_37_3_handler_scalar__handle$320:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5960,23 +5962,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$325:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	$1184, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$324:
+Lmctiny460896_240_37_3_handler_scalar__handle$319:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$323:
+Lmctiny460896_240_37_3_handler_scalar__handle$318:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5984,62 +5986,62 @@ Lmctiny460896_240_37_3_handler_scalar__handle$323:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$322:
+Lmctiny460896_240_37_3_handler_scalar__handle$317:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$321:
+Lmctiny460896_240_37_3_handler_scalar__handle$316:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$320:
-Lmctiny460896_240_37_3_handler_scalar__handle$319:
-Lmctiny460896_240_37_3_handler_scalar__handle$318:
+Lmctiny460896_240_37_3_handler_scalar__handle$315:
+Lmctiny460896_240_37_3_handler_scalar__handle$314:
+Lmctiny460896_240_37_3_handler_scalar__handle$313:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$271:
+Lmctiny460896_240_37_3_handler_scalar__handle$266:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$316
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$311
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$316:
+Lmctiny460896_240_37_3_handler_scalar__handle$311:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$314
-	cmpq	$1215, %rdx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$314
+	cmpq	$1209, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$309
+	cmpq	$1215, %r11
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$309
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$315:
-Lmctiny460896_240_37_3_handler_scalar__handle$314:
+Lmctiny460896_240_37_3_handler_scalar__handle$310:
+Lmctiny460896_240_37_3_handler_scalar__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$313:
+Lmctiny460896_240_37_3_handler_scalar__handle$308:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -6047,7 +6049,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$313:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$312:
+Lmctiny460896_240_37_3_handler_scalar__handle$307:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -6056,7 +6058,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$312:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$311:
+Lmctiny460896_240_37_3_handler_scalar__handle$306:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -6065,146 +6067,146 @@ Lmctiny460896_240_37_3_handler_scalar__handle$311:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$310:
+Lmctiny460896_240_37_3_handler_scalar__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$309:
+Lmctiny460896_240_37_3_handler_scalar__handle$304:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	80(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$308:
+Lmctiny460896_240_37_3_handler_scalar__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$303
-Lmctiny460896_240_37_3_handler_scalar__handle$304:
-	movq	%rax, 32(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$298
+Lmctiny460896_240_37_3_handler_scalar__handle$299:
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$307:
+Lmctiny460896_240_37_3_handler_scalar__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3904, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$306:
+Lmctiny460896_240_37_3_handler_scalar__handle$301:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$305:
+Lmctiny460896_240_37_3_handler_scalar__handle$300:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$303:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$304
+	movq	$0, %rax
+	incq	%rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$298:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$299
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	80(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$302:
+Lmctiny460896_240_37_3_handler_scalar__handle$297:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	100(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$301:
+Lmctiny460896_240_37_3_handler_scalar__handle$296:
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$300:
+Lmctiny460896_240_37_3_handler_scalar__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
 	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$299:
+Lmctiny460896_240_37_3_handler_scalar__handle$294:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$298:
+Lmctiny460896_240_37_3_handler_scalar__handle$293:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$297:
+Lmctiny460896_240_37_3_handler_scalar__handle$292:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6214,204 +6216,204 @@ Lmctiny460896_240_37_3_handler_scalar__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$7021147434708525689, %rcx
-	movq	$8747515638372985699, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$296:
-	movq	$1312, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$295:
-	movq	$1344, %r8
-	movq	$0, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$1088, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$294:
-	movq	$2432, %r8
-	movq	$3584, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$293:
-	movq	$3264, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$292:
-	leaq	232(%rsp), %rsp
-	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$7021147434708525689, %rdx
+	movq	$8747515638372985699, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$291:
-	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$1312, %r8
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$290:
-	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$1344, %r8
+	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$1088, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$289:
-	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2432, %r8
+	movq	$3584, %rsi
+	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	84(%rsp), %r11d
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$288:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$1184, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$288:
+Lmctiny460896_240_37_3_handler_scalar__handle$287:
+	leaq	232(%rsp), %rsp
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %r8
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$286:
+	movq	$2752, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$285:
+	movq	$2784, %r8
+	movq	$3296, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$284:
+	movq	$3456, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$283:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$287:
+Lmctiny460896_240_37_3_handler_scalar__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$286:
+Lmctiny460896_240_37_3_handler_scalar__handle$281:
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$285:
+Lmctiny460896_240_37_3_handler_scalar__handle$280:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$284:
+Lmctiny460896_240_37_3_handler_scalar__handle$279:
 	movq	$3200, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$283:
+Lmctiny460896_240_37_3_handler_scalar__handle$278:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$282:
+Lmctiny460896_240_37_3_handler_scalar__handle$277:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$281:
+Lmctiny460896_240_37_3_handler_scalar__handle$276:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$280:
-	movq	$1280, %r8
-	movq	$3040, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$81, %r10
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$279:
+Lmctiny460896_240_37_3_handler_scalar__handle$275:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$274:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$278:
+Lmctiny460896_240_37_3_handler_scalar__handle$273:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$277:
+Lmctiny460896_240_37_3_handler_scalar__handle$272:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -6419,62 +6421,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$277:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$276:
+Lmctiny460896_240_37_3_handler_scalar__handle$271:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$275:
+Lmctiny460896_240_37_3_handler_scalar__handle$270:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$274:
-Lmctiny460896_240_37_3_handler_scalar__handle$273:
-Lmctiny460896_240_37_3_handler_scalar__handle$272:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$270
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$270:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$269
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$269:
-	movl	%ecx, 100(%rsp)
-	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	100(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$128, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$268:
+Lmctiny460896_240_37_3_handler_scalar__handle$267:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+Lmctiny460896_240_37_3_handler_scalar__handle$244:
+	movq	$16, 24(%rsp)
+	movq	$2560, %r8
+	movq	$1152, %rsi
+	movl	64(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$128, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$265:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$267:
+Lmctiny460896_240_37_3_handler_scalar__handle$264:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -6483,7 +6472,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$267:
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$266:
+Lmctiny460896_240_37_3_handler_scalar__handle$263:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -6492,210 +6481,197 @@ Lmctiny460896_240_37_3_handler_scalar__handle$266:
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$265:
+Lmctiny460896_240_37_3_handler_scalar__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
-	movq	$2610, %rdx
+	movq	$2610, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$264:
+Lmctiny460896_240_37_3_handler_scalar__handle$261:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	100(%rsp), %edi
 	movq	$65279, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$263:
+Lmctiny460896_240_37_3_handler_scalar__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$258
-Lmctiny460896_240_37_3_handler_scalar__handle$259:
-	movq	%rax, 40(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$255
+Lmctiny460896_240_37_3_handler_scalar__handle$256:
+	movq	%rcx, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2609, %rdx
+	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$262:
+Lmctiny460896_240_37_3_handler_scalar__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$261:
+Lmctiny460896_240_37_3_handler_scalar__handle$258:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$260:
+Lmctiny460896_240_37_3_handler_scalar__handle$257:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$258:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$259
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$257:
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$256:
-	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$255:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$256
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	100(%rsp), %edi
+	movq	$1, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$254:
+	movq	(%rsp), %rax
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
+	movq	$2, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$253:
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	80(%rsp), %edi
+	movq	$8295764028739052397, %r8
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$252:
 	movq	$2752, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$254:
+Lmctiny460896_240_37_3_handler_scalar__handle$251:
 	movq	$3232, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	80(%rsp), %r11d
+	movq	$64, %r11
+	movl	80(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$253:
+Lmctiny460896_240_37_3_handler_scalar__handle$250:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
-	movq	$2610, %rdx
+	movq	$2610, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$252:
+Lmctiny460896_240_37_3_handler_scalar__handle$249:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	80(%rsp), %edi
 	movq	$1793, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$251:
+Lmctiny460896_240_37_3_handler_scalar__handle$248:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$250:
+Lmctiny460896_240_37_3_handler_scalar__handle$247:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$16, %r10
+	movq	$3936, %rdx
+	movq	$16, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$249:
-Lmctiny460896_240_37_3_handler_scalar__handle$248:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$246
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$246:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$245
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+Lmctiny460896_240_37_3_handler_scalar__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	72(%rsp), %edi
+	movq	$1152, %rsi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$244:
+Lmctiny460896_240_37_3_handler_scalar__handle$243:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	72(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$243:
+Lmctiny460896_240_37_3_handler_scalar__handle$242:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
@@ -6704,7 +6680,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$243:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$242:
+Lmctiny460896_240_37_3_handler_scalar__handle$241:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
@@ -6713,494 +6689,419 @@ Lmctiny460896_240_37_3_handler_scalar__handle$242:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$241:
+Lmctiny460896_240_37_3_handler_scalar__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2610, %rdx
+	movq	$2610, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$240:
+Lmctiny460896_240_37_3_handler_scalar__handle$239:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	72(%rsp), %edi
 	movq	$65535, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$239:
+Lmctiny460896_240_37_3_handler_scalar__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$234
-Lmctiny460896_240_37_3_handler_scalar__handle$235:
-	movq	%rax, 40(%rsp)
+	movq	$0, %rcx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$233
+Lmctiny460896_240_37_3_handler_scalar__handle$234:
+	movq	%rcx, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2609, %rdx
+	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$238:
+Lmctiny460896_240_37_3_handler_scalar__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$237:
+Lmctiny460896_240_37_3_handler_scalar__handle$236:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$236:
+Lmctiny460896_240_37_3_handler_scalar__handle$235:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_scalar__handle$234:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$235
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$233:
+	cmpq	$9, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$234
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
+	movq	$1, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdi
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	80(%rsp), %edi
+	movq	$2, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$231:
-	movq	$2752, %r8
-	movq	$2880, %rdx
-	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$230:
-	movq	$3232, %rcx
-	movq	$2720, %rdx
-	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	100(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$229:
-	leaq	232(%rsp), %rsp
-	movq	$3200, %r8
-	movq	$2610, %rdx
+	movq	$32, %r11
 	movl	100(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$228:
-	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1793, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$8295764028739052397, %r8
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$230:
+	movq	$2752, %r8
+	movq	$2880, %rsi
+	movl	100(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$229:
+	movq	$3232, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$64, %r11
+	movl	100(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$228:
+	leaq	232(%rsp), %rsp
+	movq	$3200, %r8
+	movq	$2610, %rsi
+	movl	100(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$227:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	100(%rsp), %edi
+	movq	$1793, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$226:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$226:
+Lmctiny460896_240_37_3_handler_scalar__handle$225:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
-	movq	$3456, %rdx
+	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$16, %r10
+	movq	$3936, %rdx
+	movq	$16, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$225:
 Lmctiny460896_240_37_3_handler_scalar__handle$224:
+Lmctiny460896_240_37_3_handler_scalar__handle$223:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$213:
+Lmctiny460896_240_37_3_handler_scalar__handle$212:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$222
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$222:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$221
+	cmpq	$0, %r11
+	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$221
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$221:
+	cmpq	$1179, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$220
+	movl	$0, %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$220:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$220
-	movq	$1179, %rdx
-Lmctiny460896_240_37_3_handler_scalar__handle$220:
-	movq	%rdx, 24(%rsp)
+	cmpq	$1179, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$219
+	movq	$1179, %r11
+Lmctiny460896_240_37_3_handler_scalar__handle$219:
+	movq	%r11, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$219:
+Lmctiny460896_240_37_3_handler_scalar__handle$218:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1537, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$218:
+Lmctiny460896_240_37_3_handler_scalar__handle$217:
 	movq	$1227, %r8
 	movq	$1280, %rcx
-	movq	$3520, %r9
+	movq	$3520, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$217:
+Lmctiny460896_240_37_3_handler_scalar__handle$216:
 	leaq	752(%rsp), %rsp
 	movq	$1243, %r8
-	movq	$3552, %rdx
+	movq	$3552, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$13, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$216:
-	movq	$1256, %r8
-	movq	$3200, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$13, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$215:
-Lmctiny460896_240_37_3_handler_scalar__handle$214:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$201:
+	movq	$1256, %r8
+	movq	$3200, %rsi
+	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	64(%rsp), %r10d
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$24, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$214:
+Lmctiny460896_240_37_3_handler_scalar__handle$213:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+Lmctiny460896_240_37_3_handler_scalar__handle$200:
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	64(%rsp), %edi
 	movq	$8295764028739052397, %r8
-	movq	$8295751938406052709, %rcx
-	movq	$7366004, %rdi
+	movq	$8295751938406052709, %rdx
+	movq	$7366004, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$212:
-	movq	$2752, %r8
-	movq	$3520, %rdx
-	movl	64(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$211:
-	movq	$2784, %r8
-	movq	$3328, %rdx
+	movq	$2752, %r8
+	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$210:
-	movq	$2880, %rcx
-	movq	$2720, %rdx
+	movq	$2784, %r8
+	movq	$3328, %rsi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	64(%rsp), %r11d
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$209:
+	movq	$2880, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$86, %r11
+	movl	64(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$209:
+Lmctiny460896_240_37_3_handler_scalar__handle$208:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$208:
-	movq	$3200, %r8
-	movq	$3328, %rdx
-	movl	64(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$207:
-	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	64(%rsp), %r10d
-	movq	$1793, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$206:
-	movq	$3040, %r8
-	movq	$3328, %rdx
+	movq	$3200, %r8
+	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$206:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	64(%rsp), %edi
+	movq	$1793, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$205:
+	movq	$3040, %r8
+	movq	$3328, %rsi
+	movl	64(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$204:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	64(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	64(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$204:
+Lmctiny460896_240_37_3_handler_scalar__handle$203:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$203:
+Lmctiny460896_240_37_3_handler_scalar__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$202:
+Lmctiny460896_240_37_3_handler_scalar__handle$201:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$176:
+Lmctiny460896_240_37_3_handler_scalar__handle$187:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$200
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$200:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$199
+	cmpq	$168, %r11
+	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$199
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$199:
+	cmpq	$1232, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$198
+	movl	$0, %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$198:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$198
-	movq	$168, %rdx
-Lmctiny460896_240_37_3_handler_scalar__handle$198:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$197
-	movq	$1232, %rdx
+	cmpq	$168, %r11
+	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$197
+	movq	$168, %r11
 Lmctiny460896_240_37_3_handler_scalar__handle$197:
-	addq	$-143, %rdx
-	movq	%rdx, 24(%rsp)
-	addq	$-25, %rdx
-	movq	%rdx, 32(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$6, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+	cmpq	$1232, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$196
+	movq	$1232, %r11
 Lmctiny460896_240_37_3_handler_scalar__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
+	addq	$-143, %r11
+	movq	%r11, 24(%rsp)
+	addq	$-25, %r11
+	movq	%r11, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$195:
-	movl	%edi, 72(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
 	movq	$7, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$128, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rcx
-	movq	$128038972256613, %rdi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rdx
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$103, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$189:
-	movq	$3264, %rcx
-	movq	$1280, %rdx
-	movq	(%rsp), %rax
-	movq	$199, %r10
-	movl	72(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$188:
-	leaq	232(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_scalar__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$187:
+Lmctiny460896_240_37_3_handler_scalar__handle$194:
 	movq	$0, %rcx
 	movq	$1137, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$186:
+Lmctiny460896_240_37_3_handler_scalar__handle$193:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
@@ -7211,7 +7112,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$186:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$185:
+Lmctiny460896_240_37_3_handler_scalar__handle$192:
 	movl	%edi, 100(%rsp)
 	movq	$1, %rbp
 	movq	(%rsp), %rax
@@ -7221,7 +7122,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$185:
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$184:
+Lmctiny460896_240_37_3_handler_scalar__handle$191:
 	movl	%edi, 100(%rsp)
 	movq	$0, %rbp
 	movq	(%rsp), %rax
@@ -7230,7 +7131,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$184:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$183:
+Lmctiny460896_240_37_3_handler_scalar__handle$190:
 	movl	%edi, 72(%rsp)
 	movq	$1, %rbp
 	movq	(%rsp), %rax
@@ -7240,72 +7141,128 @@ Lmctiny460896_240_37_3_handler_scalar__handle$183:
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$182:
+Lmctiny460896_240_37_3_handler_scalar__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$188:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+Lmctiny460896_240_37_3_handler_scalar__handle$174:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rcx
-	movq	$2037149797, %rdi
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	64(%rsp), %edi
+	movq	$6, %r8
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$186:
+	movq	$2912, %r10
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %r11
+	movl	64(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$8295764028739052397, %r8
+	movq	$8223694344368124773, %rdx
+	movq	$128038972256613, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$181:
-	movq	$2752, %r8
-	movq	$3264, %rdx
-	movl	84(%rsp), %edi
+	movq	$3264, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$180:
-	movq	$2784, %r8
-	movq	$2664, %rdx
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$3936, %rcx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$179:
-	movq	$3520, %rcx
-	movq	$2720, %rdx
-	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	84(%rsp), %r11d
+	movq	$199, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$178:
+Lmctiny460896_240_37_3_handler_scalar__handle$180:
 	leaq	232(%rsp), %rsp
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$8295764028739052397, %r8
+	movq	$8223694344368124773, %rdx
+	movq	$2037149797, %rsi
+	movq	$0, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$179:
+	movq	$2752, %r8
+	movq	$3264, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$178:
+	movq	$2784, %r8
+	movq	$1256, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$177:
+	movq	$3520, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$86, %r11
+	movl	84(%rsp), %r8d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$176:
+	leaq	232(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_scalar__handle$175:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$175
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$175:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$174
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
-	movl	100(%rsp), %edi
+	movq	$1152, %rsi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$173:
 	movq	$2686, %rbp
@@ -7313,7 +7270,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$173:
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$172:
 	movl	%edi, 100(%rsp)
@@ -7336,40 +7293,40 @@ Lmctiny460896_240_37_3_handler_scalar__handle$171:
 Lmctiny460896_240_37_3_handler_scalar__handle$170:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
-	movq	$2561, %rdx
+	movq	$2561, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	100(%rsp), %edi
 	movq	$1793, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$168:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$163
 Lmctiny460896_240_37_3_handler_scalar__handle$164:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -7380,22 +7337,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$167:
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$166:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$165:
@@ -7404,32 +7361,32 @@ Lmctiny460896_240_37_3_handler_scalar__handle$165:
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$163:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	100(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$161:
@@ -7437,24 +7394,24 @@ Lmctiny460896_240_37_3_handler_scalar__handle$160:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %rdx
+	cmpq	$1045, %r11
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$157
-	cmpq	$1045, %rdx
+	cmpq	$1045, %r11
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$157
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$158:
 Lmctiny460896_240_37_3_handler_scalar__handle$157:
 	movl	%ecx, 96(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$156:
 	movq	$2686, %rbp
@@ -7508,40 +7465,40 @@ Lmctiny460896_240_37_3_handler_scalar__handle$151:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	72(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$149:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$144
 Lmctiny460896_240_37_3_handler_scalar__handle$145:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -7552,22 +7509,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$148:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$147:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$146:
@@ -7576,12 +7533,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$146:
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$144:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$145
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7590,18 +7547,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$139
 Lmctiny460896_240_37_3_handler_scalar__handle$140:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -7612,22 +7569,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$143:
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$142:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$141:
@@ -7636,76 +7593,76 @@ Lmctiny460896_240_37_3_handler_scalar__handle$141:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$139:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$140
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$138:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$136:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$135:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$134:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %r11
+	movl	80(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$133:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$132:
@@ -7713,49 +7670,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$132:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$128:
 	movl	72(%rsp), %ecx
@@ -7768,55 +7725,55 @@ Lmctiny460896_240_37_3_handler_scalar__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	96(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	100(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$126:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
 	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$125:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$124:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$123:
@@ -7832,10 +7789,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$123:
 Lmctiny460896_240_37_3_handler_scalar__handle$122:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$89
 Lmctiny460896_240_37_3_handler_scalar__handle$90:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -7860,41 +7817,41 @@ Lmctiny460896_240_37_3_handler_scalar__handle$90:
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2720, %r8
-	movq	$3776, %rdx
+	movq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$121:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3264, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$120:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$0, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$119:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %r11
+	movl	76(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$118:
@@ -7905,41 +7862,41 @@ Lmctiny460896_240_37_3_handler_scalar__handle$112:
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rdx
+	movq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$117:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3264, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$116:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$0, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$115:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %r11
+	movl	76(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$114:
@@ -7967,13 +7924,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$111:
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$2664, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$24, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$109:
 	movq	$3222, %r8
@@ -8001,33 +7958,33 @@ Lmctiny460896_240_37_3_handler_scalar__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
+	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
 	imulq	$308, %rax, %rax
-	addq	%rax, %rdx
+	addq	%rax, %rsi
 	movl	$-1, %edi
 	shrl	$18, %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$22, %rcx
-	movq	$22, %r10
+	movq	$3936, %rcx
+	movq	$22, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$106:
 	movl	$0, 92(%rsp)
 	movl	$0, 88(%rsp)
 	movq	$5, 48(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$101
 Lmctiny460896_240_37_3_handler_scalar__handle$102:
-	movq	%rax, 56(%rsp)
+	movq	%rcx, 56(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2741, %rdx
+	movq	$2741, %rsi
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -8038,22 +7995,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$105:
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3424, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$104:
 	movq	$2880, %rcx
 	movq	$2725, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	48(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	48(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$103:
@@ -8062,12 +8019,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$103:
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %rax
+	movq	56(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$101:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$102
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8075,13 +8032,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$101:
 	movq	40(%rsp), %rax
 	imulq	$70, %rax, %rax
 	addq	%rax, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	$-1, %edi
 	shrl	$18, %edi
 	movq	(%rsp), %rax
-	movq	$5, %rsi
-	movq	$3936, %rcx
-	movq	$5, %r10
+	movq	$5, %rcx
+	movq	$3936, %rdx
+	movq	$5, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$100:
 	movq	$3222, %r8
@@ -8110,26 +8067,26 @@ Lmctiny460896_240_37_3_handler_scalar__handle$99:
 	cmpl	$0, %r8d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	96(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$98:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$96
 Lmctiny460896_240_37_3_handler_scalar__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	96(%rsp), %edi
 	movq	$4, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$97:
@@ -8150,28 +8107,28 @@ Lmctiny460896_240_37_3_handler_scalar__handle$92:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$91:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$89:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	84(%rsp), %edi
 	movq	$0, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$88:
 	movq	$0, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$384, %rdx
+	movq	$384, %r11
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -8195,51 +8152,51 @@ Lmctiny460896_240_37_3_handler_scalar__handle$86:
 Lmctiny460896_240_37_3_handler_scalar__handle$85:
 	leaq	1752(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$84:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$83:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$81:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$80:
@@ -8247,41 +8204,41 @@ Lmctiny460896_240_37_3_handler_scalar__handle$80:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$79:
 	movq	$1280, %r8
-	movq	$3040, %rdx
+	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$81, %r10
+	movq	$3936, %rdx
+	movq	$81, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$78:
 	movq	$95, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$77:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$76:
 	movq	$3222, %r8
@@ -8294,46 +8251,46 @@ Lmctiny460896_240_37_3_handler_scalar__handle$76:
 Lmctiny460896_240_37_3_handler_scalar__handle$75:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$74:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$73:
 Lmctiny460896_240_37_3_handler_scalar__handle$72:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %rdx
+	cmpq	$1231, %r11
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$69
-	cmpq	$1231, %rdx
+	cmpq	$1231, %r11
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$69
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$70:
 Lmctiny460896_240_37_3_handler_scalar__handle$69:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rdx
+	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$128, %r10
+	movq	$3936, %rdx
+	movq	$128, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$68:
 	movq	$2686, %rbp
@@ -8363,10 +8320,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$66:
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$65:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r8
+	movq	$2583, %r10
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdx
+	movq	$103, %r11
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8401,40 +8358,40 @@ Lmctiny460896_240_37_3_handler_scalar__handle$62:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	88(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$60:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$55
 Lmctiny460896_240_37_3_handler_scalar__handle$56:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -8445,22 +8402,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$59:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$58:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$57:
@@ -8469,12 +8426,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$57:
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$55:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$56
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8483,18 +8440,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$50
 Lmctiny460896_240_37_3_handler_scalar__handle$51:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -8505,22 +8462,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$54:
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$53:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r9
+	movq	$3232, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$52:
@@ -8529,76 +8486,76 @@ Lmctiny460896_240_37_3_handler_scalar__handle$52:
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$50:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$51
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rdx
+	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$49:
 	movq	$3296, %r8
-	movq	$2912, %rdx
+	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rsi
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %r11
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdi
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$47:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$46:
 	movq	$2784, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$45:
 	movq	$3456, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	84(%rsp), %r11d
+	movq	$96, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$44:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$43:
@@ -8606,49 +8563,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$43:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3776, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3840, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3808, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3872, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$32, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$39:
 	movl	88(%rsp), %ecx
@@ -8658,51 +8615,51 @@ Lmctiny460896_240_37_3_handler_scalar__handle$39:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2880, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$38:
 	movq	$2912, %r8
-	movq	$3296, %rdx
+	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$37:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
-	movq	$3936, %rsi
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	84(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r9
+	movq	$3392, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$34:
@@ -8710,66 +8667,66 @@ Lmctiny460896_240_37_3_handler_scalar__handle$34:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$33:
 	movq	$2720, %r8
-	movq	$3360, %rdx
+	movq	$3360, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$32:
 	movq	$2752, %r8
-	movq	$3264, %rdx
+	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$31:
 	movq	$2784, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$0, %r10
+	movq	$3936, %rdx
+	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$30:
 	movq	$3424, %rcx
-	movq	$2720, %rdx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %r11
+	movl	84(%rsp), %r8d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r11
-	movq	$3936, %rsi
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$3200, %r10
+	movq	$3936, %rcx
+	movq	$24, %r11
+	movl	84(%rsp), %edi
 	movq	$0, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$28:
 	movq	$1280, %rcx
-	movq	$3296, %r9
+	movq	$3296, %rdx
 	movq	(%rsp), %rax
-	movq	$384, %rdx
+	movq	$384, %r11
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -8850,67 +8807,67 @@ Lmctiny460896_240_37_3_handler_scalar__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	72(%rsp), %edi
 	movq	$1, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	96(%rsp), %edi
 	movq	$2, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$25:
 	movq	$3264, %r8
-	movq	$-672, %rdx
+	movq	$-672, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$24:
 	movq	$3040, %r8
-	movq	$-896, %rdx
+	movq	$-896, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$81, %r10
+	movq	$3936, %rdx
+	movq	$81, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$23:
 	movq	$3424, %r8
-	movq	$-512, %rdx
+	movq	$-512, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$22:
 	movq	$1280, %r8
-	movq	$-2656, %rdx
+	movq	$-2656, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$384, %r10
+	movq	$3936, %rdx
+	movq	$384, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$21:
-	movq	$2687, %r8
+	movq	$2687, %r10
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdx
+	movq	$1, %r11
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8931,42 +8888,42 @@ Lmctiny460896_240_37_3_handler_scalar__handle$20:
 Lmctiny460896_240_37_3_handler_scalar__handle$19:
 	leaq	1472(%rsp), %rsp
 	movq	$1280, %r8
-	movq	$-2656, %rdx
+	movq	$-2656, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$30, %r10
+	movq	$3936, %rdx
+	movq	$30, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rsi
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %r11
+	movl	84(%rsp), %edi
 	movq	$3, %r8
-	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$17:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$16:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$15:
@@ -8979,30 +8936,30 @@ Lmctiny460896_240_37_3_handler_scalar__handle$15:
 Lmctiny460896_240_37_3_handler_scalar__handle$14:
 	leaq	1184(%rsp), %rsp
 	movq	$1280, %r8
-	movq	$3040, %rdx
+	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$81, %r10
+	movq	$3936, %rdx
+	movq	$81, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$13:
 	movq	$3200, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$12:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$11:
 	movq	$3222, %r8
@@ -9016,11 +8973,11 @@ Lmctiny460896_240_37_3_handler_scalar__handle$10:
 	movq	$5, 24(%rsp)
 	movq	$1366, %r8
 	movq	$2880, %rcx
-	movq	$3424, %r9
+	movq	$3424, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$9:
@@ -9028,32 +8985,32 @@ Lmctiny460896_240_37_3_handler_scalar__handle$9:
 	movq	$9, 24(%rsp)
 	movq	$1382, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdx
-	addq	$3744, %rdx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
-	movq	$0, %rcx
-	movq	$1, %r10
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$8:
 	movq	$103, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rdx
+	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$22, %r10
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$7:
 	movq	$3222, %r8
-	movq	$2686, %rdx
+	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$2, %r10
+	movq	$3936, %rdx
+	movq	$2, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$6:
 	movq	$3222, %r8
@@ -9066,22 +9023,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$6:
 Lmctiny460896_240_37_3_handler_scalar__handle$5:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r9
+	movq	$3264, %rdx
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$4:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rdx
+	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$24, %r10
+	movq	$3936, %rdx
+	movq	$24, %r11
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$3:
 Lmctiny460896_240_37_3_handler_scalar__handle$2:
@@ -9124,10 +9081,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$2:
 	andq	$-8, %rsp
 	subq	$1928, %rsp
 	movq	$1928, %rdi
-Lmctiny460896_240_37_3_handler_scalar__handle$933:
+Lmctiny460896_240_37_3_handler_scalar__handle$928:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$933
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -10383,27 +10340,27 @@ Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$3:
 Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$8:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
-	leaq	8(%rsp), %r9
-	movq	$0, 24(%r9)
-	leaq	8(%rsp), %r9
-	movq	(%rax,%rcx), %rsi
-	movq	%rsi, (%r9)
-	movq	8(%rax,%rcx), %rsi
-	movq	%rsi, 8(%r9)
-	movq	16(%rax,%rcx), %rsi
-	movq	%rsi, 16(%r9)
+	leaq	8(%rsp), %r11
+	movq	$0, 24(%r11)
+	leaq	8(%rsp), %r11
+	movq	(%rax,%rcx), %r9
+	movq	%r9, (%r11)
+	movq	8(%rax,%rcx), %r9
+	movq	%r9, 8(%r11)
+	movq	16(%rax,%rcx), %r9
+	movq	%r9, 16(%r11)
 	movb	24(%rax,%rcx), %r10b
-	movb	%r10b, 24(%r9)
+	movb	%r10b, 24(%r11)
 	movb	25(%rax,%rcx), %r10b
-	movb	%r10b, 25(%r9)
+	movb	%r10b, 25(%r11)
 	movb	26(%rax,%rcx), %r10b
-	movb	%r10b, 26(%r9)
+	movb	%r10b, 26(%r11)
 	movb	27(%rax,%rcx), %r10b
-	movb	%r10b, 27(%r9)
+	movb	%r10b, 27(%r11)
 	movb	28(%rax,%rcx), %r10b
-	movb	%r10b, 28(%r9)
+	movb	%r10b, 28(%r11)
 	movb	29(%rax,%rcx), %cl
-	movb	%cl, 29(%r9)
+	movb	%cl, 29(%r11)
 	movq	%r8, %rcx
 	leaq	40(%rsp), %rsi
 	movq	(%rax,%rcx), %r9
@@ -10751,16 +10708,16 @@ Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$5:
 	cmpq	$37, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$6
 	addq	$2880, %r8
-	leaq	1182(%rsp), %r9
-	movb	(%r9), %cl
+	leaq	1182(%rsp), %r11
+	movb	(%r11), %cl
 	movb	%cl, (%rax,%r8)
-	movb	1(%r9), %cl
+	movb	1(%r11), %cl
 	movb	%cl, 1(%rax,%r8)
-	movb	2(%r9), %cl
+	movb	2(%r11), %cl
 	movb	%cl, 2(%rax,%r8)
-	movb	3(%r9), %cl
+	movb	3(%r11), %cl
 	movb	%cl, 3(%rax,%r8)
-	movb	4(%r9), %cl
+	movb	4(%r11), %cl
 	movb	%cl, 4(%rax,%r8)
 Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$4:
 	addq	$3936, %rdx
@@ -10772,12 +10729,12 @@ Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$2:
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$4
-	movq	%rdx, %r8
+	movq	%rsi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$14
 	movq	$122016, %r8
@@ -10790,137 +10747,137 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$14:
 	addq	$1248, %rcx
 	movq	$240, %r10
 	leaq	520(%rsp), %r11
-	movq	%r8, %rsi
-	addq	$1280, %rsi
-	leaq	8(%rsp), %r9
-	movq	(%rax,%rsi), %r12
-	movq	%r12, (%r9)
-	movq	8(%rax,%rsi), %r12
-	movq	%r12, 8(%r9)
-	movq	16(%rax,%rsi), %r12
-	movq	%r12, 16(%r9)
-	movq	24(%rax,%rsi), %r12
-	movq	%r12, 24(%r9)
-	movq	32(%rax,%rsi), %r12
-	movq	%r12, 32(%r9)
-	movq	40(%rax,%rsi), %r12
-	movq	%r12, 40(%r9)
-	movq	48(%rax,%rsi), %r12
-	movq	%r12, 48(%r9)
-	movq	56(%rax,%rsi), %r12
-	movq	%r12, 56(%r9)
-	movq	64(%rax,%rsi), %r12
-	movq	%r12, 64(%r9)
-	movq	72(%rax,%rsi), %r12
-	movq	%r12, 72(%r9)
-	movq	80(%rax,%rsi), %r12
-	movq	%r12, 80(%r9)
-	movq	88(%rax,%rsi), %r12
-	movq	%r12, 88(%r9)
-	movq	96(%rax,%rsi), %r12
-	movq	%r12, 96(%r9)
-	movq	104(%rax,%rsi), %r12
-	movq	%r12, 104(%r9)
-	movq	112(%rax,%rsi), %r12
-	movq	%r12, 112(%r9)
-	movq	120(%rax,%rsi), %r12
-	movq	%r12, 120(%r9)
-	movq	128(%rax,%rsi), %r12
-	movq	%r12, 128(%r9)
-	movq	136(%rax,%rsi), %r12
-	movq	%r12, 136(%r9)
-	movq	144(%rax,%rsi), %r12
-	movq	%r12, 144(%r9)
-	movq	152(%rax,%rsi), %r12
-	movq	%r12, 152(%r9)
-	movq	160(%rax,%rsi), %r12
-	movq	%r12, 160(%r9)
-	movq	168(%rax,%rsi), %r12
-	movq	%r12, 168(%r9)
-	movq	176(%rax,%rsi), %r12
-	movq	%r12, 176(%r9)
-	movq	184(%rax,%rsi), %r12
-	movq	%r12, 184(%r9)
-	movq	192(%rax,%rsi), %r12
-	movq	%r12, 192(%r9)
-	movq	200(%rax,%rsi), %r12
-	movq	%r12, 200(%r9)
-	movq	208(%rax,%rsi), %r12
-	movq	%r12, 208(%r9)
-	movq	216(%rax,%rsi), %r12
-	movq	%r12, 216(%r9)
-	movq	224(%rax,%rsi), %r12
-	movq	%r12, 224(%r9)
-	movq	232(%rax,%rsi), %r12
-	movq	%r12, 232(%r9)
-	movq	240(%rax,%rsi), %r12
-	movq	%r12, 240(%r9)
-	movq	248(%rax,%rsi), %r12
-	movq	%r12, 248(%r9)
-	movq	256(%rax,%rsi), %r12
-	movq	%r12, 256(%r9)
-	movq	264(%rax,%rsi), %r12
-	movq	%r12, 264(%r9)
-	movq	272(%rax,%rsi), %r12
-	movq	%r12, 272(%r9)
-	movq	280(%rax,%rsi), %r12
-	movq	%r12, 280(%r9)
-	movq	288(%rax,%rsi), %r12
-	movq	%r12, 288(%r9)
-	movq	296(%rax,%rsi), %r12
-	movq	%r12, 296(%r9)
-	movq	304(%rax,%rsi), %r12
-	movq	%r12, 304(%r9)
-	movq	312(%rax,%rsi), %r12
-	movq	%r12, 312(%r9)
-	movq	320(%rax,%rsi), %r12
-	movq	%r12, 320(%r9)
-	movq	328(%rax,%rsi), %r12
-	movq	%r12, 328(%r9)
-	movq	336(%rax,%rsi), %r12
-	movq	%r12, 336(%r9)
-	movq	344(%rax,%rsi), %r12
-	movq	%r12, 344(%r9)
-	movq	352(%rax,%rsi), %r12
-	movq	%r12, 352(%r9)
-	movq	360(%rax,%rsi), %r12
-	movq	%r12, 360(%r9)
-	movq	368(%rax,%rsi), %r12
-	movq	%r12, 368(%r9)
-	movq	376(%rax,%rsi), %r12
-	movq	%r12, 376(%r9)
-	movq	384(%rax,%rsi), %r12
-	movq	%r12, 384(%r9)
-	movq	392(%rax,%rsi), %r12
-	movq	%r12, 392(%r9)
-	movq	400(%rax,%rsi), %r12
-	movq	%r12, 400(%r9)
-	movq	408(%rax,%rsi), %r12
-	movq	%r12, 408(%r9)
-	movq	416(%rax,%rsi), %r12
-	movq	%r12, 416(%r9)
-	movq	424(%rax,%rsi), %r12
-	movq	%r12, 424(%r9)
-	movq	432(%rax,%rsi), %r12
-	movq	%r12, 432(%r9)
-	movq	440(%rax,%rsi), %r12
-	movq	%r12, 440(%r9)
-	movq	448(%rax,%rsi), %r12
-	movq	%r12, 448(%r9)
-	movq	456(%rax,%rsi), %r12
-	movq	%r12, 456(%r9)
-	movq	464(%rax,%rsi), %r12
-	movq	%r12, 464(%r9)
-	movq	472(%rax,%rsi), %r12
-	movq	%r12, 472(%r9)
-	movq	480(%rax,%rsi), %r12
-	movq	%r12, 480(%r9)
-	movq	488(%rax,%rsi), %r12
-	movq	%r12, 488(%r9)
-	movq	496(%rax,%rsi), %r12
-	movq	%r12, 496(%r9)
-	movq	504(%rax,%rsi), %rsi
-	movq	%rsi, 504(%r9)
+	movq	%r8, %r9
+	addq	$1280, %r9
+	leaq	8(%rsp), %rdx
+	movq	(%rax,%r9), %r12
+	movq	%r12, (%rdx)
+	movq	8(%rax,%r9), %r12
+	movq	%r12, 8(%rdx)
+	movq	16(%rax,%r9), %r12
+	movq	%r12, 16(%rdx)
+	movq	24(%rax,%r9), %r12
+	movq	%r12, 24(%rdx)
+	movq	32(%rax,%r9), %r12
+	movq	%r12, 32(%rdx)
+	movq	40(%rax,%r9), %r12
+	movq	%r12, 40(%rdx)
+	movq	48(%rax,%r9), %r12
+	movq	%r12, 48(%rdx)
+	movq	56(%rax,%r9), %r12
+	movq	%r12, 56(%rdx)
+	movq	64(%rax,%r9), %r12
+	movq	%r12, 64(%rdx)
+	movq	72(%rax,%r9), %r12
+	movq	%r12, 72(%rdx)
+	movq	80(%rax,%r9), %r12
+	movq	%r12, 80(%rdx)
+	movq	88(%rax,%r9), %r12
+	movq	%r12, 88(%rdx)
+	movq	96(%rax,%r9), %r12
+	movq	%r12, 96(%rdx)
+	movq	104(%rax,%r9), %r12
+	movq	%r12, 104(%rdx)
+	movq	112(%rax,%r9), %r12
+	movq	%r12, 112(%rdx)
+	movq	120(%rax,%r9), %r12
+	movq	%r12, 120(%rdx)
+	movq	128(%rax,%r9), %r12
+	movq	%r12, 128(%rdx)
+	movq	136(%rax,%r9), %r12
+	movq	%r12, 136(%rdx)
+	movq	144(%rax,%r9), %r12
+	movq	%r12, 144(%rdx)
+	movq	152(%rax,%r9), %r12
+	movq	%r12, 152(%rdx)
+	movq	160(%rax,%r9), %r12
+	movq	%r12, 160(%rdx)
+	movq	168(%rax,%r9), %r12
+	movq	%r12, 168(%rdx)
+	movq	176(%rax,%r9), %r12
+	movq	%r12, 176(%rdx)
+	movq	184(%rax,%r9), %r12
+	movq	%r12, 184(%rdx)
+	movq	192(%rax,%r9), %r12
+	movq	%r12, 192(%rdx)
+	movq	200(%rax,%r9), %r12
+	movq	%r12, 200(%rdx)
+	movq	208(%rax,%r9), %r12
+	movq	%r12, 208(%rdx)
+	movq	216(%rax,%r9), %r12
+	movq	%r12, 216(%rdx)
+	movq	224(%rax,%r9), %r12
+	movq	%r12, 224(%rdx)
+	movq	232(%rax,%r9), %r12
+	movq	%r12, 232(%rdx)
+	movq	240(%rax,%r9), %r12
+	movq	%r12, 240(%rdx)
+	movq	248(%rax,%r9), %r12
+	movq	%r12, 248(%rdx)
+	movq	256(%rax,%r9), %r12
+	movq	%r12, 256(%rdx)
+	movq	264(%rax,%r9), %r12
+	movq	%r12, 264(%rdx)
+	movq	272(%rax,%r9), %r12
+	movq	%r12, 272(%rdx)
+	movq	280(%rax,%r9), %r12
+	movq	%r12, 280(%rdx)
+	movq	288(%rax,%r9), %r12
+	movq	%r12, 288(%rdx)
+	movq	296(%rax,%r9), %r12
+	movq	%r12, 296(%rdx)
+	movq	304(%rax,%r9), %r12
+	movq	%r12, 304(%rdx)
+	movq	312(%rax,%r9), %r12
+	movq	%r12, 312(%rdx)
+	movq	320(%rax,%r9), %r12
+	movq	%r12, 320(%rdx)
+	movq	328(%rax,%r9), %r12
+	movq	%r12, 328(%rdx)
+	movq	336(%rax,%r9), %r12
+	movq	%r12, 336(%rdx)
+	movq	344(%rax,%r9), %r12
+	movq	%r12, 344(%rdx)
+	movq	352(%rax,%r9), %r12
+	movq	%r12, 352(%rdx)
+	movq	360(%rax,%r9), %r12
+	movq	%r12, 360(%rdx)
+	movq	368(%rax,%r9), %r12
+	movq	%r12, 368(%rdx)
+	movq	376(%rax,%r9), %r12
+	movq	%r12, 376(%rdx)
+	movq	384(%rax,%r9), %r12
+	movq	%r12, 384(%rdx)
+	movq	392(%rax,%r9), %r12
+	movq	%r12, 392(%rdx)
+	movq	400(%rax,%r9), %r12
+	movq	%r12, 400(%rdx)
+	movq	408(%rax,%r9), %r12
+	movq	%r12, 408(%rdx)
+	movq	416(%rax,%r9), %r12
+	movq	%r12, 416(%rdx)
+	movq	424(%rax,%r9), %r12
+	movq	%r12, 424(%rdx)
+	movq	432(%rax,%r9), %r12
+	movq	%r12, 432(%rdx)
+	movq	440(%rax,%r9), %r12
+	movq	%r12, 440(%rdx)
+	movq	448(%rax,%r9), %r12
+	movq	%r12, 448(%rdx)
+	movq	456(%rax,%r9), %r12
+	movq	%r12, 456(%rdx)
+	movq	464(%rax,%r9), %r12
+	movq	%r12, 464(%rdx)
+	movq	472(%rax,%r9), %r12
+	movq	%r12, 472(%rdx)
+	movq	480(%rax,%r9), %r12
+	movq	%r12, 480(%rdx)
+	movq	488(%rax,%r9), %r12
+	movq	%r12, 488(%rdx)
+	movq	496(%rax,%r9), %r12
+	movq	%r12, 496(%rdx)
+	movq	504(%rax,%r9), %r9
+	movq	%r9, 504(%rdx)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
 	movq	$0, 16(%r11)
@@ -11118,7 +11075,7 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$14:
 	movw	$0, 1474(%rsp)
 	movw	$0, 1476(%rsp)
 	movw	$0, 1478(%rsp)
-	movq	$65535, %rsi
+	movq	$65535, %rdx
 	movq	$0, %r12
 	movq	$0, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$12
@@ -11126,9 +11083,9 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$13:
 	movzwq	(%r9,%r13,2), %r14
 	andq	$8191, %r14
 	cmpq	$96, %r12
-	cmovnb	%rsi, %r14
+	cmovnb	%rdx, %r14
 	cmpq	$4608, %r14
-	cmovnb	%rsi, %r14
+	cmovnb	%rdx, %r14
 	movw	%r14w, 1096(%rsp,%r13,2)
 	subq	$4608, %r14
 	adcq	$0, %r12
@@ -11136,14 +11093,14 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$13:
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$12:
 	cmpq	$192, %r13
 	jb  	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$13
-	movq	$65535, %rsi
+	movq	$65535, %rdx
 	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$10
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$11:
 	movzwq	1096(%rsp,%r9,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
-	cmovnb	%rsi, %rbx
+	cmovnb	%rdx, %rbx
 	movw	%bx, 1096(%rsp,%r9,2)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$10:
@@ -11156,10 +11113,10 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$10:
 	movq	$72, %r10
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$9:
 	movq	$0, %r9
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$5
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$6:
-	imulq	$64, %rsi, %r12
+	imulq	$64, %rdx, %r12
 	movq	$0, %r13
 	movq	$0, %r14
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$7
@@ -11175,33 +11132,33 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$8:
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$7:
 	cmpq	$192, %r14
 	jb  	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$8
-	movq	%r13, (%r11,%rsi,8)
-	incq	%rsi
+	movq	%r13, (%r11,%rdx,8)
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$5:
-	cmpq	%r10, %rsi
+	cmpq	%r10, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$6
 	addq	$1280, %r8
-	leaq	520(%rsp), %r9
-	movq	(%r9), %rcx
+	leaq	520(%rsp), %rdx
+	movq	(%rdx), %rcx
 	movq	%rcx, (%rax,%r8)
-	movq	8(%r9), %rcx
+	movq	8(%rdx), %rcx
 	movq	%rcx, 8(%rax,%r8)
-	movq	16(%r9), %rcx
+	movq	16(%rdx), %rcx
 	movq	%rcx, 16(%rax,%r8)
-	movb	24(%r9), %cl
+	movb	24(%rdx), %cl
 	movb	%cl, 24(%rax,%r8)
-	movb	25(%r9), %cl
+	movb	25(%rdx), %cl
 	movb	%cl, 25(%rax,%r8)
-	movb	26(%r9), %cl
+	movb	26(%rdx), %cl
 	movb	%cl, 26(%rax,%r8)
-	movb	27(%r9), %cl
+	movb	27(%rdx), %cl
 	movb	%cl, 27(%rax,%r8)
-	movb	28(%r9), %cl
+	movb	28(%rdx), %cl
 	movb	%cl, 28(%rax,%r8)
-	movb	29(%r9), %cl
+	movb	29(%rdx), %cl
 	movb	%cl, 29(%rax,%r8)
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$4:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$2:
 	cmpl	$0, %edi
@@ -11210,7 +11167,7 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$2:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdx, %rsi
+	movq	%r11, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
@@ -11229,8 +11186,8 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$32:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$31:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r9, 24(%rsp)
-	movq	%rdx, 32(%rsp)
+	movq	%rdx, 24(%rsp)
+	movq	%r11, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
@@ -11298,8 +11255,8 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$29:
 	movq	$0, 312(%rsp)
 	movq	$0, 320(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %r8
-	movq	$0, %rdi
+	movq	%rbx, %rdi
+	movq	$0, %r8
 	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$25
@@ -11307,12 +11264,12 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$29:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$28:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$25
 Lmctiny460896_240_37_3_handler_scalar__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%r8, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$27
@@ -11326,9 +11283,9 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$27:
 	movq	%r12, 88(%rsp,%r11)
 	movq	24(%rax,%r13), %r12
 	movq	%r12, 96(%rsp,%r11)
-	incq	%rdi
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$25:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$26
 	movq	$3200, %rsi
 	movq	$0, 328(%rsp)
@@ -11431,28 +11388,28 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$18:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$17:
 	leaq	160(%rsp), %rsp
 	movq	$136256, %r11
-	movq	32(%rsp), %rdx
+	movq	32(%rsp), %r8
 	movl	588(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rsi
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %rdx
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$16
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$16:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$5
 Lmctiny460896_240_37_3_handler_scalar__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__expand_job$7
-	movq	%r8, %r10
+	movq	%rax, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	addq	%rsi, %r10
 	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$15
 	movq	%r9, %r10
@@ -11462,33 +11419,33 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$15:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$14
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__expand_job$14:
-	cmpq	$8, %rdx
+	cmpq	$8, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$8
 	movq	%r10, %rbx
-	addq	%rdx, %rbx
+	addq	%r8, %rbx
 	addq	$-8, %rbx
 	movq	%rbp, %r12
-	addq	%rdx, %r12
+	addq	%r8, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$12
 Lmctiny460896_240_37_3_handler_scalar__expand_job$13:
-	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r10)
+	movq	(%rcx,%rbp), %r13
+	movq	%r13, (%rcx,%r10)
 	addq	$8, %rbp
 	addq	$8, %r10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$12:
 	cmpq	%rbx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$13
-	movq	(%rax,%r12), %r10
-	movq	%r10, (%rax,%rbx)
+	movq	(%rcx,%r12), %r10
+	movq	%r10, (%rcx,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$7
 Lmctiny460896_240_37_3_handler_scalar__expand_job$8:
 	movq	%r10, %rbx
-	addq	%rdx, %rbx
+	addq	%r8, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$11:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%r10)
+	movb	(%rcx,%rbp), %r12b
+	movb	%r12b, (%rcx,%r10)
 	incq	%rbp
 	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$10:
@@ -11496,8 +11453,8 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$9:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %r11
+	shrq	$5, %rax
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
@@ -11517,54 +11474,54 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$2:
 Lmctiny460896_240_37_3_handler_scalar__open_job$1:
 	lfence
 	movq	$0, %rdi
-	movq	%rdx, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %r10
-	cmpq	$1280, %rdi
+	movq	%r11, %r8
+	addq	$32, %r8
+	addq	$63, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r8
+	movq	$8, %r9
+	cmpq	$1280, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$46
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_job$46:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$45
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_job$45:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$44
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_job$44:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%r9, 32(%rsp)
-	movq	%rdx, 40(%rsp)
-	movq	%rdi, 48(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%r11, 40(%rsp)
+	movq	%r8, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$2
 Lmctiny460896_240_37_3_handler_scalar__open_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__open_job$43
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__open_job$43:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__open_job$42
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_job$42:
-	cmpq	%r10, %rdi
+	cmpq	%r9, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$2
-	movl	%r11d, 740(%rsp)
+	movl	%r10d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r10, 64(%rsp)
-	movq	%r8, 72(%rsp)
+	movq	%r9, 64(%rsp)
+	movq	%rdi, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
@@ -11572,7 +11529,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$42:
 	movq	48(%rsp), %rsi
 	lfence
 	movq	$0, %r10
-	movq	%rdi, 80(%rsp)
+	movq	%r8, 80(%rsp)
 	movq	%rdx, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
@@ -11607,9 +11564,9 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$42:
 	movq	$0, 464(%rsp)
 	movq	$0, 472(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$38
 	movq	$8, %rbp
@@ -11672,9 +11629,9 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$38:
 	movq	$0, 720(%rsp)
 	movq	$0, 728(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$34
 	movq	$8, %rbp
@@ -11720,9 +11677,9 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$34:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$146480, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %r10
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$30
 	movq	$8, %rbp
@@ -11749,86 +11706,88 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$30:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$31
 	addq	$16, %rcx
 	movq	$126048, %r9
-	cmpq	$20480, %rdx
+	movq	%rdx, %r11
+	cmpq	$20480, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$29
-	movq	$20480, %rdx
+	movq	$20480, %r11
 Lmctiny460896_240_37_3_handler_scalar__open_job$29:
 	movq	$146496, %r10
-	subq	%rdx, %r10
+	subq	%r11, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$19
 Lmctiny460896_240_37_3_handler_scalar__open_job$20:
-	movq	%r8, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rcx, %r11
-	shrq	$5, %r8
-	cmpq	%r10, %r11
+	movq	%rdi, %rdx
+	andq	$31, %rdx
+	imulq	$3936, %rdx, %rdx
+	addq	%rcx, %rdx
+	shrq	$5, %rdi
+	cmpq	%r10, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$28
-	movq	%r10, %r11
+	movq	%r10, %rdx
 Lmctiny460896_240_37_3_handler_scalar__open_job$28:
 	movq	%r9, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$27
 	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$27:
-	cmpq	$8, %rdx
+	cmpq	$8, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$21
 	movq	%rbx, %r12
-	addq	%rdx, %r12
+	addq	%r11, %r12
 	addq	$-8, %r12
-	movq	%r11, %rbp
-	addq	%rdx, %rbp
+	movq	%rdx, %rbp
+	addq	%r11, %rbp
 	addq	$-8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$25
 Lmctiny460896_240_37_3_handler_scalar__open_job$26:
-	movq	(%rax,%r11), %r13
+	movq	(%rax,%rdx), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r11
+	addq	$8, %rdx
 	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$25:
 	cmpq	%r12, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$26
-	movq	(%rax,%rbp), %r11
-	movq	%r11, (%rax,%r12)
+	movq	(%rax,%rbp), %rdx
+	movq	%rdx, (%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$22
 Lmctiny460896_240_37_3_handler_scalar__open_job$21:
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$23
 Lmctiny460896_240_37_3_handler_scalar__open_job$24:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%rdx), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%rdx
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$23:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$24
 Lmctiny460896_240_37_3_handler_scalar__open_job$22:
 	addq	%rsi, %r9
-	decq	%rdi
+	decq	%r8
 Lmctiny460896_240_37_3_handler_scalar__open_job$19:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$20
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %rdx
+	movq	88(%rsp), %r10
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	96(%rsp), %rsi
+	leaq	96(%rsp), %rdx
 	leaq	224(%rsp), %rax
 	leaq	480(%rsp), %rcx
 	leaq	-160(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__open_job$18:
 	leaq	160(%rsp), %rsp
+	movl	%eax, %edi
 	movl	$-1, %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__publish$1
 Lmctiny460896_240_37_3_handler_scalar__open_job$17:
 	movq	$136288, %r11
 	movq	40(%rsp), %r10
-	movq	72(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdx
-	movq	48(%rsp), %rsi
+	movq	72(%rsp), %rax
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %rsi
+	movq	48(%rsp), %r8
 	lfence
 	movq	$0, %rcx
 	movl	$0, %r9d
@@ -11842,14 +11801,14 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$16:
 Lmctiny460896_240_37_3_handler_scalar__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__open_job$7
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
 	orl 	%r15d, %r9d
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%rdx, %rcx
+	addq	%rsi, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$15
 	movq	%rbx, %rcx
@@ -11869,23 +11828,23 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$14:
 	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$12
 Lmctiny460896_240_37_3_handler_scalar__open_job$13:
-	movq	(%rax,%rbp), %r14
-	movq	%r14, (%rax,%rcx)
+	movq	(%rdx,%rbp), %r14
+	movq	%r14, (%rdx,%rcx)
 	addq	$8, %rbp
 	addq	$8, %rcx
 Lmctiny460896_240_37_3_handler_scalar__open_job$12:
 	cmpq	%r12, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$13
-	movq	(%rax,%r13), %rcx
-	movq	%rcx, (%rax,%r12)
+	movq	(%rdx,%r13), %rcx
+	movq	%rcx, (%rdx,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$7
 Lmctiny460896_240_37_3_handler_scalar__open_job$8:
 	movq	%rcx, %r12
 	addq	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$10
 Lmctiny460896_240_37_3_handler_scalar__open_job$11:
-	movb	(%rax,%rbp), %r13b
-	movb	%r13b, (%rax,%rcx)
+	movb	(%rdx,%rbp), %r13b
+	movb	%r13b, (%rdx,%rcx)
 	incq	%rbp
 	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__open_job$10:
@@ -11893,91 +11852,91 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$11
 Lmctiny460896_240_37_3_handler_scalar__open_job$9:
 Lmctiny460896_240_37_3_handler_scalar__open_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %r11
+	shrq	$5, %rax
+	addq	%r8, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$6
 	orl 	%r9d, 736(%rsp)
-	movl	740(%rsp), %r11d
+	movl	740(%rsp), %r10d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r10
+	movq	64(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_scalar__open_job$4:
 Lmctiny460896_240_37_3_handler_scalar__open_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$3
 	movl	736(%rsp), %ecx
 	ret
 Lmctiny460896_240_37_3_handler_scalar__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdx, %rsi
+	movq	%r11, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r10
+	movq	$8, %r9
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$45
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_job$45:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$44
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_job$44:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$43
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_job$43:
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r9, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%r11, 40(%rsp)
 	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$2
 Lmctiny460896_240_37_3_handler_scalar__seal_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__seal_job$42
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__seal_job$42:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__seal_job$41
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_job$41:
-	cmpq	%r10, %rdi
+	cmpq	%r9, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$2
-	movl	%r11d, 752(%rsp)
+	movl	%r10d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r10, 64(%rsp)
-	movq	%rdi, %rcx
+	movq	%r9, 64(%rsp)
+	movq	%r8, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 72(%rsp)
+	movq	%rdi, 72(%rsp)
 	movl	%esi, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdx
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %r11
 	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rax, 80(%rsp)
-	movq	%rdi, 88(%rsp)
-	movq	%rdx, 96(%rsp)
+	movq	%r8, 88(%rsp)
+	movq	%r11, 96(%rsp)
 	movq	%rsi, 104(%rsp)
 	movq	$0, 240(%rsp)
 	movq	$0, 248(%rsp)
@@ -12011,10 +11970,10 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$41:
 	movq	$0, 472(%rsp)
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
-	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r10
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$37
 	movq	$8, %rbp
@@ -12022,14 +11981,14 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$40:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$37
 Lmctiny460896_240_37_3_handler_scalar__seal_job$38:
 	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
+	movq	%r10, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
-	shrq	$5, %r11
-	cmpq	%r10, %r13
+	addq	%rdx, %r13
+	shrq	$5, %r10
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$39
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_scalar__seal_job$39:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 240(%rsp,%r12)
@@ -12077,9 +12036,9 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$37:
 	movq	$0, 736(%rsp)
 	movq	$0, 744(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %rdx
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$33
 	movq	$8, %rbp
@@ -12087,11 +12046,11 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$36:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$33
 Lmctiny460896_240_37_3_handler_scalar__seal_job$34:
 	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
+	movq	%rdx, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
 	addq	%r9, %r13
-	shrq	$5, %r11
+	shrq	$5, %rdx
 	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$35
 	movq	%r10, %r13
@@ -12108,66 +12067,67 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$35:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$33:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$34
-	movq	$126048, %r11
-	cmpq	$20480, %rdx
+	movq	$126048, %rdx
+	movq	%r11, %r10
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$32
-	movq	$20480, %rdx
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$32:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$22
 Lmctiny460896_240_37_3_handler_scalar__seal_job$23:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	shrq	$5, %r8
-	cmpq	%r9, %r10
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	shrq	$5, %rdi
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$31
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$31:
-	movq	%r11, %rbx
+	movq	%rdx, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$30
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$30:
-	cmpq	$8, %rdx
+	cmpq	$8, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$24
 	movq	%rbx, %r12
-	addq	%rdx, %r12
+	addq	%r10, %r12
 	addq	$-8, %r12
-	movq	%r10, %rbp
-	addq	%rdx, %rbp
+	movq	%r11, %rbp
+	addq	%r10, %rbp
 	addq	$-8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$28
 Lmctiny460896_240_37_3_handler_scalar__seal_job$29:
-	movq	(%rax,%r10), %r13
+	movq	(%rax,%r11), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r10
+	addq	$8, %r11
 	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$28:
 	cmpq	%r12, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$29
-	movq	(%rax,%rbp), %r10
-	movq	%r10, (%rax,%r12)
+	movq	(%rax,%rbp), %r11
+	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$25
 Lmctiny460896_240_37_3_handler_scalar__seal_job$24:
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$26
 Lmctiny460896_240_37_3_handler_scalar__seal_job$27:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$26:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$27
 Lmctiny460896_240_37_3_handler_scalar__seal_job$25:
-	addq	%rsi, %r11
-	decq	%rdi
+	addq	%rsi, %rdx
+	decq	%r8
 Lmctiny460896_240_37_3_handler_scalar__seal_job$22:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__seal_job$23
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -12186,10 +12146,10 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$22:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	88(%rsp), %rdi
-	movq	96(%rsp), %rdx
+	movq	96(%rsp), %r10
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	112(%rsp), %rsi
+	leaq	112(%rsp), %rdx
 	leaq	240(%rsp), %rax
 	leaq	496(%rsp), %rcx
 	leaq	-32(%rsp), %rsp
@@ -12198,12 +12158,12 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$21:
 	leaq	32(%rsp), %rsp
 	movq	80(%rsp), %rax
 	movq	88(%rsp), %rcx
-	movq	104(%rsp), %rsi
+	movq	104(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$136272, %r11
 	movq	$146480, %r9
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	%rcx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$17
@@ -12211,29 +12171,29 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$21:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$20:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$17
 Lmctiny460896_240_37_3_handler_scalar__seal_job$18:
-	imulq	$16, %rdi, %rcx
-	movq	%r11, %rdx
-	cmpq	%r9, %rdx
+	imulq	$16, %r8, %rcx
+	movq	%r11, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$19
-	movq	%r9, %rdx
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$19:
-	movq	112(%rsp,%rcx), %r8
-	movq	%r8, (%rax,%rdx)
+	movq	112(%rsp,%rcx), %rdi
+	movq	%rdi, (%rax,%rsi)
 	movq	120(%rsp,%rcx), %rcx
-	movq	%rcx, 8(%rax,%rdx)
-	addq	%rsi, %r11
-	incq	%rdi
+	movq	%rcx, 8(%rax,%rsi)
+	addq	%rdx, %r11
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__seal_job$17:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$18
 	movq	$136272, %rcx
 	movq	40(%rsp), %r10
 	addq	$16, %r10
 	movl	756(%rsp), %edi
-	movq	72(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdx
-	movq	48(%rsp), %rsi
+	movq	72(%rsp), %rax
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %rsi
+	movq	48(%rsp), %r8
 	lfence
 	movq	$0, %r9
 	cmpq	$20480, %r10
@@ -12246,176 +12206,176 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$16:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__seal_job$7
-	movq	%r8, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%rdx, %r11
+	addq	%rsi, %r11
 	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$15
 	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$15:
-	movq	%rcx, %rbp
-	cmpq	%r9, %rbp
+	movq	%rcx, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$14
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$14:
 	cmpq	$8, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$8
-	movq	%r11, %rbx
-	addq	%r10, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
+	movq	%r11, %rbp
+	addq	%r10, %rbp
+	addq	$-8, %rbp
+	movq	%rbx, %r12
 	addq	%r10, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$12
 Lmctiny460896_240_37_3_handler_scalar__seal_job$13:
-	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r11)
-	addq	$8, %rbp
+	movq	(%rdx,%rbx), %r13
+	movq	%r13, (%rdx,%r11)
+	addq	$8, %rbx
 	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$12:
-	cmpq	%rbx, %r11
+	cmpq	%rbp, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$13
-	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbx)
+	movq	(%rdx,%r12), %r11
+	movq	%r11, (%rdx,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$7
 Lmctiny460896_240_37_3_handler_scalar__seal_job$8:
-	movq	%r11, %rbx
-	addq	%r10, %rbx
+	movq	%r11, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$11:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%r11)
-	incq	%rbp
+	movb	(%rdx,%rbx), %r12b
+	movb	%r12b, (%rdx,%r11)
+	incq	%rbx
 	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$10:
-	cmpq	%rbx, %r11
+	cmpq	%rbp, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$9:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %rcx
+	shrq	$5, %rax
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__seal_job$6
-	movl	752(%rsp), %r11d
+	movl	752(%rsp), %r10d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r10
+	movq	64(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_scalar__seal_job$4:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__seal_job$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	$1280, %rsi
+	movq	$0, %rdi
+	movq	$1280, %rdx
 	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rdx, 24(%rsp)
-	movq	%r10, 32(%rsp)
-	movq	%rsi, 40(%rsp)
+	movq	%rsi, 24(%rsp)
+	movq	%r11, 32(%rsp)
+	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
+	movq	$0, %r10
 	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$2
 Lmctiny460896_240_37_3_handler_scalar__hash_job$3:
-	testl	$1, %r11d
+	testl	$1, %r8d
 	je  	Lmctiny460896_240_37_3_handler_scalar__hash_job$36
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
+	imulq	$32, %r10, %r10
+	addq	%rcx, %r10
 	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$36:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r8d
+	cmpl	$0, %r8d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__hash_job$35
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_scalar__hash_job$35:
 	cmpq	%r9, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$2
-	movl	%r11d, 232(%rsp)
+	movl	%r8d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
 	movq	%r9, 56(%rsp)
 	movq	%rdi, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %rsi
+	movq	32(%rsp), %r8
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r9
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
 	movq	%rdi, 80(%rsp)
-	movq	%rdx, 88(%rsp)
-	movq	%rsi, 96(%rsp)
-	movq	$126016, %r11
-	cmpq	$20480, %rdx
+	movq	%r8, 88(%rsp)
+	movq	%rdx, 96(%rsp)
+	movq	$126016, %rsi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$34
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_scalar__hash_job$34:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$24
 Lmctiny460896_240_37_3_handler_scalar__hash_job$25:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	shrq	$5, %r8
-	cmpq	%r9, %r10
+	movq	%r10, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	shrq	$5, %r10
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$33
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__hash_job$33:
-	movq	%r11, %rbx
+	movq	%rsi, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$32
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$32:
-	cmpq	$8, %rdx
+	cmpq	$8, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$26
 	movq	%rbx, %r12
-	addq	%rdx, %r12
+	addq	%r8, %r12
 	addq	$-8, %r12
-	movq	%r10, %rbp
-	addq	%rdx, %rbp
+	movq	%r11, %rbp
+	addq	%r8, %rbp
 	addq	$-8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$30
 Lmctiny460896_240_37_3_handler_scalar__hash_job$31:
-	movq	(%rax,%r10), %r13
+	movq	(%rax,%r11), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r10
+	addq	$8, %r11
 	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$30:
 	cmpq	%r12, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$31
-	movq	(%rax,%rbp), %r10
-	movq	%r10, (%rax,%r12)
+	movq	(%rax,%rbp), %r11
+	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$27
 Lmctiny460896_240_37_3_handler_scalar__hash_job$26:
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$28
 Lmctiny460896_240_37_3_handler_scalar__hash_job$29:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$28:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$29
 Lmctiny460896_240_37_3_handler_scalar__hash_job$27:
-	addq	%rsi, %r11
+	addq	%rdx, %rsi
 	decq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	cmpq	$0, %rdi
@@ -12437,7 +12397,7 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %rdx
+	movq	88(%rsp), %r8
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12445,23 +12405,23 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$23:
-	cmpq	$1279, %rdx
+	cmpq	$1279, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$22
-	movq	$1279, %rdx
+	movq	$1279, %r8
 Lmctiny460896_240_37_3_handler_scalar__hash_job$22:
-	leaq	104(%rsp), %rsi
+	leaq	104(%rsp), %rdx
 	leaq	-440(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__hash_job$21:
 	leaq	440(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rsi
+	movq	96(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$136256, %r11
 	movq	$146464, %r9
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	%rcx, %r10
 	cmpq	$4, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$17
@@ -12469,120 +12429,120 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$21:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$20:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$17
 Lmctiny460896_240_37_3_handler_scalar__hash_job$18:
-	imulq	$32, %rdi, %rcx
-	movq	%r11, %rdx
-	cmpq	%r9, %rdx
+	imulq	$32, %r8, %rcx
+	movq	%r11, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$19
-	movq	%r9, %rdx
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$19:
-	movq	104(%rsp,%rcx), %r8
-	movq	%r8, (%rax,%rdx)
-	movq	112(%rsp,%rcx), %r8
-	movq	%r8, 8(%rax,%rdx)
-	movq	120(%rsp,%rcx), %r8
-	movq	%r8, 16(%rax,%rdx)
+	movq	104(%rsp,%rcx), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	112(%rsp,%rcx), %rdi
+	movq	%rdi, 8(%rax,%rsi)
+	movq	120(%rsp,%rcx), %rdi
+	movq	%rdi, 16(%rax,%rsi)
 	movq	128(%rsp,%rcx), %rcx
-	movq	%rcx, 24(%rax,%rdx)
-	addq	%rsi, %r11
-	incq	%rdi
+	movq	%rcx, 24(%rax,%rsi)
+	addq	%rdx, %r11
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__hash_job$17:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$18
-	movq	$136256, %r11
-	movq	$32, %rdx
+	movq	$136256, %rdx
+	movq	$32, %r10
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rsi
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %r8
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %rdx
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$16
-	movq	$20480, %rdx
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$16:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$5
 Lmctiny460896_240_37_3_handler_scalar__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__hash_job$7
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	cmpq	%r9, %r10
+	movq	%rax, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$15
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__hash_job$15:
-	movq	%r11, %rbp
+	movq	%rdx, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$14
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__hash_job$14:
-	cmpq	$8, %rdx
+	cmpq	$8, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$8
-	movq	%r10, %rbx
-	addq	%rdx, %rbx
+	movq	%r11, %rbx
+	addq	%r10, %rbx
 	addq	$-8, %rbx
 	movq	%rbp, %r12
-	addq	%rdx, %r12
+	addq	%r10, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$12
 Lmctiny460896_240_37_3_handler_scalar__hash_job$13:
-	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r10)
+	movq	(%rcx,%rbp), %r13
+	movq	%r13, (%rcx,%r11)
 	addq	$8, %rbp
-	addq	$8, %r10
+	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__hash_job$12:
-	cmpq	%rbx, %r10
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$13
-	movq	(%rax,%r12), %r10
-	movq	%r10, (%rax,%rbx)
+	movq	(%rcx,%r12), %r11
+	movq	%r11, (%rcx,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$7
 Lmctiny460896_240_37_3_handler_scalar__hash_job$8:
-	movq	%r10, %rbx
-	addq	%rdx, %rbx
+	movq	%r11, %rbx
+	addq	%r10, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$11:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%r10)
+	movb	(%rcx,%rbp), %r12b
+	movb	%r12b, (%rcx,%r11)
 	incq	%rbp
-	incq	%r10
+	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__hash_job$10:
-	cmpq	%rbx, %r10
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$11
 Lmctiny460896_240_37_3_handler_scalar__hash_job$9:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %r11
+	shrq	$5, %rax
+	addq	%r8, %rdx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$6
-	movl	232(%rsp), %r11d
+	movl	232(%rsp), %r8d
 	movq	48(%rsp), %rcx
 	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
+	movq	$0, %r10
 	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$4:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r8d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$1:
 	lfence
 	movq	$0, %rdi
 	movq	$146494, %r9
-	movq	%rsi, %r11
+	movq	%r8, %r11
 	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__match_lanes$7
 	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$7:
 	movzbq	(%rax,%r11), %r9
-	movzbq	1(%rax,%r11), %rsi
+	movzbq	1(%rax,%r11), %rdx
 	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -12592,20 +12552,20 @@ Lmctiny460896_240_37_3_handler_scalar__match_lanes$7:
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__match_lanes$5
-	movq	%rdx, %r13
+	movq	%rsi, %r13
 	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__match_lanes$6
 	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$6:
-	movzwq	(%rax,%r13), %rbx
-	andq	%r8, %rbx
-	subq	%r9, %rbx
-	movl	%edi, %ebp
-	orl 	%r15d, %ebp
-	cmpq	%rsi, %rbx
-	cmovb	%ebp, %edi
+	movzwq	(%rax,%r13), %r12
+	andq	%r8, %r12
+	subq	%r9, %r12
+	movl	%edi, %ebx
+	orl 	%r15d, %ebx
+	cmpq	%rdx, %r12
+	cmovb	%ebx, %edi
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$5:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shll	$1, %r15d
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$3:
@@ -12630,13 +12590,13 @@ Lmctiny460896_240_37_3_handler_scalar__test_lanes$4:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__test_lanes$6
 	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$6:
-	movzwq	(%rax,%r13), %rbx
-	andq	%rdx, %rbx
-	subq	%r9, %rbx
-	movl	%edi, %r12d
-	orl 	%r8d, %r12d
-	cmpq	%rsi, %rbx
-	cmovb	%r12d, %edi
+	movzwq	(%rax,%r13), %r12
+	andq	%rdx, %r12
+	subq	%r9, %r12
+	movl	%edi, %ebx
+	orl 	%r8d, %ebx
+	cmpq	%rsi, %r12
+	cmovb	%ebx, %edi
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
 	shll	$1, %r8d
@@ -12650,23 +12610,24 @@ Lmctiny460896_240_37_3_handler_scalar__test_lanes$2:
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1:
 	lfence
 	movq	$0, %rsi
-	cmpq	$20480, %rdx
+	movq	%r11, %r8
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$14
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%rdx, %r9
-	movl	%ecx, %r11d
+	subq	%r8, %r9
+	movl	%ecx, %edx
 	movl	$0, %edi
 	movl	$1, %esi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$3
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %edx
 	je  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$5
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%r10, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13:
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
@@ -12674,55 +12635,55 @@ Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %rdx
+	cmpq	$8, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6
-	movq	%r10, %r14
-	addq	%rdx, %r14
+	movq	%r11, %r14
+	addq	%r8, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%rdx, %r13
+	addq	%r8, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$10
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$11:
-	movq	(%rax,%r10), %r15
+	movq	(%rax,%r11), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r10
+	addq	$8, %r11
 	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$10:
-	cmpq	%r14, %r10
+	cmpq	%r14, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$11
-	movq	(%rax,%r14), %r10
-	xorq	(%rax,%r13), %r10
-	orq 	%r10, %r12
+	movq	(%rax,%r14), %r11
+	xorq	(%rax,%r13), %r11
+	orq 	%r11, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6:
-	movq	%r10, %r13
-	addq	%rdx, %r13
+	movq	%r11, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$9:
-	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%r11), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r10
+	incq	%r11
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$8:
-	cmpq	%r13, %r10
+	cmpq	%r13, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$7:
-	movq	$1, %r10
+	movq	$1, %r11
 	movl	%edi, %ebp
 	orl 	%esi, %ebp
-	cmpq	%r10, %r12
+	cmpq	%r11, %r12
 	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$5:
-	addq	$3936, %r8
+	addq	$3936, %r10
 	addq	$3936, %rbx
 	shll	$1, %esi
-	shrl	$1, %r11d
+	shrl	$1, %edx
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %edx
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$4
 	call	Lmctiny460896_240_37_3_handler_scalar__publish$1
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$2:
@@ -12738,25 +12699,25 @@ Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1:
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$4
-	movq	%r8, %rdx
-	cmpq	%r9, %rdx
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$6
-	movq	%r9, %rdx
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$6:
-	movq	%rsi, %rcx
-	cmpq	%r9, %rcx
+	movq	%rdx, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$5
-	movq	%r9, %rcx
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$5:
-	movq	(%rax,%rcx), %r10
-	xorq	(%rax,%rdx), %r10
-	movq	8(%rax,%rcx), %rcx
-	xorq	8(%rax,%rdx), %rcx
-	movq	%r10, (%rax,%rdx)
-	movq	%rcx, 8(%rax,%rdx)
+	movq	(%rax,%r11), %r10
+	xorq	(%rax,%rsi), %r10
+	movq	8(%rax,%r11), %rcx
+	xorq	8(%rax,%rsi), %rcx
+	movq	%r10, (%rax,%rsi)
+	movq	%rcx, 8(%rax,%rsi)
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %rsi
+	addq	$3936, %rdx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12791,75 +12752,77 @@ Lmctiny460896_240_37_3_handler_scalar__put_lanes$1:
 	lfence
 	movq	$0, %rbx
 	movq	%r8, 125984(%rax)
-	movq	%rcx, 125992(%rax)
-	movq	%rdi, 126000(%rax)
+	movq	%rdx, 125992(%rax)
+	movq	%rsi, 126000(%rax)
 	movq	%r9, 126008(%rax)
-	movq	$125984, %rcx
-	movq	$0, %rdi
-	cmpq	$20480, %rdx
+	movq	$125984, %rsi
+	movq	$0, %rdx
+	movq	%r11, %r8
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$13
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$13:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$4
-	movq	%r11, %r8
-	cmpq	%r9, %r8
+	movq	%r10, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$12
-	movq	%r9, %r8
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$12:
-	movq	%rcx, %rbp
+	movq	%rsi, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$11:
-	cmpq	$8, %rdx
+	cmpq	$8, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$5
-	movq	%r8, %rbx
-	addq	%rdx, %rbx
+	movq	%r11, %rbx
+	addq	%r8, %rbx
 	addq	$-8, %rbx
 	movq	%rbp, %r12
-	addq	%rdx, %r12
+	addq	%r8, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$10:
 	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r8)
+	movq	%r13, (%rax,%r11)
 	addq	$8, %rbp
-	addq	$8, %r8
+	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$9:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$10
-	movq	(%rax,%r12), %r8
-	movq	%r8, (%rax,%rbx)
+	movq	(%rax,%r12), %r11
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$4
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$5:
-	movq	%r8, %rbx
-	addq	%rdx, %rbx
+	movq	%r11, %rbx
+	addq	%r8, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$8:
 	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%r8)
+	movb	%r12b, (%rax,%r11)
 	incq	%rbp
-	incq	%r8
+	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$7:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$6:
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$4:
-	addq	%rsi, %r11
-	addq	%rdi, %rcx
-	shrl	$1, %r10d
+	addq	%rcx, %r10
+	addq	%rdx, %rsi
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__put_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$1:
 	lfence
 	movq	$0, %r9
+	movq	%r11, %r10
 	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$13
 	movq	$20480, %r10
@@ -12875,47 +12838,47 @@ Lmctiny460896_240_37_3_handler_scalar__move_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$12
 	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$12:
-	movq	%rdx, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$11
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$11:
 	cmpq	$8, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$5
-	movq	%r11, %rbx
-	addq	%r10, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
+	movq	%r11, %rbp
+	addq	%r10, %rbp
+	addq	$-8, %rbp
+	movq	%rbx, %r12
 	addq	%r10, %r12
 	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$10:
-	movq	(%rax,%rbp), %r13
+	movq	(%rax,%rbx), %r13
 	movq	%r13, (%rax,%r11)
-	addq	$8, %rbp
+	addq	$8, %rbx
 	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$9:
-	cmpq	%rbx, %r11
+	cmpq	%rbp, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$10
 	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbx)
+	movq	%r11, (%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$4
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$5:
-	movq	%r11, %rbx
-	addq	%r10, %rbx
+	movq	%r11, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$8:
-	movb	(%rax,%rbp), %r12b
+	movb	(%rax,%rbx), %r12b
 	movb	%r12b, (%rax,%r11)
-	incq	%rbp
+	incq	%rbx
 	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$7:
-	cmpq	%rbx, %r11
+	cmpq	%rbp, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$6:
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$4:
-	addq	%rsi, %r8
-	addq	%rcx, %rdx
+	addq	%rcx, %r8
+	addq	%rdx, %rsi
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$2:
 	cmpl	$0, %edi
@@ -12923,17 +12886,17 @@ Lmctiny460896_240_37_3_handler_scalar__move_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$1:
 	lfence
-	movq	$0, %r9
+	movq	$0, %rsi
 	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$9
 	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$9:
-	movq	%rdx, %r9
+	movq	%r10, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$8
 	movq	$10208, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$8:
-	movq	%rsi, 8(%rsp)
+	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -12942,17 +12905,18 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$8:
 	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$5
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$6:
-	movq	%rdx, %rsi
-	imulq	%r9, %rsi
-	imulq	$64, %rsi, %rsi
-	cmpq	$10208, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	imulq	$64, %r11, %rsi
+	movq	%rsi, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$7
-	movq	$10208, %rsi
+	movq	$10208, %r11
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$7:
-	movq	$0, (%r8,%rsi)
-	movq	$0, 8(%r8,%rsi)
-	movq	$0, 16(%r8,%rsi)
-	movq	$0, 24(%r8,%rsi)
+	movq	$0, (%r8,%r11)
+	movq	$0, 8(%r8,%r11)
+	movq	$0, 16(%r8,%r11)
+	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$5:
 	cmpq	%rdi, %rdx
@@ -12985,103 +12949,103 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r13
+	movq	32(%rsp), %r11
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%r13, %rsi
+	movq	%r11, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	%rdi, %rax
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$32, %rdi
+	addq	$32, %r13
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$2:
 	leaq	72(%rsp), %rsp
-	movq	8(%rsp), %rsi
+	movq	8(%rsp), %rdi
 	movq	24(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	40(%rsp), %r8
-	movq	$0, %rdi
-	movq	112(%r8), %r9
-	xorq	112(%rsi), %r9
-	movq	120(%r8), %r10
-	xorq	120(%rsi), %r10
+	leaq	40(%rsp), %rsi
+	movq	$0, %rax
+	movq	112(%rsi), %r9
+	xorq	112(%rdi), %r9
+	movq	120(%rsi), %r10
+	xorq	120(%rdi), %r10
 	orq 	%r10, %r9
 	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	96(%r8), %r9
-	xorq	96(%rsi), %r9
-	movq	104(%r8), %r10
-	xorq	104(%rsi), %r10
+	adcq	%rax, %rax
+	movq	96(%rsi), %r9
+	xorq	96(%rdi), %r9
+	movq	104(%rsi), %r10
+	xorq	104(%rdi), %r10
 	orq 	%r10, %r9
 	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	80(%r8), %r9
-	xorq	80(%rsi), %r9
-	movq	88(%r8), %r10
-	xorq	88(%rsi), %r10
+	adcq	%rax, %rax
+	movq	80(%rsi), %r9
+	xorq	80(%rdi), %r9
+	movq	88(%rsi), %r10
+	xorq	88(%rdi), %r10
 	orq 	%r10, %r9
 	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	64(%r8), %r9
-	xorq	64(%rsi), %r9
-	movq	72(%r8), %r10
-	xorq	72(%rsi), %r10
+	adcq	%rax, %rax
+	movq	64(%rsi), %r9
+	xorq	64(%rdi), %r9
+	movq	72(%rsi), %r10
+	xorq	72(%rdi), %r10
 	orq 	%r10, %r9
 	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	48(%r8), %r9
-	xorq	48(%rsi), %r9
-	movq	56(%r8), %r10
-	xorq	56(%rsi), %r10
+	adcq	%rax, %rax
+	movq	48(%rsi), %r9
+	xorq	48(%rdi), %r9
+	movq	56(%rsi), %r10
+	xorq	56(%rdi), %r10
 	orq 	%r10, %r9
 	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	32(%r8), %r9
-	xorq	32(%rsi), %r9
-	movq	40(%r8), %r10
-	xorq	40(%rsi), %r10
+	adcq	%rax, %rax
+	movq	32(%rsi), %r9
+	xorq	32(%rdi), %r9
+	movq	40(%rsi), %r10
+	xorq	40(%rdi), %r10
 	orq 	%r10, %r9
 	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	16(%r8), %r9
-	xorq	16(%rsi), %r9
-	movq	24(%r8), %r10
-	xorq	24(%rsi), %r10
+	adcq	%rax, %rax
+	movq	16(%rsi), %r9
+	xorq	16(%rdi), %r9
+	movq	24(%rsi), %r10
+	xorq	24(%rdi), %r10
 	orq 	%r10, %r9
 	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	(%r8), %r9
-	xorq	(%rsi), %r9
-	movq	8(%r8), %r10
-	xorq	8(%rsi), %r10
+	adcq	%rax, %rax
+	movq	(%rsi), %r9
+	xorq	(%rdi), %r9
+	movq	8(%rsi), %r10
+	xorq	8(%rdi), %r10
 	orq 	%r10, %r9
 	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	$1, %rax
-	shlq	%cl, %rax
-	decq	%rax
-	andq	%rax, %rdi
+	adcq	%rax, %rax
+	movq	$1, %rdx
+	shlq	%cl, %rdx
+	decq	%rdx
+	andq	%rdx, %rax
 	ret
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$1:
 	lfence
-	movq	$0, %r9
+	movq	$0, %rsi
 	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$9
 	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$9:
-	movq	%rdx, %r9
+	movq	%r10, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$8
 	movq	$10208, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$8:
-	movq	%rsi, 8(%rsp)
+	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -13090,17 +13054,18 @@ Lmctiny460896_240_37_3_handler_scalar__seal_lanes$8:
 	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$5
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$6:
-	movq	%rdx, %rsi
-	imulq	%r9, %rsi
-	imulq	$64, %rsi, %rsi
-	cmpq	$10208, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	imulq	$64, %r11, %rsi
+	movq	%rsi, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$7
-	movq	$10208, %rsi
+	movq	$10208, %r11
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$7:
-	movq	$0, (%r8,%rsi)
-	movq	$0, 8(%r8,%rsi)
-	movq	$0, 16(%r8,%rsi)
-	movq	$0, 24(%r8,%rsi)
+	movq	$0, (%r8,%r11)
+	movq	$0, 8(%r8,%r11)
+	movq	$0, 16(%r8,%r11)
+	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$5:
 	cmpq	%rdi, %rdx
@@ -13118,35 +13083,35 @@ Lmctiny460896_240_37_3_handler_scalar__seal_lanes$4:
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r13
+	movq	32(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	movq	%r13, %rsi
+	movq	%r11, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	%rdi, %rax
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$10272, %rdi
+	addq	$10272, %r13
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$1:
-	movq	%rdx, %r10
+	movq	%r8, %r10
 	shrq	$3, %r10
 	movq	%r10, %r9
 	cmpq	$159, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$12
 	movq	$159, %r9
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$12:
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3:
-	cmpq	%rdi, %r8
+	cmpq	%rdi, %rsi
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$4
 	movq	$0, 48(%rsp)
 	movq	$0, 56(%rsp)
@@ -13177,13 +13142,13 @@ Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3:
 	movq	$0, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$6:
-	imulq	$160, %r8, %rcx
+	imulq	$160, %rsi, %rcx
 	addq	%r11, %rcx
 	movq	(%rax,%rcx,8), %r12
 	movq	%rbx, %r10
 	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$10
-	movq	%rdx, %rcx
+	movq	%r8, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r11
@@ -13489,19 +13454,19 @@ Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$7:
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5:
 	cmpq	$160, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$6
-	imulq	$4, %r8, %rcx
+	imulq	$4, %rsi, %rcx
 	movq	48(%rsp), %r10
-	movq	%r10, (%rsi,%rcx,8)
+	movq	%r10, (%rdx,%rcx,8)
 	movq	56(%rsp), %r10
-	movq	%r10, 8(%rsi,%rcx,8)
+	movq	%r10, 8(%rdx,%rcx,8)
 	movq	64(%rsp), %r10
-	movq	%r10, 16(%rsi,%rcx,8)
+	movq	%r10, 16(%rdx,%rcx,8)
 	movq	72(%rsp), %r10
-	movq	%r10, 24(%rsi,%rcx,8)
+	movq	%r10, 24(%rdx,%rcx,8)
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$4:
-	incq	%r8
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$2:
-	cmpq	$4, %r8
+	cmpq	$4, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$1:
@@ -13537,14 +13502,14 @@ Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$1:
 	movl	$0, 96(%rsp)
 	movl	$0, 164(%rsp)
 	movl	$0, 100(%rsp)
-	movl	glob_data + 192(%rip), %esi
-	movl	%esi, 104(%rsp)
-	movl	glob_data + 196(%rip), %esi
-	movl	%esi, 124(%rsp)
-	movl	glob_data + 200(%rip), %esi
-	movl	%esi, 144(%rsp)
-	movl	glob_data + 204(%rip), %esi
-	movl	%esi, 164(%rsp)
+	movl	glob_data + 192(%rip), %edx
+	movl	%edx, 104(%rsp)
+	movl	glob_data + 196(%rip), %edx
+	movl	%edx, 124(%rsp)
+	movl	glob_data + 200(%rip), %edx
+	movl	%edx, 144(%rsp)
+	movl	glob_data + 204(%rip), %edx
+	movl	%edx, 164(%rsp)
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
@@ -13590,8 +13555,8 @@ Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$6:
 	leaq	64(%rsp), %rsp
 	movl	16(%rcx,%r8,4), %r9d
 	movl	%r9d, 128(%rsp)
-	movl	20(%rcx,%r8,4), %r8d
-	movl	%r8d, 132(%rsp)
+	movl	20(%rcx,%r8,4), %r9d
+	movl	%r9d, 132(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$5:
 	movq	%rsi, 136(%rsp)
 	leaq	40(%rsp), %r10
@@ -13642,72 +13607,72 @@ Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$2:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__salsa20_block$1:
-	movl	(%r9), %r8d
-	movl	%r8d, (%r10)
-	movl	4(%r9), %r8d
-	movl	%r8d, 4(%r10)
-	movl	8(%r9), %r8d
-	movl	%r8d, 8(%r10)
-	movl	12(%r9), %r8d
-	movl	%r8d, 12(%r10)
-	movl	16(%r9), %r8d
-	movl	%r8d, 16(%r10)
-	movl	20(%r9), %r8d
-	movl	%r8d, 20(%r10)
-	movl	24(%r9), %r8d
-	movl	%r8d, 24(%r10)
-	movl	28(%r9), %r8d
-	movl	%r8d, 28(%r10)
-	movl	32(%r9), %r8d
-	movl	%r8d, 32(%r10)
-	movl	36(%r9), %r8d
-	movl	%r8d, 36(%r10)
-	movl	40(%r9), %r8d
-	movl	%r8d, 40(%r10)
-	movl	44(%r9), %r8d
-	movl	%r8d, 44(%r10)
-	movl	48(%r9), %r8d
-	movl	%r8d, 48(%r10)
-	movl	52(%r9), %r8d
-	movl	%r8d, 52(%r10)
-	movl	56(%r9), %r8d
-	movl	%r8d, 56(%r10)
-	movl	60(%r9), %r8d
-	movl	%r8d, 60(%r10)
+	movl	(%r9), %r11d
+	movl	%r11d, (%r10)
+	movl	4(%r9), %r11d
+	movl	%r11d, 4(%r10)
+	movl	8(%r9), %r11d
+	movl	%r11d, 8(%r10)
+	movl	12(%r9), %r11d
+	movl	%r11d, 12(%r10)
+	movl	16(%r9), %r11d
+	movl	%r11d, 16(%r10)
+	movl	20(%r9), %r11d
+	movl	%r11d, 20(%r10)
+	movl	24(%r9), %r11d
+	movl	%r11d, 24(%r10)
+	movl	28(%r9), %r11d
+	movl	%r11d, 28(%r10)
+	movl	32(%r9), %r11d
+	movl	%r11d, 32(%r10)
+	movl	36(%r9), %r11d
+	movl	%r11d, 36(%r10)
+	movl	40(%r9), %r11d
+	movl	%r11d, 40(%r10)
+	movl	44(%r9), %r11d
+	movl	%r11d, 44(%r10)
+	movl	48(%r9), %r11d
+	movl	%r11d, 48(%r10)
+	movl	52(%r9), %r11d
+	movl	%r11d, 52(%r10)
+	movl	56(%r9), %r11d
+	movl	%r11d, 56(%r10)
+	movl	60(%r9), %r11d
+	movl	%r11d, 60(%r10)
 	call	Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$1
 Lmctiny460896_240_37_3_handler_scalar__salsa20_block$2:
-	movl	(%r9), %r8d
-	addl	%r8d, (%r10)
-	movl	4(%r9), %r8d
-	addl	%r8d, 4(%r10)
-	movl	8(%r9), %r8d
-	addl	%r8d, 8(%r10)
-	movl	12(%r9), %r8d
-	addl	%r8d, 12(%r10)
-	movl	16(%r9), %r8d
-	addl	%r8d, 16(%r10)
-	movl	20(%r9), %r8d
-	addl	%r8d, 20(%r10)
-	movl	24(%r9), %r8d
-	addl	%r8d, 24(%r10)
-	movl	28(%r9), %r8d
-	addl	%r8d, 28(%r10)
-	movl	32(%r9), %r8d
-	addl	%r8d, 32(%r10)
-	movl	36(%r9), %r8d
-	addl	%r8d, 36(%r10)
-	movl	40(%r9), %r8d
-	addl	%r8d, 40(%r10)
-	movl	44(%r9), %r8d
-	addl	%r8d, 44(%r10)
-	movl	48(%r9), %r8d
-	addl	%r8d, 48(%r10)
-	movl	52(%r9), %r8d
-	addl	%r8d, 52(%r10)
-	movl	56(%r9), %r8d
-	addl	%r8d, 56(%r10)
-	movl	60(%r9), %r8d
-	addl	%r8d, 60(%r10)
+	movl	(%r9), %r11d
+	addl	%r11d, (%r10)
+	movl	4(%r9), %r11d
+	addl	%r11d, 4(%r10)
+	movl	8(%r9), %r11d
+	addl	%r11d, 8(%r10)
+	movl	12(%r9), %r11d
+	addl	%r11d, 12(%r10)
+	movl	16(%r9), %r11d
+	addl	%r11d, 16(%r10)
+	movl	20(%r9), %r11d
+	addl	%r11d, 20(%r10)
+	movl	24(%r9), %r11d
+	addl	%r11d, 24(%r10)
+	movl	28(%r9), %r11d
+	addl	%r11d, 28(%r10)
+	movl	32(%r9), %r11d
+	addl	%r11d, 32(%r10)
+	movl	36(%r9), %r11d
+	addl	%r11d, 36(%r10)
+	movl	40(%r9), %r11d
+	addl	%r11d, 40(%r10)
+	movl	44(%r9), %r11d
+	addl	%r11d, 44(%r10)
+	movl	48(%r9), %r11d
+	addl	%r11d, 48(%r10)
+	movl	52(%r9), %r11d
+	addl	%r11d, 52(%r10)
+	movl	56(%r9), %r11d
+	addl	%r11d, 56(%r10)
+	movl	60(%r9), %r9d
+	addl	%r9d, 60(%r10)
 	ret
 Lmctiny460896_240_37_3_handler_scalar__hsalsa20$1:
 	movl	(%r9), %r10d
@@ -13932,17 +13897,17 @@ Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1:
-	movq	$0, %r8
+	movq	$0, %rdi
 	movq	%rax, 8(%rsp)
-	movq	%rdi, 16(%rsp)
+	movq	%r13, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rsi, 32(%rsp)
-	movq	%r13, 40(%rsp)
+	movq	%r11, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$2
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3:
-	movq	%r8, %rcx
+	movq	%rdi, %rcx
 	imulq	%rsi, %rcx
-	movq	%r8, 48(%rsp)
+	movq	%rdi, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$11
@@ -13950,154 +13915,154 @@ Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3:
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$11:
 	movq	$1152921487695413247, %r8
 	andq	(%rax,%rcx), %r8
-	movq	$1152921487695413244, %r11
-	andq	8(%rax,%rcx), %r11
-	movq	%r11, %r12
-	shrq	$2, %r12
-	addq	%r11, %r12
+	movq	$1152921487695413244, %rsi
+	andq	8(%rax,%rcx), %rsi
+	movq	%rsi, %rbx
+	shrq	$2, %rbx
+	addq	%rsi, %rbx
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
 	movq	$0, %r14
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %rax
-	leaq	(%rcx,%r13), %rbp
-	cmpq	$10208, %rbp
+	leaq	(%rcx,%r11), %r9
+	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$10
-	movq	$10208, %rbp
+	movq	$10208, %r9
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %rbx
+	leaq	16(%rcx), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$8
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$9:
-	movq	-16(%rdi,%rbx), %r9
-	movq	-8(%rdi,%rbx), %rcx
-	addq	%r9, %r14
-	adcq	%rcx, %rsi
+	movq	-16(%r13,%rcx), %r10
+	movq	-8(%r13,%rcx), %rdx
+	addq	%r10, %r14
+	adcq	%rdx, %rdi
 	adcq	$1, %rax
+	movq	%rax, %r12
+	imulq	%rbx, %r12
+	movq	%rax, %rbp
+	imulq	%r8, %rbp
+	movq	%r8, %rax
+	mulq	%r14
 	movq	%rax, %r10
-	imulq	%r12, %r10
-	movq	%rax, %rcx
-	imulq	%r8, %rcx
-	movq	%r8, %rax
-	mulq	%r14
-	movq	%rax, %r9
-	addq	%rdx, %r10
-	movq	%r12, %rax
-	mulq	%rsi
-	addq	%rax, %r9
-	adcq	%rdx, %r10
-	movq	%r11, %rax
-	mulq	%r14
+	addq	%rdx, %r12
+	movq	%rbx, %rax
+	mulq	%rdi
 	addq	%rax, %r10
-	adcq	%rdx, %rcx
+	adcq	%rdx, %r12
+	movq	%rsi, %rax
+	mulq	%r14
+	addq	%rax, %r12
+	adcq	%rdx, %rbp
 	movq	%r8, %rax
-	mulq	%rsi
-	addq	%rax, %r10
-	adcq	%rdx, %rcx
-	movq	%rcx, %rax
+	mulq	%rdi
+	addq	%rax, %r12
+	adcq	%rdx, %rbp
+	movq	%rbp, %rax
 	shrq	$2, %rax
 	leaq	(%rax,%rax,4), %r14
-	movq	%r10, %rsi
-	movq	%rcx, %rax
+	movq	%r12, %rdi
+	movq	%rbp, %rax
 	andq	$3, %rax
-	addq	%r9, %r14
-	adcq	$0, %rsi
+	addq	%r10, %r14
+	adcq	$0, %rdi
 	adcq	$0, %rax
-	addq	$16, %rbx
+	addq	$16, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$8:
-	cmpq	%rbp, %rbx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$9
-	andq	$15, %r13
-	cmpq	$0, %r13
+	andq	$15, %r11
+	cmpq	$0, %r11
 	je  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$4
-	movq	%rbx, %rdx
+	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r13, %rcx
+	movq	%r11, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r9
 	shlq	%cl, %r9
 	movq	%r9, %rcx
 	decq	%rcx
-	andq	$8, %r13
-	cmpq	$0, %r13
+	andq	$8, %r11
+	cmpq	$0, %r11
 	je  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$5
-	movq	(%rdi,%rdx), %r10
-	andq	8(%rdi,%rdx), %rcx
+	movq	(%r13,%rdx), %r10
+	andq	8(%r13,%rdx), %rcx
 	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$6
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$5:
-	andq	(%rdi,%rdx), %rcx
+	andq	(%r13,%rdx), %rcx
 	leaq	(%rcx,%r9), %r10
 	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$6:
 	addq	%r10, %r14
-	adcq	%rcx, %rsi
+	adcq	%rcx, %rdi
 	adcq	$0, %rax
 	movq	%rax, %r10
-	imulq	%r12, %r10
+	imulq	%rbx, %r10
 	movq	%rax, %rcx
 	imulq	%r8, %rcx
 	movq	%r8, %rax
 	mulq	%r14
 	movq	%rax, %r9
 	addq	%rdx, %r10
-	movq	%r12, %rax
-	mulq	%rsi
+	movq	%rbx, %rax
+	mulq	%rdi
 	addq	%rax, %r9
 	adcq	%rdx, %r10
-	movq	%r11, %rax
+	movq	%rsi, %rax
 	mulq	%r14
 	addq	%rax, %r10
 	adcq	%rdx, %rcx
 	movq	%r8, %rax
-	mulq	%rsi
+	mulq	%rdi
 	addq	%rax, %r10
 	adcq	%rdx, %rcx
 	movq	%rcx, %rax
 	shrq	$2, %rax
 	leaq	(%rax,%rax,4), %r14
-	movq	%r10, %rsi
+	movq	%r10, %rdi
 	movq	%rcx, %rax
 	andq	$3, %rax
 	addq	%r9, %r14
-	adcq	$0, %rsi
+	adcq	$0, %rdi
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
 	movq	%r14, %r9
-	movq	%rsi, %r10
+	movq	%rdi, %r10
 	addq	$5, %r9
 	adcq	$0, %r10
 	adcq	$0, %rax
 	cmpq	$4, %rax
 	cmovb	%r14, %r9
 	cmpq	$4, %rax
-	cmovb	%rsi, %r10
+	cmovb	%rdi, %r10
 	addq	%rdx, %r9
 	adcq	%rcx, %r10
-	movq	48(%rsp), %r8
+	movq	48(%rsp), %rdi
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %rsi
-	movq	40(%rsp), %r13
+	movq	40(%rsp), %r11
 	lfence
-	movq	$0, %r11
-	movq	%r8, %r11
-	imulq	$2, %r11, %r11
-	movq	%r9, (%rdx,%r11,8)
-	movq	%r10, 8(%rdx,%r11,8)
-	incq	%r8
+	movq	$0, %r8
+	movq	%rdi, %r8
+	imulq	$2, %r8, %r8
+	movq	%r9, (%rdx,%r8,8)
+	movq	%r10, 8(%rdx,%r8,8)
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3
 	ret
 	.data

@@ -1,7 +1,8 @@
 //! The Jasmin handler's steps: putting each input in its slot, and handing out each result.
 //!
 //! A call may overwrite any slot of any lane but the ring's, so each group of lanes is loaded,
-//! run and read before the next. All lanes of a call have one length.
+//! run and read before the next. All lanes of a call have one length, if its step takes any.
+//! `Step::Request` leaves the lanes that it is not given, so one group can have several lengths.
 
 mod extent;
 mod record;
@@ -16,8 +17,8 @@ use crate::{Backend, Key, Unavailable};
 use arrayvec::ArrayVec;
 use mctiny_params::workspace::{Flag, LANES, Slot, Step};
 use mctiny_params::{
-    ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, MLKEM_KEY_BYTES, NONCE_BYTES, Params, Suite,
-    TAG_BYTES, TICKET_BYTES,
+    ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, MLKEM_KEY_BYTES, NONCE_BYTES, Params,
+    REQUEST_OVERHEAD, Suite, TAG_BYTES, TICKET_BYTES,
 };
 use records::{Records, first_lanes, has};
 
@@ -155,6 +156,21 @@ impl Lanes {
         }
         found
     }
+
+    /// Opens the requests in the `waiting` lanes, which have their keys, with one call for each
+    /// length. Returns the lanes that pass.
+    fn open_by_length(&mut self, mut waiting: u32, datagrams: &[&[u8]], flags: u32) -> u32 {
+        let mut passed = 0;
+        while waiting != 0 {
+            let first = waiting.trailing_zeros() as usize;
+            let length = datagrams[first].len();
+            let alike = (first..datagrams.len()).filter(|&lane| datagrams[lane].len() == length);
+            let lanes = waiting & alike.map(|lane| 1 << lane).sum::<u32>();
+            passed |= self.records.run(lanes, Step::Request, length, flags);
+            waiting &= !lanes;
+        }
+        passed
+    }
 }
 
 impl Steps for Lanes {
@@ -225,28 +241,34 @@ impl Steps for Lanes {
             Ticket::Later => Step::Ticket,
         };
         let flags = self.start(server);
-        let rank = |at, index: usize| rank(at, datagrams[index].len());
-        in_groups(datagrams.len(), rank, |group| {
-            for (lane, &index) in group.iter().enumerate() {
-                self.records.lane(lane).put_datagram(datagrams[index]);
+        for (start, group) in (0..).step_by(LANES).zip(datagrams.chunks(LANES)) {
+            let (mut loaded, mut longest, mut clients) = (0, 0, [0; LANES]);
+            for (lane, datagram) in group.iter().enumerate() {
+                // The first two steps take no length, and would read past a shorter datagram.
+                if (REQUEST_OVERHEAD..=MAX_DATAGRAM_BYTES).contains(&datagram.len()) {
+                    self.records.lane(lane).put_datagram(datagram);
+                    (loaded, longest) = (loaded | 1 << lane, longest.max(datagram.len()));
+                }
             }
-            let (length, mut clients) = (datagrams[group[0]].len(), [0; LANES]);
-            let opened = self.records.run(first_lanes(group.len()), step, length, flags);
+            // The length only tells the records how much there is to wipe.
+            let opened = self.records.run(loaded, step, longest, flags);
             let found = self.find_clients(server, opened, &mut clients[..group.len()]);
-            for (lane, &index) in group.iter().enumerate().filter(|it| !has(found, it.0)) {
-                let has_no_keys = has(opened, lane);
-                let fault =
-                    if has_no_keys { Fault::UnknownClient } else { self.records.fault(lane) };
-                done(index, Err(fault));
-            }
-            let passed = self.records.run(found, Step::Request, length, flags);
-            for (lane, &index) in group.iter().enumerate().filter(|it| has(found, it.0)) {
+            let keyed = self.records.run(found, Step::RequestKeys, longest, flags);
+            let passed = self.open_by_length(keyed, group, flags);
+            for (lane, datagram) in group.iter().enumerate() {
                 if !has(passed, lane) {
-                    done(index, Err(self.records.fault(lane)));
+                    let fault = if !has(loaded, lane) {
+                        Fault::Malformed
+                    } else if has(opened & !found, lane) {
+                        Fault::UnknownClient
+                    } else {
+                        self.records.fault(lane)
+                    };
+                    done(start + lane, Err(fault));
                     continue;
                 }
                 let mut record = self.records.lane(lane);
-                let body = ..length - TAG_BYTES - TICKET_BYTES - NONCE_BYTES;
+                let body = ..datagram.len() - TAG_BYTES - TICKET_BYTES - NONCE_BYTES;
                 let stamp = KEY_BYTES + ID_BYTES..2 * KEY_BYTES;
                 // The message is the application's from here on, and that need not run in constant
                 // time. A process's name is told to every client, and a serial number counts the
@@ -260,9 +282,9 @@ impl Steps for Lanes {
                     reply_key: record.get(Slot::ReplyKey, 0),
                     body: &record.packet[body],
                 };
-                done(index, Ok(request));
+                done(start + lane, Ok(request));
             }
-        });
+        }
     }
 
     fn seal_tickets(&mut self, server: &Server, jobs: &mut [NextTicket]) {

@@ -35,7 +35,8 @@ impl Extent {
                 [length, length, error.max(params.reply_body_bytes(Kind::Block))]
             }
             Step::PlainTicket | Step::HybridTicket | Step::Ticket => [0, length, 0],
-            Step::RequestKeys | Step::Request => [length, length, 3 * KEY_BYTES + TICKET_BYTES],
+            Step::RequestKeys => [0, length, 3 * KEY_BYTES + TICKET_BYTES],
+            Step::Request => [length, length, 0],
             Step::NextTicket => [0; 3],
             Step::Answer => [0, length + Answer::OVERHEAD, length],
             _ => [whole; 3],

@@ -4,10 +4,10 @@
 use super::Call;
 use crate::handler::parties::Parties;
 use mctiny_kernels::params::workspace::{CURRENT, Flag, LANES, Slot, Step, Workspace};
-use mctiny_kernels::params::{KEY_BYTES, Params};
+use mctiny_kernels::params::{KEY_BYTES, NONCE_BYTES, Params, TICKET_BYTES};
 use mctiny_spec::endpoint::{self, Suite};
 use mctiny_spec::packet::Kind;
-use mctiny_spec::session::TicketKind;
+use mctiny_spec::session::{TicketKind, request_key};
 use mctiny_spec::{labels, shake::hash};
 
 /// Two neighbours, one that stands alone, and one whose tag is wrong.
@@ -56,8 +56,8 @@ fn workspace(set: &Params, parties: &Parties, noise: &[u8], step: Step, query: &
         [1, CURRENT].into_iter().for_each(|lane| put(lane, slot, 0, &key));
     }
     let keys = &endpoint::session_keys(&parties.keys);
-    let request =
-        (step == Step::Request).then(|| mctiny_reference::session::open(keys, query).unwrap());
+    let request = matches!(step, Step::RequestKeys | Step::Request)
+        .then(|| mctiny_reference::session::open(keys, query).unwrap());
     let (start, id) = (layout.long_bytes - query.len(), parties.client.1.expose());
     for lane in [0, 1, BAD_LANE, LANES - 1] {
         put(lane, Slot::Packet, start, query);
@@ -67,6 +67,9 @@ fn workspace(set: &Params, parties: &Parties, noise: &[u8], step: Step, query: &
         if let Some(request) = &request {
             put(lane, Slot::Content, 0, &request.holder.key);
             put(lane, Slot::Content, KEY_BYTES, id);
+            let ticket = &query[query.len() - NONCE_BYTES - TICKET_BYTES..][..TICKET_BYTES];
+            let key = request_key(&request.holder.key, parties.client.0.expose(), ticket);
+            put(lane, Slot::PacketKey, 0, &key);
         }
     }
     put(BAD_LANE, Slot::Packet, start, &[!query[0]]);
@@ -96,6 +99,7 @@ pub fn calls(set: &Params, secrets: &[Vec<u8>]) -> impl Iterator<Item = Vec<Call
                 | Step::PlainTicket
                 | Step::HybridTicket
                 | Step::Ticket
+                | Step::RequestKeys
                 | Step::NextTicket
                 | Step::Answer
         );

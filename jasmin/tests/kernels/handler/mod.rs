@@ -9,12 +9,14 @@ use mctiny_kernels::handler::{Cheap, Costly, Fault, Prefix, Query, Results, Tick
 use mctiny_kernels::params::workspace::LANES;
 use mctiny_kernels::params::{
     COOKIE0_BYTES, DEFAULT, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params, REQUEST_OVERHEAD, SETS,
+    TICKET_BYTES,
 };
 use mctiny_kernels::{Backend, Handler, Key};
 use mctiny_reference::{expand_array, flip_bit, inputs, session};
 use mctiny_spec::cookie::{Secrets, seal_cookie0};
 use mctiny_spec::endpoint::{self, Suite};
 use mctiny_spec::packet::{Kind, takes_leading_solution};
+use mctiny_spec::psk;
 use mctiny_spec::rotation::only;
 use mctiny_spec::server::Randomness;
 use mctiny_spec::session::TicketKind;
@@ -296,25 +298,40 @@ proptest! {
 fn requests_of_mixed_lengths_are_each_opened_as_the_spec_opens_them() {
     let parties = &Parties::new(DEFAULT, "requests");
     let keys = &endpoint::session_keys(&parties.keys);
+    // Its tickets open, but the server no longer has its pre-shared key.
+    let mut revoked = Parties::new(DEFAULT, "requests");
+    revoked.client.0 = Key::from(&[7; _]);
+    revoked.keys.clients = psk::Clients::Named(vec![[7; _]]);
     let tickets = [
         (Ticket::Plain, TicketKind::Plain),
         (Ticket::Hybrid, TicketKind::Hybrid),
         (Ticket::Later, TicketKind::Cookie),
     ];
     for (ticket, kind) in tickets {
-        let good = [0, 1, 64, MAX_DATAGRAM_BYTES - REQUEST_OVERHEAD]
-            .map(|length| parties.request(kind, length));
-        // Every third has a wrong bit, in its box or in its ticket.
-        let batch =
-            Vec::from_iter((0..LANES + 9).map(|at| match (&good[at % good.len()], at % 3) {
-                (request, 0) => flip_bit(request, 8 * (request.len() - NONCE_BYTES - 1 - 3 * at)),
-                (request, _) => request.clone(),
-            }));
+        let longest = MAX_DATAGRAM_BYTES - REQUEST_OVERHEAD;
+        // Lanes of one length lie apart in the first group, and no two are alike in the second.
+        let lengths = (0..LANES).map(|at| [0, 1, 64, longest][at % 4]).chain(2..LANES + 11);
+        let batch = Vec::from_iter(lengths.enumerate().map(|(at, length)| {
+            let request = parties.request(kind, length);
+            let ticket = request.len() - NONCE_BYTES - TICKET_BYTES;
+            match at % 9 {
+                0 => flip_bit(&request, 8 * (ticket + at)),
+                2 => flip_bit(&request, 8 * (at % ticket)),
+                4 => revoked.request(kind, length),
+                6 if at % 2 == 0 => request[request.len() - (REQUEST_OVERHEAD - 1)..].to_vec(),
+                6 => [vec![0; MAX_DATAGRAM_BYTES + 1 - request.len()], request].concat(),
+                _ => request,
+            }
+        }));
         let expected = Vec::from_iter(batch.iter().map(|datagram| {
             let request = session::open(keys, datagram).map_err(|it| format!("{it:?}"))?;
             let message = request.message.unwrap();
             Ok((request.holder.stamp, request.reply_key, [message.id, message.bytes].concat()))
         }));
+        for reason in ["Malformed", "BadCookie", "UnknownClient", "BadRequest"] {
+            assert!(expected.contains(&Err(reason.into())), "{ticket:?}, {reason}");
+        }
+        assert!(expected.iter().flatten().count() > LANES);
         for (backend, handler) in &mut handlers(DEFAULT) {
             let mut verdicts = vec![Err(String::new()); batch.len()];
             let datagrams = Vec::from_iter(batch.iter().map(Vec::as_slice));
@@ -325,6 +342,7 @@ fn requests_of_mixed_lengths_are_each_opened_as_the_spec_opens_them() {
                 });
             });
             assert_eq!(verdicts, expected, "{backend}, {ticket:?}");
+            handler.wipe();
         }
     }
 }
