@@ -41,17 +41,20 @@ fn split(text: &str) -> Result<Vec<Theory>> {
     parts.map(theory).collect()
 }
 
-/// A template's first part once, its second for each set, and its third for each build.
+/// A template's first part once, and the rest for each set. The rest has one or more pairs of a part
+/// for the set and a part for each of its builds.
 pub fn expand(template: &str, head: &Table, sets: &[(Table, Vec<Table>)]) -> Result<String> {
-    let parts = template.split_once("(* ==== For each set ==== *)\n").and_then(|(once, rest)| {
-        Some((once, rest.split_once("(* ==== For each build ==== *)\n")?))
-    });
-    let (once, (each_set, each_build)) = parts.context("it does not have three parts")?;
-    let mut text = fill(once, head)?;
+    let mut parts = template.split("(* ==== For each set ==== *)\n");
+    let mut text = fill(parts.next().unwrap_or_default(), head)?;
+    let pairs = parts.map(|part| part.split_once("(* ==== For each build ==== *)\n"));
+    let pairs = pairs.collect::<Option<Vec<_>>>().filter(|pairs| !pairs.is_empty());
+    let pairs = pairs.context("it needs a part for each set, and then one for each build")?;
     for (set, builds) in sets {
-        text += &fill(each_set, set)?;
-        for build in builds {
-            text += &(fill(each_build, &[&set[..], build].concat())? + "\n");
+        for (each_set, each_build) in &pairs {
+            text += &fill(each_set, set)?;
+            for build in builds {
+                text += &(fill(each_build, &[&set[..], build].concat())? + "\n");
+            }
         }
     }
     Ok(text)
@@ -98,6 +101,9 @@ mod tests {
             "@a@\n(* ==== For each set ==== *)\n@s@\n(* ==== For each build ==== *)\n@s@@b@";
         let sets = [(table("s", "S"), vec![table("b", "1"), table("b", "2")])];
         assert_eq!(expand(template, &table("a", "A"), &sets).unwrap(), "A\nS\nS1\nS2\n");
+        let twice =
+            format!("{template}(* ==== For each set ==== *)\nT(* ==== For each build ==== *)\n@b@");
+        assert_eq!(expand(&twice, &table("a", "A"), &sets).unwrap(), "A\nS\nS1\nS2\nT1\n2\n");
         let error = expand(template, &table("b", "B"), &sets).unwrap_err();
         assert_eq!(error.to_string(), "@a@ means nothing there");
     }
