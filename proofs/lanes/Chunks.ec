@@ -81,9 +81,11 @@ split => [|k]; first by rewrite value Ring.IntID.exprS /#.
 have head : listed more 0 = l by rewrite -listedE /= list0 value /#.
 have tail : forall j, 0 <= j => listed more (j + 1) = listed list j.
 + move=> j hj; rewrite -!listedE !W64.to_uint_shr 1,2:/# (: 5 * (j + 1) = 5 + 5 * j) 1:/#.
-  by rewrite Ring.IntID.exprD_nneg // 1:/# divz_mul //= value (: (to_uint list * 32 + l) %/ 32 = to_uint list) /#.
+  by rewrite Ring.IntID.exprD_nneg // 1:/# divz_mul //= value
+    (: (to_uint list * 32 + l) %/ 32 = to_uint list) /#.
 have := old k; rewrite !lanes_ofE /= => same; apply eq_iff; split => [[j [hj <<-]]|[hk ?]].
 + by case (j = 0) => [/#|?]; have := tail (j - 1); smt().
 case (k = l) => ?; first by exists 0 => /#.
-by have [j ?] : exists j, (0 <= j < 32 /\ j < count) /\ listed list j = k; [smt() | exists (j + 1) => /#].
+by have [j ?] : exists j, (0 <= j < 32 /\ j < count) /\ listed list j = k;
+  [smt() | exists (j + 1) => /#].
 qed.

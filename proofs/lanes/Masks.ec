@@ -44,7 +44,8 @@ by have /= := h (k - l); smt(lane_range).
 qed.
 
 (* The variant of every such loop. *)
-lemma rest_less (lanes : W32.t) : W32.zero \ult lanes => to_uint (lanes `>>` W8.one) < to_uint lanes.
+lemma rest_less (lanes : W32.t) :
+  W32.zero \ult lanes => to_uint (lanes `>>` W8.one) < to_uint lanes.
 proof. by rewrite W32.ultE W32.shr_shrw // W32.to_uint_shr //= /#. qed.
 
 lemma rest_ends (lanes : W32.t) : to_uint lanes <= 0 => !(W32.zero \ult lanes).
