@@ -54,16 +54,16 @@ mctiny348864_544_16_10_handler_scalar__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
+	movq	$1, %rdx
+	movl	64(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$932:
+Lmctiny348864_544_16_10_handler_scalar__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,65 +73,67 @@ Lmctiny348864_544_16_10_handler_scalar__handle$932:
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$176
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$201
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$213
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$223
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$247
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$271
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$317
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$363
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$430
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$682
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$722
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$765
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$777
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$838
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$838:
+Lmctiny348864_544_16_10_handler_scalar__handle$833:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$931
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$926
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$931:
+Lmctiny348864_544_16_10_handler_scalar__handle$926:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$929
-	cmpq	$358, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$929
+	cmpq	$352, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$924
+	cmpq	$358, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$924
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$930:
-Lmctiny348864_544_16_10_handler_scalar__handle$929:
+Lmctiny348864_544_16_10_handler_scalar__handle$925:
+Lmctiny348864_544_16_10_handler_scalar__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -139,35 +141,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$929:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$928:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$923:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$927:
+Lmctiny348864_544_16_10_handler_scalar__handle$922:
 	movl	%edi, 64(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$254, %r9
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$926:
+Lmctiny348864_544_16_10_handler_scalar__handle$921:
 	movl	%edi, 64(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$254, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$925:
+Lmctiny348864_544_16_10_handler_scalar__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
@@ -179,27 +181,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$925:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$924:
+Lmctiny348864_544_16_10_handler_scalar__handle$919:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	92(%rsp), %edi
+	movq	$2, %rdx
+	movl	92(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$923:
+Lmctiny348864_544_16_10_handler_scalar__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$918
-Lmctiny348864_544_16_10_handler_scalar__handle$919:
-	movq	%r8, 8(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$913
+Lmctiny348864_544_16_10_handler_scalar__handle$914:
+	movq	%rsi, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -211,7 +213,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$919:
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$922:
+Lmctiny348864_544_16_10_handler_scalar__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -224,31 +226,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$922:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$921:
+Lmctiny348864_544_16_10_handler_scalar__handle$916:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$920:
+Lmctiny348864_544_16_10_handler_scalar__handle$915:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %r8
+	movq	8(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$918:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$919
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$913:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$914
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	64(%rsp), %ecx
@@ -256,10 +258,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$918:
 	movl	$0, 100(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$913
-Lmctiny348864_544_16_10_handler_scalar__handle$914:
-	movq	%r8, 8(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$908
+Lmctiny348864_544_16_10_handler_scalar__handle$909:
+	movq	%rsi, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -271,7 +273,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$914:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$917:
+Lmctiny348864_544_16_10_handler_scalar__handle$912:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -284,31 +286,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$917:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$916:
+Lmctiny348864_544_16_10_handler_scalar__handle$911:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$915:
+Lmctiny348864_544_16_10_handler_scalar__handle$910:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %r8
+	movq	8(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$913:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$914
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$908:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -318,63 +320,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$913:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$912:
+Lmctiny348864_544_16_10_handler_scalar__handle$907:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$911:
+Lmctiny348864_544_16_10_handler_scalar__handle$906:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	100(%rsp), %edi
+	movq	$32, %rdx
+	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$910:
+Lmctiny348864_544_16_10_handler_scalar__handle$905:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$909:
+Lmctiny348864_544_16_10_handler_scalar__handle$904:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$908:
+Lmctiny348864_544_16_10_handler_scalar__handle$903:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	100(%rsp), %r10d
+	movq	$96, %rdx
+	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$907:
+Lmctiny348864_544_16_10_handler_scalar__handle$902:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$906:
+Lmctiny348864_544_16_10_handler_scalar__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
@@ -385,9 +387,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$906:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$905:
+Lmctiny348864_544_16_10_handler_scalar__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -397,9 +399,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$905:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$904:
+Lmctiny348864_544_16_10_handler_scalar__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -409,9 +411,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$904:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$903:
+Lmctiny348864_544_16_10_handler_scalar__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -421,9 +423,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$903:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$902:
+Lmctiny348864_544_16_10_handler_scalar__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -434,58 +436,58 @@ Lmctiny348864_544_16_10_handler_scalar__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
+	movq	$1, %rdx
+	movl	64(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$901:
+Lmctiny348864_544_16_10_handler_scalar__handle$896:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
+	movq	$1, %rdx
+	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$900:
+Lmctiny348864_544_16_10_handler_scalar__handle$895:
 	movq	$231, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
+	movq	$1, %rdx
+	movl	100(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$899:
+Lmctiny348864_544_16_10_handler_scalar__handle$894:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$898:
+Lmctiny348864_544_16_10_handler_scalar__handle$893:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$897:
+Lmctiny348864_544_16_10_handler_scalar__handle$892:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -494,29 +496,29 @@ Lmctiny348864_544_16_10_handler_scalar__handle$897:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$896
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$891
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$896:
+Lmctiny348864_544_16_10_handler_scalar__handle$891:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	100(%rsp), %edi
+	movq	$24, %rdx
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$895:
+Lmctiny348864_544_16_10_handler_scalar__handle$890:
 	movq	$2880, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	100(%rsp), %edi
+	movq	$96, %rdx
+	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$894:
+Lmctiny348864_544_16_10_handler_scalar__handle$889:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -525,109 +527,109 @@ Lmctiny348864_544_16_10_handler_scalar__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movl	84(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$893:
-	movq	$95, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$888:
+	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$892:
+Lmctiny348864_544_16_10_handler_scalar__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	68(%rsp), %edi
+	movq	$24, %rdx
+	movl	68(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$891:
+Lmctiny348864_544_16_10_handler_scalar__handle$886:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$256, %r11
-	movl	68(%rsp), %edi
+	movq	$256, %rdx
+	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$890:
+Lmctiny348864_544_16_10_handler_scalar__handle$885:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movl	68(%rsp), %edi
 	leaq	-1248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$889:
+Lmctiny348864_544_16_10_handler_scalar__handle$884:
 	leaq	1248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	68(%rsp), %edi
+	movq	$1, %rdx
+	movl	68(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$888:
+Lmctiny348864_544_16_10_handler_scalar__handle$883:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %r11
-	movl	68(%rsp), %r10d
+	movq	$437, %rdx
+	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$887:
+Lmctiny348864_544_16_10_handler_scalar__handle$882:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	68(%rsp), %edi
+	movq	$1, %rdx
+	movl	68(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$886:
+Lmctiny348864_544_16_10_handler_scalar__handle$881:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$885:
+Lmctiny348864_544_16_10_handler_scalar__handle$880:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$884:
+Lmctiny348864_544_16_10_handler_scalar__handle$879:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$533, %r11
-	movl	68(%rsp), %r10d
+	movq	$533, %rdx
+	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$883:
+Lmctiny348864_544_16_10_handler_scalar__handle$878:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$160, %rsi
@@ -635,29 +637,29 @@ Lmctiny348864_544_16_10_handler_scalar__handle$883:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$882:
+Lmctiny348864_544_16_10_handler_scalar__handle$877:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	68(%rsp), %edi
+	movq	$2, %rdx
+	movl	68(%rsp), %r10d
 	movq	$769, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$881:
+Lmctiny348864_544_16_10_handler_scalar__handle$876:
 	movl	$0, 84(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$867
-Lmctiny348864_544_16_10_handler_scalar__handle$868:
-	movq	%r8, 16(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$862
+Lmctiny348864_544_16_10_handler_scalar__handle$863:
+	movq	%rsi, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -665,7 +667,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$869
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
@@ -675,9 +677,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$868:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$880:
+Lmctiny348864_544_16_10_handler_scalar__handle$875:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -686,9 +688,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$880:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$879:
+Lmctiny348864_544_16_10_handler_scalar__handle$874:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -697,25 +699,25 @@ Lmctiny348864_544_16_10_handler_scalar__handle$879:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$878:
+Lmctiny348864_544_16_10_handler_scalar__handle$873:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	96(%rsp), %r10d
+	movq	$86, %rdx
+	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$877:
+Lmctiny348864_544_16_10_handler_scalar__handle$872:
 	leaq	232(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$872
-Lmctiny348864_544_16_10_handler_scalar__handle$873:
-	movq	%r8, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$867
+Lmctiny348864_544_16_10_handler_scalar__handle$868:
+	movq	%rsi, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -727,7 +729,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$873:
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$876:
+Lmctiny348864_544_16_10_handler_scalar__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -740,173 +742,173 @@ Lmctiny348864_544_16_10_handler_scalar__handle$876:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$875:
+Lmctiny348864_544_16_10_handler_scalar__handle$870:
 	movq	$2880, %rcx
 	movq	$214, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$874:
+Lmctiny348864_544_16_10_handler_scalar__handle$869:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %r8
+	movq	24(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$872:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$873
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$867:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$868
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
+	movq	$1, %rdx
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$871:
+Lmctiny348864_544_16_10_handler_scalar__handle$866:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
+	movq	$1, %rdx
+	movl	64(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$870:
+Lmctiny348864_544_16_10_handler_scalar__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_scalar__handle$869:
-	movq	16(%rsp), %r8
+Lmctiny348864_544_16_10_handler_scalar__handle$864:
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$867:
-	cmpq	$32, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$868
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$862:
+	cmpq	$32, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$863
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
+	movq	$7310222235790369401, %rsi
+	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$866:
+Lmctiny348864_544_16_10_handler_scalar__handle$861:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$865:
+Lmctiny348864_544_16_10_handler_scalar__handle$860:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$864:
+Lmctiny348864_544_16_10_handler_scalar__handle$859:
 	movq	$1366, %r8
 	movq	$96, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$863:
+Lmctiny348864_544_16_10_handler_scalar__handle$858:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$862:
+Lmctiny348864_544_16_10_handler_scalar__handle$857:
 	movq	$1494, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$861:
+Lmctiny348864_544_16_10_handler_scalar__handle$856:
 	movq	$1494, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$860:
+Lmctiny348864_544_16_10_handler_scalar__handle$855:
 	movq	$1526, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$859:
+Lmctiny348864_544_16_10_handler_scalar__handle$854:
 	movq	$1558, %r8
 	movq	$128, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$858:
+Lmctiny348864_544_16_10_handler_scalar__handle$853:
 	movq	$1590, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$857:
+Lmctiny348864_544_16_10_handler_scalar__handle$852:
 	movq	$1622, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$856:
+Lmctiny348864_544_16_10_handler_scalar__handle$851:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$374, %r11
-	movl	84(%rsp), %r10d
+	movq	$374, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$855:
+Lmctiny348864_544_16_10_handler_scalar__handle$850:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -914,46 +916,46 @@ Lmctiny348864_544_16_10_handler_scalar__handle$855:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$854:
+Lmctiny348864_544_16_10_handler_scalar__handle$849:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$853:
+Lmctiny348864_544_16_10_handler_scalar__handle$848:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$852:
+Lmctiny348864_544_16_10_handler_scalar__handle$847:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$851:
+Lmctiny348864_544_16_10_handler_scalar__handle$846:
 	movq	$32, 16(%rsp)
-	movq	$1312, %r9
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$850:
+Lmctiny348864_544_16_10_handler_scalar__handle$845:
 	leaq	752(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -964,36 +966,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$850:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$849:
+Lmctiny348864_544_16_10_handler_scalar__handle$844:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$848:
+Lmctiny348864_544_16_10_handler_scalar__handle$843:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$847:
+Lmctiny348864_544_16_10_handler_scalar__handle$842:
 	movq	$1425, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$846:
+Lmctiny348864_544_16_10_handler_scalar__handle$841:
 	movq	$177, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1001,36 +1003,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$846:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$845:
+Lmctiny348864_544_16_10_handler_scalar__handle$840:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$844:
+Lmctiny348864_544_16_10_handler_scalar__handle$839:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$843:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$838:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$842:
+Lmctiny348864_544_16_10_handler_scalar__handle$837:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1038,24 +1040,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$842:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$841:
-Lmctiny348864_544_16_10_handler_scalar__handle$840:
-Lmctiny348864_544_16_10_handler_scalar__handle$839:
+Lmctiny348864_544_16_10_handler_scalar__handle$836:
+Lmctiny348864_544_16_10_handler_scalar__handle$835:
+Lmctiny348864_544_16_10_handler_scalar__handle$834:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$777:
+Lmctiny348864_544_16_10_handler_scalar__handle$772:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$836
-	cmpq	$217, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$836
+	cmpq	$217, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$831
+	cmpq	$217, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$831
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$837:
-Lmctiny348864_544_16_10_handler_scalar__handle$836:
+Lmctiny348864_544_16_10_handler_scalar__handle$832:
+Lmctiny348864_544_16_10_handler_scalar__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1063,35 +1065,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$836:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$835:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$830:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$834:
+Lmctiny348864_544_16_10_handler_scalar__handle$829:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$254, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$833:
+Lmctiny348864_544_16_10_handler_scalar__handle$828:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$255, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$832:
+Lmctiny348864_544_16_10_handler_scalar__handle$827:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -1099,9 +1101,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$832:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$831
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$826
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$831:
+Lmctiny348864_544_16_10_handler_scalar__handle$826:
 	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
@@ -1113,27 +1115,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$831:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$830:
+Lmctiny348864_544_16_10_handler_scalar__handle$825:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	96(%rsp), %edi
+	movq	$2, %rdx
+	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$829:
+Lmctiny348864_544_16_10_handler_scalar__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$824
-Lmctiny348864_544_16_10_handler_scalar__handle$825:
-	movq	%r8, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$819
+Lmctiny348864_544_16_10_handler_scalar__handle$820:
+	movq	%rsi, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -1145,7 +1147,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$825:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$828:
+Lmctiny348864_544_16_10_handler_scalar__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -1158,31 +1160,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$828:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$827:
+Lmctiny348864_544_16_10_handler_scalar__handle$822:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$826:
+Lmctiny348864_544_16_10_handler_scalar__handle$821:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %r8
+	movq	24(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$824:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$825
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$819:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$820
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1190,10 +1192,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$824:
 	movl	$0, 76(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$819
-Lmctiny348864_544_16_10_handler_scalar__handle$820:
-	movq	%r8, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$814
+Lmctiny348864_544_16_10_handler_scalar__handle$815:
+	movq	%rsi, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -1205,7 +1207,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$820:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$823:
+Lmctiny348864_544_16_10_handler_scalar__handle$818:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -1218,31 +1220,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$823:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$822:
+Lmctiny348864_544_16_10_handler_scalar__handle$817:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$821:
+Lmctiny348864_544_16_10_handler_scalar__handle$816:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %r8
+	movq	24(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$819:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$820
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$814:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -1252,63 +1254,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$819:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$818:
+Lmctiny348864_544_16_10_handler_scalar__handle$813:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$817:
+Lmctiny348864_544_16_10_handler_scalar__handle$812:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %rdx
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$816:
+Lmctiny348864_544_16_10_handler_scalar__handle$811:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$815:
+Lmctiny348864_544_16_10_handler_scalar__handle$810:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$814:
+Lmctiny348864_544_16_10_handler_scalar__handle$809:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$813:
+Lmctiny348864_544_16_10_handler_scalar__handle$808:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$812:
+Lmctiny348864_544_16_10_handler_scalar__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
@@ -1319,9 +1321,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$812:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$811:
+Lmctiny348864_544_16_10_handler_scalar__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -1331,9 +1333,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$811:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$810:
+Lmctiny348864_544_16_10_handler_scalar__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
@@ -1343,9 +1345,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$810:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$809:
+Lmctiny348864_544_16_10_handler_scalar__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -1355,9 +1357,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$809:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$808:
+Lmctiny348864_544_16_10_handler_scalar__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1368,164 +1370,164 @@ Lmctiny348864_544_16_10_handler_scalar__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$807:
+Lmctiny348864_544_16_10_handler_scalar__handle$802:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	92(%rsp), %edi
+	movq	$1, %rdx
+	movl	92(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$806:
+Lmctiny348864_544_16_10_handler_scalar__handle$801:
 	movq	$96, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
+	movq	$1, %rdx
+	movl	76(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$805:
+Lmctiny348864_544_16_10_handler_scalar__handle$800:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$804:
+Lmctiny348864_544_16_10_handler_scalar__handle$799:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$803:
+Lmctiny348864_544_16_10_handler_scalar__handle$798:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
+	movq	$1, %rdx
+	movl	76(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$802:
-	movq	$95, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$797:
+	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$801:
+Lmctiny348864_544_16_10_handler_scalar__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	84(%rsp), %edi
+	movq	$24, %rdx
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$800:
+Lmctiny348864_544_16_10_handler_scalar__handle$795:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$256, %r11
-	movl	84(%rsp), %edi
+	movq	$256, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$799:
+Lmctiny348864_544_16_10_handler_scalar__handle$794:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movl	84(%rsp), %edi
 	leaq	-1248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$798:
+Lmctiny348864_544_16_10_handler_scalar__handle$793:
 	leaq	1248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movl	84(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$797:
+Lmctiny348864_544_16_10_handler_scalar__handle$792:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %r11
-	movl	84(%rsp), %r10d
+	movq	$437, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$796:
+Lmctiny348864_544_16_10_handler_scalar__handle$791:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$795:
+Lmctiny348864_544_16_10_handler_scalar__handle$790:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$794:
+Lmctiny348864_544_16_10_handler_scalar__handle$789:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$793:
+Lmctiny348864_544_16_10_handler_scalar__handle$788:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$533, %r11
-	movl	84(%rsp), %r10d
+	movq	$533, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$792:
+Lmctiny348864_544_16_10_handler_scalar__handle$787:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1533,46 +1535,46 @@ Lmctiny348864_544_16_10_handler_scalar__handle$792:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$791:
+Lmctiny348864_544_16_10_handler_scalar__handle$786:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$790:
+Lmctiny348864_544_16_10_handler_scalar__handle$785:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$789:
+Lmctiny348864_544_16_10_handler_scalar__handle$784:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$788:
+Lmctiny348864_544_16_10_handler_scalar__handle$783:
 	movq	$32, 8(%rsp)
-	movq	$1312, %r9
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$787:
+Lmctiny348864_544_16_10_handler_scalar__handle$782:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1583,27 +1585,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$787:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$786:
+Lmctiny348864_544_16_10_handler_scalar__handle$781:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$785:
+Lmctiny348864_544_16_10_handler_scalar__handle$780:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$784:
+Lmctiny348864_544_16_10_handler_scalar__handle$779:
 	movq	$145, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1611,36 +1613,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$784:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$783:
+Lmctiny348864_544_16_10_handler_scalar__handle$778:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$782:
+Lmctiny348864_544_16_10_handler_scalar__handle$777:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$781:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$776:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$780:
+Lmctiny348864_544_16_10_handler_scalar__handle$775:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1648,23 +1650,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$780:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$779:
-Lmctiny348864_544_16_10_handler_scalar__handle$778:
+Lmctiny348864_544_16_10_handler_scalar__handle$774:
+Lmctiny348864_544_16_10_handler_scalar__handle$773:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$765:
+Lmctiny348864_544_16_10_handler_scalar__handle$760:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$775
-	cmpq	$680, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$775
+	cmpq	$680, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$770
+	cmpq	$680, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$770
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$776:
-Lmctiny348864_544_16_10_handler_scalar__handle$775:
+Lmctiny348864_544_16_10_handler_scalar__handle$771:
+Lmctiny348864_544_16_10_handler_scalar__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1672,85 +1674,85 @@ Lmctiny348864_544_16_10_handler_scalar__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$774:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$769:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$773:
+Lmctiny348864_544_16_10_handler_scalar__handle$768:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$772:
+Lmctiny348864_544_16_10_handler_scalar__handle$767:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$771:
+Lmctiny348864_544_16_10_handler_scalar__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$770:
+Lmctiny348864_544_16_10_handler_scalar__handle$765:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$769:
+Lmctiny348864_544_16_10_handler_scalar__handle$764:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$768:
+Lmctiny348864_544_16_10_handler_scalar__handle$763:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdi
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$767:
-Lmctiny348864_544_16_10_handler_scalar__handle$766:
+Lmctiny348864_544_16_10_handler_scalar__handle$762:
+Lmctiny348864_544_16_10_handler_scalar__handle$761:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$722:
+Lmctiny348864_544_16_10_handler_scalar__handle$717:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$763
-	cmpq	$680, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$763
+	cmpq	$680, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$758
+	cmpq	$680, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$758
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$764:
-Lmctiny348864_544_16_10_handler_scalar__handle$763:
+Lmctiny348864_544_16_10_handler_scalar__handle$759:
+Lmctiny348864_544_16_10_handler_scalar__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1758,132 +1760,132 @@ Lmctiny348864_544_16_10_handler_scalar__handle$763:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$762:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$757:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$761:
+Lmctiny348864_544_16_10_handler_scalar__handle$756:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$760:
+Lmctiny348864_544_16_10_handler_scalar__handle$755:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$759:
+Lmctiny348864_544_16_10_handler_scalar__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$752
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$747
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$758:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$753
-Lmctiny348864_544_16_10_handler_scalar__handle$752:
+Lmctiny348864_544_16_10_handler_scalar__handle$753:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$748
+Lmctiny348864_544_16_10_handler_scalar__handle$747:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %rdx
+	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$757:
+Lmctiny348864_544_16_10_handler_scalar__handle$752:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$756:
+Lmctiny348864_544_16_10_handler_scalar__handle$751:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$755:
+Lmctiny348864_544_16_10_handler_scalar__handle$750:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	$96, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$754:
+Lmctiny348864_544_16_10_handler_scalar__handle$749:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$753:
+Lmctiny348864_544_16_10_handler_scalar__handle$748:
 	movq	$1312, %r8
 	movq	$1128, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$751:
+Lmctiny348864_544_16_10_handler_scalar__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$750:
+Lmctiny348864_544_16_10_handler_scalar__handle$745:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$749:
+Lmctiny348864_544_16_10_handler_scalar__handle$744:
 	movq	$0, %rcx
 	movq	$1112, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$748:
+Lmctiny348864_544_16_10_handler_scalar__handle$743:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -1892,52 +1894,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$748:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$747
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$742
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$747:
+Lmctiny348864_544_16_10_handler_scalar__handle$742:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
+	movq	$32, %rdx
+	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$746:
+Lmctiny348864_544_16_10_handler_scalar__handle$741:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$745:
+Lmctiny348864_544_16_10_handler_scalar__handle$740:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	72(%rsp), %r10d
+	movq	$64, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$744:
+Lmctiny348864_544_16_10_handler_scalar__handle$739:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdi
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$743:
+Lmctiny348864_544_16_10_handler_scalar__handle$738:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$742:
+Lmctiny348864_544_16_10_handler_scalar__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1954,51 +1956,51 @@ Lmctiny348864_544_16_10_handler_scalar__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
+	movq	$8101729870300734073, %rsi
+	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$741:
+Lmctiny348864_544_16_10_handler_scalar__handle$736:
 	movq	$1440, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$740:
+Lmctiny348864_544_16_10_handler_scalar__handle$735:
 	movq	$1472, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$739:
+Lmctiny348864_544_16_10_handler_scalar__handle$734:
 	movq	$1504, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$738:
+Lmctiny348864_544_16_10_handler_scalar__handle$733:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$256, %r11
-	movl	84(%rsp), %r10d
+	movq	$256, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$737:
+Lmctiny348864_544_16_10_handler_scalar__handle$732:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2006,18 +2008,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$737:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$736:
+Lmctiny348864_544_16_10_handler_scalar__handle$731:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$735:
+Lmctiny348864_544_16_10_handler_scalar__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2027,40 +2029,40 @@ Lmctiny348864_544_16_10_handler_scalar__handle$735:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$734:
+Lmctiny348864_544_16_10_handler_scalar__handle$729:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$733:
+Lmctiny348864_544_16_10_handler_scalar__handle$728:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$732:
+Lmctiny348864_544_16_10_handler_scalar__handle$727:
 	movq	$64, 8(%rsp)
-	movq	$1344, %r9
+	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$731:
+Lmctiny348864_544_16_10_handler_scalar__handle$726:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2071,9 +2073,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$731:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$730:
+Lmctiny348864_544_16_10_handler_scalar__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2081,36 +2083,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$729:
+Lmctiny348864_544_16_10_handler_scalar__handle$724:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$728:
+Lmctiny348864_544_16_10_handler_scalar__handle$723:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$727:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$722:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$726:
+Lmctiny348864_544_16_10_handler_scalar__handle$721:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2118,24 +2120,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$725:
-Lmctiny348864_544_16_10_handler_scalar__handle$724:
-Lmctiny348864_544_16_10_handler_scalar__handle$723:
+Lmctiny348864_544_16_10_handler_scalar__handle$720:
+Lmctiny348864_544_16_10_handler_scalar__handle$719:
+Lmctiny348864_544_16_10_handler_scalar__handle$718:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$682:
+Lmctiny348864_544_16_10_handler_scalar__handle$677:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$720
-	cmpq	$680, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$720
+	cmpq	$680, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$715
+	cmpq	$680, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$715
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$721:
-Lmctiny348864_544_16_10_handler_scalar__handle$720:
+Lmctiny348864_544_16_10_handler_scalar__handle$716:
+Lmctiny348864_544_16_10_handler_scalar__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2143,132 +2145,132 @@ Lmctiny348864_544_16_10_handler_scalar__handle$720:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$719:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$714:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$718:
+Lmctiny348864_544_16_10_handler_scalar__handle$713:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$717:
+Lmctiny348864_544_16_10_handler_scalar__handle$712:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$716:
+Lmctiny348864_544_16_10_handler_scalar__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$709
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$704
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$715:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$710
-Lmctiny348864_544_16_10_handler_scalar__handle$709:
+Lmctiny348864_544_16_10_handler_scalar__handle$710:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$705
+Lmctiny348864_544_16_10_handler_scalar__handle$704:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %rdx
+	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$714:
+Lmctiny348864_544_16_10_handler_scalar__handle$709:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$713:
+Lmctiny348864_544_16_10_handler_scalar__handle$708:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$712:
+Lmctiny348864_544_16_10_handler_scalar__handle$707:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	$96, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$711:
+Lmctiny348864_544_16_10_handler_scalar__handle$706:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$710:
+Lmctiny348864_544_16_10_handler_scalar__handle$705:
 	movq	$1312, %r8
 	movq	$1128, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$708:
+Lmctiny348864_544_16_10_handler_scalar__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$707:
+Lmctiny348864_544_16_10_handler_scalar__handle$702:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$706:
+Lmctiny348864_544_16_10_handler_scalar__handle$701:
 	movq	$0, %rcx
 	movq	$1112, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$705:
+Lmctiny348864_544_16_10_handler_scalar__handle$700:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -2277,52 +2279,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$705:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$704
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$699
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$704:
+Lmctiny348864_544_16_10_handler_scalar__handle$699:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
+	movq	$32, %rdx
+	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$703:
+Lmctiny348864_544_16_10_handler_scalar__handle$698:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$702:
+Lmctiny348864_544_16_10_handler_scalar__handle$697:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	72(%rsp), %r10d
+	movq	$64, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$701:
+Lmctiny348864_544_16_10_handler_scalar__handle$696:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdi
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$700:
+Lmctiny348864_544_16_10_handler_scalar__handle$695:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$699:
+Lmctiny348864_544_16_10_handler_scalar__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2347,9 +2349,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$699:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$698:
+Lmctiny348864_544_16_10_handler_scalar__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2359,58 +2361,58 @@ Lmctiny348864_544_16_10_handler_scalar__handle$698:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$697:
+Lmctiny348864_544_16_10_handler_scalar__handle$692:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$696:
+Lmctiny348864_544_16_10_handler_scalar__handle$691:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$695:
+Lmctiny348864_544_16_10_handler_scalar__handle$690:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$694:
+Lmctiny348864_544_16_10_handler_scalar__handle$689:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$693:
+Lmctiny348864_544_16_10_handler_scalar__handle$688:
 	movq	$64, 8(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$692:
+Lmctiny348864_544_16_10_handler_scalar__handle$687:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2421,18 +2423,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$692:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$691:
+Lmctiny348864_544_16_10_handler_scalar__handle$686:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$690:
+Lmctiny348864_544_16_10_handler_scalar__handle$685:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2440,36 +2442,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$690:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$689:
+Lmctiny348864_544_16_10_handler_scalar__handle$684:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$688:
+Lmctiny348864_544_16_10_handler_scalar__handle$683:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$687:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$682:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$686:
+Lmctiny348864_544_16_10_handler_scalar__handle$681:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2477,50 +2479,50 @@ Lmctiny348864_544_16_10_handler_scalar__handle$686:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$685:
-Lmctiny348864_544_16_10_handler_scalar__handle$684:
-Lmctiny348864_544_16_10_handler_scalar__handle$683:
+Lmctiny348864_544_16_10_handler_scalar__handle$680:
+Lmctiny348864_544_16_10_handler_scalar__handle$679:
+Lmctiny348864_544_16_10_handler_scalar__handle$678:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$430:
+Lmctiny348864_544_16_10_handler_scalar__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$432
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$472
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$515
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$527
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$588
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$588:
+Lmctiny348864_544_16_10_handler_scalar__handle$583:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$681
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$676
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$681:
+Lmctiny348864_544_16_10_handler_scalar__handle$676:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$679
-	cmpq	$358, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$679
+	cmpq	$352, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$674
+	cmpq	$358, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$674
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$680:
-Lmctiny348864_544_16_10_handler_scalar__handle$679:
+Lmctiny348864_544_16_10_handler_scalar__handle$675:
+Lmctiny348864_544_16_10_handler_scalar__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2528,35 +2530,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$679:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$678:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$673:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$677:
+Lmctiny348864_544_16_10_handler_scalar__handle$672:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$254, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$676:
+Lmctiny348864_544_16_10_handler_scalar__handle$671:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$254, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$675:
+Lmctiny348864_544_16_10_handler_scalar__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
@@ -2568,27 +2570,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$675:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$674:
+Lmctiny348864_544_16_10_handler_scalar__handle$669:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	76(%rsp), %edi
+	movq	$2, %rdx
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$673:
+Lmctiny348864_544_16_10_handler_scalar__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$668
-Lmctiny348864_544_16_10_handler_scalar__handle$669:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$663
+Lmctiny348864_544_16_10_handler_scalar__handle$664:
+	movq	%rsi, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -2600,7 +2602,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$669:
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$672:
+Lmctiny348864_544_16_10_handler_scalar__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -2613,31 +2615,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$672:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$671:
+Lmctiny348864_544_16_10_handler_scalar__handle$666:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$670:
+Lmctiny348864_544_16_10_handler_scalar__handle$665:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 92(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$668:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$669
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$663:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$664
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2645,10 +2647,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$668:
 	movl	$0, 88(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$663
-Lmctiny348864_544_16_10_handler_scalar__handle$664:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$658
+Lmctiny348864_544_16_10_handler_scalar__handle$659:
+	movq	%rsi, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -2660,7 +2662,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$664:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$667:
+Lmctiny348864_544_16_10_handler_scalar__handle$662:
 	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -2673,31 +2675,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$667:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$666:
+Lmctiny348864_544_16_10_handler_scalar__handle$661:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$665:
+Lmctiny348864_544_16_10_handler_scalar__handle$660:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$663:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$664
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$658:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -2707,63 +2709,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$663:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$662:
+Lmctiny348864_544_16_10_handler_scalar__handle$657:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$661:
+Lmctiny348864_544_16_10_handler_scalar__handle$656:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %rdx
+	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$660:
+Lmctiny348864_544_16_10_handler_scalar__handle$655:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$659:
+Lmctiny348864_544_16_10_handler_scalar__handle$654:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$658:
+Lmctiny348864_544_16_10_handler_scalar__handle$653:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	$96, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$657:
+Lmctiny348864_544_16_10_handler_scalar__handle$652:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$656:
+Lmctiny348864_544_16_10_handler_scalar__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -2774,9 +2776,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$656:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$655:
+Lmctiny348864_544_16_10_handler_scalar__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -2786,9 +2788,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$655:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$654:
+Lmctiny348864_544_16_10_handler_scalar__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -2798,9 +2800,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$654:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$653:
+Lmctiny348864_544_16_10_handler_scalar__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -2810,9 +2812,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$653:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$652:
+Lmctiny348864_544_16_10_handler_scalar__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2823,58 +2825,58 @@ Lmctiny348864_544_16_10_handler_scalar__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$651:
+Lmctiny348864_544_16_10_handler_scalar__handle$646:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
+	movq	$1, %rdx
+	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$650:
+Lmctiny348864_544_16_10_handler_scalar__handle$645:
 	movq	$231, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$649:
+Lmctiny348864_544_16_10_handler_scalar__handle$644:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$648:
+Lmctiny348864_544_16_10_handler_scalar__handle$643:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$647:
+Lmctiny348864_544_16_10_handler_scalar__handle$642:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2883,29 +2885,29 @@ Lmctiny348864_544_16_10_handler_scalar__handle$647:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$646
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$641
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$646:
+Lmctiny348864_544_16_10_handler_scalar__handle$641:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %rdx
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$645:
+Lmctiny348864_544_16_10_handler_scalar__handle$640:
 	movq	$2880, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %edi
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$644:
+Lmctiny348864_544_16_10_handler_scalar__handle$639:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2914,109 +2916,109 @@ Lmctiny348864_544_16_10_handler_scalar__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movl	84(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$643:
-	movq	$95, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$638:
+	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$642:
+Lmctiny348864_544_16_10_handler_scalar__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %rdx
+	movl	88(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$641:
+Lmctiny348864_544_16_10_handler_scalar__handle$636:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$256, %r11
-	movl	88(%rsp), %edi
+	movq	$256, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$640:
+Lmctiny348864_544_16_10_handler_scalar__handle$635:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movl	88(%rsp), %edi
 	leaq	-1248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$639:
+Lmctiny348864_544_16_10_handler_scalar__handle$634:
 	leaq	1248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movl	88(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$638:
+Lmctiny348864_544_16_10_handler_scalar__handle$633:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %r11
-	movl	88(%rsp), %r10d
+	movq	$437, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$637:
+Lmctiny348864_544_16_10_handler_scalar__handle$632:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$636:
+Lmctiny348864_544_16_10_handler_scalar__handle$631:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$635:
+Lmctiny348864_544_16_10_handler_scalar__handle$630:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$634:
+Lmctiny348864_544_16_10_handler_scalar__handle$629:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$565, %r11
-	movl	88(%rsp), %r10d
+	movq	$565, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$633:
+Lmctiny348864_544_16_10_handler_scalar__handle$628:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$160, %rsi
@@ -3024,29 +3026,29 @@ Lmctiny348864_544_16_10_handler_scalar__handle$633:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$632:
+Lmctiny348864_544_16_10_handler_scalar__handle$627:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	88(%rsp), %edi
+	movq	$2, %rdx
+	movl	88(%rsp), %r10d
 	movq	$769, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$631:
+Lmctiny348864_544_16_10_handler_scalar__handle$626:
 	movl	$0, 84(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$617
-Lmctiny348864_544_16_10_handler_scalar__handle$618:
-	movq	%r8, 24(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$612
+Lmctiny348864_544_16_10_handler_scalar__handle$613:
+	movq	%rsi, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3054,7 +3056,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$619
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3064,9 +3066,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$618:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$630:
+Lmctiny348864_544_16_10_handler_scalar__handle$625:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3075,9 +3077,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$630:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$629:
+Lmctiny348864_544_16_10_handler_scalar__handle$624:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3086,25 +3088,25 @@ Lmctiny348864_544_16_10_handler_scalar__handle$629:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$628:
+Lmctiny348864_544_16_10_handler_scalar__handle$623:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	72(%rsp), %r10d
+	movq	$86, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$627:
+Lmctiny348864_544_16_10_handler_scalar__handle$622:
 	leaq	232(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$622
-Lmctiny348864_544_16_10_handler_scalar__handle$623:
-	movq	%r8, 40(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$617
+Lmctiny348864_544_16_10_handler_scalar__handle$618:
+	movq	%rsi, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3116,7 +3118,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$623:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$626:
+Lmctiny348864_544_16_10_handler_scalar__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -3129,173 +3131,173 @@ Lmctiny348864_544_16_10_handler_scalar__handle$626:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$625:
+Lmctiny348864_544_16_10_handler_scalar__handle$620:
 	movq	$2880, %rcx
 	movq	$214, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$624:
+Lmctiny348864_544_16_10_handler_scalar__handle$619:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %r8
+	movq	40(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$622:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$623
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$617:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$618
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
+	movq	$1, %rdx
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$621:
+Lmctiny348864_544_16_10_handler_scalar__handle$616:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
+	movq	$1, %rdx
+	movl	96(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$620:
+Lmctiny348864_544_16_10_handler_scalar__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_scalar__handle$619:
-	movq	24(%rsp), %r8
+Lmctiny348864_544_16_10_handler_scalar__handle$614:
+	movq	24(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$617:
-	cmpq	$32, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$618
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$612:
+	cmpq	$32, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$613
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
+	movq	$7310222235790369401, %rsi
+	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$616:
+Lmctiny348864_544_16_10_handler_scalar__handle$611:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$615:
+Lmctiny348864_544_16_10_handler_scalar__handle$610:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$614:
+Lmctiny348864_544_16_10_handler_scalar__handle$609:
 	movq	$1366, %r8
 	movq	$96, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$613:
+Lmctiny348864_544_16_10_handler_scalar__handle$608:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$612:
+Lmctiny348864_544_16_10_handler_scalar__handle$607:
 	movq	$1494, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$611:
+Lmctiny348864_544_16_10_handler_scalar__handle$606:
 	movq	$1526, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$610:
+Lmctiny348864_544_16_10_handler_scalar__handle$605:
 	movq	$1558, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$609:
+Lmctiny348864_544_16_10_handler_scalar__handle$604:
 	movq	$1590, %r8
 	movq	$128, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$608:
+Lmctiny348864_544_16_10_handler_scalar__handle$603:
 	movq	$1622, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$607:
+Lmctiny348864_544_16_10_handler_scalar__handle$602:
 	movq	$1654, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$606:
+Lmctiny348864_544_16_10_handler_scalar__handle$601:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$406, %r11
-	movl	84(%rsp), %r10d
+	movq	$406, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$605:
+Lmctiny348864_544_16_10_handler_scalar__handle$600:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3303,46 +3305,46 @@ Lmctiny348864_544_16_10_handler_scalar__handle$605:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$604:
+Lmctiny348864_544_16_10_handler_scalar__handle$599:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$603:
+Lmctiny348864_544_16_10_handler_scalar__handle$598:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$602:
+Lmctiny348864_544_16_10_handler_scalar__handle$597:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$601:
+Lmctiny348864_544_16_10_handler_scalar__handle$596:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r9
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$600:
+Lmctiny348864_544_16_10_handler_scalar__handle$595:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3353,36 +3355,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$600:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$599:
+Lmctiny348864_544_16_10_handler_scalar__handle$594:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$598:
+Lmctiny348864_544_16_10_handler_scalar__handle$593:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$597:
+Lmctiny348864_544_16_10_handler_scalar__handle$592:
 	movq	$1457, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$596:
+Lmctiny348864_544_16_10_handler_scalar__handle$591:
 	movq	$209, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3390,36 +3392,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$596:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$595:
+Lmctiny348864_544_16_10_handler_scalar__handle$590:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$594:
+Lmctiny348864_544_16_10_handler_scalar__handle$589:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$593:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$588:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$592:
+Lmctiny348864_544_16_10_handler_scalar__handle$587:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3427,24 +3429,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$592:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$591:
-Lmctiny348864_544_16_10_handler_scalar__handle$590:
-Lmctiny348864_544_16_10_handler_scalar__handle$589:
+Lmctiny348864_544_16_10_handler_scalar__handle$586:
+Lmctiny348864_544_16_10_handler_scalar__handle$585:
+Lmctiny348864_544_16_10_handler_scalar__handle$584:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$527:
+Lmctiny348864_544_16_10_handler_scalar__handle$522:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$586
-	cmpq	$217, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$586
+	cmpq	$217, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$581
+	cmpq	$217, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$581
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$587:
-Lmctiny348864_544_16_10_handler_scalar__handle$586:
+Lmctiny348864_544_16_10_handler_scalar__handle$582:
+Lmctiny348864_544_16_10_handler_scalar__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3452,35 +3454,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$586:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$585:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$580:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$584:
+Lmctiny348864_544_16_10_handler_scalar__handle$579:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$254, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$583:
+Lmctiny348864_544_16_10_handler_scalar__handle$578:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$255, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$582:
+Lmctiny348864_544_16_10_handler_scalar__handle$577:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3488,9 +3490,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$582:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$581
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$576
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$581:
+Lmctiny348864_544_16_10_handler_scalar__handle$576:
 	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
@@ -3502,27 +3504,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$580:
+Lmctiny348864_544_16_10_handler_scalar__handle$575:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	88(%rsp), %edi
+	movq	$2, %rdx
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$579:
+Lmctiny348864_544_16_10_handler_scalar__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$574
-Lmctiny348864_544_16_10_handler_scalar__handle$575:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$569
+Lmctiny348864_544_16_10_handler_scalar__handle$570:
+	movq	%rsi, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -3534,7 +3536,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$575:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$578:
+Lmctiny348864_544_16_10_handler_scalar__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -3547,31 +3549,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$578:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$577:
+Lmctiny348864_544_16_10_handler_scalar__handle$572:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$576:
+Lmctiny348864_544_16_10_handler_scalar__handle$571:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$574:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$575
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$569:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$570
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -3579,10 +3581,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$574:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$569
-Lmctiny348864_544_16_10_handler_scalar__handle$570:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$564
+Lmctiny348864_544_16_10_handler_scalar__handle$565:
+	movq	%rsi, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3594,7 +3596,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$570:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$573:
+Lmctiny348864_544_16_10_handler_scalar__handle$568:
 	movl	%edi, 104(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -3607,31 +3609,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$573:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$572:
+Lmctiny348864_544_16_10_handler_scalar__handle$567:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$571:
+Lmctiny348864_544_16_10_handler_scalar__handle$566:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$569:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$570
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$564:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3641,63 +3643,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$569:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$568:
+Lmctiny348864_544_16_10_handler_scalar__handle$563:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$567:
+Lmctiny348864_544_16_10_handler_scalar__handle$562:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
+	movq	$32, %rdx
+	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$566:
+Lmctiny348864_544_16_10_handler_scalar__handle$561:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$565:
+Lmctiny348864_544_16_10_handler_scalar__handle$560:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$564:
+Lmctiny348864_544_16_10_handler_scalar__handle$559:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	72(%rsp), %r10d
+	movq	$96, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$563:
+Lmctiny348864_544_16_10_handler_scalar__handle$558:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$562:
+Lmctiny348864_544_16_10_handler_scalar__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -3708,9 +3710,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$562:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$561:
+Lmctiny348864_544_16_10_handler_scalar__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3720,9 +3722,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$561:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$560:
+Lmctiny348864_544_16_10_handler_scalar__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3732,9 +3734,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$560:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$559:
+Lmctiny348864_544_16_10_handler_scalar__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3744,9 +3746,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$559:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$558:
+Lmctiny348864_544_16_10_handler_scalar__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3757,164 +3759,164 @@ Lmctiny348864_544_16_10_handler_scalar__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
+	movq	$1, %rdx
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$557:
+Lmctiny348864_544_16_10_handler_scalar__handle$552:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
+	movq	$1, %rdx
+	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$556:
+Lmctiny348864_544_16_10_handler_scalar__handle$551:
 	movq	$96, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$555:
+Lmctiny348864_544_16_10_handler_scalar__handle$550:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$554:
+Lmctiny348864_544_16_10_handler_scalar__handle$549:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$553:
+Lmctiny348864_544_16_10_handler_scalar__handle$548:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$552:
-	movq	$95, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$547:
+	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$551:
+Lmctiny348864_544_16_10_handler_scalar__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	84(%rsp), %edi
+	movq	$24, %rdx
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$550:
+Lmctiny348864_544_16_10_handler_scalar__handle$545:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$256, %r11
-	movl	84(%rsp), %edi
+	movq	$256, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$549:
+Lmctiny348864_544_16_10_handler_scalar__handle$544:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movl	84(%rsp), %edi
 	leaq	-1248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$548:
+Lmctiny348864_544_16_10_handler_scalar__handle$543:
 	leaq	1248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movl	84(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$547:
+Lmctiny348864_544_16_10_handler_scalar__handle$542:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %r11
-	movl	84(%rsp), %r10d
+	movq	$437, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$546:
+Lmctiny348864_544_16_10_handler_scalar__handle$541:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$545:
+Lmctiny348864_544_16_10_handler_scalar__handle$540:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$544:
+Lmctiny348864_544_16_10_handler_scalar__handle$539:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$543:
+Lmctiny348864_544_16_10_handler_scalar__handle$538:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$565, %r11
-	movl	84(%rsp), %r10d
+	movq	$565, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$542:
+Lmctiny348864_544_16_10_handler_scalar__handle$537:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3922,46 +3924,46 @@ Lmctiny348864_544_16_10_handler_scalar__handle$542:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$541:
+Lmctiny348864_544_16_10_handler_scalar__handle$536:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$540:
+Lmctiny348864_544_16_10_handler_scalar__handle$535:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$539:
+Lmctiny348864_544_16_10_handler_scalar__handle$534:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$538:
+Lmctiny348864_544_16_10_handler_scalar__handle$533:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r9
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$537:
+Lmctiny348864_544_16_10_handler_scalar__handle$532:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3972,27 +3974,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$537:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$536:
+Lmctiny348864_544_16_10_handler_scalar__handle$531:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$535:
+Lmctiny348864_544_16_10_handler_scalar__handle$530:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$534:
+Lmctiny348864_544_16_10_handler_scalar__handle$529:
 	movq	$177, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4000,36 +4002,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$534:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$533:
+Lmctiny348864_544_16_10_handler_scalar__handle$528:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$532:
+Lmctiny348864_544_16_10_handler_scalar__handle$527:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$531:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$526:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$530:
+Lmctiny348864_544_16_10_handler_scalar__handle$525:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4037,23 +4039,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$530:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$529:
-Lmctiny348864_544_16_10_handler_scalar__handle$528:
+Lmctiny348864_544_16_10_handler_scalar__handle$524:
+Lmctiny348864_544_16_10_handler_scalar__handle$523:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$515:
+Lmctiny348864_544_16_10_handler_scalar__handle$510:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$525
-	cmpq	$712, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$525
+	cmpq	$712, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$520
+	cmpq	$712, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$520
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$526:
-Lmctiny348864_544_16_10_handler_scalar__handle$525:
+Lmctiny348864_544_16_10_handler_scalar__handle$521:
+Lmctiny348864_544_16_10_handler_scalar__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4061,85 +4063,85 @@ Lmctiny348864_544_16_10_handler_scalar__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$524:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$519:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$523:
+Lmctiny348864_544_16_10_handler_scalar__handle$518:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$522:
+Lmctiny348864_544_16_10_handler_scalar__handle$517:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$521:
+Lmctiny348864_544_16_10_handler_scalar__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$520:
+Lmctiny348864_544_16_10_handler_scalar__handle$515:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$519:
+Lmctiny348864_544_16_10_handler_scalar__handle$514:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$518:
+Lmctiny348864_544_16_10_handler_scalar__handle$513:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdi
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$517:
-Lmctiny348864_544_16_10_handler_scalar__handle$516:
+Lmctiny348864_544_16_10_handler_scalar__handle$512:
+Lmctiny348864_544_16_10_handler_scalar__handle$511:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$472:
+Lmctiny348864_544_16_10_handler_scalar__handle$467:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$513
-	cmpq	$712, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$513
+	cmpq	$712, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$508
+	cmpq	$712, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$508
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$514:
-Lmctiny348864_544_16_10_handler_scalar__handle$513:
+Lmctiny348864_544_16_10_handler_scalar__handle$509:
+Lmctiny348864_544_16_10_handler_scalar__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4147,132 +4149,132 @@ Lmctiny348864_544_16_10_handler_scalar__handle$513:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$512:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$507:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$511:
+Lmctiny348864_544_16_10_handler_scalar__handle$506:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$510:
+Lmctiny348864_544_16_10_handler_scalar__handle$505:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$509:
+Lmctiny348864_544_16_10_handler_scalar__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$502
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$497
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$508:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$503
-Lmctiny348864_544_16_10_handler_scalar__handle$502:
+Lmctiny348864_544_16_10_handler_scalar__handle$503:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$498
+Lmctiny348864_544_16_10_handler_scalar__handle$497:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdx
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$507:
+Lmctiny348864_544_16_10_handler_scalar__handle$502:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$506:
+Lmctiny348864_544_16_10_handler_scalar__handle$501:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$505:
+Lmctiny348864_544_16_10_handler_scalar__handle$500:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$504:
+Lmctiny348864_544_16_10_handler_scalar__handle$499:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$503:
+Lmctiny348864_544_16_10_handler_scalar__handle$498:
 	movq	$1312, %r8
 	movq	$1096, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$160, %r11
+	movq	$160, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$501:
+Lmctiny348864_544_16_10_handler_scalar__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
+	movq	$1, %rdx
+	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$500:
+Lmctiny348864_544_16_10_handler_scalar__handle$495:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$499:
+Lmctiny348864_544_16_10_handler_scalar__handle$494:
 	movq	$0, %rcx
 	movq	$1080, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$498:
+Lmctiny348864_544_16_10_handler_scalar__handle$493:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4281,52 +4283,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$498:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$497
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$492
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$497:
+Lmctiny348864_544_16_10_handler_scalar__handle$492:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %rdx
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$496:
+Lmctiny348864_544_16_10_handler_scalar__handle$491:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$495:
+Lmctiny348864_544_16_10_handler_scalar__handle$490:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r10d
+	movq	$64, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$494:
+Lmctiny348864_544_16_10_handler_scalar__handle$489:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdi
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$493:
+Lmctiny348864_544_16_10_handler_scalar__handle$488:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$492:
+Lmctiny348864_544_16_10_handler_scalar__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4343,51 +4345,51 @@ Lmctiny348864_544_16_10_handler_scalar__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
+	movq	$8101729870300734073, %rsi
+	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$491:
+Lmctiny348864_544_16_10_handler_scalar__handle$486:
 	movq	$1472, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$490:
+Lmctiny348864_544_16_10_handler_scalar__handle$485:
 	movq	$1504, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$489:
+Lmctiny348864_544_16_10_handler_scalar__handle$484:
 	movq	$1536, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$488:
+Lmctiny348864_544_16_10_handler_scalar__handle$483:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$288, %r11
-	movl	84(%rsp), %r10d
+	movq	$288, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$487:
+Lmctiny348864_544_16_10_handler_scalar__handle$482:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4395,18 +4397,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$487:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$486:
+Lmctiny348864_544_16_10_handler_scalar__handle$481:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$485:
+Lmctiny348864_544_16_10_handler_scalar__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4416,40 +4418,40 @@ Lmctiny348864_544_16_10_handler_scalar__handle$485:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$484:
+Lmctiny348864_544_16_10_handler_scalar__handle$479:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$483:
+Lmctiny348864_544_16_10_handler_scalar__handle$478:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$482:
+Lmctiny348864_544_16_10_handler_scalar__handle$477:
 	movq	$64, 24(%rsp)
-	movq	$1344, %r9
+	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$481:
+Lmctiny348864_544_16_10_handler_scalar__handle$476:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4460,9 +4462,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$481:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$480:
+Lmctiny348864_544_16_10_handler_scalar__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4470,36 +4472,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$479:
+Lmctiny348864_544_16_10_handler_scalar__handle$474:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$478:
+Lmctiny348864_544_16_10_handler_scalar__handle$473:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$477:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$472:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$476:
+Lmctiny348864_544_16_10_handler_scalar__handle$471:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4507,24 +4509,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$475:
-Lmctiny348864_544_16_10_handler_scalar__handle$474:
-Lmctiny348864_544_16_10_handler_scalar__handle$473:
+Lmctiny348864_544_16_10_handler_scalar__handle$470:
+Lmctiny348864_544_16_10_handler_scalar__handle$469:
+Lmctiny348864_544_16_10_handler_scalar__handle$468:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$432:
+Lmctiny348864_544_16_10_handler_scalar__handle$427:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$470
-	cmpq	$712, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$470
+	cmpq	$712, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$465
+	cmpq	$712, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$465
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$471:
-Lmctiny348864_544_16_10_handler_scalar__handle$470:
+Lmctiny348864_544_16_10_handler_scalar__handle$466:
+Lmctiny348864_544_16_10_handler_scalar__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4532,132 +4534,132 @@ Lmctiny348864_544_16_10_handler_scalar__handle$470:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$469:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$464:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$468:
+Lmctiny348864_544_16_10_handler_scalar__handle$463:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$467:
+Lmctiny348864_544_16_10_handler_scalar__handle$462:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$466:
+Lmctiny348864_544_16_10_handler_scalar__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$459
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$454
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$465:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$460
-Lmctiny348864_544_16_10_handler_scalar__handle$459:
+Lmctiny348864_544_16_10_handler_scalar__handle$460:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$455
+Lmctiny348864_544_16_10_handler_scalar__handle$454:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdx
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$464:
+Lmctiny348864_544_16_10_handler_scalar__handle$459:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$463:
+Lmctiny348864_544_16_10_handler_scalar__handle$458:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$462:
+Lmctiny348864_544_16_10_handler_scalar__handle$457:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$461:
+Lmctiny348864_544_16_10_handler_scalar__handle$456:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$460:
+Lmctiny348864_544_16_10_handler_scalar__handle$455:
 	movq	$1312, %r8
 	movq	$1096, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$160, %r11
+	movq	$160, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$458:
+Lmctiny348864_544_16_10_handler_scalar__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
+	movq	$1, %rdx
+	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$457:
+Lmctiny348864_544_16_10_handler_scalar__handle$452:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$456:
+Lmctiny348864_544_16_10_handler_scalar__handle$451:
 	movq	$0, %rcx
 	movq	$1080, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$455:
+Lmctiny348864_544_16_10_handler_scalar__handle$450:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4666,52 +4668,52 @@ Lmctiny348864_544_16_10_handler_scalar__handle$455:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$454
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$449
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$454:
+Lmctiny348864_544_16_10_handler_scalar__handle$449:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %rdx
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$453:
+Lmctiny348864_544_16_10_handler_scalar__handle$448:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$452:
+Lmctiny348864_544_16_10_handler_scalar__handle$447:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r10d
+	movq	$64, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$451:
+Lmctiny348864_544_16_10_handler_scalar__handle$446:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdi
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$450:
+Lmctiny348864_544_16_10_handler_scalar__handle$445:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$449:
+Lmctiny348864_544_16_10_handler_scalar__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4736,9 +4738,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$449:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$448:
+Lmctiny348864_544_16_10_handler_scalar__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4748,58 +4750,58 @@ Lmctiny348864_544_16_10_handler_scalar__handle$448:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$447:
+Lmctiny348864_544_16_10_handler_scalar__handle$442:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$446:
+Lmctiny348864_544_16_10_handler_scalar__handle$441:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$445:
+Lmctiny348864_544_16_10_handler_scalar__handle$440:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$444:
+Lmctiny348864_544_16_10_handler_scalar__handle$439:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$443:
+Lmctiny348864_544_16_10_handler_scalar__handle$438:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$442:
+Lmctiny348864_544_16_10_handler_scalar__handle$437:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4810,18 +4812,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$442:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$441:
+Lmctiny348864_544_16_10_handler_scalar__handle$436:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$440:
+Lmctiny348864_544_16_10_handler_scalar__handle$435:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4829,36 +4831,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$440:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$439:
+Lmctiny348864_544_16_10_handler_scalar__handle$434:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$438:
+Lmctiny348864_544_16_10_handler_scalar__handle$433:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$437:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$432:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$436:
+Lmctiny348864_544_16_10_handler_scalar__handle$431:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4866,35 +4868,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$436:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$435:
-Lmctiny348864_544_16_10_handler_scalar__handle$434:
-Lmctiny348864_544_16_10_handler_scalar__handle$433:
-Lmctiny348864_544_16_10_handler_scalar__handle$431:
+Lmctiny348864_544_16_10_handler_scalar__handle$430:
+Lmctiny348864_544_16_10_handler_scalar__handle$429:
+Lmctiny348864_544_16_10_handler_scalar__handle$428:
+Lmctiny348864_544_16_10_handler_scalar__handle$426:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$363:
+Lmctiny348864_544_16_10_handler_scalar__handle$358:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$429
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$424
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$429:
+Lmctiny348864_544_16_10_handler_scalar__handle$424:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$427
-	cmpq	$1215, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$427
+	cmpq	$1209, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$422
+	cmpq	$1215, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$422
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$428:
-Lmctiny348864_544_16_10_handler_scalar__handle$427:
+Lmctiny348864_544_16_10_handler_scalar__handle$423:
+Lmctiny348864_544_16_10_handler_scalar__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4902,35 +4904,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$427:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$426:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$421:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$425:
+Lmctiny348864_544_16_10_handler_scalar__handle$420:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$424:
+Lmctiny348864_544_16_10_handler_scalar__handle$419:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$3, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$423:
+Lmctiny348864_544_16_10_handler_scalar__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
@@ -4942,27 +4944,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$423:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$422:
+Lmctiny348864_544_16_10_handler_scalar__handle$417:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	72(%rsp), %edi
+	movq	$2, %rdx
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$421:
+Lmctiny348864_544_16_10_handler_scalar__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$416
-Lmctiny348864_544_16_10_handler_scalar__handle$417:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$411
+Lmctiny348864_544_16_10_handler_scalar__handle$412:
+	movq	%rsi, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -4974,7 +4976,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$417:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$420:
+Lmctiny348864_544_16_10_handler_scalar__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -4987,31 +4989,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$420:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$419:
+Lmctiny348864_544_16_10_handler_scalar__handle$414:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$418:
+Lmctiny348864_544_16_10_handler_scalar__handle$413:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$416:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$417
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$411:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$412
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -5019,10 +5021,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$416:
 	movl	$0, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$411
-Lmctiny348864_544_16_10_handler_scalar__handle$412:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$406
+Lmctiny348864_544_16_10_handler_scalar__handle$407:
+	movq	%rsi, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -5034,7 +5036,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$412:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$415:
+Lmctiny348864_544_16_10_handler_scalar__handle$410:
 	movl	%edi, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -5047,31 +5049,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$415:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$414:
+Lmctiny348864_544_16_10_handler_scalar__handle$409:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$413:
+Lmctiny348864_544_16_10_handler_scalar__handle$408:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$411:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$412
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$406:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5081,63 +5083,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$411:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$410:
+Lmctiny348864_544_16_10_handler_scalar__handle$405:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$409:
+Lmctiny348864_544_16_10_handler_scalar__handle$404:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdx
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$408:
+Lmctiny348864_544_16_10_handler_scalar__handle$403:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$407:
+Lmctiny348864_544_16_10_handler_scalar__handle$402:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$406:
+Lmctiny348864_544_16_10_handler_scalar__handle$401:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$405:
+Lmctiny348864_544_16_10_handler_scalar__handle$400:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$404:
+Lmctiny348864_544_16_10_handler_scalar__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5148,9 +5150,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$404:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$403:
+Lmctiny348864_544_16_10_handler_scalar__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5160,9 +5162,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$403:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$402:
+Lmctiny348864_544_16_10_handler_scalar__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5172,9 +5174,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$402:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$401:
+Lmctiny348864_544_16_10_handler_scalar__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5184,9 +5186,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$401:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$400:
+Lmctiny348864_544_16_10_handler_scalar__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5197,58 +5199,58 @@ Lmctiny348864_544_16_10_handler_scalar__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$399:
+Lmctiny348864_544_16_10_handler_scalar__handle$394:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
+	movq	$1, %rdx
+	movl	76(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$398:
+Lmctiny348864_544_16_10_handler_scalar__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
+	movq	$1, %rdx
+	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$397:
+Lmctiny348864_544_16_10_handler_scalar__handle$392:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$396:
+Lmctiny348864_544_16_10_handler_scalar__handle$391:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$395:
+Lmctiny348864_544_16_10_handler_scalar__handle$390:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5257,29 +5259,29 @@ Lmctiny348864_544_16_10_handler_scalar__handle$395:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$394
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$389
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$394:
+Lmctiny348864_544_16_10_handler_scalar__handle$389:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	80(%rsp), %edi
+	movq	$24, %rdx
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$393:
+Lmctiny348864_544_16_10_handler_scalar__handle$388:
 	movq	$2880, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %edi
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$392:
+Lmctiny348864_544_16_10_handler_scalar__handle$387:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5293,49 +5295,49 @@ Lmctiny348864_544_16_10_handler_scalar__handle$392:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$391:
+Lmctiny348864_544_16_10_handler_scalar__handle$386:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$390:
+Lmctiny348864_544_16_10_handler_scalar__handle$385:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$389:
+Lmctiny348864_544_16_10_handler_scalar__handle$384:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$388:
+Lmctiny348864_544_16_10_handler_scalar__handle$383:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$387:
+Lmctiny348864_544_16_10_handler_scalar__handle$382:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5346,37 +5348,37 @@ Lmctiny348864_544_16_10_handler_scalar__handle$387:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$386:
+Lmctiny348864_544_16_10_handler_scalar__handle$381:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7306000111139709561, %rdx
-	movq	$499985379184, %rsi
+	movq	$7306000111139709561, %rsi
+	movq	$499985379184, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$385:
+Lmctiny348864_544_16_10_handler_scalar__handle$380:
 	movq	$2752, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r10d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$384:
+Lmctiny348864_544_16_10_handler_scalar__handle$379:
 	leaq	232(%rsp), %rsp
 	movq	$2784, %rcx
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %r11
-	movl	84(%rsp), %r10d
+	movq	$1088, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$383:
+Lmctiny348864_544_16_10_handler_scalar__handle$378:
 	leaq	232(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5384,17 +5386,17 @@ Lmctiny348864_544_16_10_handler_scalar__handle$383:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$382:
+Lmctiny348864_544_16_10_handler_scalar__handle$377:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %r11
-	movl	84(%rsp), %r10d
+	movq	$128, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$381:
+Lmctiny348864_544_16_10_handler_scalar__handle$376:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5402,35 +5404,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$381:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$380:
+Lmctiny348864_544_16_10_handler_scalar__handle$375:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$379:
+Lmctiny348864_544_16_10_handler_scalar__handle$374:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$378:
+Lmctiny348864_544_16_10_handler_scalar__handle$373:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r10d
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$377:
+Lmctiny348864_544_16_10_handler_scalar__handle$372:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5438,49 +5440,49 @@ Lmctiny348864_544_16_10_handler_scalar__handle$377:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$376:
+Lmctiny348864_544_16_10_handler_scalar__handle$371:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$375:
+Lmctiny348864_544_16_10_handler_scalar__handle$370:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$374:
+Lmctiny348864_544_16_10_handler_scalar__handle$369:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$769, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$373:
+Lmctiny348864_544_16_10_handler_scalar__handle$368:
 	movq	$32, 24(%rsp)
-	movq	$1415, %r9
+	movq	$1415, %r8
 	movq	$2880, %rcx
-	movq	$3424, %r8
+	movq	$3424, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$372:
+Lmctiny348864_544_16_10_handler_scalar__handle$367:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5491,9 +5493,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$371:
+Lmctiny348864_544_16_10_handler_scalar__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5501,36 +5503,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$371:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$370:
+Lmctiny348864_544_16_10_handler_scalar__handle$365:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$369:
+Lmctiny348864_544_16_10_handler_scalar__handle$364:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$368:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$363:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$367:
+Lmctiny348864_544_16_10_handler_scalar__handle$362:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5538,34 +5540,34 @@ Lmctiny348864_544_16_10_handler_scalar__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$366:
-Lmctiny348864_544_16_10_handler_scalar__handle$365:
-Lmctiny348864_544_16_10_handler_scalar__handle$364:
+Lmctiny348864_544_16_10_handler_scalar__handle$361:
+Lmctiny348864_544_16_10_handler_scalar__handle$360:
+Lmctiny348864_544_16_10_handler_scalar__handle$359:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$317:
+Lmctiny348864_544_16_10_handler_scalar__handle$312:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$362
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$357
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$362:
+Lmctiny348864_544_16_10_handler_scalar__handle$357:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$360
-	cmpq	$1230, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$360
+	cmpq	$1224, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$355
+	cmpq	$1230, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$355
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$361:
-Lmctiny348864_544_16_10_handler_scalar__handle$360:
+Lmctiny348864_544_16_10_handler_scalar__handle$356:
+Lmctiny348864_544_16_10_handler_scalar__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5573,35 +5575,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$360:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$359:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$354:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$358:
+Lmctiny348864_544_16_10_handler_scalar__handle$353:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$357:
+Lmctiny348864_544_16_10_handler_scalar__handle$352:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$2, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$356:
+Lmctiny348864_544_16_10_handler_scalar__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5613,27 +5615,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$356:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$355:
+Lmctiny348864_544_16_10_handler_scalar__handle$350:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	80(%rsp), %edi
+	movq	$2, %rdx
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$354:
+Lmctiny348864_544_16_10_handler_scalar__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$349
-Lmctiny348864_544_16_10_handler_scalar__handle$350:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$344
+Lmctiny348864_544_16_10_handler_scalar__handle$345:
+	movq	%rsi, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -5645,7 +5647,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$350:
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$353:
+Lmctiny348864_544_16_10_handler_scalar__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -5658,31 +5660,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$353:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$352:
+Lmctiny348864_544_16_10_handler_scalar__handle$347:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$351:
+Lmctiny348864_544_16_10_handler_scalar__handle$346:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$349:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$350
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$344:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$345
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -5690,10 +5692,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$349:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$344
-Lmctiny348864_544_16_10_handler_scalar__handle$345:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$339
+Lmctiny348864_544_16_10_handler_scalar__handle$340:
+	movq	%rsi, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -5705,7 +5707,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$345:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$348:
+Lmctiny348864_544_16_10_handler_scalar__handle$343:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -5718,31 +5720,31 @@ Lmctiny348864_544_16_10_handler_scalar__handle$348:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$347:
+Lmctiny348864_544_16_10_handler_scalar__handle$342:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$346:
+Lmctiny348864_544_16_10_handler_scalar__handle$341:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$344:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$345
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$339:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5752,63 +5754,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$344:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$343:
+Lmctiny348864_544_16_10_handler_scalar__handle$338:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$342:
+Lmctiny348864_544_16_10_handler_scalar__handle$337:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %rdx
+	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$341:
+Lmctiny348864_544_16_10_handler_scalar__handle$336:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$340:
+Lmctiny348864_544_16_10_handler_scalar__handle$335:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$339:
+Lmctiny348864_544_16_10_handler_scalar__handle$334:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	$96, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$338:
+Lmctiny348864_544_16_10_handler_scalar__handle$333:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$337:
+Lmctiny348864_544_16_10_handler_scalar__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5819,9 +5821,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$337:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$336:
+Lmctiny348864_544_16_10_handler_scalar__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5831,9 +5833,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$336:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$335:
+Lmctiny348864_544_16_10_handler_scalar__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5843,9 +5845,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$335:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$334:
+Lmctiny348864_544_16_10_handler_scalar__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5855,9 +5857,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$334:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$333:
+Lmctiny348864_544_16_10_handler_scalar__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5868,58 +5870,58 @@ Lmctiny348864_544_16_10_handler_scalar__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$332:
+Lmctiny348864_544_16_10_handler_scalar__handle$327:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	92(%rsp), %edi
+	movq	$1, %rdx
+	movl	92(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$331:
+Lmctiny348864_544_16_10_handler_scalar__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$330:
+Lmctiny348864_544_16_10_handler_scalar__handle$325:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$329:
+Lmctiny348864_544_16_10_handler_scalar__handle$324:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$328:
+Lmctiny348864_544_16_10_handler_scalar__handle$323:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5928,29 +5930,29 @@ Lmctiny348864_544_16_10_handler_scalar__handle$328:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$327
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$322
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$327:
+Lmctiny348864_544_16_10_handler_scalar__handle$322:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %rdx
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$326:
+Lmctiny348864_544_16_10_handler_scalar__handle$321:
 	movq	$2880, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %edi
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$325:
+Lmctiny348864_544_16_10_handler_scalar__handle$320:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5965,36 +5967,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$325:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$324:
+Lmctiny348864_544_16_10_handler_scalar__handle$319:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$323:
+Lmctiny348864_544_16_10_handler_scalar__handle$318:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$322:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$317:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$321:
+Lmctiny348864_544_16_10_handler_scalar__handle$316:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6002,34 +6004,34 @@ Lmctiny348864_544_16_10_handler_scalar__handle$321:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$320:
-Lmctiny348864_544_16_10_handler_scalar__handle$319:
-Lmctiny348864_544_16_10_handler_scalar__handle$318:
+Lmctiny348864_544_16_10_handler_scalar__handle$315:
+Lmctiny348864_544_16_10_handler_scalar__handle$314:
+Lmctiny348864_544_16_10_handler_scalar__handle$313:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$271:
+Lmctiny348864_544_16_10_handler_scalar__handle$266:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$316
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$311
 	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_scalar__handle$316:
+Lmctiny348864_544_16_10_handler_scalar__handle$311:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$314
-	cmpq	$1215, %r11
-	je  	Lmctiny348864_544_16_10_handler_scalar__handle$314
+	cmpq	$1209, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$309
+	cmpq	$1215, %rdx
+	je  	Lmctiny348864_544_16_10_handler_scalar__handle$309
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$315:
-Lmctiny348864_544_16_10_handler_scalar__handle$314:
+Lmctiny348864_544_16_10_handler_scalar__handle$310:
+Lmctiny348864_544_16_10_handler_scalar__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6037,35 +6039,35 @@ Lmctiny348864_544_16_10_handler_scalar__handle$314:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$313:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$308:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$312:
+Lmctiny348864_544_16_10_handler_scalar__handle$307:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$311:
+Lmctiny348864_544_16_10_handler_scalar__handle$306:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$1, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$310:
+Lmctiny348864_544_16_10_handler_scalar__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6073,27 +6075,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$310:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$309:
+Lmctiny348864_544_16_10_handler_scalar__handle$304:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	80(%rsp), %edi
+	movq	$2, %rdx
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$308:
+Lmctiny348864_544_16_10_handler_scalar__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$303
-Lmctiny348864_544_16_10_handler_scalar__handle$304:
-	movq	%r8, 32(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$298
+Lmctiny348864_544_16_10_handler_scalar__handle$299:
+	movq	%rsi, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -6105,7 +6107,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$304:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$307:
+Lmctiny348864_544_16_10_handler_scalar__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6118,93 +6120,93 @@ Lmctiny348864_544_16_10_handler_scalar__handle$307:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$306:
+Lmctiny348864_544_16_10_handler_scalar__handle$301:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$305:
+Lmctiny348864_544_16_10_handler_scalar__handle$300:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$303:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$304
+	incq	%rsi
+Lmctiny348864_544_16_10_handler_scalar__handle$298:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$299
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
+	movq	$1, %rdx
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$302:
+Lmctiny348864_544_16_10_handler_scalar__handle$297:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
+	movq	$1, %rdx
+	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$301:
+Lmctiny348864_544_16_10_handler_scalar__handle$296:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$300:
+Lmctiny348864_544_16_10_handler_scalar__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$299:
+Lmctiny348864_544_16_10_handler_scalar__handle$294:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$298:
+Lmctiny348864_544_16_10_handler_scalar__handle$293:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$297:
+Lmctiny348864_544_16_10_handler_scalar__handle$292:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6214,89 +6216,89 @@ Lmctiny348864_544_16_10_handler_scalar__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7021147434708525689, %rdx
-	movq	$8747515638372985699, %rsi
+	movq	$7021147434708525689, %rsi
+	movq	$8747515638372985699, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$296:
+Lmctiny348864_544_16_10_handler_scalar__handle$291:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$295:
+Lmctiny348864_544_16_10_handler_scalar__handle$290:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r11
+	movq	$1088, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$294:
+Lmctiny348864_544_16_10_handler_scalar__handle$289:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$293:
+Lmctiny348864_544_16_10_handler_scalar__handle$288:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r10d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$292:
+Lmctiny348864_544_16_10_handler_scalar__handle$287:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$291:
+Lmctiny348864_544_16_10_handler_scalar__handle$286:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$290:
+Lmctiny348864_544_16_10_handler_scalar__handle$285:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$289:
+Lmctiny348864_544_16_10_handler_scalar__handle$284:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r10d
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$288:
+Lmctiny348864_544_16_10_handler_scalar__handle$283:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6307,9 +6309,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$288:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$287:
+Lmctiny348864_544_16_10_handler_scalar__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6319,58 +6321,58 @@ Lmctiny348864_544_16_10_handler_scalar__handle$287:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$286:
+Lmctiny348864_544_16_10_handler_scalar__handle$281:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$285:
+Lmctiny348864_544_16_10_handler_scalar__handle$280:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$284:
+Lmctiny348864_544_16_10_handler_scalar__handle$279:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$283:
+Lmctiny348864_544_16_10_handler_scalar__handle$278:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$282:
+Lmctiny348864_544_16_10_handler_scalar__handle$277:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$281:
+Lmctiny348864_544_16_10_handler_scalar__handle$276:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6381,18 +6383,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$281:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$280:
+Lmctiny348864_544_16_10_handler_scalar__handle$275:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$279:
+Lmctiny348864_544_16_10_handler_scalar__handle$274:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6400,36 +6402,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$279:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$278:
+Lmctiny348864_544_16_10_handler_scalar__handle$273:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$277:
+Lmctiny348864_544_16_10_handler_scalar__handle$272:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$276:
-	movq	$1240, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$271:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$275:
+Lmctiny348864_544_16_10_handler_scalar__handle$270:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6437,62 +6439,49 @@ Lmctiny348864_544_16_10_handler_scalar__handle$275:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$274:
-Lmctiny348864_544_16_10_handler_scalar__handle$273:
-Lmctiny348864_544_16_10_handler_scalar__handle$272:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$270
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$270:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$269
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny348864_544_16_10_handler_scalar__handle$268:
+Lmctiny348864_544_16_10_handler_scalar__handle$267:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
+Lmctiny348864_544_16_10_handler_scalar__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$268:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$265:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$267:
+Lmctiny348864_544_16_10_handler_scalar__handle$264:
 	movl	%edi, 100(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$266:
+Lmctiny348864_544_16_10_handler_scalar__handle$263:
 	movl	%edi, 100(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$5, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$265:
+Lmctiny348864_544_16_10_handler_scalar__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6500,27 +6489,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$265:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$264:
+Lmctiny348864_544_16_10_handler_scalar__handle$261:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	100(%rsp), %edi
+	movq	$2, %rdx
+	movl	100(%rsp), %r10d
 	movq	$65279, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$263:
+Lmctiny348864_544_16_10_handler_scalar__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$258
-Lmctiny348864_544_16_10_handler_scalar__handle$259:
-	movq	%r8, 40(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$255
+Lmctiny348864_544_16_10_handler_scalar__handle$256:
+	movq	%rsi, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -6532,7 +6521,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$259:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$262:
+Lmctiny348864_544_16_10_handler_scalar__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6545,81 +6534,81 @@ Lmctiny348864_544_16_10_handler_scalar__handle$262:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$261:
+Lmctiny348864_544_16_10_handler_scalar__handle$258:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$260:
+Lmctiny348864_544_16_10_handler_scalar__handle$257:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %r8
+	movq	40(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$258:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$259
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$257:
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$256:
-	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
-	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$255:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$256
+	movq	(%rsp), %rax
+	movq	$125952, %r11
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	100(%rsp), %r10d
+	movq	$1, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$254:
+	movq	(%rsp), %rax
+	movq	$125952, %r11
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
+	movq	$2, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$253:
+	movq	(%rsp), %rax
+	movq	$2720, %r11
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	80(%rsp), %r10d
+	movq	$8295764028739052397, %r8
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$252:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$254:
+Lmctiny348864_544_16_10_handler_scalar__handle$251:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	80(%rsp), %r10d
+	movq	$64, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$253:
+Lmctiny348864_544_16_10_handler_scalar__handle$250:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6627,30 +6616,30 @@ Lmctiny348864_544_16_10_handler_scalar__handle$253:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$252:
+Lmctiny348864_544_16_10_handler_scalar__handle$249:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	80(%rsp), %edi
+	movq	$2, %rdx
+	movl	80(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$251:
+Lmctiny348864_544_16_10_handler_scalar__handle$248:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$250:
+Lmctiny348864_544_16_10_handler_scalar__handle$247:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6659,61 +6648,48 @@ Lmctiny348864_544_16_10_handler_scalar__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$249:
-Lmctiny348864_544_16_10_handler_scalar__handle$248:
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$246
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$246:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$245
-	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
+Lmctiny348864_544_16_10_handler_scalar__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	72(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$244:
-	movq	$2686, %rbx
+Lmctiny348864_544_16_10_handler_scalar__handle$243:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	72(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$243:
+Lmctiny348864_544_16_10_handler_scalar__handle$242:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$242:
+Lmctiny348864_544_16_10_handler_scalar__handle$241:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$4, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$241:
+Lmctiny348864_544_16_10_handler_scalar__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6721,27 +6697,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$241:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$240:
+Lmctiny348864_544_16_10_handler_scalar__handle$239:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	72(%rsp), %edi
+	movq	$2, %rdx
+	movl	72(%rsp), %r10d
 	movq	$65535, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$239:
+Lmctiny348864_544_16_10_handler_scalar__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %r8
-	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$234
-Lmctiny348864_544_16_10_handler_scalar__handle$235:
-	movq	%r8, 40(%rsp)
+	movq	$0, %rsi
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$233
+Lmctiny348864_544_16_10_handler_scalar__handle$234:
+	movq	%rsi, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -6753,7 +6729,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$235:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$238:
+Lmctiny348864_544_16_10_handler_scalar__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6766,81 +6742,81 @@ Lmctiny348864_544_16_10_handler_scalar__handle$238:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$237:
+Lmctiny348864_544_16_10_handler_scalar__handle$236:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$236:
+Lmctiny348864_544_16_10_handler_scalar__handle$235:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %r8
+	movq	40(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
-Lmctiny348864_544_16_10_handler_scalar__handle$234:
-	cmpq	$9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$235
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$233:
+	cmpq	$9, %rsi
+	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$234
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
+	movq	$1, %r8
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	100(%rsp), %edi
-	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
+	movq	$125952, %r11
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	80(%rsp), %r10d
+	movq	$2, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$231:
+	movq	(%rsp), %rax
+	movq	$2720, %r11
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	100(%rsp), %r10d
+	movq	$8295764028739052397, %r8
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$230:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$230:
+Lmctiny348864_544_16_10_handler_scalar__handle$229:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	100(%rsp), %r10d
+	movq	$64, %rdx
+	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$229:
+Lmctiny348864_544_16_10_handler_scalar__handle$228:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6848,30 +6824,30 @@ Lmctiny348864_544_16_10_handler_scalar__handle$229:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$228:
+Lmctiny348864_544_16_10_handler_scalar__handle$227:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	100(%rsp), %edi
+	movq	$2, %rdx
+	movl	100(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$227:
+Lmctiny348864_544_16_10_handler_scalar__handle$226:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$226:
+Lmctiny348864_544_16_10_handler_scalar__handle$225:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6880,63 +6856,63 @@ Lmctiny348864_544_16_10_handler_scalar__handle$226:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$225:
 Lmctiny348864_544_16_10_handler_scalar__handle$224:
+Lmctiny348864_544_16_10_handler_scalar__handle$223:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$213:
+Lmctiny348864_544_16_10_handler_scalar__handle$212:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$222
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$222:
-	cmpq	$1179, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$221
+	cmpq	$0, %rdx
+	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$221
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$221:
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$220
+	movl	$0, %ecx
+Lmctiny348864_544_16_10_handler_scalar__handle$220:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$220
-	movq	$1179, %r11
-Lmctiny348864_544_16_10_handler_scalar__handle$220:
-	movq	%r11, 24(%rsp)
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$219
+	movq	$1179, %rdx
+Lmctiny348864_544_16_10_handler_scalar__handle$219:
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$219:
+Lmctiny348864_544_16_10_handler_scalar__handle$218:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1537, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$218:
-	movq	$1227, %r9
+Lmctiny348864_544_16_10_handler_scalar__handle$217:
+	movq	$1227, %r8
 	movq	$1280, %rcx
-	movq	$3520, %r8
+	movq	$3520, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$217:
+Lmctiny348864_544_16_10_handler_scalar__handle$216:
 	leaq	752(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6944,58 +6920,58 @@ Lmctiny348864_544_16_10_handler_scalar__handle$217:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r11
+	movq	$13, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$216:
+Lmctiny348864_544_16_10_handler_scalar__handle$215:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$215:
 Lmctiny348864_544_16_10_handler_scalar__handle$214:
+Lmctiny348864_544_16_10_handler_scalar__handle$213:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$201:
+Lmctiny348864_544_16_10_handler_scalar__handle$200:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	64(%rsp), %edi
+	movq	$32, %rdx
+	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8295751938406052709, %rdx
-	movq	$7366004, %rsi
+	movq	$8295751938406052709, %rsi
+	movq	$7366004, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$212:
+Lmctiny348864_544_16_10_handler_scalar__handle$211:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$211:
+Lmctiny348864_544_16_10_handler_scalar__handle$210:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$210:
+Lmctiny348864_544_16_10_handler_scalar__handle$209:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	64(%rsp), %r10d
+	movq	$86, %rdx
+	movl	64(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$209:
+Lmctiny348864_544_16_10_handler_scalar__handle$208:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -7006,49 +6982,49 @@ Lmctiny348864_544_16_10_handler_scalar__handle$209:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$208:
+Lmctiny348864_544_16_10_handler_scalar__handle$207:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$207:
+Lmctiny348864_544_16_10_handler_scalar__handle$206:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	64(%rsp), %edi
+	movq	$2, %rdx
+	movl	64(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$206:
+Lmctiny348864_544_16_10_handler_scalar__handle$205:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$205:
+Lmctiny348864_544_16_10_handler_scalar__handle$204:
 	movq	$64, 24(%rsp)
-	movq	$3126, %r9
+	movq	$3126, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	64(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	64(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$204:
+Lmctiny348864_544_16_10_handler_scalar__handle$203:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7059,161 +7035,86 @@ Lmctiny348864_544_16_10_handler_scalar__handle$204:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$203:
+Lmctiny348864_544_16_10_handler_scalar__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_scalar__handle$202:
+Lmctiny348864_544_16_10_handler_scalar__handle$201:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-Lmctiny348864_544_16_10_handler_scalar__handle$176:
+Lmctiny348864_544_16_10_handler_scalar__handle$187:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$200
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$200:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$199
+	cmpq	$168, %rdx
+	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$199
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$199:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$198
+	movl	$0, %ecx
+Lmctiny348864_544_16_10_handler_scalar__handle$198:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$198
-	movq	$168, %r11
-Lmctiny348864_544_16_10_handler_scalar__handle$198:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$197
-	movq	$1232, %r11
+	cmpq	$168, %rdx
+	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$197
+	movq	$168, %rdx
 Lmctiny348864_544_16_10_handler_scalar__handle$197:
-	addq	$-143, %r11
-	movq	%r11, 24(%rsp)
-	addq	$-25, %r11
-	movq	%r11, 32(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$6, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$196
+	movq	$1232, %rdx
 Lmctiny348864_544_16_10_handler_scalar__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	72(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$195:
-	movl	%edi, 72(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$7, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r11
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
-	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$128038972256613, %rsi
-	movq	$0, %r9
-	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r11
-	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$189:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
-	movq	(%rsp), %rax
-	movq	$199, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$188:
-	leaq	232(%rsp), %rsp
+	movq	$7, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$187:
+Lmctiny348864_544_16_10_handler_scalar__handle$194:
 	movq	$0, %rcx
 	movq	$1137, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$186:
+Lmctiny348864_544_16_10_handler_scalar__handle$193:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
-	movq	$0, %rbx
+	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$185:
+Lmctiny348864_544_16_10_handler_scalar__handle$192:
 	movl	%edi, 100(%rsp)
-	movq	$1, %rbx
+	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
 	movq	$0, %r9
@@ -7221,18 +7122,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$185:
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$184:
+Lmctiny348864_544_16_10_handler_scalar__handle$191:
 	movl	%edi, 100(%rsp)
-	movq	$0, %rbx
+	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$1, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$183:
+Lmctiny348864_544_16_10_handler_scalar__handle$190:
 	movl	%edi, 72(%rsp)
-	movq	$1, %rbx
+	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
 	movq	$0, %r9
@@ -7240,84 +7141,140 @@ Lmctiny348864_544_16_10_handler_scalar__handle$183:
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$182:
+Lmctiny348864_544_16_10_handler_scalar__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny348864_544_16_10_handler_scalar__handle$188:
+	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
+Lmctiny348864_544_16_10_handler_scalar__handle$174:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$2037149797, %rsi
+	movq	$125952, %r11
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	64(%rsp), %r10d
+	movq	$6, %r8
+	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$186:
+	movq	$2912, %r8
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %rdx
+	movl	64(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r11
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
+	movq	$8295764028739052397, %r8
+	movq	$8223694344368124773, %rsi
+	movq	$128038972256613, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r10
+	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$181:
+	movq	$3264, %rcx
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$199, %rdx
+	movl	84(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
+Lmctiny348864_544_16_10_handler_scalar__handle$180:
+	leaq	232(%rsp), %rsp
+	movq	(%rsp), %rax
+	movq	$2720, %r11
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
+	movq	$8295764028739052397, %r8
+	movq	$8223694344368124773, %rsi
+	movq	$2037149797, %rdi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
+Lmctiny348864_544_16_10_handler_scalar__handle$179:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$180:
+Lmctiny348864_544_16_10_handler_scalar__handle$178:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
-Lmctiny348864_544_16_10_handler_scalar__handle$179:
+Lmctiny348864_544_16_10_handler_scalar__handle$177:
 	movq	$3520, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r10d
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
-Lmctiny348864_544_16_10_handler_scalar__handle$178:
+Lmctiny348864_544_16_10_handler_scalar__handle$176:
 	leaq	232(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_scalar__handle$177:
+Lmctiny348864_544_16_10_handler_scalar__handle$175:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$175
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$175:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$174
-	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_scalar__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$173:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$172:
 	movl	%edi, 100(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
@@ -7326,7 +7283,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$172:
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$171:
 	movl	%edi, 100(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$6, %r9
@@ -7341,27 +7298,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$170:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	100(%rsp), %edi
+	movq	$2, %rdx
+	movl	100(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$168:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$163
 Lmctiny348864_544_16_10_handler_scalar__handle$164:
-	movq	%r8, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -7386,16 +7343,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$167:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$166:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$165:
@@ -7404,32 +7361,32 @@ Lmctiny348864_544_16_10_handler_scalar__handle$165:
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$163:
-	cmpq	$9, %r8
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
+	movq	$1, %rdx
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$161:
@@ -7437,12 +7394,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$160:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1071, %r11
+	cmpq	$1071, %rdx
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$157
-	cmpq	$1071, %r11
+	cmpq	$1071, %rdx
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$157
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$158:
@@ -7454,10 +7411,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$156:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
@@ -7466,7 +7423,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$156:
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$155:
 	movl	%edi, 96(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
@@ -7475,7 +7432,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$155:
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$154:
 	movl	%edi, 96(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$96, %r9
@@ -7513,27 +7470,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	72(%rsp), %edi
+	movq	$2, %rdx
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$149:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$144
 Lmctiny348864_544_16_10_handler_scalar__handle$145:
-	movq	%r8, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7558,16 +7515,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$148:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$147:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$146:
@@ -7576,12 +7533,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$146:
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$144:
-	cmpq	$9, %r8
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$145
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7590,10 +7547,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$139
 Lmctiny348864_544_16_10_handler_scalar__handle$140:
-	movq	%r8, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -7618,16 +7575,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$142:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$141:
@@ -7636,12 +7593,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$141:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$139:
-	cmpq	$9, %r8
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$140
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -7652,7 +7609,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$138:
 	movq	$3296, %r8
@@ -7661,17 +7618,17 @@ Lmctiny348864_544_16_10_handler_scalar__handle$138:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdx
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$136:
@@ -7681,7 +7638,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$136:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$135:
 	movq	$2784, %r8
@@ -7690,14 +7647,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$135:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$134:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$133:
@@ -7705,7 +7662,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$133:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$132:
@@ -7719,7 +7676,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$132:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$131:
 	movq	$9, 24(%rsp)
@@ -7731,7 +7688,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$131:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$130:
 	movq	$9, 24(%rsp)
@@ -7743,7 +7700,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$130:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$129:
 	movq	$9, 24(%rsp)
@@ -7755,7 +7712,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$128:
 	movl	72(%rsp), %ecx
@@ -7768,36 +7725,36 @@ Lmctiny348864_544_16_10_handler_scalar__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
+	movq	$1, %rdx
+	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
+	movq	$1, %rdx
+	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$126:
 	movq	$950, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$125:
@@ -7807,22 +7764,22 @@ Lmctiny348864_544_16_10_handler_scalar__handle$125:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$124:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$123:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$8, %r9
@@ -7832,14 +7789,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$123:
 Lmctiny348864_544_16_10_handler_scalar__handle$122:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$89
 Lmctiny348864_544_16_10_handler_scalar__handle$90:
-	movq	%r8, 24(%rsp)
+	movq	%rsi, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7865,7 +7822,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$121:
 	movq	$2752, %r8
@@ -7876,7 +7833,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$120:
 	movq	$2784, %r8
@@ -7887,14 +7844,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$120:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$119:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r10d
+	movq	$64, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$118:
@@ -7910,7 +7867,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$117:
 	movq	$2752, %r8
@@ -7921,7 +7878,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$117:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$116:
 	movq	$2784, %r8
@@ -7932,14 +7889,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$116:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$115:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r10d
+	movq	$64, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$114:
@@ -7959,9 +7916,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$110:
 	movq	$8, 32(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$27, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7973,32 +7930,32 @@ Lmctiny348864_544_16_10_handler_scalar__handle$111:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$109:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$10, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$108:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %rbx
+	movq	$64, %r11
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$107:
-	movq	$0, %r8
+	movq	$0, %rsi
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$92
 Lmctiny348864_544_16_10_handler_scalar__handle$93:
-	movq	%r8, 40(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$2720, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -8010,16 +7967,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$19, %rdx
-	movq	$19, %r11
+	movq	$19, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$106:
 	movl	$0, 92(%rsp)
 	movl	$0, 88(%rsp)
 	movq	$2, 48(%rsp)
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$101
 Lmctiny348864_544_16_10_handler_scalar__handle$102:
-	movq	%r8, 56(%rsp)
+	movq	%rsi, 56(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -8044,16 +8001,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$105:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$104:
 	movq	$2880, %rcx
 	movq	$2722, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	48(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	48(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$103:
@@ -8062,12 +8019,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$103:
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %r8
+	movq	56(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$101:
-	cmpq	$9, %r8
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$102
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8081,15 +8038,15 @@ Lmctiny348864_544_16_10_handler_scalar__handle$101:
 	movq	(%rsp), %rax
 	movq	$2, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$100:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %rbx
+	movq	$2, %r11
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$99:
 	movl	92(%rsp), %ecx
@@ -8105,75 +8062,79 @@ Lmctiny348864_544_16_10_handler_scalar__handle$99:
 	negl	%r8d
 	andl	%ecx, %r8d
 	andl	88(%rsp), %r8d
+	lfence
+	movq	$0, %rax
 	cmpl	$0, %r8d
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
+	movq	$1, %rdx
+	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$98:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$96
 Lmctiny348864_544_16_10_handler_scalar__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
+	movq	$1, %rdx
+	movl	96(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$97:
 Lmctiny348864_544_16_10_handler_scalar__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$94:
-	movq	40(%rsp), %r8
+	movq	40(%rsp), %rsi
+	lfence
+	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$92:
-	cmpq	%rax, %r8
+	cmpq	%rax, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$93
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$91:
-	movq	24(%rsp), %r8
+	movq	24(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$89:
-	cmpq	$32, %r8
+	cmpq	$32, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	84(%rsp), %edi
+	movq	$24, %rdx
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$88:
 	movq	$0, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$256, %r11
-	movl	84(%rsp), %edi
+	movq	$256, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$87:
 	leaq	584(%rsp), %rsp
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$8, %r9
@@ -8196,7 +8157,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$84:
 	movq	$2912, %r8
@@ -8205,7 +8166,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$84:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$83:
 	movq	$3200, %r8
@@ -8214,28 +8175,28 @@ Lmctiny348864_544_16_10_handler_scalar__handle$83:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$80:
@@ -8249,7 +8210,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$80:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$79:
 	movq	$1280, %r8
@@ -8258,7 +8219,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$79:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$78:
 	movq	$101, 24(%rsp)
@@ -8268,7 +8229,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$77:
 	movq	$3222, %r8
@@ -8277,24 +8238,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$77:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$76:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$75:
-	movq	$1240, %r9
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$74:
@@ -8305,19 +8266,19 @@ Lmctiny348864_544_16_10_handler_scalar__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$73:
 Lmctiny348864_544_16_10_handler_scalar__handle$72:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
+	cmpq	$1209, %rdx
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$69
-	cmpq	$1209, %r11
+	cmpq	$1209, %rdx
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$69
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$70:
@@ -8329,10 +8290,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$68:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
@@ -8341,7 +8302,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$68:
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$67:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
@@ -8350,7 +8311,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$67:
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$66:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$64, %r9
@@ -8362,7 +8323,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$65:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r11
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8402,27 +8363,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	88(%rsp), %edi
+	movq	$2, %rdx
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$60:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$55
 Lmctiny348864_544_16_10_handler_scalar__handle$56:
-	movq	%r8, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
@@ -8447,16 +8408,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$58:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$57:
@@ -8465,12 +8426,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$57:
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$55:
-	cmpq	$9, %r8
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$56
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8479,10 +8440,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$50
 Lmctiny348864_544_16_10_handler_scalar__handle$51:
-	movq	%r8, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8507,16 +8468,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$54:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$53:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$52:
@@ -8525,12 +8486,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$52:
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__handle$50:
-	cmpq	$9, %r8
+	cmpq	$9, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$51
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
@@ -8541,7 +8502,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$49:
 	movq	$3296, %r8
@@ -8550,17 +8511,17 @@ Lmctiny348864_544_16_10_handler_scalar__handle$49:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$47:
@@ -8570,7 +8531,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$47:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$46:
 	movq	$2784, %r8
@@ -8579,14 +8540,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$46:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$45:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r10d
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$44:
@@ -8594,7 +8555,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$44:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$43:
@@ -8608,7 +8569,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$42:
 	movq	$9, 24(%rsp)
@@ -8620,7 +8581,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$42:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$41:
 	movq	$9, 24(%rsp)
@@ -8632,7 +8593,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$41:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$40:
 	movq	$9, 24(%rsp)
@@ -8644,7 +8605,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$39:
 	movl	88(%rsp), %ecx
@@ -8659,7 +8620,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$39:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$38:
 	movq	$2912, %r8
@@ -8668,7 +8629,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$38:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$37:
 	movq	$3200, %r8
@@ -8677,28 +8638,28 @@ Lmctiny348864_544_16_10_handler_scalar__handle$37:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$34:
@@ -8712,7 +8673,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$34:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$33:
 	movq	$2720, %r8
@@ -8721,7 +8682,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$32:
 	movq	$2752, %r8
@@ -8730,7 +8691,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$31:
 	movq	$2784, %r8
@@ -8739,34 +8700,34 @@ Lmctiny348864_544_16_10_handler_scalar__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$30:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	84(%rsp), %edi
+	movq	$24, %rdx
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$28:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$256, %r11
-	movl	84(%rsp), %edi
+	movq	$256, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$27:
@@ -8846,24 +8807,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
+	movq	$1, %rdx
+	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$25:
@@ -8873,7 +8834,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$24:
 	movq	$3040, %r8
@@ -8882,7 +8843,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$23:
 	movq	$3424, %r8
@@ -8891,7 +8852,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$22:
 	movq	$1280, %r8
@@ -8900,13 +8861,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$256, %r11
+	movq	$256, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8932,18 +8893,18 @@ Lmctiny348864_544_16_10_handler_scalar__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$68, %r11
+	movq	$68, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$18:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movl	84(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$17:
@@ -8953,16 +8914,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$16:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$15:
@@ -8980,7 +8941,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$13:
 	movq	$3200, %r8
@@ -8989,7 +8950,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$12:
 	movq	$3222, %r8
@@ -8998,25 +8959,25 @@ Lmctiny348864_544_16_10_handler_scalar__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$11:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$10:
 	movq	$2, 24(%rsp)
-	movq	$1363, %r9
+	movq	$1363, %r8
 	movq	$2880, %rcx
-	movq	$3424, %r8
+	movq	$3424, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$9:
@@ -9030,7 +8991,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$8:
 	movq	$100, 24(%rsp)
@@ -9040,7 +9001,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$7:
 	movq	$3222, %r8
@@ -9049,24 +9010,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$6:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$5:
-	movq	$1240, %r9
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$4:
@@ -9077,7 +9038,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$3:
 Lmctiny348864_544_16_10_handler_scalar__handle$2:
@@ -9120,10 +9081,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$2:
 	andq	$-8, %rsp
 	subq	$1600, %rsp
 	movq	$1600, %rdi
-Lmctiny348864_544_16_10_handler_scalar__handle$933:
+Lmctiny348864_544_16_10_handler_scalar__handle$928:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$933
+	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9145,10 +9106,9 @@ Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$21
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$21:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
 	imulq	$160, %rcx, %rcx
 	testl	$1, %r9d
@@ -9161,133 +9121,133 @@ Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$20:
 	leaq	184(%rsp), %r11
 	movq	%r8, %rbx
 	leaq	664(%rsp), %rbp
-	movq	(%rbx), %r12
+	movq	(%rax,%rbx), %r12
 	movq	%r12, (%rbp)
-	movq	8(%rbx), %r12
+	movq	8(%rax,%rbx), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%rbx), %r12
+	movq	16(%rax,%rbx), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%rbx), %r12
+	movq	24(%rax,%rbx), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%rbx), %r12
+	movq	32(%rax,%rbx), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%rbx), %r12
+	movq	40(%rax,%rbx), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%rbx), %r12
+	movq	48(%rax,%rbx), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%rbx), %r12
+	movq	56(%rax,%rbx), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%rbx), %r12
+	movq	64(%rax,%rbx), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%rbx), %r12
+	movq	72(%rax,%rbx), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%rbx), %r12
+	movq	80(%rax,%rbx), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%rbx), %r12
+	movq	88(%rax,%rbx), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%rbx), %r12
+	movq	96(%rax,%rbx), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%rbx), %r12
+	movq	104(%rax,%rbx), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%rbx), %r12
+	movq	112(%rax,%rbx), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%rbx), %r12
+	movq	120(%rax,%rbx), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%rbx), %r12
+	movq	128(%rax,%rbx), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%rbx), %r12
+	movq	136(%rax,%rbx), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%rbx), %r12
+	movq	144(%rax,%rbx), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%rbx), %r12
+	movq	152(%rax,%rbx), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%rbx), %r12
+	movq	160(%rax,%rbx), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%rbx), %r12
+	movq	168(%rax,%rbx), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%rbx), %r12
+	movq	176(%rax,%rbx), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%rbx), %r12
+	movq	184(%rax,%rbx), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%rbx), %r12
+	movq	192(%rax,%rbx), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%rbx), %r12
+	movq	200(%rax,%rbx), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%rbx), %r12
+	movq	208(%rax,%rbx), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%rbx), %r12
+	movq	216(%rax,%rbx), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%rbx), %r12
+	movq	224(%rax,%rbx), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%rbx), %r12
+	movq	232(%rax,%rbx), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%rbx), %r12
+	movq	240(%rax,%rbx), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%rbx), %r12
+	movq	248(%rax,%rbx), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%rbx), %r12
+	movq	256(%rax,%rbx), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%rbx), %r12
+	movq	264(%rax,%rbx), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%rbx), %r12
+	movq	272(%rax,%rbx), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%rbx), %r12
+	movq	280(%rax,%rbx), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%rbx), %r12
+	movq	288(%rax,%rbx), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%rbx), %r12
+	movq	296(%rax,%rbx), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%rbx), %r12
+	movq	304(%rax,%rbx), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%rbx), %r12
+	movq	312(%rax,%rbx), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%rbx), %r12
+	movq	320(%rax,%rbx), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%rbx), %r12
+	movq	328(%rax,%rbx), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%rbx), %r12
+	movq	336(%rax,%rbx), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%rbx), %r12
+	movq	344(%rax,%rbx), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%rbx), %r12
+	movq	352(%rax,%rbx), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%rbx), %r12
+	movq	360(%rax,%rbx), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%rbx), %r12
+	movq	368(%rax,%rbx), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%rbx), %r12
+	movq	376(%rax,%rbx), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%rbx), %r12
+	movq	384(%rax,%rbx), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%rbx), %r12
+	movq	392(%rax,%rbx), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%rbx), %r12
+	movq	400(%rax,%rbx), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%rbx), %r12
+	movq	408(%rax,%rbx), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%rbx), %r12
+	movq	416(%rax,%rbx), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%rbx), %r12
+	movq	424(%rax,%rbx), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%rbx), %r12
+	movq	432(%rax,%rbx), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%rbx), %r12
+	movq	440(%rax,%rbx), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%rbx), %r12
+	movq	448(%rax,%rbx), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%rbx), %r12
+	movq	456(%rax,%rbx), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%rbx), %r12
+	movq	464(%rax,%rbx), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%rbx), %r12
+	movq	472(%rax,%rbx), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%rbx), %r12
+	movq	480(%rax,%rbx), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%rbx), %r12
+	movq	488(%rax,%rbx), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%rbx), %r12
+	movq	496(%rax,%rbx), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%rbx), %r12
+	movq	504(%rax,%rbx), %r12
 	movq	%r12, 504(%rbp)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
@@ -9577,45 +9537,45 @@ Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	48(%rsp), %r11
-	movq	(%rcx), %r12
+	movq	(%rax,%rcx), %r12
 	movq	%r12, (%r11)
-	movq	8(%rcx), %r12
+	movq	8(%rax,%rcx), %r12
 	movq	%r12, 8(%r11)
-	movq	16(%rcx), %r12
+	movq	16(%rax,%rcx), %r12
 	movq	%r12, 16(%r11)
-	movq	24(%rcx), %r12
+	movq	24(%rax,%rcx), %r12
 	movq	%r12, 24(%r11)
-	movq	32(%rcx), %r12
+	movq	32(%rax,%rcx), %r12
 	movq	%r12, 32(%r11)
-	movq	40(%rcx), %r12
+	movq	40(%rax,%rcx), %r12
 	movq	%r12, 40(%r11)
-	movq	48(%rcx), %r12
+	movq	48(%rax,%rcx), %r12
 	movq	%r12, 48(%r11)
-	movq	56(%rcx), %r12
+	movq	56(%rax,%rcx), %r12
 	movq	%r12, 56(%r11)
-	movq	64(%rcx), %r12
+	movq	64(%rax,%rcx), %r12
 	movq	%r12, 64(%r11)
-	movq	72(%rcx), %r12
+	movq	72(%rax,%rcx), %r12
 	movq	%r12, 72(%r11)
-	movq	80(%rcx), %r12
+	movq	80(%rax,%rcx), %r12
 	movq	%r12, 80(%r11)
-	movq	88(%rcx), %r12
+	movq	88(%rax,%rcx), %r12
 	movq	%r12, 88(%r11)
-	movq	96(%rcx), %r12
+	movq	96(%rax,%rcx), %r12
 	movq	%r12, 96(%r11)
-	movq	104(%rcx), %r12
+	movq	104(%rax,%rcx), %r12
 	movq	%r12, 104(%r11)
-	movq	112(%rcx), %r12
+	movq	112(%rax,%rcx), %r12
 	movq	%r12, 112(%r11)
-	movq	120(%rcx), %r12
+	movq	120(%rax,%rcx), %r12
 	movq	%r12, 120(%r11)
-	movb	128(%rcx), %bl
+	movb	128(%rax,%rcx), %bl
 	movb	%bl, 128(%r11)
-	movb	129(%rcx), %bl
+	movb	129(%rax,%rcx), %bl
 	movb	%bl, 129(%r11)
-	movb	130(%rcx), %bl
+	movb	130(%rax,%rcx), %bl
 	movb	%bl, 130(%r11)
-	movb	131(%rcx), %cl
+	movb	131(%rax,%rcx), %cl
 	movb	%cl, 131(%r11)
 	leaq	16(%rsp), %r11
 	leaq	48(%rsp), %rbx
@@ -9655,17 +9615,17 @@ Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$5:
 	addq	%rdx, %r8
 	leaq	16(%rsp), %r11
 	movq	(%r11), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movq	8(%r11), %rcx
-	movq	%rcx, 8(%r8)
+	movq	%rcx, 8(%rax,%r8)
 	movb	16(%r11), %cl
-	movb	%cl, 16(%r8)
+	movb	%cl, 16(%rax,%r8)
 	movb	17(%r11), %cl
-	movb	%cl, 17(%r8)
+	movb	%cl, 17(%rax,%r8)
 	movb	18(%r11), %cl
-	movb	%cl, 18(%r8)
+	movb	%cl, 18(%rax,%r8)
 	movb	19(%r11), %cl
-	movb	%cl, 19(%r8)
+	movb	%cl, 19(%rax,%r8)
 Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9692,140 +9652,139 @@ Lmctiny348864_544_16_10_handler_scalar__expand_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$14
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_scalar__expand_lanes$14:
-	addq	%rax, %r8
 	movq	$0, %rcx
 	movq	$3488, %r10
 	leaq	8(%rsp), %r11
 	movq	%r8, %r9
 	addq	$1280, %r9
 	leaq	488(%rsp), %rbp
-	movq	(%r9), %r12
+	movq	(%rax,%r9), %r12
 	movq	%r12, (%rbp)
-	movq	8(%r9), %r12
+	movq	8(%rax,%r9), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%r9), %r12
+	movq	16(%rax,%r9), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%r9), %r12
+	movq	24(%rax,%r9), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%r9), %r12
+	movq	32(%rax,%r9), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%r9), %r12
+	movq	40(%rax,%r9), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%r9), %r12
+	movq	48(%rax,%r9), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%r9), %r12
+	movq	56(%rax,%r9), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%r9), %r12
+	movq	64(%rax,%r9), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%r9), %r12
+	movq	72(%rax,%r9), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%r9), %r12
+	movq	80(%rax,%r9), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%r9), %r12
+	movq	88(%rax,%r9), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%r9), %r12
+	movq	96(%rax,%r9), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%r9), %r12
+	movq	104(%rax,%r9), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%r9), %r12
+	movq	112(%rax,%r9), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%r9), %r12
+	movq	120(%rax,%r9), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%r9), %r12
+	movq	128(%rax,%r9), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%r9), %r12
+	movq	136(%rax,%r9), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%r9), %r12
+	movq	144(%rax,%r9), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%r9), %r12
+	movq	152(%rax,%r9), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%r9), %r12
+	movq	160(%rax,%r9), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%r9), %r12
+	movq	168(%rax,%r9), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%r9), %r12
+	movq	176(%rax,%r9), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%r9), %r12
+	movq	184(%rax,%r9), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%r9), %r12
+	movq	192(%rax,%r9), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%r9), %r12
+	movq	200(%rax,%r9), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%r9), %r12
+	movq	208(%rax,%r9), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%r9), %r12
+	movq	216(%rax,%r9), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%r9), %r12
+	movq	224(%rax,%r9), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%r9), %r12
+	movq	232(%rax,%r9), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%r9), %r12
+	movq	240(%rax,%r9), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%r9), %r12
+	movq	248(%rax,%r9), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%r9), %r12
+	movq	256(%rax,%r9), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%r9), %r12
+	movq	264(%rax,%r9), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%r9), %r12
+	movq	272(%rax,%r9), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%r9), %r12
+	movq	280(%rax,%r9), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%r9), %r12
+	movq	288(%rax,%r9), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%r9), %r12
+	movq	296(%rax,%r9), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%r9), %r12
+	movq	304(%rax,%r9), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%r9), %r12
+	movq	312(%rax,%r9), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%r9), %r12
+	movq	320(%rax,%r9), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%r9), %r12
+	movq	328(%rax,%r9), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%r9), %r12
+	movq	336(%rax,%r9), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%r9), %r12
+	movq	344(%rax,%r9), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%r9), %r12
+	movq	352(%rax,%r9), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%r9), %r12
+	movq	360(%rax,%r9), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%r9), %r12
+	movq	368(%rax,%r9), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%r9), %r12
+	movq	376(%rax,%r9), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%r9), %r12
+	movq	384(%rax,%r9), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%r9), %r12
+	movq	392(%rax,%r9), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%r9), %r12
+	movq	400(%rax,%r9), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%r9), %r12
+	movq	408(%rax,%r9), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%r9), %r12
+	movq	416(%rax,%r9), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%r9), %r12
+	movq	424(%rax,%r9), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%r9), %r12
+	movq	432(%rax,%r9), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%r9), %r12
+	movq	440(%rax,%r9), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%r9), %r12
+	movq	448(%rax,%r9), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%r9), %r12
+	movq	456(%rax,%r9), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%r9), %r12
+	movq	464(%rax,%r9), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%r9), %r12
+	movq	472(%rax,%r9), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%r9), %r12
+	movq	480(%rax,%r9), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%r9), %r12
+	movq	488(%rax,%r9), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%r9), %r12
+	movq	496(%rax,%r9), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%r9), %r9
+	movq	504(%rax,%r9), %r9
 	movq	%r9, 504(%rbp)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
@@ -10077,121 +10036,121 @@ Lmctiny348864_544_16_10_handler_scalar__expand_lanes$5:
 	addq	%rdx, %r8
 	leaq	8(%rsp), %r11
 	movq	(%r11), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movq	8(%r11), %rcx
-	movq	%rcx, 8(%r8)
+	movq	%rcx, 8(%rax,%r8)
 	movq	16(%r11), %rcx
-	movq	%rcx, 16(%r8)
+	movq	%rcx, 16(%rax,%r8)
 	movq	24(%r11), %rcx
-	movq	%rcx, 24(%r8)
+	movq	%rcx, 24(%rax,%r8)
 	movq	32(%r11), %rcx
-	movq	%rcx, 32(%r8)
+	movq	%rcx, 32(%rax,%r8)
 	movq	40(%r11), %rcx
-	movq	%rcx, 40(%r8)
+	movq	%rcx, 40(%rax,%r8)
 	movq	48(%r11), %rcx
-	movq	%rcx, 48(%r8)
+	movq	%rcx, 48(%rax,%r8)
 	movq	56(%r11), %rcx
-	movq	%rcx, 56(%r8)
+	movq	%rcx, 56(%rax,%r8)
 	movq	64(%r11), %rcx
-	movq	%rcx, 64(%r8)
+	movq	%rcx, 64(%rax,%r8)
 	movq	72(%r11), %rcx
-	movq	%rcx, 72(%r8)
+	movq	%rcx, 72(%rax,%r8)
 	movq	80(%r11), %rcx
-	movq	%rcx, 80(%r8)
+	movq	%rcx, 80(%rax,%r8)
 	movq	88(%r11), %rcx
-	movq	%rcx, 88(%r8)
+	movq	%rcx, 88(%rax,%r8)
 	movq	96(%r11), %rcx
-	movq	%rcx, 96(%r8)
+	movq	%rcx, 96(%rax,%r8)
 	movq	104(%r11), %rcx
-	movq	%rcx, 104(%r8)
+	movq	%rcx, 104(%rax,%r8)
 	movq	112(%r11), %rcx
-	movq	%rcx, 112(%r8)
+	movq	%rcx, 112(%rax,%r8)
 	movq	120(%r11), %rcx
-	movq	%rcx, 120(%r8)
+	movq	%rcx, 120(%rax,%r8)
 	movq	128(%r11), %rcx
-	movq	%rcx, 128(%r8)
+	movq	%rcx, 128(%rax,%r8)
 	movq	136(%r11), %rcx
-	movq	%rcx, 136(%r8)
+	movq	%rcx, 136(%rax,%r8)
 	movq	144(%r11), %rcx
-	movq	%rcx, 144(%r8)
+	movq	%rcx, 144(%rax,%r8)
 	movq	152(%r11), %rcx
-	movq	%rcx, 152(%r8)
+	movq	%rcx, 152(%rax,%r8)
 	movq	160(%r11), %rcx
-	movq	%rcx, 160(%r8)
+	movq	%rcx, 160(%rax,%r8)
 	movq	168(%r11), %rcx
-	movq	%rcx, 168(%r8)
+	movq	%rcx, 168(%rax,%r8)
 	movq	176(%r11), %rcx
-	movq	%rcx, 176(%r8)
+	movq	%rcx, 176(%rax,%r8)
 	movq	184(%r11), %rcx
-	movq	%rcx, 184(%r8)
+	movq	%rcx, 184(%rax,%r8)
 	movq	192(%r11), %rcx
-	movq	%rcx, 192(%r8)
+	movq	%rcx, 192(%rax,%r8)
 	movq	200(%r11), %rcx
-	movq	%rcx, 200(%r8)
+	movq	%rcx, 200(%rax,%r8)
 	movq	208(%r11), %rcx
-	movq	%rcx, 208(%r8)
+	movq	%rcx, 208(%rax,%r8)
 	movq	216(%r11), %rcx
-	movq	%rcx, 216(%r8)
+	movq	%rcx, 216(%rax,%r8)
 	movq	224(%r11), %rcx
-	movq	%rcx, 224(%r8)
+	movq	%rcx, 224(%rax,%r8)
 	movq	232(%r11), %rcx
-	movq	%rcx, 232(%r8)
+	movq	%rcx, 232(%rax,%r8)
 	movq	240(%r11), %rcx
-	movq	%rcx, 240(%r8)
+	movq	%rcx, 240(%rax,%r8)
 	movq	248(%r11), %rcx
-	movq	%rcx, 248(%r8)
+	movq	%rcx, 248(%rax,%r8)
 	movq	256(%r11), %rcx
-	movq	%rcx, 256(%r8)
+	movq	%rcx, 256(%rax,%r8)
 	movq	264(%r11), %rcx
-	movq	%rcx, 264(%r8)
+	movq	%rcx, 264(%rax,%r8)
 	movq	272(%r11), %rcx
-	movq	%rcx, 272(%r8)
+	movq	%rcx, 272(%rax,%r8)
 	movq	280(%r11), %rcx
-	movq	%rcx, 280(%r8)
+	movq	%rcx, 280(%rax,%r8)
 	movq	288(%r11), %rcx
-	movq	%rcx, 288(%r8)
+	movq	%rcx, 288(%rax,%r8)
 	movq	296(%r11), %rcx
-	movq	%rcx, 296(%r8)
+	movq	%rcx, 296(%rax,%r8)
 	movq	304(%r11), %rcx
-	movq	%rcx, 304(%r8)
+	movq	%rcx, 304(%rax,%r8)
 	movq	312(%r11), %rcx
-	movq	%rcx, 312(%r8)
+	movq	%rcx, 312(%rax,%r8)
 	movq	320(%r11), %rcx
-	movq	%rcx, 320(%r8)
+	movq	%rcx, 320(%rax,%r8)
 	movq	328(%r11), %rcx
-	movq	%rcx, 328(%r8)
+	movq	%rcx, 328(%rax,%r8)
 	movq	336(%r11), %rcx
-	movq	%rcx, 336(%r8)
+	movq	%rcx, 336(%rax,%r8)
 	movq	344(%r11), %rcx
-	movq	%rcx, 344(%r8)
+	movq	%rcx, 344(%rax,%r8)
 	movq	352(%r11), %rcx
-	movq	%rcx, 352(%r8)
+	movq	%rcx, 352(%rax,%r8)
 	movq	360(%r11), %rcx
-	movq	%rcx, 360(%r8)
+	movq	%rcx, 360(%rax,%r8)
 	movq	368(%r11), %rcx
-	movq	%rcx, 368(%r8)
+	movq	%rcx, 368(%rax,%r8)
 	movq	376(%r11), %rcx
-	movq	%rcx, 376(%r8)
+	movq	%rcx, 376(%rax,%r8)
 	movq	384(%r11), %rcx
-	movq	%rcx, 384(%r8)
+	movq	%rcx, 384(%rax,%r8)
 	movq	392(%r11), %rcx
-	movq	%rcx, 392(%r8)
+	movq	%rcx, 392(%rax,%r8)
 	movq	400(%r11), %rcx
-	movq	%rcx, 400(%r8)
+	movq	%rcx, 400(%rax,%r8)
 	movq	408(%r11), %rcx
-	movq	%rcx, 408(%r8)
+	movq	%rcx, 408(%rax,%r8)
 	movq	416(%r11), %rcx
-	movq	%rcx, 416(%r8)
+	movq	%rcx, 416(%rax,%r8)
 	movq	424(%r11), %rcx
-	movq	%rcx, 424(%r8)
+	movq	%rcx, 424(%rax,%r8)
 	movb	432(%r11), %cl
-	movb	%cl, 432(%r8)
+	movb	%cl, 432(%rax,%r8)
 	movb	433(%r11), %cl
-	movb	%cl, 433(%r8)
+	movb	%cl, 433(%rax,%r8)
 	movb	434(%r11), %cl
-	movb	%cl, 434(%r8)
+	movb	%cl, 434(%rax,%r8)
 	movb	435(%r11), %cl
-	movb	%cl, 435(%r8)
+	movb	%cl, 435(%rax,%r8)
 Lmctiny348864_544_16_10_handler_scalar__expand_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10212,7 +10171,6 @@ Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$8
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$8:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	8(%rsp), %rdx
@@ -10221,311 +10179,311 @@ Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$8:
 	movq	$0, 80(%rdx)
 	movq	$0, 88(%rdx)
 	leaq	8(%rsp), %r11
-	movq	(%rcx), %r9
+	movq	(%rax,%rcx), %r9
 	movq	%r9, (%r11)
-	movq	8(%rcx), %r9
+	movq	8(%rax,%rcx), %r9
 	movq	%r9, 8(%r11)
-	movq	16(%rcx), %r9
+	movq	16(%rax,%rcx), %r9
 	movq	%r9, 16(%r11)
-	movq	24(%rcx), %r9
+	movq	24(%rax,%rcx), %r9
 	movq	%r9, 24(%r11)
-	movq	32(%rcx), %r9
+	movq	32(%rax,%rcx), %r9
 	movq	%r9, 32(%r11)
-	movq	40(%rcx), %r9
+	movq	40(%rax,%rcx), %r9
 	movq	%r9, 40(%r11)
-	movq	48(%rcx), %r9
+	movq	48(%rax,%rcx), %r9
 	movq	%r9, 48(%r11)
-	movq	56(%rcx), %r9
+	movq	56(%rax,%rcx), %r9
 	movq	%r9, 56(%r11)
-	movb	64(%rcx), %r10b
+	movb	64(%rax,%rcx), %r10b
 	movb	%r10b, 64(%r11)
-	movb	65(%rcx), %r10b
+	movb	65(%rax,%rcx), %r10b
 	movb	%r10b, 65(%r11)
-	movb	66(%rcx), %r10b
+	movb	66(%rax,%rcx), %r10b
 	movb	%r10b, 66(%r11)
-	movb	67(%rcx), %cl
+	movb	67(%rax,%rcx), %cl
 	movb	%cl, 67(%r11)
 	movq	%r8, %rcx
 	leaq	104(%rsp), %rdx
-	movq	(%rcx), %r9
+	movq	(%rax,%rcx), %r9
 	movq	%r9, (%rdx)
-	movq	8(%rcx), %r9
+	movq	8(%rax,%rcx), %r9
 	movq	%r9, 8(%rdx)
-	movq	16(%rcx), %r9
+	movq	16(%rax,%rcx), %r9
 	movq	%r9, 16(%rdx)
-	movq	24(%rcx), %r9
+	movq	24(%rax,%rcx), %r9
 	movq	%r9, 24(%rdx)
-	movq	32(%rcx), %r9
+	movq	32(%rax,%rcx), %r9
 	movq	%r9, 32(%rdx)
-	movq	40(%rcx), %r9
+	movq	40(%rax,%rcx), %r9
 	movq	%r9, 40(%rdx)
-	movq	48(%rcx), %r9
+	movq	48(%rax,%rcx), %r9
 	movq	%r9, 48(%rdx)
-	movq	56(%rcx), %r9
+	movq	56(%rax,%rcx), %r9
 	movq	%r9, 56(%rdx)
-	movq	64(%rcx), %r9
+	movq	64(%rax,%rcx), %r9
 	movq	%r9, 64(%rdx)
-	movq	72(%rcx), %r9
+	movq	72(%rax,%rcx), %r9
 	movq	%r9, 72(%rdx)
-	movq	80(%rcx), %r9
+	movq	80(%rax,%rcx), %r9
 	movq	%r9, 80(%rdx)
-	movq	88(%rcx), %r9
+	movq	88(%rax,%rcx), %r9
 	movq	%r9, 88(%rdx)
-	movq	96(%rcx), %r9
+	movq	96(%rax,%rcx), %r9
 	movq	%r9, 96(%rdx)
-	movq	104(%rcx), %r9
+	movq	104(%rax,%rcx), %r9
 	movq	%r9, 104(%rdx)
-	movq	112(%rcx), %r9
+	movq	112(%rax,%rcx), %r9
 	movq	%r9, 112(%rdx)
-	movq	120(%rcx), %r9
+	movq	120(%rax,%rcx), %r9
 	movq	%r9, 120(%rdx)
-	movq	128(%rcx), %r9
+	movq	128(%rax,%rcx), %r9
 	movq	%r9, 128(%rdx)
-	movq	136(%rcx), %r9
+	movq	136(%rax,%rcx), %r9
 	movq	%r9, 136(%rdx)
-	movq	144(%rcx), %r9
+	movq	144(%rax,%rcx), %r9
 	movq	%r9, 144(%rdx)
-	movq	152(%rcx), %r9
+	movq	152(%rax,%rcx), %r9
 	movq	%r9, 152(%rdx)
-	movq	160(%rcx), %r9
+	movq	160(%rax,%rcx), %r9
 	movq	%r9, 160(%rdx)
-	movq	168(%rcx), %r9
+	movq	168(%rax,%rcx), %r9
 	movq	%r9, 168(%rdx)
-	movq	176(%rcx), %r9
+	movq	176(%rax,%rcx), %r9
 	movq	%r9, 176(%rdx)
-	movq	184(%rcx), %r9
+	movq	184(%rax,%rcx), %r9
 	movq	%r9, 184(%rdx)
-	movq	192(%rcx), %r9
+	movq	192(%rax,%rcx), %r9
 	movq	%r9, 192(%rdx)
-	movq	200(%rcx), %r9
+	movq	200(%rax,%rcx), %r9
 	movq	%r9, 200(%rdx)
-	movq	208(%rcx), %r9
+	movq	208(%rax,%rcx), %r9
 	movq	%r9, 208(%rdx)
-	movq	216(%rcx), %r9
+	movq	216(%rax,%rcx), %r9
 	movq	%r9, 216(%rdx)
-	movq	224(%rcx), %r9
+	movq	224(%rax,%rcx), %r9
 	movq	%r9, 224(%rdx)
-	movq	232(%rcx), %r9
+	movq	232(%rax,%rcx), %r9
 	movq	%r9, 232(%rdx)
-	movq	240(%rcx), %r9
+	movq	240(%rax,%rcx), %r9
 	movq	%r9, 240(%rdx)
-	movq	248(%rcx), %r9
+	movq	248(%rax,%rcx), %r9
 	movq	%r9, 248(%rdx)
-	movq	256(%rcx), %r9
+	movq	256(%rax,%rcx), %r9
 	movq	%r9, 256(%rdx)
-	movq	264(%rcx), %r9
+	movq	264(%rax,%rcx), %r9
 	movq	%r9, 264(%rdx)
-	movq	272(%rcx), %r9
+	movq	272(%rax,%rcx), %r9
 	movq	%r9, 272(%rdx)
-	movq	280(%rcx), %r9
+	movq	280(%rax,%rcx), %r9
 	movq	%r9, 280(%rdx)
-	movq	288(%rcx), %r9
+	movq	288(%rax,%rcx), %r9
 	movq	%r9, 288(%rdx)
-	movq	296(%rcx), %r9
+	movq	296(%rax,%rcx), %r9
 	movq	%r9, 296(%rdx)
-	movq	304(%rcx), %r9
+	movq	304(%rax,%rcx), %r9
 	movq	%r9, 304(%rdx)
-	movq	312(%rcx), %r9
+	movq	312(%rax,%rcx), %r9
 	movq	%r9, 312(%rdx)
-	movq	320(%rcx), %r9
+	movq	320(%rax,%rcx), %r9
 	movq	%r9, 320(%rdx)
-	movq	328(%rcx), %r9
+	movq	328(%rax,%rcx), %r9
 	movq	%r9, 328(%rdx)
-	movq	336(%rcx), %r9
+	movq	336(%rax,%rcx), %r9
 	movq	%r9, 336(%rdx)
-	movq	344(%rcx), %r9
+	movq	344(%rax,%rcx), %r9
 	movq	%r9, 344(%rdx)
-	movq	352(%rcx), %r9
+	movq	352(%rax,%rcx), %r9
 	movq	%r9, 352(%rdx)
-	movq	360(%rcx), %r9
+	movq	360(%rax,%rcx), %r9
 	movq	%r9, 360(%rdx)
-	movq	368(%rcx), %r9
+	movq	368(%rax,%rcx), %r9
 	movq	%r9, 368(%rdx)
-	movq	376(%rcx), %r9
+	movq	376(%rax,%rcx), %r9
 	movq	%r9, 376(%rdx)
-	movq	384(%rcx), %r9
+	movq	384(%rax,%rcx), %r9
 	movq	%r9, 384(%rdx)
-	movq	392(%rcx), %r9
+	movq	392(%rax,%rcx), %r9
 	movq	%r9, 392(%rdx)
-	movq	400(%rcx), %r9
+	movq	400(%rax,%rcx), %r9
 	movq	%r9, 400(%rdx)
-	movq	408(%rcx), %r9
+	movq	408(%rax,%rcx), %r9
 	movq	%r9, 408(%rdx)
-	movq	416(%rcx), %r9
+	movq	416(%rax,%rcx), %r9
 	movq	%r9, 416(%rdx)
-	movq	424(%rcx), %r9
+	movq	424(%rax,%rcx), %r9
 	movq	%r9, 424(%rdx)
-	movq	432(%rcx), %r9
+	movq	432(%rax,%rcx), %r9
 	movq	%r9, 432(%rdx)
-	movq	440(%rcx), %r9
+	movq	440(%rax,%rcx), %r9
 	movq	%r9, 440(%rdx)
-	movq	448(%rcx), %r9
+	movq	448(%rax,%rcx), %r9
 	movq	%r9, 448(%rdx)
-	movq	456(%rcx), %r9
+	movq	456(%rax,%rcx), %r9
 	movq	%r9, 456(%rdx)
-	movq	464(%rcx), %r9
+	movq	464(%rax,%rcx), %r9
 	movq	%r9, 464(%rdx)
-	movq	472(%rcx), %r9
+	movq	472(%rax,%rcx), %r9
 	movq	%r9, 472(%rdx)
-	movq	480(%rcx), %r9
+	movq	480(%rax,%rcx), %r9
 	movq	%r9, 480(%rdx)
-	movq	488(%rcx), %r9
+	movq	488(%rax,%rcx), %r9
 	movq	%r9, 488(%rdx)
-	movq	496(%rcx), %r9
+	movq	496(%rax,%rcx), %r9
 	movq	%r9, 496(%rdx)
-	movq	504(%rcx), %r9
+	movq	504(%rax,%rcx), %r9
 	movq	%r9, 504(%rdx)
-	movq	512(%rcx), %r9
+	movq	512(%rax,%rcx), %r9
 	movq	%r9, 512(%rdx)
-	movq	520(%rcx), %r9
+	movq	520(%rax,%rcx), %r9
 	movq	%r9, 520(%rdx)
-	movq	528(%rcx), %r9
+	movq	528(%rax,%rcx), %r9
 	movq	%r9, 528(%rdx)
-	movq	536(%rcx), %r9
+	movq	536(%rax,%rcx), %r9
 	movq	%r9, 536(%rdx)
-	movq	544(%rcx), %r9
+	movq	544(%rax,%rcx), %r9
 	movq	%r9, 544(%rdx)
-	movq	552(%rcx), %r9
+	movq	552(%rax,%rcx), %r9
 	movq	%r9, 552(%rdx)
-	movq	560(%rcx), %r9
+	movq	560(%rax,%rcx), %r9
 	movq	%r9, 560(%rdx)
-	movq	568(%rcx), %r9
+	movq	568(%rax,%rcx), %r9
 	movq	%r9, 568(%rdx)
-	movq	576(%rcx), %r9
+	movq	576(%rax,%rcx), %r9
 	movq	%r9, 576(%rdx)
-	movq	584(%rcx), %r9
+	movq	584(%rax,%rcx), %r9
 	movq	%r9, 584(%rdx)
-	movq	592(%rcx), %r9
+	movq	592(%rax,%rcx), %r9
 	movq	%r9, 592(%rdx)
-	movq	600(%rcx), %r9
+	movq	600(%rax,%rcx), %r9
 	movq	%r9, 600(%rdx)
-	movq	608(%rcx), %r9
+	movq	608(%rax,%rcx), %r9
 	movq	%r9, 608(%rdx)
-	movq	616(%rcx), %r9
+	movq	616(%rax,%rcx), %r9
 	movq	%r9, 616(%rdx)
-	movq	624(%rcx), %r9
+	movq	624(%rax,%rcx), %r9
 	movq	%r9, 624(%rdx)
-	movq	632(%rcx), %r9
+	movq	632(%rax,%rcx), %r9
 	movq	%r9, 632(%rdx)
-	movq	640(%rcx), %r9
+	movq	640(%rax,%rcx), %r9
 	movq	%r9, 640(%rdx)
-	movq	648(%rcx), %r9
+	movq	648(%rax,%rcx), %r9
 	movq	%r9, 648(%rdx)
-	movq	656(%rcx), %r9
+	movq	656(%rax,%rcx), %r9
 	movq	%r9, 656(%rdx)
-	movq	664(%rcx), %r9
+	movq	664(%rax,%rcx), %r9
 	movq	%r9, 664(%rdx)
-	movq	672(%rcx), %r9
+	movq	672(%rax,%rcx), %r9
 	movq	%r9, 672(%rdx)
-	movq	680(%rcx), %r9
+	movq	680(%rax,%rcx), %r9
 	movq	%r9, 680(%rdx)
-	movq	688(%rcx), %r9
+	movq	688(%rax,%rcx), %r9
 	movq	%r9, 688(%rdx)
-	movq	696(%rcx), %r9
+	movq	696(%rax,%rcx), %r9
 	movq	%r9, 696(%rdx)
-	movq	704(%rcx), %r9
+	movq	704(%rax,%rcx), %r9
 	movq	%r9, 704(%rdx)
-	movq	712(%rcx), %r9
+	movq	712(%rax,%rcx), %r9
 	movq	%r9, 712(%rdx)
-	movq	720(%rcx), %r9
+	movq	720(%rax,%rcx), %r9
 	movq	%r9, 720(%rdx)
-	movq	728(%rcx), %r9
+	movq	728(%rax,%rcx), %r9
 	movq	%r9, 728(%rdx)
-	movq	736(%rcx), %r9
+	movq	736(%rax,%rcx), %r9
 	movq	%r9, 736(%rdx)
-	movq	744(%rcx), %r9
+	movq	744(%rax,%rcx), %r9
 	movq	%r9, 744(%rdx)
-	movq	752(%rcx), %r9
+	movq	752(%rax,%rcx), %r9
 	movq	%r9, 752(%rdx)
-	movq	760(%rcx), %r9
+	movq	760(%rax,%rcx), %r9
 	movq	%r9, 760(%rdx)
-	movq	768(%rcx), %r9
+	movq	768(%rax,%rcx), %r9
 	movq	%r9, 768(%rdx)
-	movq	776(%rcx), %r9
+	movq	776(%rax,%rcx), %r9
 	movq	%r9, 776(%rdx)
-	movq	784(%rcx), %r9
+	movq	784(%rax,%rcx), %r9
 	movq	%r9, 784(%rdx)
-	movq	792(%rcx), %r9
+	movq	792(%rax,%rcx), %r9
 	movq	%r9, 792(%rdx)
-	movq	800(%rcx), %r9
+	movq	800(%rax,%rcx), %r9
 	movq	%r9, 800(%rdx)
-	movq	808(%rcx), %r9
+	movq	808(%rax,%rcx), %r9
 	movq	%r9, 808(%rdx)
-	movq	816(%rcx), %r9
+	movq	816(%rax,%rcx), %r9
 	movq	%r9, 816(%rdx)
-	movq	824(%rcx), %r9
+	movq	824(%rax,%rcx), %r9
 	movq	%r9, 824(%rdx)
-	movq	832(%rcx), %r9
+	movq	832(%rax,%rcx), %r9
 	movq	%r9, 832(%rdx)
-	movq	840(%rcx), %r9
+	movq	840(%rax,%rcx), %r9
 	movq	%r9, 840(%rdx)
-	movq	848(%rcx), %r9
+	movq	848(%rax,%rcx), %r9
 	movq	%r9, 848(%rdx)
-	movq	856(%rcx), %r9
+	movq	856(%rax,%rcx), %r9
 	movq	%r9, 856(%rdx)
-	movq	864(%rcx), %r9
+	movq	864(%rax,%rcx), %r9
 	movq	%r9, 864(%rdx)
-	movq	872(%rcx), %r9
+	movq	872(%rax,%rcx), %r9
 	movq	%r9, 872(%rdx)
-	movq	880(%rcx), %r9
+	movq	880(%rax,%rcx), %r9
 	movq	%r9, 880(%rdx)
-	movq	888(%rcx), %r9
+	movq	888(%rax,%rcx), %r9
 	movq	%r9, 888(%rdx)
-	movq	896(%rcx), %r9
+	movq	896(%rax,%rcx), %r9
 	movq	%r9, 896(%rdx)
-	movq	904(%rcx), %r9
+	movq	904(%rax,%rcx), %r9
 	movq	%r9, 904(%rdx)
-	movq	912(%rcx), %r9
+	movq	912(%rax,%rcx), %r9
 	movq	%r9, 912(%rdx)
-	movq	920(%rcx), %r9
+	movq	920(%rax,%rcx), %r9
 	movq	%r9, 920(%rdx)
-	movq	928(%rcx), %r9
+	movq	928(%rax,%rcx), %r9
 	movq	%r9, 928(%rdx)
-	movq	936(%rcx), %r9
+	movq	936(%rax,%rcx), %r9
 	movq	%r9, 936(%rdx)
-	movq	944(%rcx), %r9
+	movq	944(%rax,%rcx), %r9
 	movq	%r9, 944(%rdx)
-	movq	952(%rcx), %r9
+	movq	952(%rax,%rcx), %r9
 	movq	%r9, 952(%rdx)
-	movq	960(%rcx), %r9
+	movq	960(%rax,%rcx), %r9
 	movq	%r9, 960(%rdx)
-	movq	968(%rcx), %r9
+	movq	968(%rax,%rcx), %r9
 	movq	%r9, 968(%rdx)
-	movq	976(%rcx), %r9
+	movq	976(%rax,%rcx), %r9
 	movq	%r9, 976(%rdx)
-	movq	984(%rcx), %r9
+	movq	984(%rax,%rcx), %r9
 	movq	%r9, 984(%rdx)
-	movq	992(%rcx), %r9
+	movq	992(%rax,%rcx), %r9
 	movq	%r9, 992(%rdx)
-	movq	1000(%rcx), %r9
+	movq	1000(%rax,%rcx), %r9
 	movq	%r9, 1000(%rdx)
-	movq	1008(%rcx), %r9
+	movq	1008(%rax,%rcx), %r9
 	movq	%r9, 1008(%rdx)
-	movq	1016(%rcx), %r9
+	movq	1016(%rax,%rcx), %r9
 	movq	%r9, 1016(%rdx)
-	movq	1024(%rcx), %r9
+	movq	1024(%rax,%rcx), %r9
 	movq	%r9, 1024(%rdx)
-	movq	1032(%rcx), %r9
+	movq	1032(%rax,%rcx), %r9
 	movq	%r9, 1032(%rdx)
-	movq	1040(%rcx), %r9
+	movq	1040(%rax,%rcx), %r9
 	movq	%r9, 1040(%rdx)
-	movq	1048(%rcx), %r9
+	movq	1048(%rax,%rcx), %r9
 	movq	%r9, 1048(%rdx)
-	movq	1056(%rcx), %r9
+	movq	1056(%rax,%rcx), %r9
 	movq	%r9, 1056(%rdx)
-	movq	1064(%rcx), %r9
+	movq	1064(%rax,%rcx), %r9
 	movq	%r9, 1064(%rdx)
-	movq	1072(%rcx), %r9
+	movq	1072(%rax,%rcx), %r9
 	movq	%r9, 1072(%rdx)
-	movq	1080(%rcx), %r9
+	movq	1080(%rax,%rcx), %r9
 	movq	%r9, 1080(%rdx)
-	movq	1088(%rcx), %r9
+	movq	1088(%rax,%rcx), %r9
 	movq	%r9, 1088(%rdx)
-	movq	1096(%rcx), %r9
+	movq	1096(%rax,%rcx), %r9
 	movq	%r9, 1096(%rdx)
-	movq	1104(%rcx), %r9
+	movq	1104(%rax,%rcx), %r9
 	movq	%r9, 1104(%rdx)
-	movq	1112(%rcx), %r9
+	movq	1112(%rax,%rcx), %r9
 	movq	%r9, 1112(%rdx)
 	leaq	1224(%rsp), %rdx
 	leaq	104(%rsp), %r9
@@ -10600,9 +10558,9 @@ Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$5:
 	addq	$2880, %r8
 	leaq	1224(%rsp), %rdx
 	movb	(%rdx), %cl
-	movb	%cl, (%r8)
+	movb	%cl, (%rax,%r8)
 	movb	1(%rdx), %cl
-	movb	%cl, 1(%r8)
+	movb	%cl, 1(%rax,%r8)
 Lmctiny348864_544_16_10_handler_scalar__multiply_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10623,10 +10581,9 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$14
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$14:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2687, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$544, %rcx, %rcx
 	addq	$768, %rcx
@@ -10635,133 +10592,133 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$14:
 	movq	%r8, %r9
 	addq	$1280, %r9
 	leaq	488(%rsp), %rdx
-	movq	(%r9), %r12
+	movq	(%rax,%r9), %r12
 	movq	%r12, (%rdx)
-	movq	8(%r9), %r12
+	movq	8(%rax,%r9), %r12
 	movq	%r12, 8(%rdx)
-	movq	16(%r9), %r12
+	movq	16(%rax,%r9), %r12
 	movq	%r12, 16(%rdx)
-	movq	24(%r9), %r12
+	movq	24(%rax,%r9), %r12
 	movq	%r12, 24(%rdx)
-	movq	32(%r9), %r12
+	movq	32(%rax,%r9), %r12
 	movq	%r12, 32(%rdx)
-	movq	40(%r9), %r12
+	movq	40(%rax,%r9), %r12
 	movq	%r12, 40(%rdx)
-	movq	48(%r9), %r12
+	movq	48(%rax,%r9), %r12
 	movq	%r12, 48(%rdx)
-	movq	56(%r9), %r12
+	movq	56(%rax,%r9), %r12
 	movq	%r12, 56(%rdx)
-	movq	64(%r9), %r12
+	movq	64(%rax,%r9), %r12
 	movq	%r12, 64(%rdx)
-	movq	72(%r9), %r12
+	movq	72(%rax,%r9), %r12
 	movq	%r12, 72(%rdx)
-	movq	80(%r9), %r12
+	movq	80(%rax,%r9), %r12
 	movq	%r12, 80(%rdx)
-	movq	88(%r9), %r12
+	movq	88(%rax,%r9), %r12
 	movq	%r12, 88(%rdx)
-	movq	96(%r9), %r12
+	movq	96(%rax,%r9), %r12
 	movq	%r12, 96(%rdx)
-	movq	104(%r9), %r12
+	movq	104(%rax,%r9), %r12
 	movq	%r12, 104(%rdx)
-	movq	112(%r9), %r12
+	movq	112(%rax,%r9), %r12
 	movq	%r12, 112(%rdx)
-	movq	120(%r9), %r12
+	movq	120(%rax,%r9), %r12
 	movq	%r12, 120(%rdx)
-	movq	128(%r9), %r12
+	movq	128(%rax,%r9), %r12
 	movq	%r12, 128(%rdx)
-	movq	136(%r9), %r12
+	movq	136(%rax,%r9), %r12
 	movq	%r12, 136(%rdx)
-	movq	144(%r9), %r12
+	movq	144(%rax,%r9), %r12
 	movq	%r12, 144(%rdx)
-	movq	152(%r9), %r12
+	movq	152(%rax,%r9), %r12
 	movq	%r12, 152(%rdx)
-	movq	160(%r9), %r12
+	movq	160(%rax,%r9), %r12
 	movq	%r12, 160(%rdx)
-	movq	168(%r9), %r12
+	movq	168(%rax,%r9), %r12
 	movq	%r12, 168(%rdx)
-	movq	176(%r9), %r12
+	movq	176(%rax,%r9), %r12
 	movq	%r12, 176(%rdx)
-	movq	184(%r9), %r12
+	movq	184(%rax,%r9), %r12
 	movq	%r12, 184(%rdx)
-	movq	192(%r9), %r12
+	movq	192(%rax,%r9), %r12
 	movq	%r12, 192(%rdx)
-	movq	200(%r9), %r12
+	movq	200(%rax,%r9), %r12
 	movq	%r12, 200(%rdx)
-	movq	208(%r9), %r12
+	movq	208(%rax,%r9), %r12
 	movq	%r12, 208(%rdx)
-	movq	216(%r9), %r12
+	movq	216(%rax,%r9), %r12
 	movq	%r12, 216(%rdx)
-	movq	224(%r9), %r12
+	movq	224(%rax,%r9), %r12
 	movq	%r12, 224(%rdx)
-	movq	232(%r9), %r12
+	movq	232(%rax,%r9), %r12
 	movq	%r12, 232(%rdx)
-	movq	240(%r9), %r12
+	movq	240(%rax,%r9), %r12
 	movq	%r12, 240(%rdx)
-	movq	248(%r9), %r12
+	movq	248(%rax,%r9), %r12
 	movq	%r12, 248(%rdx)
-	movq	256(%r9), %r12
+	movq	256(%rax,%r9), %r12
 	movq	%r12, 256(%rdx)
-	movq	264(%r9), %r12
+	movq	264(%rax,%r9), %r12
 	movq	%r12, 264(%rdx)
-	movq	272(%r9), %r12
+	movq	272(%rax,%r9), %r12
 	movq	%r12, 272(%rdx)
-	movq	280(%r9), %r12
+	movq	280(%rax,%r9), %r12
 	movq	%r12, 280(%rdx)
-	movq	288(%r9), %r12
+	movq	288(%rax,%r9), %r12
 	movq	%r12, 288(%rdx)
-	movq	296(%r9), %r12
+	movq	296(%rax,%r9), %r12
 	movq	%r12, 296(%rdx)
-	movq	304(%r9), %r12
+	movq	304(%rax,%r9), %r12
 	movq	%r12, 304(%rdx)
-	movq	312(%r9), %r12
+	movq	312(%rax,%r9), %r12
 	movq	%r12, 312(%rdx)
-	movq	320(%r9), %r12
+	movq	320(%rax,%r9), %r12
 	movq	%r12, 320(%rdx)
-	movq	328(%r9), %r12
+	movq	328(%rax,%r9), %r12
 	movq	%r12, 328(%rdx)
-	movq	336(%r9), %r12
+	movq	336(%rax,%r9), %r12
 	movq	%r12, 336(%rdx)
-	movq	344(%r9), %r12
+	movq	344(%rax,%r9), %r12
 	movq	%r12, 344(%rdx)
-	movq	352(%r9), %r12
+	movq	352(%rax,%r9), %r12
 	movq	%r12, 352(%rdx)
-	movq	360(%r9), %r12
+	movq	360(%rax,%r9), %r12
 	movq	%r12, 360(%rdx)
-	movq	368(%r9), %r12
+	movq	368(%rax,%r9), %r12
 	movq	%r12, 368(%rdx)
-	movq	376(%r9), %r12
+	movq	376(%rax,%r9), %r12
 	movq	%r12, 376(%rdx)
-	movq	384(%r9), %r12
+	movq	384(%rax,%r9), %r12
 	movq	%r12, 384(%rdx)
-	movq	392(%r9), %r12
+	movq	392(%rax,%r9), %r12
 	movq	%r12, 392(%rdx)
-	movq	400(%r9), %r12
+	movq	400(%rax,%r9), %r12
 	movq	%r12, 400(%rdx)
-	movq	408(%r9), %r12
+	movq	408(%rax,%r9), %r12
 	movq	%r12, 408(%rdx)
-	movq	416(%r9), %r12
+	movq	416(%rax,%r9), %r12
 	movq	%r12, 416(%rdx)
-	movq	424(%r9), %r12
+	movq	424(%rax,%r9), %r12
 	movq	%r12, 424(%rdx)
-	movq	432(%r9), %r12
+	movq	432(%rax,%r9), %r12
 	movq	%r12, 432(%rdx)
-	movq	440(%r9), %r12
+	movq	440(%rax,%r9), %r12
 	movq	%r12, 440(%rdx)
-	movq	448(%r9), %r12
+	movq	448(%rax,%r9), %r12
 	movq	%r12, 448(%rdx)
-	movq	456(%r9), %r12
+	movq	456(%rax,%r9), %r12
 	movq	%r12, 456(%rdx)
-	movq	464(%r9), %r12
+	movq	464(%rax,%r9), %r12
 	movq	%r12, 464(%rdx)
-	movq	472(%r9), %r12
+	movq	472(%rax,%r9), %r12
 	movq	%r12, 472(%rdx)
-	movq	480(%r9), %r12
+	movq	480(%rax,%r9), %r12
 	movq	%r12, 480(%rdx)
-	movq	488(%r9), %r12
+	movq	488(%rax,%r9), %r12
 	movq	%r12, 488(%rdx)
-	movq	496(%r9), %r12
+	movq	496(%rax,%r9), %r12
 	movq	%r12, 496(%rdx)
-	movq	504(%r9), %r9
+	movq	504(%rax,%r9), %r9
 	movq	%r9, 504(%rdx)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
@@ -10966,29 +10923,29 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$5:
 	addq	$1280, %r8
 	leaq	8(%rsp), %rdx
 	movq	(%rdx), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movq	8(%rdx), %rcx
-	movq	%rcx, 8(%r8)
+	movq	%rcx, 8(%rax,%r8)
 	movq	16(%rdx), %rcx
-	movq	%rcx, 16(%r8)
+	movq	%rcx, 16(%rax,%r8)
 	movq	24(%rdx), %rcx
-	movq	%rcx, 24(%r8)
+	movq	%rcx, 24(%rax,%r8)
 	movq	32(%rdx), %rcx
-	movq	%rcx, 32(%r8)
+	movq	%rcx, 32(%rax,%r8)
 	movq	40(%rdx), %rcx
-	movq	%rcx, 40(%r8)
+	movq	%rcx, 40(%rax,%r8)
 	movq	48(%rdx), %rcx
-	movq	%rcx, 48(%r8)
+	movq	%rcx, 48(%rax,%r8)
 	movq	56(%rdx), %rcx
-	movq	%rcx, 56(%r8)
+	movq	%rcx, 56(%rax,%r8)
 	movb	64(%rdx), %cl
-	movb	%cl, 64(%r8)
+	movb	%cl, 64(%rax,%r8)
 	movb	65(%rdx), %cl
-	movb	%cl, 65(%r8)
+	movb	%cl, 65(%rax,%r8)
 	movb	66(%rdx), %cl
-	movb	%cl, 66(%r8)
+	movb	%cl, 66(%rax,%r8)
 	movb	67(%rdx), %cl
-	movb	%cl, 67(%r8)
+	movb	%cl, 67(%rax,%r8)
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10998,57 +10955,57 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__expand_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r11, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %rsi
-	cmpq	$1280, %rdx
+	movq	$0, %rsi
+	movq	%rdx, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %rdi
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$33
-	movq	$4, %rsi
+	movq	$4, %rdi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$33:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$32
-	movq	$2, %rsi
+	movq	$2, %rdi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$32:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$31
-	movq	$1, %rsi
+	movq	$1, %rdi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$31:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r8, 24(%rsp)
-	movq	%r11, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%r9, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$2
 Lmctiny348864_544_16_10_handler_scalar__expand_job$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_scalar__expand_job$30
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__expand_job$30:
 	incq	%rcx
-	shrl	$1, %edi
-	cmpl	$0, %edi
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny348864_544_16_10_handler_scalar__expand_job$29
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$29:
-	cmpq	%rsi, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$2
-	movl	%edi, 584(%rsp)
+	movl	%r10d, 584(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rsi, 56(%rsp)
+	movq	%rdi, 56(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 64(%rsp)
-	movl	%edi, 588(%rsp)
+	movl	%esi, 588(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
 	movq	40(%rsp), %rcx
@@ -11102,19 +11059,18 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$26:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	cmpq	%r9, %rbp
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$27
-	movq	%r9, %rbp
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_scalar__expand_job$27:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
+	movq	(%rax,%r13), %r12
 	movq	%r12, 72(%rsp,%r11)
-	movq	8(%r13), %r12
+	movq	8(%rax,%r13), %r12
 	movq	%r12, 80(%rsp,%r11)
-	movq	16(%r13), %r12
+	movq	16(%rax,%r13), %r12
 	movq	%r12, 88(%rsp,%r11)
-	movq	24(%r13), %r12
+	movq	24(%rax,%r13), %r12
 	movq	%r12, 96(%rsp,%r11)
 	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__expand_job$25:
@@ -11169,19 +11125,18 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$22:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	cmpq	%r9, %rbp
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$23
-	movq	%r9, %rbp
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_scalar__expand_job$23:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
+	movq	(%rax,%r13), %r12
 	movq	%r12, 328(%rsp,%r11)
-	movq	8(%r13), %r12
+	movq	8(%rax,%r13), %r12
 	movq	%r12, 336(%rsp,%r11)
-	movq	16(%r13), %r12
+	movq	16(%rax,%r13), %r12
 	movq	%r12, 344(%rsp,%r11)
-	movq	24(%r13), %r12
+	movq	24(%rax,%r13), %r12
 	movq	%r12, 352(%rsp,%r11)
 	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__expand_job$21:
@@ -11221,21 +11176,21 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$18:
 	call	Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__expand_job$17:
 	leaq	160(%rsp), %rsp
-	movq	$136256, %rcx
-	movq	32(%rsp), %r11
+	movq	$136256, %r11
+	movq	32(%rsp), %r8
 	movl	588(%rsp), %edi
 	movq	64(%rsp), %rax
-	movq	8(%rsp), %rdx
+	movq	8(%rsp), %rcx
 	movq	16(%rsp), %rsi
-	movq	40(%rsp), %r8
+	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %r11
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$16
-	movq	$20480, %r11
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__expand_job$16:
 	movq	$146496, %r9
-	subq	%r11, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$5
 Lmctiny348864_544_16_10_handler_scalar__expand_job$6:
 	testl	$1, %edi
@@ -11244,126 +11199,127 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$6:
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rsi, %r10
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$15
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_scalar__expand_job$15:
-	movq	%rdx, %r10
-	addq	%rbp, %r10
-	movq	%rcx, %rbp
+	movq	%r11, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$14
 	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__expand_job$14:
-	movq	%rdx, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__expand_job$8
-	movq	$0, %r12
+	cmpq	$8, %r8
+	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$8
+	movq	%r10, %rbx
+	addq	%r8, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%r8, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$12
 Lmctiny348864_544_16_10_handler_scalar__expand_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r10,%r12)
-	incq	%r12
+	movq	(%rcx,%rbp), %r13
+	movq	%r13, (%rcx,%r10)
+	addq	$8, %rbp
+	addq	$8, %r10
 Lmctiny348864_544_16_10_handler_scalar__expand_job$12:
-	cmpq	%r11, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$13
+	movq	(%rcx,%r12), %r10
+	movq	%r10, (%rcx,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$7
 Lmctiny348864_544_16_10_handler_scalar__expand_job$8:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r10, %rbx
+	addq	%r8, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$10
 Lmctiny348864_544_16_10_handler_scalar__expand_job$11:
-	movq	(%rbx,%r12), %r13
-	movq	%r13, (%r10,%r12)
-	addq	$8, %r12
+	movb	(%rcx,%rbp), %r12b
+	movb	%r12b, (%rcx,%r10)
+	incq	%rbp
+	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__expand_job$10:
-	cmpq	%r14, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$11
-	movq	(%rbx,%r14), %r12
-	movq	%r12, (%r10,%r14)
 Lmctiny348864_544_16_10_handler_scalar__expand_job$9:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$7:
 	shrq	$5, %rax
-	addq	%r8, %rcx
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__expand_job$6
-	movl	584(%rsp), %edi
+	movl	584(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rsi
+	movq	56(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
 	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_scalar__expand_job$4:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__expand_job$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r11, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %r9
-	cmpq	$1280, %rdx
+	movq	$0, %rdi
+	movq	%rdx, %r8
+	addq	$32, %r8
+	addq	$63, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r8
+	movq	$8, %r10
+	cmpq	$1280, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$46
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$46:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$45
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$45:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$44
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$44:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%r8, 32(%rsp)
-	movq	%r11, 40(%rsp)
-	movq	%rdx, 48(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%rdx, 40(%rsp)
+	movq	%r8, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$2
 Lmctiny348864_544_16_10_handler_scalar__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__open_job$43
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%rsi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__open_job$43:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_scalar__open_job$42
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$42:
-	cmpq	%r9, %rsi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$2
-	movl	%r10d, 740(%rsp)
+	movl	%r11d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movq	%rdi, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
-	movq	40(%rsp), %r11
-	movq	48(%rsp), %rdx
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %r9
-	movq	%rsi, 80(%rsp)
-	movq	%r11, 88(%rsp)
+	movq	$0, %r10
+	movq	%r8, 80(%rsp)
+	movq	%rdx, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11396,10 +11352,10 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$42:
 	movq	$0, 456(%rsp)
 	movq	$0, 464(%rsp)
 	movq	$0, 472(%rsp)
-	movq	$146464, %r9
-	movq	%rdi, %r10
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$38
 	movq	$8, %rbp
@@ -11407,31 +11363,28 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$41:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$38
 Lmctiny348864_544_16_10_handler_scalar__open_job$39:
 	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
-	shrq	$5, %r10
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	addq	%r9, %r13
+	shrq	$5, %r11
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$40
-	movq	%r9, %r14
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$40:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 224(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 232(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 240(%rsp,%r12)
-	movq	24(%r13), %r13
+	movq	24(%rax,%r13), %r13
 	movq	%r13, 248(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$38:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$39
-	movq	$3200, %r8
+	movq	$3200, %r9
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
 	movq	$0, 496(%rsp)
@@ -11464,10 +11417,10 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$38:
 	movq	$0, 712(%rsp)
 	movq	$0, 720(%rsp)
 	movq	$0, 728(%rsp)
-	movq	$146464, %r9
-	movq	%rdi, %r10
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$34
 	movq	$8, %rbp
@@ -11475,25 +11428,22 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$37:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$34
 Lmctiny348864_544_16_10_handler_scalar__open_job$35:
 	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
-	shrq	$5, %r10
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	addq	%r9, %r13
+	shrq	$5, %r11
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$36
-	movq	%r9, %r14
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$36:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 480(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 488(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 496(%rsp,%r12)
-	movq	24(%r13), %r13
+	movq	24(%rax,%r13), %r13
 	movq	%r13, 504(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$34:
@@ -11516,102 +11466,100 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$34:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$146480, %r9
-	movq	%rdi, %r10
-	movq	$0, %r8
-	movq	%rsi, %rbp
+	movq	%rdi, %r11
+	movq	$0, %r10
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$30
 	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_scalar__open_job$33:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$30
 Lmctiny348864_544_16_10_handler_scalar__open_job$31:
-	imulq	$16, %r8, %r12
-	movq	%r10, %r13
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
 	addq	%rcx, %r13
-	shrq	$5, %r10
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	shrq	$5, %r11
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$32
-	movq	%r9, %r14
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$32:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 96(%rsp,%r12)
-	movq	8(%r13), %r13
+	movq	8(%rax,%r13), %r13
 	movq	%r13, 104(%rsp,%r12)
-	incq	%r8
+	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$30:
-	cmpq	%rbp, %r8
+	cmpq	%rbp, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$31
 	addq	$16, %rcx
-	movq	$126048, %r8
-	cmpq	$20480, %r11
+	movq	$126048, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$29
-	movq	$20480, %r11
+	movq	$20480, %rdx
 Lmctiny348864_544_16_10_handler_scalar__open_job$29:
-	movq	$146496, %r9
-	subq	%r11, %r9
+	movq	$146496, %r10
+	subq	%rdx, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$19
 Lmctiny348864_544_16_10_handler_scalar__open_job$20:
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
 	shrq	$5, %rdi
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$28
-	movq	%r9, %rbp
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_scalar__open_job$28:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$27
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$27:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__open_job$21
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$21
+	movq	%rbx, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
+	movq	%r11, %rbp
+	addq	%rdx, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$25
 Lmctiny348864_544_16_10_handler_scalar__open_job$26:
-	movb	(%r10,%r12), %bpl
-	movb	%bpl, (%rbx,%r12)
-	incq	%r12
+	movq	(%rax,%r11), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r11
+	addq	$8, %rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$25:
-	cmpq	%r11, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$26
+	movq	(%rax,%rbp), %r11
+	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$22
 Lmctiny348864_544_16_10_handler_scalar__open_job$21:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$23
 Lmctiny348864_544_16_10_handler_scalar__open_job$24:
-	movq	(%r10,%r12), %r13
-	movq	%r13, (%rbx,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
+	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$23:
-	cmpq	%r14, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$24
-	movq	(%r10,%r14), %r10
-	movq	%r10, (%rbx,%r14)
 Lmctiny348864_544_16_10_handler_scalar__open_job$22:
-	addq	%rdx, %r8
-	decq	%rsi
+	addq	%rsi, %r9
+	decq	%r8
 Lmctiny348864_544_16_10_handler_scalar__open_job$19:
-	cmpq	$0, %rsi
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__open_job$20
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r11
+	movq	88(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	96(%rsp), %rdx
+	leaq	96(%rsp), %rsi
 	leaq	224(%rsp), %rax
 	leaq	480(%rsp), %rcx
 	leaq	-160(%rsp), %rsp
@@ -11621,21 +11569,21 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$18:
 	movl	$-1, %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__publish$1
 Lmctiny348864_544_16_10_handler_scalar__open_job$17:
-	movq	$136288, %rsi
-	movq	40(%rsp), %r11
+	movq	$136288, %r11
+	movq	40(%rsp), %r10
 	movq	72(%rsp), %rax
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r8
-	movq	48(%rsp), %r9
+	movq	16(%rsp), %rsi
+	movq	48(%rsp), %r8
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r10d
-	cmpq	$20480, %r11
+	movl	$0, %r9d
+	cmpq	$20480, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$16
-	movq	$20480, %r11
+	movq	$20480, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$16:
 	movq	$146496, %rbx
-	subq	%r11, %rbx
+	subq	%r10, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$5
 Lmctiny348864_544_16_10_handler_scalar__open_job$6:
 	testl	$1, %edi
@@ -11643,139 +11591,140 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$6:
 	movq	%rax, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
-	orl 	%r15d, %r10d
+	orl 	%r15d, %r9d
 	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r8, %rcx
-	movq	%rcx, %rbp
-	cmpq	%rbx, %rbp
+	addq	%rsi, %rcx
+	cmpq	%rbx, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$15
-	movq	%rbx, %rbp
+	movq	%rbx, %rcx
 Lmctiny348864_544_16_10_handler_scalar__open_job$15:
-	movq	%rdx, %rcx
-	addq	%rbp, %rcx
-	movq	%rsi, %rbp
+	movq	%r11, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$14
 	movq	%rbx, %rbp
 Lmctiny348864_544_16_10_handler_scalar__open_job$14:
-	movq	%rdx, %r13
-	addq	%rbp, %r13
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__open_job$8
-	movq	$0, %r12
+	cmpq	$8, %r10
+	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$8
+	movq	%rcx, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
+	movq	%rbp, %r13
+	addq	%r10, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$12
 Lmctiny348864_544_16_10_handler_scalar__open_job$13:
-	movb	(%r13,%r12), %bpl
-	movb	%bpl, (%rcx,%r12)
-	incq	%r12
+	movq	(%rdx,%rbp), %r14
+	movq	%r14, (%rdx,%rcx)
+	addq	$8, %rbp
+	addq	$8, %rcx
 Lmctiny348864_544_16_10_handler_scalar__open_job$12:
-	cmpq	%r11, %r12
+	cmpq	%r12, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$13
+	movq	(%rdx,%r13), %rcx
+	movq	%rcx, (%rdx,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$7
 Lmctiny348864_544_16_10_handler_scalar__open_job$8:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rcx, %r12
+	addq	%r10, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$10
 Lmctiny348864_544_16_10_handler_scalar__open_job$11:
-	movq	(%r13,%r12), %rbp
-	movq	%rbp, (%rcx,%r12)
-	addq	$8, %r12
+	movb	(%rdx,%rbp), %r13b
+	movb	%r13b, (%rdx,%rcx)
+	incq	%rbp
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__open_job$10:
-	cmpq	%r14, %r12
+	cmpq	%r12, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$11
-	movq	(%r13,%r14), %rbp
-	movq	%rbp, (%rcx,%r14)
 Lmctiny348864_544_16_10_handler_scalar__open_job$9:
 Lmctiny348864_544_16_10_handler_scalar__open_job$7:
 	shrq	$5, %rax
-	addq	%r9, %rsi
+	addq	%r8, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__open_job$6
-	orl 	%r10d, 736(%rsp)
-	movl	740(%rsp), %r10d
+	orl 	%r9d, 736(%rsp)
+	movl	740(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %rsi
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_scalar__open_job$4:
 Lmctiny348864_544_16_10_handler_scalar__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__open_job$3
 	movl	736(%rsp), %ecx
 	ret
 Lmctiny348864_544_16_10_handler_scalar__seal_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r11, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
+	movq	$0, %rsi
+	movq	%rdx, %rsi
+	addq	$32, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
 	movq	$8, %r10
-	cmpq	$1280, %rdx
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$45
 	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$45:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$44
 	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$44:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$43
 	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$43:
 	movq	%rax, 8(%rsp)
-	movq	%r9, 16(%rsp)
+	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r8, 32(%rsp)
-	movq	%r11, 40(%rsp)
-	movq	%rdx, 48(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%rdx, 40(%rsp)
+	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$2
 Lmctiny348864_544_16_10_handler_scalar__seal_job$3:
-	testl	$1, %ebx
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__seal_job$42
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%rsi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$42:
 	incq	%rcx
-	shrl	$1, %ebx
-	cmpl	$0, %ebx
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_scalar__seal_job$41
 	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$41:
-	cmpq	%r10, %rsi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$2
-	movl	%ebx, 752(%rsp)
+	movl	%r11d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
 	movq	%r10, 64(%rsp)
-	movq	%rsi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%r8, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rdi, 72(%rsp)
-	movl	%edx, 756(%rsp)
+	movl	%esi, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
-	movq	40(%rsp), %r11
-	movq	48(%rsp), %rdx
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	%rax, 80(%rsp)
-	movq	%rsi, 88(%rsp)
-	movq	%r11, 96(%rsp)
-	movq	%rdx, 104(%rsp)
+	movq	%r8, 88(%rsp)
+	movq	%rdx, 96(%rsp)
+	movq	%rsi, 104(%rsp)
 	movq	$0, 240(%rsp)
 	movq	$0, 248(%rsp)
 	movq	$0, 256(%rsp)
@@ -11808,10 +11757,10 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$41:
 	movq	$0, 472(%rsp)
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
-	movq	$146464, %r9
-	movq	%rdi, %r10
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$37
 	movq	$8, %rbp
@@ -11819,31 +11768,28 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$40:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$37
 Lmctiny348864_544_16_10_handler_scalar__seal_job$38:
 	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
-	shrq	$5, %r10
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	addq	%r9, %r13
+	shrq	$5, %r11
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$39
-	movq	%r9, %r14
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__seal_job$39:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 240(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 248(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 256(%rsp,%r12)
-	movq	24(%r13), %r13
+	movq	24(%rax,%r13), %r13
 	movq	%r13, 264(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$37:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$38
-	movq	$3200, %r8
+	movq	$3200, %r9
 	movq	$0, 496(%rsp)
 	movq	$0, 504(%rsp)
 	movq	$0, 512(%rsp)
@@ -11876,10 +11822,10 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$37:
 	movq	$0, 728(%rsp)
 	movq	$0, 736(%rsp)
 	movq	$0, 744(%rsp)
-	movq	$146464, %r9
-	movq	%rdi, %r10
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$33
 	movq	$8, %rbp
@@ -11887,37 +11833,34 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$36:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$33
 Lmctiny348864_544_16_10_handler_scalar__seal_job$34:
 	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
-	shrq	$5, %r10
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	addq	%r9, %r13
+	shrq	$5, %r11
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$35
-	movq	%r9, %r14
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__seal_job$35:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 496(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 504(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 512(%rsp,%r12)
-	movq	24(%r13), %r13
+	movq	24(%rax,%r13), %r13
 	movq	%r13, 520(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$33:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$34
-	movq	$126048, %r8
-	cmpq	$20480, %r11
+	movq	$126048, %r11
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$32
-	movq	$20480, %r11
+	movq	$20480, %rdx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$32:
 	movq	$146496, %r9
-	subq	%r11, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$22
 Lmctiny348864_544_16_10_handler_scalar__seal_job$23:
 	movq	%rdi, %r10
@@ -11925,51 +11868,52 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$23:
 	imulq	$3936, %r10, %r10
 	addq	%rcx, %r10
 	shrq	$5, %rdi
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$31
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$31:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$30
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$30:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__seal_job$24
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$24
+	movq	%rbx, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
+	movq	%r10, %rbp
+	addq	%rdx, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$28
 Lmctiny348864_544_16_10_handler_scalar__seal_job$29:
-	movb	(%r10,%r12), %bpl
-	movb	%bpl, (%rbx,%r12)
-	incq	%r12
+	movq	(%rax,%r10), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r10
+	addq	$8, %rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$28:
-	cmpq	%r11, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$29
+	movq	(%rax,%rbp), %r10
+	movq	%r10, (%rax,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$25
 Lmctiny348864_544_16_10_handler_scalar__seal_job$24:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$26
 Lmctiny348864_544_16_10_handler_scalar__seal_job$27:
-	movq	(%r10,%r12), %rbp
-	movq	%rbp, (%rbx,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
+	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$26:
-	cmpq	%r14, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$27
-	movq	(%r10,%r14), %r10
-	movq	%r10, (%rbx,%r14)
 Lmctiny348864_544_16_10_handler_scalar__seal_job$25:
-	addq	%rdx, %r8
-	decq	%rsi
+	addq	%rsi, %r11
+	decq	%r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$22:
-	cmpq	$0, %rsi
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__seal_job$23
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -11988,10 +11932,10 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$22:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	88(%rsp), %rdi
-	movq	96(%rsp), %r11
+	movq	96(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	112(%rsp), %rdx
+	leaq	112(%rsp), %rsi
 	leaq	240(%rsp), %rax
 	leaq	496(%rsp), %rcx
 	leaq	-32(%rsp), %rsp
@@ -12003,220 +11947,220 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$21:
 	movq	104(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
-	movq	$136272, %r8
-	movq	$146480, %rsi
-	movq	$0, %rdi
+	movq	$136272, %r11
+	movq	$146480, %r9
+	movq	$0, %r8
 	cmpq	$8, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$17
 	movq	$8, %rcx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$20:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$17
 Lmctiny348864_544_16_10_handler_scalar__seal_job$18:
-	imulq	$16, %rdi, %r9
-	movq	%r8, %r10
-	cmpq	%rsi, %r10
+	imulq	$16, %r8, %rsi
+	movq	%r11, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$19
-	movq	%rsi, %r10
+	movq	%r9, %rdi
 Lmctiny348864_544_16_10_handler_scalar__seal_job$19:
-	movq	%rax, %r11
-	addq	%r10, %r11
-	movq	112(%rsp,%r9), %r10
-	movq	%r10, (%r11)
-	movq	120(%rsp,%r9), %r9
-	movq	%r9, 8(%r11)
-	addq	%rdx, %r8
-	incq	%rdi
+	movq	112(%rsp,%rsi), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	120(%rsp,%rsi), %r10
+	movq	%r10, 8(%rax,%rdi)
+	addq	%rdx, %r11
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$17:
-	cmpq	%rcx, %rdi
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$18
-	movq	$136272, %r8
-	movq	40(%rsp), %r11
-	addq	$16, %r11
+	movq	$136272, %rcx
+	movq	40(%rsp), %r10
+	addq	$16, %r10
 	movl	756(%rsp), %edi
 	movq	72(%rsp), %rax
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	movq	48(%rsp), %r9
+	movq	16(%rsp), %rsi
+	movq	48(%rsp), %r8
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r11
+	movq	$0, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$16
-	movq	$20480, %r11
+	movq	$20480, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$16:
-	movq	$146496, %rsi
-	subq	%r11, %rsi
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$5
 Lmctiny348864_544_16_10_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__seal_job$7
-	movq	%rax, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	movq	%r10, %rbp
-	cmpq	%rsi, %rbp
+	movq	%rax, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$15
-	movq	%rsi, %rbp
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__seal_job$15:
-	movq	%rdx, %r10
-	addq	%rbp, %r10
-	movq	%r8, %rbp
-	cmpq	%rsi, %rbp
+	movq	%rcx, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$14
-	movq	%rsi, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$14:
-	movq	%rdx, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__seal_job$8
-	movq	$0, %r12
+	cmpq	$8, %r10
+	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$8
+	movq	%r11, %rbp
+	addq	%r10, %rbp
+	addq	$-8, %rbp
+	movq	%rbx, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$12
 Lmctiny348864_544_16_10_handler_scalar__seal_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r10,%r12)
-	incq	%r12
+	movq	(%rdx,%rbx), %r13
+	movq	%r13, (%rdx,%r11)
+	addq	$8, %rbx
+	addq	$8, %r11
 Lmctiny348864_544_16_10_handler_scalar__seal_job$12:
-	cmpq	%r11, %r12
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$13
+	movq	(%rdx,%r12), %r11
+	movq	%r11, (%rdx,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$7
 Lmctiny348864_544_16_10_handler_scalar__seal_job$8:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r11, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$11:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r10,%r12)
-	addq	$8, %r12
+	movb	(%rdx,%rbx), %r12b
+	movb	%r12b, (%rdx,%r11)
+	incq	%rbx
+	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__seal_job$10:
-	cmpq	%r14, %r12
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$11
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r10,%r14)
 Lmctiny348864_544_16_10_handler_scalar__seal_job$9:
 Lmctiny348864_544_16_10_handler_scalar__seal_job$7:
 	shrq	$5, %rax
-	addq	%r9, %r8
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__seal_job$6
-	movl	752(%rsp), %ebx
+	movl	752(%rsp), %r11d
 	movq	56(%rsp), %rcx
 	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %rsi
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$4:
 Lmctiny348864_544_16_10_handler_scalar__seal_job$2:
-	cmpl	$0, %ebx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__seal_job$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	$1280, %rdx
+	movq	$0, %rdi
+	movq	$1280, %r8
 	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%r11, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%r8, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rbx
+	movq	$0, %r10
 	movq	$0, %rdi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$2
 Lmctiny348864_544_16_10_handler_scalar__hash_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__hash_job$36
-	imulq	$32, %rbx, %rbx
-	addq	%rcx, %rbx
+	imulq	$32, %r10, %r10
+	addq	%rcx, %r10
 	incq	%rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$36:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_scalar__hash_job$35
 	movq	$0, %r9
 Lmctiny348864_544_16_10_handler_scalar__hash_job$35:
 	cmpq	%r9, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$2
-	movl	%r10d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
 	movq	%r9, 56(%rsp)
 	movq	%rdi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%rbx, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%r10, 64(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %r8
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
 	movq	%rdi, 80(%rsp)
-	movq	%r11, 88(%rsp)
+	movq	%r8, 88(%rsp)
 	movq	%rdx, 96(%rsp)
-	movq	$126016, %r8
-	cmpq	$20480, %r11
+	movq	$126016, %rsi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$34
-	movq	$20480, %r11
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$34:
-	movq	$146496, %rsi
-	subq	%r11, %rsi
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$24
 Lmctiny348864_544_16_10_handler_scalar__hash_job$25:
-	movq	%rbx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	shrq	$5, %rbx
-	movq	%r10, %r9
-	cmpq	%rsi, %r9
+	movq	%r10, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	shrq	$5, %r10
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$33
-	movq	%rsi, %r9
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__hash_job$33:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	movq	%r8, %rbp
-	cmpq	%rsi, %rbp
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$32
-	movq	%rsi, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$32:
-	movq	%rax, %r9
-	addq	%rbp, %r9
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__hash_job$26
-	movq	$0, %r12
+	cmpq	$8, %r8
+	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$26
+	movq	%rbx, %r12
+	addq	%r8, %r12
+	addq	$-8, %r12
+	movq	%r11, %rbp
+	addq	%r8, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$30
 Lmctiny348864_544_16_10_handler_scalar__hash_job$31:
-	movb	(%r10,%r12), %bpl
-	movb	%bpl, (%r9,%r12)
-	incq	%r12
+	movq	(%rax,%r11), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r11
+	addq	$8, %rbx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$30:
-	cmpq	%r11, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$31
+	movq	(%rax,%rbp), %r11
+	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$27
 Lmctiny348864_544_16_10_handler_scalar__hash_job$26:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$28
 Lmctiny348864_544_16_10_handler_scalar__hash_job$29:
-	movq	(%r10,%r12), %rbp
-	movq	%rbp, (%r9,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
+	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$28:
-	cmpq	%r14, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$29
-	movq	(%r10,%r14), %r10
-	movq	%r10, (%r9,%r14)
 Lmctiny348864_544_16_10_handler_scalar__hash_job$27:
-	addq	%rdx, %r8
+	addq	%rdx, %rsi
 	decq	%rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$24:
 	cmpq	$0, %rdi
@@ -12238,7 +12182,7 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r11
+	movq	88(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12246,11 +12190,11 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$24:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$23:
-	cmpq	$1279, %r11
+	cmpq	$1279, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$22
-	movq	$1279, %r11
+	movq	$1279, %rdx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$22:
-	leaq	104(%rsp), %rdx
+	leaq	104(%rsp), %rsi
 	leaq	-440(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__hash_job$21:
@@ -12260,51 +12204,49 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$21:
 	movq	96(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
-	movq	$136256, %rsi
+	movq	$136256, %r11
 	movq	$146464, %r9
-	movq	$0, %rdi
+	movq	$0, %r8
 	cmpq	$4, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$17
 	movq	$4, %rcx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$20:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$17
 Lmctiny348864_544_16_10_handler_scalar__hash_job$18:
-	imulq	$32, %rdi, %r11
-	movq	%rsi, %r10
-	cmpq	%r9, %r10
+	imulq	$32, %r8, %rsi
+	movq	%r11, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$19
-	movq	%r9, %r10
+	movq	%r9, %rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$19:
-	movq	%rax, %r8
-	addq	%r10, %r8
-	movq	104(%rsp,%r11), %r10
-	movq	%r10, (%r8)
-	movq	112(%rsp,%r11), %r10
-	movq	%r10, 8(%r8)
-	movq	120(%rsp,%r11), %r10
-	movq	%r10, 16(%r8)
-	movq	128(%rsp,%r11), %r10
-	movq	%r10, 24(%r8)
-	addq	%rdx, %rsi
-	incq	%rdi
+	movq	104(%rsp,%rsi), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	112(%rsp,%rsi), %r10
+	movq	%r10, 8(%rax,%rdi)
+	movq	120(%rsp,%rsi), %r10
+	movq	%r10, 16(%rax,%rdi)
+	movq	128(%rsp,%rsi), %r10
+	movq	%r10, 24(%rax,%rdi)
+	addq	%rdx, %r11
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$17:
-	cmpq	%rcx, %rdi
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$18
-	movq	$136256, %r8
-	movq	$32, %r11
+	movq	$136256, %r11
+	movq	$32, %r8
 	movl	236(%rsp), %edi
 	movq	64(%rsp), %rax
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %r9
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r11
+	movq	$0, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$16
-	movq	$20480, %r11
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$16:
-	movq	$146496, %rsi
-	subq	%r11, %rsi
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$5
 Lmctiny348864_544_16_10_handler_scalar__hash_job$6:
 	testl	$1, %edi
@@ -12312,80 +12254,79 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$6:
 	movq	%rax, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	movq	%r10, %rbp
-	cmpq	%rsi, %rbp
+	addq	%rsi, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$15
-	movq	%rsi, %rbp
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$15:
-	movq	%rdx, %r10
-	addq	%rbp, %r10
-	movq	%r8, %rbp
-	cmpq	%rsi, %rbp
+	movq	%r11, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$14
-	movq	%rsi, %rbp
+	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__hash_job$14:
-	movq	%rdx, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__hash_job$8
-	movq	$0, %r12
+	cmpq	$8, %r8
+	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$8
+	movq	%r10, %rbx
+	addq	%r8, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%r8, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$12
 Lmctiny348864_544_16_10_handler_scalar__hash_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r10,%r12)
-	incq	%r12
+	movq	(%rcx,%rbp), %r13
+	movq	%r13, (%rcx,%r10)
+	addq	$8, %rbp
+	addq	$8, %r10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$12:
-	cmpq	%r11, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$13
+	movq	(%rcx,%r12), %r10
+	movq	%r10, (%rcx,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$7
 Lmctiny348864_544_16_10_handler_scalar__hash_job$8:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r10, %rbx
+	addq	%r8, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$11:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r10,%r12)
-	addq	$8, %r12
+	movb	(%rcx,%rbp), %r12b
+	movb	%r12b, (%rcx,%r10)
+	incq	%rbp
+	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$10:
-	cmpq	%r14, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$11
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r10,%r14)
 Lmctiny348864_544_16_10_handler_scalar__hash_job$9:
 Lmctiny348864_544_16_10_handler_scalar__hash_job$7:
 	shrq	$5, %rax
-	addq	%r9, %r8
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__hash_job$6
-	movl	232(%rsp), %r10d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
 	movq	56(%rsp), %r9
 	lfence
-	movq	$0, %rsi
-	movq	$0, %rbx
+	movq	$0, %rax
+	movq	$0, %r10
 	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$4:
 Lmctiny348864_544_16_10_handler_scalar__hash_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__hash_job$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$1:
 	lfence
 	movq	$0, %rdx
 	movq	$146494, %r9
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%r8, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__match_lanes$7
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$7:
-	movq	%rax, %r8
-	addq	%r10, %r8
-	movzbq	(%r8), %r9
-	movzbq	1(%r8), %rdx
+	movzbq	(%rax,%r11), %r9
+	movzbq	1(%rax,%r11), %rdx
 	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -12395,19 +12336,17 @@ Lmctiny348864_544_16_10_handler_scalar__match_lanes$7:
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__match_lanes$5
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%rsi, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__match_lanes$6
-	movq	%r10, %rbp
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$6:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movzwq	(%r13), %rbp
-	andq	%r8, %rbp
-	subq	%r9, %rbp
+	movzwq	(%rax,%r13), %r12
+	andq	%r8, %r12
+	subq	%r9, %r12
 	movl	%edi, %ebx
 	orl 	%r15d, %ebx
-	cmpq	%rdx, %rbp
+	cmpq	%rdx, %r12
 	cmovb	%ebx, %edi
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$5:
 	addq	$3936, %rsi
@@ -12430,22 +12369,20 @@ Lmctiny348864_544_16_10_handler_scalar__test_lanes$1:
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__test_lanes$5
-	movq	%rbx, %rbp
-	cmpq	%r10, %rbp
+	movq	%rbp, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__test_lanes$6
-	movq	%r10, %rbp
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$6:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movzwq	(%r13), %rbp
-	andq	%rdx, %rbp
-	subq	%r9, %rbp
-	movl	%edi, %r12d
-	orl 	%r8d, %r12d
-	cmpq	%rsi, %rbp
-	cmovb	%r12d, %edi
+	movzwq	(%rax,%r13), %r12
+	andq	%rdx, %r12
+	subq	%r9, %r12
+	movl	%edi, %ebx
+	orl 	%r8d, %ebx
+	cmpq	%rsi, %r12
+	cmovb	%ebx, %edi
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$5:
-	addq	$3936, %rbx
+	addq	$3936, %rbp
 	shll	$1, %r8d
 	shrl	$1, %r11d
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$3:
@@ -12456,77 +12393,80 @@ Lmctiny348864_544_16_10_handler_scalar__test_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	cmpq	$20480, %r11
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$14
-	movq	$20480, %r11
+	movq	$20480, %rdx
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$14:
-	movq	$146496, %rsi
-	subq	%r11, %rsi
-	movl	%ecx, %r10d
+	movq	$146496, %r9
+	subq	%rdx, %r9
+	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$3
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$5
-	movq	%r8, %rbp
-	cmpq	%rsi, %rbp
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$13
-	movq	%rsi, %rbp
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$13:
-	movq	%rax, %r9
-	addq	%rbp, %r9
 	movq	%rbx, %rbp
-	cmpq	%rsi, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$12
-	movq	%rsi, %rbp
+	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$12:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbp
 	movq	$0, %r12
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$6
+	cmpq	$8, %rdx
+	jb  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$6
+	movq	%r10, %r14
+	addq	%rdx, %r14
+	addq	$-8, %r14
+	movq	%rbp, %r13
+	addq	%rdx, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$10
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$11:
-	movzbq	(%r9,%r12), %r14
-	movzbq	(%r13,%r12), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %rbp
-	incq	%r12
+	movq	(%rax,%r10), %r15
+	xorq	(%rax,%rbp), %r15
+	orq 	%r15, %r12
+	addq	$8, %r10
+	addq	$8, %rbp
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$10:
-	cmpq	%r11, %r12
+	cmpq	%r14, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$11
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$6:
-	movq	%r11, %r14
-	addq	$-8, %r14
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$9:
-	movq	(%r9,%r12), %r15
-	xorq	(%r13,%r12), %r15
-	orq 	%r15, %rbp
-	addq	$8, %r12
+	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%rbp), %r15
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r10
+	incq	%rbp
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$8:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$9
-	movq	(%r9,%r14), %r9
-	xorq	(%r13,%r14), %r9
-	orq 	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$7:
-	movq	$1, %r9
-	movl	%edi, %r12d
-	orl 	%edx, %r12d
-	cmpq	%r9, %rbp
-	cmovb	%r12d, %edi
+	movq	$1, %r10
+	movl	%edi, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r10, %r12
+	cmovb	%ebp, %edi
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %edx
-	shrl	$1, %r10d
+	shll	$1, %esi
+	shrl	$1, %r11d
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$4
 	call	Lmctiny348864_544_16_10_handler_scalar__publish$1
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$2:
@@ -12537,34 +12477,30 @@ Lmctiny348864_544_16_10_handler_scalar__publish$1:
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1:
 	lfence
 	movq	$0, %rdx
-	movq	$146480, %rsi
+	movq	$146480, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$2
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$3:
 	testl	$1, %ecx
 	je  	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$4
-	movq	%r8, %r9
-	cmpq	%rsi, %r9
+	movq	%r8, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$6
-	movq	%rsi, %r9
+	movq	%r9, %rdi
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$6:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	movq	%rdi, %r9
-	cmpq	%rsi, %r9
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$5
-	movq	%rsi, %r9
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$5:
-	movq	%rax, %r11
-	addq	%r9, %r11
-	movq	(%r11), %r9
-	xorq	(%r10), %r9
-	movq	8(%r11), %rdx
-	xorq	8(%r10), %rdx
-	movq	%r9, (%r10)
-	movq	%rdx, 8(%r10)
+	movq	(%rax,%r11), %rdx
+	xorq	(%rax,%rdi), %rdx
+	movq	8(%rax,%r11), %r11
+	xorq	8(%rax,%rdi), %r11
+	movq	%rdx, (%rax,%rdi)
+	movq	%r11, 8(%rax,%rdi)
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %rdi
+	addq	$3936, %rsi
 	shrl	$1, %ecx
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$2:
 	cmpl	$0, %ecx
@@ -12572,152 +12508,154 @@ Lmctiny348864_544_16_10_handler_scalar__xor_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1:
 	lfence
-	movq	$0, %rdi
-	movq	$146495, %rsi
+	movq	$0, %rsi
+	movq	$146495, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$2
 Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$4
-	movq	%r8, %r9
-	cmpq	%rsi, %r9
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$5
-	movq	%rsi, %r9
+	movq	%r9, %rsi
 Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$5:
-	movq	%rax, %r11
-	addq	%r9, %r11
-	movzbq	(%r11), %rdi
-	imulq	%rcx, %rdi
-	addq	%rbx, %rdi
-	movb	%dil, (%r11)
+	movzbq	(%rax,%rsi), %r10
+	imulq	%rcx, %r10
+	addq	%r11, %r10
+	movb	%r10b, (%rax,%rsi)
 Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$4:
 	addq	$3936, %r8
-	addq	%rdx, %rbx
-	shrl	$1, %r10d
+	addq	%rdx, %r11
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$1:
 	lfence
 	movq	$0, %rbx
 	movq	%r8, 125984(%rax)
-	movq	%rdx, 125992(%rax)
-	movq	%rsi, 126000(%rax)
+	movq	%rsi, 125992(%rax)
+	movq	%rdi, 126000(%rax)
 	movq	%r9, 126008(%rax)
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %r11
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$13
-	movq	$20480, %r11
+	movq	$20480, %rdx
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$13:
 	movq	$146496, %r9
-	subq	%r11, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$2
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$4
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$12
-	movq	%r9, %rbp
+	movq	%r9, %r8
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$12:
-	movq	%rax, %r8
-	addq	%rbp, %r8
 	movq	%rsi, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$11:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$5
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$5
+	movq	%r8, %rbx
+	addq	%rdx, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$9
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$10:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r8,%r12)
-	incq	%r12
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%r8)
+	addq	$8, %rbp
+	addq	$8, %r8
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$9:
-	cmpq	%r11, %r12
+	cmpq	%rbx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$10
+	movq	(%rax,%r12), %r8
+	movq	%r8, (%rax,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$4
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$5:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r8, %rbx
+	addq	%rdx, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$8:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r8,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r8)
+	incq	%rbp
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$7:
-	cmpq	%r14, %r12
+	cmpq	%rbx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$8
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r8,%r14)
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$6:
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$4:
-	addq	%rcx, %r10
-	addq	%rdx, %rsi
-	shrl	$1, %edi
+	addq	%rcx, %r11
+	addq	%rdi, %rsi
+	shrl	$1, %r10d
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__put_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$1:
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %r11
+	cmpq	$20480, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$13
-	movq	$20480, %r11
+	movq	$20480, %r10
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$13:
 	movq	$146496, %r9
-	subq	%r11, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$2
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__move_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$12
-	movq	%r9, %rbp
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$12:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$11
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$11:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r11
-	jnb 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$5
-	movq	$0, %r12
+	cmpq	$8, %r10
+	jb  	Lmctiny348864_544_16_10_handler_scalar__move_lanes$5
+	movq	%r11, %rbp
+	addq	%r10, %rbp
+	addq	$-8, %rbp
+	movq	%rbx, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$9
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$10:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r10,%r12)
-	incq	%r12
+	movq	(%rax,%rbx), %r13
+	movq	%r13, (%rax,%r11)
+	addq	$8, %rbx
+	addq	$8, %r11
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$9:
-	cmpq	%r11, %r12
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__move_lanes$10
+	movq	(%rax,%r12), %r11
+	movq	%r11, (%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$4
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$5:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r11, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$8:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r10,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbx), %r12b
+	movb	%r12b, (%rax,%r11)
+	incq	%rbx
+	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$7:
-	cmpq	%r14, %r12
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__move_lanes$8
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r10,%r14)
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$6:
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$4:
 	addq	%rcx, %r8
@@ -12734,12 +12672,12 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$1:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$9
 	movq	$8, %rdi
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$9:
-	movq	%r11, %r9
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$8
 	movq	$10208, %r9
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -12748,17 +12686,18 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$8:
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$5
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$6:
-	movq	%rdx, %rsi
-	imulq	%r9, %rsi
-	imulq	$64, %rsi, %rsi
-	cmpq	$10208, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	imulq	$64, %r11, %rsi
+	movq	%rsi, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$7
-	movq	$10208, %rsi
+	movq	$10208, %r11
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$7:
-	movq	$0, (%r8,%rsi)
-	movq	$0, 8(%r8,%rsi)
-	movq	$0, 16(%r8,%rsi)
-	movq	$0, 24(%r8,%rsi)
+	movq	$0, (%r8,%r11)
+	movq	$0, 8(%r8,%r11)
+	movq	$0, 16(%r8,%r11)
+	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$5:
 	cmpq	%rdi, %rdx
@@ -12791,84 +12730,84 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %rbx
+	movq	16(%rsp), %rbp
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %r12
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%r11, %r9
-	addq	$95, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %r8
-	movq	%rbx, %rax
+	movq	%r12, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	%rbp, %rax
 	addq	$10240, %rax
-	addq	$32, %rbx
+	addq	$32, %rbp
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$2:
 	leaq	72(%rsp), %rsp
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %r10
 	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
-	leaq	40(%rsp), %rsi
+	movq	$0, %rax
+	leaq	40(%rsp), %r8
 	movq	$0, %rdi
-	movq	112(%rsi), %r9
-	xorq	112(%rax), %r9
-	movq	120(%rsi), %rdx
-	xorq	120(%rax), %rdx
-	orq 	%rdx, %r9
-	subq	$1, %r9
+	movq	112(%r8), %rdx
+	xorq	112(%r10), %rdx
+	movq	120(%r8), %r9
+	xorq	120(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	96(%rsi), %r9
-	xorq	96(%rax), %r9
-	movq	104(%rsi), %rdx
-	xorq	104(%rax), %rdx
-	orq 	%rdx, %r9
-	subq	$1, %r9
+	movq	96(%r8), %rdx
+	xorq	96(%r10), %rdx
+	movq	104(%r8), %r9
+	xorq	104(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	80(%rsi), %r9
-	xorq	80(%rax), %r9
-	movq	88(%rsi), %rdx
-	xorq	88(%rax), %rdx
-	orq 	%rdx, %r9
-	subq	$1, %r9
+	movq	80(%r8), %rdx
+	xorq	80(%r10), %rdx
+	movq	88(%r8), %r9
+	xorq	88(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	64(%rsi), %r9
-	xorq	64(%rax), %r9
-	movq	72(%rsi), %rdx
-	xorq	72(%rax), %rdx
-	orq 	%rdx, %r9
-	subq	$1, %r9
+	movq	64(%r8), %rdx
+	xorq	64(%r10), %rdx
+	movq	72(%r8), %r9
+	xorq	72(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	48(%rsi), %r9
-	xorq	48(%rax), %r9
-	movq	56(%rsi), %rdx
-	xorq	56(%rax), %rdx
-	orq 	%rdx, %r9
-	subq	$1, %r9
+	movq	48(%r8), %rdx
+	xorq	48(%r10), %rdx
+	movq	56(%r8), %r9
+	xorq	56(%r10), %r9
+	orq 	%r9, %rdx
+	subq	$1, %rdx
 	adcq	%rdi, %rdi
-	movq	32(%rsi), %r9
-	xorq	32(%rax), %r9
-	movq	40(%rsi), %rdx
-	xorq	40(%rax), %rdx
-	orq 	%rdx, %r9
-	subq	$1, %r9
+	movq	32(%r8), %rax
+	xorq	32(%r10), %rax
+	movq	40(%r8), %r9
+	xorq	40(%r10), %r9
+	orq 	%r9, %rax
+	subq	$1, %rax
 	adcq	%rdi, %rdi
-	movq	16(%rsi), %r9
-	xorq	16(%rax), %r9
-	movq	24(%rsi), %rdx
-	xorq	24(%rax), %rdx
-	orq 	%rdx, %r9
-	subq	$1, %r9
+	movq	16(%r8), %rax
+	xorq	16(%r10), %rax
+	movq	24(%r8), %r9
+	xorq	24(%r10), %r9
+	orq 	%r9, %rax
+	subq	$1, %rax
 	adcq	%rdi, %rdi
-	movq	(%rsi), %r9
-	xorq	(%rax), %r9
-	movq	8(%rsi), %rdx
-	xorq	8(%rax), %rdx
-	orq 	%rdx, %r9
-	subq	$1, %r9
+	movq	(%r8), %rax
+	xorq	(%r10), %rax
+	movq	8(%r8), %r9
+	xorq	8(%r10), %r9
+	orq 	%r9, %rax
+	subq	$1, %rax
 	adcq	%rdi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
@@ -12882,12 +12821,12 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$1:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$9
 	movq	$8, %rdi
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$9:
-	movq	%r11, %r9
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$8
 	movq	$10208, %r9
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -12896,17 +12835,18 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$8:
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$5
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$6:
-	movq	%rdx, %rsi
-	imulq	%r9, %rsi
-	imulq	$64, %rsi, %rsi
-	cmpq	$10208, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	imulq	$64, %r11, %rsi
+	movq	%rsi, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$7
-	movq	$10208, %rsi
+	movq	$10208, %r11
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$7:
-	movq	$0, (%r8,%rsi)
-	movq	$0, 8(%r8,%rsi)
-	movq	$0, 16(%r8,%rsi)
-	movq	$0, 24(%r8,%rsi)
+	movq	$0, (%r8,%r11)
+	movq	$0, 8(%r8,%r11)
+	movq	$0, 16(%r8,%r11)
+	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$5:
 	cmpq	%rdi, %rdx
@@ -12924,30 +12864,30 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$4:
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rbx
+	movq	16(%rsp), %rbp
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %r12
 	lfence
 	movq	$0, %rax
-	movq	%r11, %r9
-	addq	$95, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %r8
-	movq	%rbx, %rax
+	movq	%r12, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	%rbp, %rax
 	addq	$10240, %rax
-	addq	$10272, %rbx
+	addq	$10272, %rbp
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$1:
-	movq	%r11, %r10
+	movq	%rdx, %r10
 	shrq	$3, %r10
-	movq	%r10, %rsi
-	cmpq	$159, %rsi
+	movq	%r10, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$12
-	movq	$159, %rsi
+	movq	$159, %r9
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$12:
 	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$2
@@ -12983,13 +12923,13 @@ Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$3:
 	movq	$0, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$5
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$6:
-	imulq	$160, %r8, %r9
-	addq	%rcx, %r9
-	movq	(%rax,%r9,8), %r10
-	movq	%rbx, %r9
-	cmpq	%rsi, %rcx
+	imulq	$160, %r8, %r10
+	addq	%rcx, %r10
+	movq	(%rax,%r10,8), %r11
+	movq	%rbx, %r10
+	cmpq	%r9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$10
-	movq	%r11, %rcx
+	movq	%rdx, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %rbx
@@ -12997,8 +12937,8 @@ Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$6:
 	decq	%rbx
 	movq	$31, %rbp
 	shlq	%cl, %rbp
-	andq	%rbx, %r10
-	xorq	%rbp, %r10
+	andq	%rbx, %r11
+	xorq	%rbp, %r11
 	movq	$-9223372036854775808, %rcx
 	xorq	%rcx, 176(%rsp)
 	movq	$17, %rbx
@@ -13008,10 +12948,10 @@ Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$10:
 	incq	%rbx
 	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$11:
-	xorq	%r10, 48(%rsp,%r9,8)
+	xorq	%r11, 48(%rsp,%r10,8)
 	cmpq	$17, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$5
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$9:
 	movq	48(%rsp), %r10
@@ -13047,117 +12987,117 @@ Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$9:
 	movq	16(%rsp), %r10
 	rolq	$1, %r10
 	xorq	40(%rsp), %r10
-	movq	48(%rsp), %rbp
-	xorq	%r10, %rbp
-	movq	%rbp, 248(%rsp)
-	movq	88(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$36, %rbp
-	movq	%rbp, 376(%rsp)
-	movq	128(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$3, %rbp
-	movq	%rbp, 304(%rsp)
-	movq	168(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$41, %rbp
-	movq	%rbp, 432(%rsp)
-	movq	208(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$18, %rbp
-	movq	%rbp, 360(%rsp)
+	movq	48(%rsp), %r12
+	xorq	%r10, %r12
+	movq	%r12, 248(%rsp)
+	movq	88(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$36, %r12
+	movq	%r12, 376(%rsp)
+	movq	128(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$3, %r12
+	movq	%r12, 304(%rsp)
+	movq	168(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$41, %r12
+	movq	%r12, 432(%rsp)
+	movq	208(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$18, %r12
+	movq	%r12, 360(%rsp)
 	movq	24(%rsp), %r10
 	rolq	$1, %r10
 	xorq	8(%rsp), %r10
-	movq	56(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$1, %rbp
-	movq	%rbp, 328(%rsp)
-	movq	96(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$44, %rbp
-	movq	%rbp, 256(%rsp)
-	movq	136(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$10, %rbp
-	movq	%rbp, 384(%rsp)
-	movq	176(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$45, %rbp
-	movq	%rbp, 312(%rsp)
-	movq	216(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$2, %rbp
-	movq	%rbp, 440(%rsp)
+	movq	56(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$1, %r12
+	movq	%r12, 328(%rsp)
+	movq	96(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$44, %r12
+	movq	%r12, 256(%rsp)
+	movq	136(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$10, %r12
+	movq	%r12, 384(%rsp)
+	movq	176(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$45, %r12
+	movq	%r12, 312(%rsp)
+	movq	216(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$2, %r12
+	movq	%r12, 440(%rsp)
 	movq	32(%rsp), %r10
 	rolq	$1, %r10
 	xorq	16(%rsp), %r10
-	movq	64(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$62, %rbp
-	movq	%rbp, 408(%rsp)
-	movq	104(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$6, %rbp
-	movq	%rbp, 336(%rsp)
-	movq	144(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$43, %rbp
-	movq	%rbp, 264(%rsp)
-	movq	184(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$15, %rbp
-	movq	%rbp, 392(%rsp)
-	movq	224(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$61, %rbp
-	movq	%rbp, 320(%rsp)
+	movq	64(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$62, %r12
+	movq	%r12, 408(%rsp)
+	movq	104(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$6, %r12
+	movq	%r12, 336(%rsp)
+	movq	144(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$43, %r12
+	movq	%r12, 264(%rsp)
+	movq	184(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$15, %r12
+	movq	%r12, 392(%rsp)
+	movq	224(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$61, %r12
+	movq	%r12, 320(%rsp)
 	movq	40(%rsp), %r10
 	rolq	$1, %r10
 	xorq	24(%rsp), %r10
-	movq	72(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$28, %rbp
-	movq	%rbp, 288(%rsp)
-	movq	112(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$55, %rbp
-	movq	%rbp, 416(%rsp)
-	movq	152(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$25, %rbp
-	movq	%rbp, 344(%rsp)
-	movq	192(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$21, %rbp
-	movq	%rbp, 272(%rsp)
-	movq	232(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$56, %rbp
-	movq	%rbp, 400(%rsp)
+	movq	72(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$28, %r12
+	movq	%r12, 288(%rsp)
+	movq	112(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$55, %r12
+	movq	%r12, 416(%rsp)
+	movq	152(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$25, %r12
+	movq	%r12, 344(%rsp)
+	movq	192(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$21, %r12
+	movq	%r12, 272(%rsp)
+	movq	232(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$56, %r12
+	movq	%r12, 400(%rsp)
 	movq	8(%rsp), %r10
 	rolq	$1, %r10
 	xorq	32(%rsp), %r10
-	movq	80(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$27, %rbp
-	movq	%rbp, 368(%rsp)
-	movq	120(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$20, %rbp
-	movq	%rbp, 296(%rsp)
-	movq	160(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$39, %rbp
-	movq	%rbp, 424(%rsp)
-	movq	200(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$8, %rbp
-	movq	%rbp, 352(%rsp)
-	movq	240(%rsp), %rbp
-	xorq	%r10, %rbp
-	rolq	$14, %rbp
-	movq	%rbp, 280(%rsp)
+	movq	80(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$27, %r12
+	movq	%r12, 368(%rsp)
+	movq	120(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$20, %r12
+	movq	%r12, 296(%rsp)
+	movq	160(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$39, %r12
+	movq	%r12, 424(%rsp)
+	movq	200(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$8, %r12
+	movq	%r12, 352(%rsp)
+	movq	240(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$14, %r12
+	movq	%r12, 280(%rsp)
 	movq	256(%rsp), %r10
 	notq	%r10
 	andq	264(%rsp), %r10
@@ -13284,26 +13224,26 @@ Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$9:
 	xorq	440(%rsp), %r10
 	movq	%r10, 240(%rsp)
 	leaq	glob_data + 0(%rip), %r10
-	movq	(%r10,%r9,8), %r10
+	movq	(%r10,%r11,8), %r10
 	xorq	%r10, 48(%rsp)
-	incq	%r9
+	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$8:
-	cmpq	$24, %r9
+	cmpq	$24, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$9
 	movq	$0, %rbx
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$7:
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$5:
 	cmpq	$160, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$6
-	imulq	$4, %r8, %r9
+	imulq	$4, %r8, %r10
 	movq	48(%rsp), %rcx
-	movq	%rcx, (%rdx,%r9,8)
+	movq	%rcx, (%rsi,%r10,8)
 	movq	56(%rsp), %rcx
-	movq	%rcx, 8(%rdx,%r9,8)
+	movq	%rcx, 8(%rsi,%r10,8)
 	movq	64(%rsp), %rcx
-	movq	%rcx, 16(%rdx,%r9,8)
+	movq	%rcx, 16(%rsi,%r10,8)
 	movq	72(%rsp), %rcx
-	movq	%rcx, 24(%rdx,%r9,8)
+	movq	%rcx, 24(%rsi,%r10,8)
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$4:
 	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$2:
@@ -13396,8 +13336,8 @@ Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$6:
 	leaq	64(%rsp), %rsp
 	movl	16(%rcx,%r8,4), %r9d
 	movl	%r9d, 128(%rsp)
-	movl	20(%rcx,%r8,4), %r9d
-	movl	%r9d, 132(%rsp)
+	movl	20(%rcx,%r8,4), %r8d
+	movl	%r8d, 132(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$5:
 	movq	%rsi, 136(%rsp)
 	leaq	40(%rsp), %r10
@@ -13738,173 +13678,172 @@ Lmctiny348864_544_16_10_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny348864_544_16_10_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1:
-	movq	$0, %rsi
+	movq	$0, %r8
 	movq	%rax, 8(%rsp)
-	movq	%rbx, 16(%rsp)
+	movq	%rbp, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r8, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%rsi, 32(%rsp)
+	movq	%r12, 40(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$2
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$3:
-	movq	%rsi, %rcx
-	imulq	%r8, %rcx
-	movq	%rsi, 48(%rsp)
+	movq	%r8, %rcx
+	imulq	%rsi, %rcx
+	movq	%r8, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$11
 	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %r10
-	andq	(%rax,%rdx), %r10
-	movq	$1152921487695413244, %r13
-	andq	8(%rax,%rdx), %r13
-	movq	%r13, %rsi
-	shrq	$2, %rsi
-	addq	%r13, %rsi
+	movq	$1152921487695413247, %r14
+	andq	(%rax,%rdx), %r14
+	movq	$1152921487695413244, %r8
+	andq	8(%rax,%rdx), %r8
+	movq	%r8, %r13
+	shrq	$2, %r13
+	addq	%r8, %r13
 	movq	16(%rax,%rdx), %rcx
 	movq	24(%rax,%rdx), %rax
 	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r12
-	movq	$0, %r14
+	movq	$0, %rbx
+	movq	$0, %r10
 	movq	$0, %rax
-	leaq	(%rdx,%r11), %rcx
+	leaq	(%rdx,%r12), %rcx
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$10
 	movq	$10208, %rcx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$10:
-	leaq	16(%rdx), %r8
+	leaq	16(%rdx), %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$8
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$9:
-	movq	-16(%rbx,%r8), %r9
-	movq	-8(%rbx,%r8), %rdx
-	addq	%r9, %r12
-	adcq	%rdx, %r14
+	movq	-16(%rbp,%rsi), %rdx
+	movq	-8(%rbp,%rsi), %rdi
+	addq	%rdx, %rbx
+	adcq	%rdi, %r10
 	adcq	$1, %rax
-	movq	%rax, %r9
-	imulq	%rsi, %r9
 	movq	%rax, %rdi
-	imulq	%r10, %rdi
-	movq	%r10, %rax
-	mulq	%r12
-	movq	%rax, %rbp
-	addq	%rdx, %r9
-	movq	%rsi, %rax
-	mulq	%r14
-	addq	%rax, %rbp
-	adcq	%rdx, %r9
+	imulq	%r13, %rdi
+	movq	%rax, %r11
+	imulq	%r14, %r11
+	movq	%r14, %rax
+	mulq	%rbx
+	movq	%rax, %r9
+	addq	%rdx, %rdi
 	movq	%r13, %rax
-	mulq	%r12
+	mulq	%r10
 	addq	%rax, %r9
 	adcq	%rdx, %rdi
-	movq	%r10, %rax
-	mulq	%r14
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%rdi, %rax
+	movq	%r8, %rax
+	mulq	%rbx
+	addq	%rax, %rdi
+	adcq	%rdx, %r11
+	movq	%r14, %rax
+	mulq	%r10
+	addq	%rax, %rdi
+	adcq	%rdx, %r11
+	movq	%r11, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r9, %r14
-	movq	%rdi, %rax
+	leaq	(%rax,%rax,4), %rbx
+	movq	%rdi, %r10
+	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%rbp, %r12
-	adcq	$0, %r14
+	addq	%r9, %rbx
+	adcq	$0, %r10
 	adcq	$0, %rax
-	addq	$16, %r8
+	addq	$16, %rsi
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$8:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$9
-	andq	$15, %r11
-	cmpq	$0, %r11
+	andq	$15, %r12
+	cmpq	$0, %r12
 	je  	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$4
-	movq	%r8, %rdx
-	cmpq	$10208, %rdx
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$7
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$7:
-	addq	$-16, %rdx
-	movq	%r11, %rcx
+	addq	$-16, %rsi
+	movq	%r12, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rdi
-	shlq	%cl, %rdi
-	movq	%rdi, %r8
-	decq	%r8
-	andq	$8, %r11
-	cmpq	$0, %r11
+	movq	$1, %rdx
+	shlq	%cl, %rdx
+	movq	%rdx, %rcx
+	decq	%rcx
+	andq	$8, %r12
+	cmpq	$0, %r12
 	je  	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$5
-	movq	(%rbx,%rdx), %r9
-	andq	8(%rbx,%rdx), %r8
-	leaq	(%r8,%rdi), %rcx
+	movq	(%rbp,%rsi), %rdi
+	andq	8(%rbp,%rsi), %rcx
+	leaq	(%rcx,%rdx), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$6
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$5:
-	andq	(%rbx,%rdx), %r8
-	leaq	(%r8,%rdi), %r9
+	andq	(%rbp,%rsi), %rcx
+	leaq	(%rcx,%rdx), %rdi
 	movq	$0, %rcx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$6:
-	addq	%r9, %r12
-	adcq	%rcx, %r14
+	addq	%rdi, %rbx
+	adcq	%rcx, %r10
 	adcq	$0, %rax
 	movq	%rax, %r9
-	imulq	%rsi, %r9
+	imulq	%r13, %r9
+	movq	%rax, %r11
+	imulq	%r14, %r11
+	movq	%r14, %rax
+	mulq	%rbx
 	movq	%rax, %rdi
-	imulq	%r10, %rdi
-	movq	%r10, %rax
-	mulq	%r12
-	movq	%rax, %rcx
 	addq	%rdx, %r9
-	movq	%rsi, %rax
-	mulq	%r14
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
 	movq	%r13, %rax
-	mulq	%r12
+	mulq	%r10
+	addq	%rax, %rdi
+	adcq	%rdx, %r9
+	movq	%r8, %rax
+	mulq	%rbx
 	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%r10, %rax
-	mulq	%r14
+	adcq	%rdx, %r11
+	movq	%r14, %rax
+	mulq	%r10
 	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%rdi, %rax
+	adcq	%rdx, %r11
+	movq	%r11, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r9, %r14
-	movq	%rdi, %rax
+	leaq	(%rax,%rax,4), %rbx
+	movq	%r9, %r10
+	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%rcx, %r12
-	adcq	$0, %r14
+	addq	%rdi, %rbx
+	adcq	$0, %r10
 	adcq	$0, %rax
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rcx
 	movq	72(%rsp), %rdx
-	movq	%r12, %r9
-	movq	%r14, %rdi
-	addq	$5, %r9
-	adcq	$0, %rdi
+	movq	%rbx, %rdi
+	movq	%r10, %r9
+	addq	$5, %rdi
+	adcq	$0, %r9
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r12, %r9
+	cmovb	%rbx, %rdi
 	cmpq	$4, %rax
-	cmovb	%r14, %rdi
-	addq	%rcx, %r9
-	adcq	%rdx, %rdi
-	movq	48(%rsp), %rsi
+	cmovb	%r10, %r9
+	addq	%rcx, %rdi
+	adcq	%rdx, %r9
+	movq	48(%rsp), %r8
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rbx
+	movq	16(%rsp), %rbp
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
-	movq	40(%rsp), %r11
+	movq	32(%rsp), %rsi
+	movq	40(%rsp), %r12
 	lfence
 	movq	$0, %r10
-	movq	%rsi, %r10
-	imulq	$2, %r10, %r10
-	movq	%r9, (%rdx,%r10,8)
-	movq	%rdi, 8(%rdx,%r10,8)
-	incq	%rsi
+	movq	%r8, %r11
+	imulq	$2, %r11, %r11
+	movq	%rdi, (%rdx,%r11,8)
+	movq	%r9, 8(%rdx,%r11,8)
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %rsi
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$3
 	ret
 	.data

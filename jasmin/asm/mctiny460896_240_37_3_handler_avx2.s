@@ -54,16 +54,16 @@ mctiny460896_240_37_3_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
-	movq	$0, %rdx
+	movq	$1, %rdx
+	movl	64(%rsp), %r8d
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$932:
+Lmctiny460896_240_37_3_handler_avx2__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,65 +73,67 @@ Lmctiny460896_240_37_3_handler_avx2__handle$932:
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$176
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$201
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$213
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$223
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$247
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$271
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$317
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$363
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$430
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$682
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$722
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$765
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$777
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$838
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$838:
-	movl	64(%rsp), %edx
+Lmctiny460896_240_37_3_handler_avx2__handle$833:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$931
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$931:
-	movl	%edx, 64(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$926
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$926:
+	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$929
-	cmpq	$418, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$929
+	cmpq	$412, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$924
+	cmpq	$418, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$924
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$930:
-Lmctiny460896_240_37_3_handler_avx2__handle$929:
+Lmctiny460896_240_37_3_handler_avx2__handle$925:
+Lmctiny460896_240_37_3_handler_avx2__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,34 +143,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$929:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$928:
+Lmctiny460896_240_37_3_handler_avx2__handle$923:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$927:
-	movl	%edx, 64(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$922:
+	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$254, %r9
+	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$926:
-	movl	%edx, 64(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$921:
+	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$254, %r9
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$925:
-	movl	%edx, 64(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$920:
+	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	64(%rsp), %ecx
@@ -181,106 +183,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$925:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$924:
+Lmctiny460896_240_37_3_handler_avx2__handle$919:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	92(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	92(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$923:
+Lmctiny460896_240_37_3_handler_avx2__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$918
-Lmctiny460896_240_37_3_handler_avx2__handle$919:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$913
+Lmctiny460896_240_37_3_handler_avx2__handle$914:
 	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$922:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$917:
+	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$921:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$920:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$918:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$919
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$913
-Lmctiny460896_240_37_3_handler_avx2__handle$914:
-	movq	%rax, 8(%rsp)
-	movl	100(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$917:
-	movl	%edx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -291,12 +233,72 @@ Lmctiny460896_240_37_3_handler_avx2__handle$916:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$915:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_avx2__handle$913:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$914
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$908
+Lmctiny460896_240_37_3_handler_avx2__handle$909:
+	movq	%rax, 8(%rsp)
+	movl	100(%rsp), %ecx
+	notl	%ecx
+	andl	88(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$2663, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	80(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$912:
+	movl	%edi, 80(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$911:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$910:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
@@ -306,9 +308,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$915:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$913:
+Lmctiny460896_240_37_3_handler_avx2__handle$908:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$914
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -320,7 +322,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$913:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$912:
+Lmctiny460896_240_37_3_handler_avx2__handle$907:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
@@ -329,18 +331,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$912:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$911:
+Lmctiny460896_240_37_3_handler_avx2__handle$906:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	100(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	100(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$910:
+Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
@@ -349,7 +351,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$910:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$909:
+Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
@@ -358,28 +360,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$909:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$908:
+Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	100(%rsp), %r11d
+	movq	$96, %rdx
+	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$907:
+Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$906:
-	movl	%edx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$901:
+	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -387,11 +389,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$906:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$905:
+Lmctiny460896_240_37_3_handler_avx2__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -399,11 +401,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$904:
+Lmctiny460896_240_37_3_handler_avx2__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -411,11 +413,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$903:
+Lmctiny460896_240_37_3_handler_avx2__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -423,7 +425,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$902:
+Lmctiny460896_240_37_3_handler_avx2__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -434,39 +436,39 @@ Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	64(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$901:
+Lmctiny460896_240_37_3_handler_avx2__handle$896:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	96(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$900:
+Lmctiny460896_240_37_3_handler_avx2__handle$895:
 	movq	$291, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	100(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$899:
+Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
@@ -475,48 +477,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$899:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$898:
+Lmctiny460896_240_37_3_handler_avx2__handle$893:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
-	movl	100(%rsp), %r11d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$897:
+Lmctiny460896_240_37_3_handler_avx2__handle$892:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$896
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$896:
-	movl	%edx, 100(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$891
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$891:
+	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	100(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$24, %rdx
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$895:
+Lmctiny460896_240_37_3_handler_avx2__handle$890:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r10
-	movl	100(%rsp), %edi
+	movq	$96, %rdx
+	movl	100(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$894:
+Lmctiny460896_240_37_3_handler_avx2__handle$889:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -525,83 +527,83 @@ Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	84(%rsp), %r8d
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$893:
+Lmctiny460896_240_37_3_handler_avx2__handle$888:
 	movq	$155, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$892:
-	movl	%edx, 68(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$887:
+	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	68(%rsp), %edi
-	movq	$0, %rdx
+	movq	$24, %rdx
+	movl	68(%rsp), %r8d
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$891:
+Lmctiny460896_240_37_3_handler_avx2__handle$886:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	68(%rsp), %edi
+	movq	$384, %rdx
+	movl	68(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$890:
+Lmctiny460896_240_37_3_handler_avx2__handle$885:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$889:
+Lmctiny460896_240_37_3_handler_avx2__handle$884:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	68(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	68(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$888:
+Lmctiny460896_240_37_3_handler_avx2__handle$883:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	68(%rsp), %r11d
+	movq	$577, %rdx
+	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$887:
+Lmctiny460896_240_37_3_handler_avx2__handle$882:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	68(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	68(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$886:
+Lmctiny460896_240_37_3_handler_avx2__handle$881:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
@@ -610,7 +612,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$886:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$885:
+Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
@@ -619,15 +621,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$885:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$884:
+Lmctiny460896_240_37_3_handler_avx2__handle$879:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %r10
-	movl	68(%rsp), %r11d
+	movq	$733, %rdx
+	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$883:
+Lmctiny460896_240_37_3_handler_avx2__handle$878:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$220, %rsi
@@ -637,22 +639,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$883:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$882:
+Lmctiny460896_240_37_3_handler_avx2__handle$877:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	68(%rsp), %edi
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	68(%rsp), %r8d
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$881:
+Lmctiny460896_240_37_3_handler_avx2__handle$876:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$867
-Lmctiny460896_240_37_3_handler_avx2__handle$868:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$862
+Lmctiny460896_240_37_3_handler_avx2__handle$863:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
 	movl	$1, %esi
@@ -665,7 +667,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$869
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
@@ -677,10 +679,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$880:
+Lmctiny460896_240_37_3_handler_avx2__handle$875:
 	movq	$2752, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -688,10 +690,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$879:
+Lmctiny460896_240_37_3_handler_avx2__handle$874:
 	movq	$2784, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -699,42 +701,42 @@ Lmctiny460896_240_37_3_handler_avx2__handle$879:
 	movq	$0, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$878:
+Lmctiny460896_240_37_3_handler_avx2__handle$873:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	96(%rsp), %r11d
+	movq	$86, %rdx
+	movl	96(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$877:
+Lmctiny460896_240_37_3_handler_avx2__handle$872:
 	leaq	248(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$872
-Lmctiny460896_240_37_3_handler_avx2__handle$873:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$867
+Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$290, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$876:
-	movl	%edx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$871:
+	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -742,17 +744,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$876:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$875:
+Lmctiny460896_240_37_3_handler_avx2__handle$870:
 	movq	$2880, %r8
 	movq	$274, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$874:
+Lmctiny460896_240_37_3_handler_avx2__handle$869:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
@@ -762,53 +764,53 @@ Lmctiny460896_240_37_3_handler_avx2__handle$874:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$872:
+Lmctiny460896_240_37_3_handler_avx2__handle$867:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$873
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$868
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$871:
+Lmctiny460896_240_37_3_handler_avx2__handle$866:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	64(%rsp), %r8d
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$870:
+Lmctiny460896_240_37_3_handler_avx2__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$869:
+Lmctiny460896_240_37_3_handler_avx2__handle$864:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$867:
+Lmctiny460896_240_37_3_handler_avx2__handle$862:
 	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$868
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$863
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$866:
+Lmctiny460896_240_37_3_handler_avx2__handle$861:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -817,7 +819,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$866:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$865:
+Lmctiny460896_240_37_3_handler_avx2__handle$860:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -826,7 +828,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$865:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$864:
+Lmctiny460896_240_37_3_handler_avx2__handle$859:
 	movq	$1366, %r8
 	movq	$156, %rsi
 	movl	84(%rsp), %edi
@@ -835,7 +837,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$864:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$863:
+Lmctiny460896_240_37_3_handler_avx2__handle$858:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -844,7 +846,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$863:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$862:
+Lmctiny460896_240_37_3_handler_avx2__handle$857:
 	movq	$1554, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -853,7 +855,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$862:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$861:
+Lmctiny460896_240_37_3_handler_avx2__handle$856:
 	movq	$1554, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -862,7 +864,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$861:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$860:
+Lmctiny460896_240_37_3_handler_avx2__handle$855:
 	movq	$1586, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -871,7 +873,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$860:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$859:
+Lmctiny460896_240_37_3_handler_avx2__handle$854:
 	movq	$1618, %r8
 	movq	$188, %rsi
 	movl	84(%rsp), %edi
@@ -880,7 +882,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$859:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$858:
+Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	$1650, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -889,7 +891,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$858:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$857:
+Lmctiny460896_240_37_3_handler_avx2__handle$852:
 	movq	$1682, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -898,15 +900,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$857:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$856:
+Lmctiny460896_240_37_3_handler_avx2__handle$851:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$434, %r10
-	movl	84(%rsp), %r11d
+	movq	$434, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$855:
+Lmctiny460896_240_37_3_handler_avx2__handle$850:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,7 +918,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$855:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$854:
+Lmctiny460896_240_37_3_handler_avx2__handle$849:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -925,7 +927,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$854:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$853:
+Lmctiny460896_240_37_3_handler_avx2__handle$848:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -934,31 +936,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$852:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$847:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$851:
+Lmctiny460896_240_37_3_handler_avx2__handle$846:
 	movq	$32, 16(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	16(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$850:
+Lmctiny460896_240_37_3_handler_avx2__handle$845:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -966,7 +968,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$850:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$849:
+Lmctiny460896_240_37_3_handler_avx2__handle$844:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -975,7 +977,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$849:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$848:
+Lmctiny460896_240_37_3_handler_avx2__handle$843:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -984,7 +986,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$848:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$847:
+Lmctiny460896_240_37_3_handler_avx2__handle$842:
 	movq	$1485, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -993,7 +995,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$847:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$846:
+Lmctiny460896_240_37_3_handler_avx2__handle$841:
 	movq	$237, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,7 +1005,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$846:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$845:
+Lmctiny460896_240_37_3_handler_avx2__handle$840:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1012,25 +1014,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$845:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$844:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$839:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$843:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$838:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	16(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$842:
+Lmctiny460896_240_37_3_handler_avx2__handle$837:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,22 +1042,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$842:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$841:
-Lmctiny460896_240_37_3_handler_avx2__handle$840:
-Lmctiny460896_240_37_3_handler_avx2__handle$839:
+Lmctiny460896_240_37_3_handler_avx2__handle$836:
+Lmctiny460896_240_37_3_handler_avx2__handle$835:
+Lmctiny460896_240_37_3_handler_avx2__handle$834:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$777:
+Lmctiny460896_240_37_3_handler_avx2__handle$772:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$836
-	cmpq	$277, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$836
+	cmpq	$277, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$831
+	cmpq	$277, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$831
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$837:
-Lmctiny460896_240_37_3_handler_avx2__handle$836:
+Lmctiny460896_240_37_3_handler_avx2__handle$832:
+Lmctiny460896_240_37_3_handler_avx2__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1065,44 +1067,44 @@ Lmctiny460896_240_37_3_handler_avx2__handle$836:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$835:
+Lmctiny460896_240_37_3_handler_avx2__handle$830:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$834:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$829:
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$254, %r9
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$833:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$828:
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$255, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$255, %r9
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$832:
-	movl	%edx, 88(%rsp)
-	movl	88(%rsp), %edx
+Lmctiny460896_240_37_3_handler_avx2__handle$827:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$831
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$831:
-	movl	%edx, 88(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$826
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$826:
+	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -1115,106 +1117,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$831:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$830:
+Lmctiny460896_240_37_3_handler_avx2__handle$825:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	96(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	96(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$829:
+Lmctiny460896_240_37_3_handler_avx2__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$824
-Lmctiny460896_240_37_3_handler_avx2__handle$825:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$819
+Lmctiny460896_240_37_3_handler_avx2__handle$820:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$828:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$823:
+	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$827:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$826:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$824:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$825
-	movl	96(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$819
-Lmctiny460896_240_37_3_handler_avx2__handle$820:
-	movq	%rax, 24(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$823:
-	movl	%edx, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -1225,12 +1167,72 @@ Lmctiny460896_240_37_3_handler_avx2__handle$822:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$821:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 80(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	24(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_avx2__handle$819:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$820
+	movl	96(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
+	movq	$64, 8(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$814
+Lmctiny460896_240_37_3_handler_avx2__handle$815:
+	movq	%rax, 24(%rsp)
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$818:
+	movl	%edi, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$3232, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$817:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$816:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
@@ -1240,9 +1242,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$821:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$819:
+Lmctiny460896_240_37_3_handler_avx2__handle$814:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$820
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -1254,7 +1256,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$819:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$818:
+Lmctiny460896_240_37_3_handler_avx2__handle$813:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
@@ -1263,18 +1265,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$818:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$817:
+Lmctiny460896_240_37_3_handler_avx2__handle$812:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	76(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$816:
+Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	76(%rsp), %edi
@@ -1283,7 +1285,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$816:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$815:
+Lmctiny460896_240_37_3_handler_avx2__handle$810:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	76(%rsp), %edi
@@ -1292,28 +1294,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$815:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$814:
+Lmctiny460896_240_37_3_handler_avx2__handle$809:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	76(%rsp), %r11d
+	movq	$96, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$813:
+Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$812:
-	movl	%edx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$807:
+	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1321,11 +1323,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$812:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$811:
+Lmctiny460896_240_37_3_handler_avx2__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1333,11 +1335,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$810:
+Lmctiny460896_240_37_3_handler_avx2__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1345,11 +1347,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$810:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$809:
+Lmctiny460896_240_37_3_handler_avx2__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1357,7 +1359,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$809:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$808:
+Lmctiny460896_240_37_3_handler_avx2__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1368,39 +1370,39 @@ Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$807:
+Lmctiny460896_240_37_3_handler_avx2__handle$802:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	92(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	92(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$806:
+Lmctiny460896_240_37_3_handler_avx2__handle$801:
 	movq	$156, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	76(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$805:
+Lmctiny460896_240_37_3_handler_avx2__handle$800:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	76(%rsp), %edi
@@ -1409,97 +1411,97 @@ Lmctiny460896_240_37_3_handler_avx2__handle$805:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$804:
+Lmctiny460896_240_37_3_handler_avx2__handle$799:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$803:
+Lmctiny460896_240_37_3_handler_avx2__handle$798:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	76(%rsp), %r8d
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$802:
+Lmctiny460896_240_37_3_handler_avx2__handle$797:
 	movq	$155, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$801:
-	movl	%edx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$796:
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
-	movq	$0, %rdx
+	movq	$24, %rdx
+	movl	84(%rsp), %r8d
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$800:
+Lmctiny460896_240_37_3_handler_avx2__handle$795:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	84(%rsp), %edi
+	movq	$384, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$799:
+Lmctiny460896_240_37_3_handler_avx2__handle$794:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$798:
+Lmctiny460896_240_37_3_handler_avx2__handle$793:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	84(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$797:
+Lmctiny460896_240_37_3_handler_avx2__handle$792:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	84(%rsp), %r11d
+	movq	$577, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$796:
+Lmctiny460896_240_37_3_handler_avx2__handle$791:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$795:
+Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1508,7 +1510,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$795:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$794:
+Lmctiny460896_240_37_3_handler_avx2__handle$789:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1517,15 +1519,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$794:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$793:
+Lmctiny460896_240_37_3_handler_avx2__handle$788:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %r10
-	movl	84(%rsp), %r11d
+	movq	$733, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$792:
+Lmctiny460896_240_37_3_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,7 +1537,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$792:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$791:
+Lmctiny460896_240_37_3_handler_avx2__handle$786:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -1544,7 +1546,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$791:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$790:
+Lmctiny460896_240_37_3_handler_avx2__handle$785:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1553,31 +1555,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$789:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$784:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$788:
+Lmctiny460896_240_37_3_handler_avx2__handle$783:
 	movq	$32, 8(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	8(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$787:
+Lmctiny460896_240_37_3_handler_avx2__handle$782:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1585,7 +1587,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$787:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$786:
+Lmctiny460896_240_37_3_handler_avx2__handle$781:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1594,7 +1596,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$786:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$785:
+Lmctiny460896_240_37_3_handler_avx2__handle$780:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1603,7 +1605,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$785:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$784:
+Lmctiny460896_240_37_3_handler_avx2__handle$779:
 	movq	$205, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,7 +1615,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$784:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$783:
+Lmctiny460896_240_37_3_handler_avx2__handle$778:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1622,25 +1624,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$783:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$782:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$777:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$781:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$776:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	8(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$780:
+Lmctiny460896_240_37_3_handler_avx2__handle$775:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,21 +1652,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$780:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$779:
-Lmctiny460896_240_37_3_handler_avx2__handle$778:
+Lmctiny460896_240_37_3_handler_avx2__handle$774:
+Lmctiny460896_240_37_3_handler_avx2__handle$773:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$765:
+Lmctiny460896_240_37_3_handler_avx2__handle$760:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$775
-	cmpq	$740, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$775
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$770
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$770
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$776:
-Lmctiny460896_240_37_3_handler_avx2__handle$775:
+Lmctiny460896_240_37_3_handler_avx2__handle$771:
+Lmctiny460896_240_37_3_handler_avx2__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1674,45 +1676,45 @@ Lmctiny460896_240_37_3_handler_avx2__handle$775:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$774:
+Lmctiny460896_240_37_3_handler_avx2__handle$769:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$773:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$768:
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$772:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$767:
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$771:
-	movl	%edx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$766:
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$770:
+Lmctiny460896_240_37_3_handler_avx2__handle$765:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -1721,36 +1723,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$770:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$769:
+Lmctiny460896_240_37_3_handler_avx2__handle$764:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$768:
+Lmctiny460896_240_37_3_handler_avx2__handle$763:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$767:
-Lmctiny460896_240_37_3_handler_avx2__handle$766:
+Lmctiny460896_240_37_3_handler_avx2__handle$762:
+Lmctiny460896_240_37_3_handler_avx2__handle$761:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$722:
+Lmctiny460896_240_37_3_handler_avx2__handle$717:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$763
-	cmpq	$740, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$763
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$758
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$758
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$764:
-Lmctiny460896_240_37_3_handler_avx2__handle$763:
+Lmctiny460896_240_37_3_handler_avx2__handle$759:
+Lmctiny460896_240_37_3_handler_avx2__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1760,40 +1762,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$763:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$762:
+Lmctiny460896_240_37_3_handler_avx2__handle$757:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$761:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$756:
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$760:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$755:
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$759:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$754:
+	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$752
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$747
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1802,20 +1804,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$759:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$758:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$753
-Lmctiny460896_240_37_3_handler_avx2__handle$752:
+Lmctiny460896_240_37_3_handler_avx2__handle$753:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$748
+Lmctiny460896_240_37_3_handler_avx2__handle$747:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$32, %rdx
+	movl	88(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$757:
+Lmctiny460896_240_37_3_handler_avx2__handle$752:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -1824,7 +1826,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$757:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$756:
+Lmctiny460896_240_37_3_handler_avx2__handle$751:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1833,17 +1835,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$756:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$755:
+Lmctiny460896_240_37_3_handler_avx2__handle$750:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$754:
+Lmctiny460896_240_37_3_handler_avx2__handle$749:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$753:
+Lmctiny460896_240_37_3_handler_avx2__handle$748:
 	movq	$1312, %r8
 	movq	$1068, %rsi
 	movl	88(%rsp), %edi
@@ -1852,19 +1854,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$753:
 	movq	$3936, %rdx
 	movq	$188, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$751:
+Lmctiny460896_240_37_3_handler_avx2__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	88(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$750:
+Lmctiny460896_240_37_3_handler_avx2__handle$745:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -1873,40 +1875,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$750:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$749:
+Lmctiny460896_240_37_3_handler_avx2__handle$744:
 	movq	$0, %r8
 	movq	$1052, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$748:
+Lmctiny460896_240_37_3_handler_avx2__handle$743:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$747
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$747:
-	movl	%edx, 72(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$742
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$742:
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$32, %rdx
+	movl	72(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$746:
+Lmctiny460896_240_37_3_handler_avx2__handle$741:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -1915,30 +1917,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$746:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$745:
+Lmctiny460896_240_37_3_handler_avx2__handle$740:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	72(%rsp), %r11d
+	movq	$64, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$744:
+Lmctiny460896_240_37_3_handler_avx2__handle$739:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edx
+	movl	72(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$743:
+Lmctiny460896_240_37_3_handler_avx2__handle$738:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$742:
-	movl	%edx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$737:
+	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1954,16 +1956,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$741:
+Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	movq	$1500, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1972,7 +1974,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$741:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$740:
+Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	$1532, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -1981,7 +1983,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$740:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$739:
+Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	movq	$1564, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -1990,15 +1992,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$739:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$738:
+Lmctiny460896_240_37_3_handler_avx2__handle$733:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$316, %r10
-	movl	84(%rsp), %r11d
+	movq	$316, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$737:
+Lmctiny460896_240_37_3_handler_avx2__handle$732:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,7 +2010,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$737:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$736:
+Lmctiny460896_240_37_3_handler_avx2__handle$731:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -2017,11 +2019,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$735:
+Lmctiny460896_240_37_3_handler_avx2__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2029,7 +2031,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$734:
+Lmctiny460896_240_37_3_handler_avx2__handle$729:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2038,34 +2040,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$733:
+Lmctiny460896_240_37_3_handler_avx2__handle$728:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$732:
+Lmctiny460896_240_37_3_handler_avx2__handle$727:
 	movq	$64, 8(%rsp)
-	movq	$1344, %rdx
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	8(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$731:
+Lmctiny460896_240_37_3_handler_avx2__handle$726:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2073,7 +2075,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$731:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$730:
+Lmctiny460896_240_37_3_handler_avx2__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,7 +2085,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$730:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$729:
+Lmctiny460896_240_37_3_handler_avx2__handle$724:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2092,25 +2094,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$729:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$728:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$723:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$727:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$722:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	8(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$726:
+Lmctiny460896_240_37_3_handler_avx2__handle$721:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,22 +2122,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$726:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$725:
-Lmctiny460896_240_37_3_handler_avx2__handle$724:
-Lmctiny460896_240_37_3_handler_avx2__handle$723:
+Lmctiny460896_240_37_3_handler_avx2__handle$720:
+Lmctiny460896_240_37_3_handler_avx2__handle$719:
+Lmctiny460896_240_37_3_handler_avx2__handle$718:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$682:
+Lmctiny460896_240_37_3_handler_avx2__handle$677:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$720
-	cmpq	$740, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$720
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$715
+	cmpq	$740, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$715
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$721:
-Lmctiny460896_240_37_3_handler_avx2__handle$720:
+Lmctiny460896_240_37_3_handler_avx2__handle$716:
+Lmctiny460896_240_37_3_handler_avx2__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2145,40 +2147,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$720:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$719:
+Lmctiny460896_240_37_3_handler_avx2__handle$714:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$718:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$713:
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$717:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$712:
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$716:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$711:
+	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$709
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$704
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2187,20 +2189,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$716:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$715:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$710
-Lmctiny460896_240_37_3_handler_avx2__handle$709:
+Lmctiny460896_240_37_3_handler_avx2__handle$710:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$705
+Lmctiny460896_240_37_3_handler_avx2__handle$704:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$32, %rdx
+	movl	88(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$714:
+Lmctiny460896_240_37_3_handler_avx2__handle$709:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -2209,7 +2211,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$714:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$713:
+Lmctiny460896_240_37_3_handler_avx2__handle$708:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2218,17 +2220,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$713:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$712:
+Lmctiny460896_240_37_3_handler_avx2__handle$707:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$711:
+Lmctiny460896_240_37_3_handler_avx2__handle$706:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$710:
+Lmctiny460896_240_37_3_handler_avx2__handle$705:
 	movq	$1312, %r8
 	movq	$1068, %rsi
 	movl	88(%rsp), %edi
@@ -2237,19 +2239,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$710:
 	movq	$3936, %rdx
 	movq	$188, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$708:
+Lmctiny460896_240_37_3_handler_avx2__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	88(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$707:
+Lmctiny460896_240_37_3_handler_avx2__handle$702:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2258,40 +2260,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$707:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$706:
+Lmctiny460896_240_37_3_handler_avx2__handle$701:
 	movq	$0, %r8
 	movq	$1052, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$705:
+Lmctiny460896_240_37_3_handler_avx2__handle$700:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$704
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$704:
-	movl	%edx, 72(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$699
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$699:
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$32, %rdx
+	movl	72(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$703:
+Lmctiny460896_240_37_3_handler_avx2__handle$698:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -2300,30 +2302,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$703:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$702:
+Lmctiny460896_240_37_3_handler_avx2__handle$697:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	72(%rsp), %r11d
+	movq	$64, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$701:
+Lmctiny460896_240_37_3_handler_avx2__handle$696:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edx
+	movl	72(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$700:
+Lmctiny460896_240_37_3_handler_avx2__handle$695:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$699:
-	movl	%edx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$694:
+	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2340,8 +2342,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$699:
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2349,11 +2351,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$699:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$698:
+Lmctiny460896_240_37_3_handler_avx2__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2361,7 +2363,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$698:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$697:
+Lmctiny460896_240_37_3_handler_avx2__handle$692:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -2370,7 +2372,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$697:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$696:
+Lmctiny460896_240_37_3_handler_avx2__handle$691:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -2379,61 +2381,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$696:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$695:
-	movq	$3200, %r8
-	movq	$3328, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$694:
-	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$693:
-	movq	$64, 8(%rsp)
-	movq	$3104, %rdx
-	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
-	leaq	-792(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$692:
-	leaq	792(%rsp), %rsp
-	movq	$9, 8(%rsp)
-	movq	$3120, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3744, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$691:
-	movq	$1280, %r8
-	movq	$3040, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$690:
-	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2443,6 +2391,60 @@ Lmctiny460896_240_37_3_handler_avx2__handle$690:
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$689:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$688:
+	movq	$64, 8(%rsp)
+	movq	$3104, %r8
+	movq	$2880, %rcx
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
+	leaq	-792(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$687:
+	leaq	792(%rsp), %rsp
+	movq	$9, 8(%rsp)
+	movq	$3120, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$686:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$685:
+	movq	$81, 8(%rsp)
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$684:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2451,25 +2453,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$689:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$688:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$683:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$687:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$682:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	8(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$686:
+Lmctiny460896_240_37_3_handler_avx2__handle$681:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,48 +2481,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$686:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$685:
-Lmctiny460896_240_37_3_handler_avx2__handle$684:
-Lmctiny460896_240_37_3_handler_avx2__handle$683:
+Lmctiny460896_240_37_3_handler_avx2__handle$680:
+Lmctiny460896_240_37_3_handler_avx2__handle$679:
+Lmctiny460896_240_37_3_handler_avx2__handle$678:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$430:
+Lmctiny460896_240_37_3_handler_avx2__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$432
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$472
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$515
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$527
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$588
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$588:
-	movl	64(%rsp), %edx
+Lmctiny460896_240_37_3_handler_avx2__handle$583:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$681
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$681:
-	movl	%edx, 72(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$676
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$676:
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$679
-	cmpq	$418, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$679
+	cmpq	$412, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$674
+	cmpq	$418, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$674
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$680:
-Lmctiny460896_240_37_3_handler_avx2__handle$679:
+Lmctiny460896_240_37_3_handler_avx2__handle$675:
+Lmctiny460896_240_37_3_handler_avx2__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,34 +2532,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$679:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$678:
+Lmctiny460896_240_37_3_handler_avx2__handle$673:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$677:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$672:
+	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$254, %r9
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$676:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$671:
+	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$254, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$675:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$670:
+	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -2570,106 +2572,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$675:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$674:
+Lmctiny460896_240_37_3_handler_avx2__handle$669:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	76(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	76(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$673:
+Lmctiny460896_240_37_3_handler_avx2__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$668
-Lmctiny460896_240_37_3_handler_avx2__handle$669:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$663
+Lmctiny460896_240_37_3_handler_avx2__handle$664:
 	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$672:
-	movl	%edx, 92(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$667:
+	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$671:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	92(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$670:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$668:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$669
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$663
-Lmctiny460896_240_37_3_handler_avx2__handle$664:
-	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	92(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$667:
-	movl	%edx, 104(%rsp)
-	movl	100(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -2680,12 +2622,72 @@ Lmctiny460896_240_37_3_handler_avx2__handle$666:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$665:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 92(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_avx2__handle$663:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$664
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 100(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$658
+Lmctiny460896_240_37_3_handler_avx2__handle$659:
+	movq	%rax, 32(%rsp)
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$662:
+	movl	%edi, 104(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$661:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$660:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -2695,9 +2697,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$665:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$663:
+Lmctiny460896_240_37_3_handler_avx2__handle$658:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$664
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -2709,7 +2711,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$663:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$662:
+Lmctiny460896_240_37_3_handler_avx2__handle$657:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	92(%rsp), %edi
@@ -2718,18 +2720,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$662:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$661:
+Lmctiny460896_240_37_3_handler_avx2__handle$656:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	88(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$660:
+Lmctiny460896_240_37_3_handler_avx2__handle$655:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -2738,7 +2740,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$660:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$659:
+Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -2747,28 +2749,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$659:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$658:
+Lmctiny460896_240_37_3_handler_avx2__handle$653:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$657:
+Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$656:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$651:
+	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2776,11 +2778,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$656:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$655:
+Lmctiny460896_240_37_3_handler_avx2__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2788,11 +2790,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$655:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$654:
+Lmctiny460896_240_37_3_handler_avx2__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2800,11 +2802,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$653:
+Lmctiny460896_240_37_3_handler_avx2__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2812,7 +2814,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$653:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$652:
+Lmctiny460896_240_37_3_handler_avx2__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2823,39 +2825,39 @@ Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$651:
+Lmctiny460896_240_37_3_handler_avx2__handle$646:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	100(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$650:
+Lmctiny460896_240_37_3_handler_avx2__handle$645:
 	movq	$291, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	88(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$649:
+Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2864,48 +2866,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$649:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$648:
+Lmctiny460896_240_37_3_handler_avx2__handle$643:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$647:
+Lmctiny460896_240_37_3_handler_avx2__handle$642:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$646
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$646:
-	movl	%edx, 88(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$641
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$641:
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$24, %rdx
+	movl	88(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$645:
+Lmctiny460896_240_37_3_handler_avx2__handle$640:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r10
-	movl	88(%rsp), %edi
+	movq	$96, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$644:
+Lmctiny460896_240_37_3_handler_avx2__handle$639:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2914,83 +2916,83 @@ Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	84(%rsp), %r8d
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$643:
+Lmctiny460896_240_37_3_handler_avx2__handle$638:
 	movq	$155, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$642:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$637:
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
-	movq	$0, %rdx
+	movq	$24, %rdx
+	movl	88(%rsp), %r8d
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$641:
+Lmctiny460896_240_37_3_handler_avx2__handle$636:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	88(%rsp), %edi
+	movq	$384, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$640:
+Lmctiny460896_240_37_3_handler_avx2__handle$635:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	88(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$639:
+Lmctiny460896_240_37_3_handler_avx2__handle$634:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	88(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$638:
+Lmctiny460896_240_37_3_handler_avx2__handle$633:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	88(%rsp), %r11d
+	movq	$577, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$637:
+Lmctiny460896_240_37_3_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$636:
+Lmctiny460896_240_37_3_handler_avx2__handle$631:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	88(%rsp), %edi
@@ -2999,7 +3001,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$636:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$635:
+Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	88(%rsp), %edi
@@ -3008,15 +3010,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$635:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$634:
+Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %r10
-	movl	88(%rsp), %r11d
+	movq	$765, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$633:
+Lmctiny460896_240_37_3_handler_avx2__handle$628:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$220, %rsi
@@ -3026,22 +3028,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$633:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$632:
+Lmctiny460896_240_37_3_handler_avx2__handle$627:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	88(%rsp), %r8d
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$631:
+Lmctiny460896_240_37_3_handler_avx2__handle$626:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$617
-Lmctiny460896_240_37_3_handler_avx2__handle$618:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$612
+Lmctiny460896_240_37_3_handler_avx2__handle$613:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
@@ -3054,7 +3056,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$619
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,10 +3068,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$630:
+Lmctiny460896_240_37_3_handler_avx2__handle$625:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3077,10 +3079,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$629:
+Lmctiny460896_240_37_3_handler_avx2__handle$624:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3088,42 +3090,42 @@ Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	$0, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$628:
+Lmctiny460896_240_37_3_handler_avx2__handle$623:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	72(%rsp), %r11d
+	movq	$86, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$627:
+Lmctiny460896_240_37_3_handler_avx2__handle$622:
 	leaq	248(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$622
-Lmctiny460896_240_37_3_handler_avx2__handle$623:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$617
+Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$290, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$626:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$621:
+	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3131,17 +3133,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$626:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$625:
+Lmctiny460896_240_37_3_handler_avx2__handle$620:
 	movq	$2880, %r8
 	movq	$274, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$624:
+Lmctiny460896_240_37_3_handler_avx2__handle$619:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
@@ -3151,53 +3153,53 @@ Lmctiny460896_240_37_3_handler_avx2__handle$624:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$622:
+Lmctiny460896_240_37_3_handler_avx2__handle$617:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$623
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$618
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$621:
+Lmctiny460896_240_37_3_handler_avx2__handle$616:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	96(%rsp), %r8d
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$620:
+Lmctiny460896_240_37_3_handler_avx2__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$619:
+Lmctiny460896_240_37_3_handler_avx2__handle$614:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$617:
+Lmctiny460896_240_37_3_handler_avx2__handle$612:
 	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$618
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$613
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$616:
+Lmctiny460896_240_37_3_handler_avx2__handle$611:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -3206,7 +3208,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$616:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$615:
+Lmctiny460896_240_37_3_handler_avx2__handle$610:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -3215,7 +3217,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$615:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$614:
+Lmctiny460896_240_37_3_handler_avx2__handle$609:
 	movq	$1366, %r8
 	movq	$156, %rsi
 	movl	84(%rsp), %edi
@@ -3224,7 +3226,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$614:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$613:
+Lmctiny460896_240_37_3_handler_avx2__handle$608:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3233,7 +3235,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$613:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$612:
+Lmctiny460896_240_37_3_handler_avx2__handle$607:
 	movq	$1554, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3242,7 +3244,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$612:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$611:
+Lmctiny460896_240_37_3_handler_avx2__handle$606:
 	movq	$1586, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -3251,7 +3253,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$611:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$610:
+Lmctiny460896_240_37_3_handler_avx2__handle$605:
 	movq	$1618, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -3260,7 +3262,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$610:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$609:
+Lmctiny460896_240_37_3_handler_avx2__handle$604:
 	movq	$1650, %r8
 	movq	$188, %rsi
 	movl	84(%rsp), %edi
@@ -3269,7 +3271,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$609:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$608:
+Lmctiny460896_240_37_3_handler_avx2__handle$603:
 	movq	$1682, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3278,7 +3280,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$608:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$607:
+Lmctiny460896_240_37_3_handler_avx2__handle$602:
 	movq	$1714, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -3287,15 +3289,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$607:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$606:
+Lmctiny460896_240_37_3_handler_avx2__handle$601:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$466, %r10
-	movl	84(%rsp), %r11d
+	movq	$466, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$605:
+Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,7 +3307,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$605:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$604:
+Lmctiny460896_240_37_3_handler_avx2__handle$599:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3314,7 +3316,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$604:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$603:
+Lmctiny460896_240_37_3_handler_avx2__handle$598:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3323,31 +3325,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$603:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$602:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$597:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$601:
+Lmctiny460896_240_37_3_handler_avx2__handle$596:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$600:
+Lmctiny460896_240_37_3_handler_avx2__handle$595:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3355,7 +3357,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$599:
+Lmctiny460896_240_37_3_handler_avx2__handle$594:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3364,7 +3366,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$599:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$598:
+Lmctiny460896_240_37_3_handler_avx2__handle$593:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3373,7 +3375,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$598:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$597:
+Lmctiny460896_240_37_3_handler_avx2__handle$592:
 	movq	$1517, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3382,7 +3384,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$597:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$596:
+Lmctiny460896_240_37_3_handler_avx2__handle$591:
 	movq	$269, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,7 +3394,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$596:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$595:
+Lmctiny460896_240_37_3_handler_avx2__handle$590:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3401,25 +3403,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$595:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$594:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$589:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$593:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$588:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$592:
+Lmctiny460896_240_37_3_handler_avx2__handle$587:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,22 +3431,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$592:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$591:
-Lmctiny460896_240_37_3_handler_avx2__handle$590:
-Lmctiny460896_240_37_3_handler_avx2__handle$589:
+Lmctiny460896_240_37_3_handler_avx2__handle$586:
+Lmctiny460896_240_37_3_handler_avx2__handle$585:
+Lmctiny460896_240_37_3_handler_avx2__handle$584:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$527:
+Lmctiny460896_240_37_3_handler_avx2__handle$522:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$586
-	cmpq	$277, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$586
+	cmpq	$277, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$581
+	cmpq	$277, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$581
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$587:
-Lmctiny460896_240_37_3_handler_avx2__handle$586:
+Lmctiny460896_240_37_3_handler_avx2__handle$582:
+Lmctiny460896_240_37_3_handler_avx2__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,44 +3456,44 @@ Lmctiny460896_240_37_3_handler_avx2__handle$586:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$585:
+Lmctiny460896_240_37_3_handler_avx2__handle$580:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$584:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$579:
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$254, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$583:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$578:
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$255, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$255, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$582:
-	movl	%edx, 80(%rsp)
-	movl	80(%rsp), %edx
+Lmctiny460896_240_37_3_handler_avx2__handle$577:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$581
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$581:
-	movl	%edx, 80(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$576
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$576:
+	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -3504,106 +3506,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$581:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$580:
+Lmctiny460896_240_37_3_handler_avx2__handle$575:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	88(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$579:
+Lmctiny460896_240_37_3_handler_avx2__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$574
-Lmctiny460896_240_37_3_handler_avx2__handle$575:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$569
+Lmctiny460896_240_37_3_handler_avx2__handle$570:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$578:
-	movl	%edx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$573:
+	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	100(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$577:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	100(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$576:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$574:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$575
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movl	$0, 72(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$569
-Lmctiny460896_240_37_3_handler_avx2__handle$570:
-	movq	%rax, 32(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$573:
-	movl	%edx, 104(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -3614,12 +3556,72 @@ Lmctiny460896_240_37_3_handler_avx2__handle$572:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$571:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 100(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	100(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_avx2__handle$569:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$570
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movl	$0, 72(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$564
+Lmctiny460896_240_37_3_handler_avx2__handle$565:
+	movq	%rax, 32(%rsp)
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	100(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$568:
+	movl	%edi, 104(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$567:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$566:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
@@ -3629,9 +3631,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$571:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$569:
+Lmctiny460896_240_37_3_handler_avx2__handle$564:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$570
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3643,7 +3645,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$569:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$568:
+Lmctiny460896_240_37_3_handler_avx2__handle$563:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
@@ -3652,18 +3654,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$568:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$567:
+Lmctiny460896_240_37_3_handler_avx2__handle$562:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	72(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$566:
+Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
@@ -3672,7 +3674,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$566:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$565:
+Lmctiny460896_240_37_3_handler_avx2__handle$560:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
@@ -3681,28 +3683,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$565:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$564:
+Lmctiny460896_240_37_3_handler_avx2__handle$559:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	72(%rsp), %r11d
+	movq	$96, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$563:
+Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$562:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$557:
+	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3710,11 +3712,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$562:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$561:
+Lmctiny460896_240_37_3_handler_avx2__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3722,11 +3724,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$560:
+Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3734,11 +3736,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$560:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$559:
+Lmctiny460896_240_37_3_handler_avx2__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3746,7 +3748,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$559:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$558:
+Lmctiny460896_240_37_3_handler_avx2__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3757,39 +3759,39 @@ Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	76(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$557:
+Lmctiny460896_240_37_3_handler_avx2__handle$552:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	96(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$556:
+Lmctiny460896_240_37_3_handler_avx2__handle$551:
 	movq	$156, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$555:
+Lmctiny460896_240_37_3_handler_avx2__handle$550:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -3798,97 +3800,97 @@ Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$554:
+Lmctiny460896_240_37_3_handler_avx2__handle$549:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$553:
+Lmctiny460896_240_37_3_handler_avx2__handle$548:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$552:
+Lmctiny460896_240_37_3_handler_avx2__handle$547:
 	movq	$155, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$551:
-	movl	%edx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$546:
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
-	movq	$0, %rdx
+	movq	$24, %rdx
+	movl	84(%rsp), %r8d
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$550:
+Lmctiny460896_240_37_3_handler_avx2__handle$545:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	84(%rsp), %edi
+	movq	$384, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$549:
+Lmctiny460896_240_37_3_handler_avx2__handle$544:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$548:
+Lmctiny460896_240_37_3_handler_avx2__handle$543:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	84(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$547:
+Lmctiny460896_240_37_3_handler_avx2__handle$542:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	84(%rsp), %r11d
+	movq	$577, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$546:
+Lmctiny460896_240_37_3_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$545:
+Lmctiny460896_240_37_3_handler_avx2__handle$540:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3897,7 +3899,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$545:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$544:
+Lmctiny460896_240_37_3_handler_avx2__handle$539:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3906,15 +3908,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$544:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$543:
+Lmctiny460896_240_37_3_handler_avx2__handle$538:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %r10
-	movl	84(%rsp), %r11d
+	movq	$765, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$542:
+Lmctiny460896_240_37_3_handler_avx2__handle$537:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,7 +3926,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$542:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$541:
+Lmctiny460896_240_37_3_handler_avx2__handle$536:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3933,7 +3935,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$541:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$540:
+Lmctiny460896_240_37_3_handler_avx2__handle$535:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3942,31 +3944,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$540:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$539:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$534:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$538:
+Lmctiny460896_240_37_3_handler_avx2__handle$533:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$537:
+Lmctiny460896_240_37_3_handler_avx2__handle$532:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3974,7 +3976,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$537:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$536:
+Lmctiny460896_240_37_3_handler_avx2__handle$531:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3983,7 +3985,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$536:
 	movq	$3936, %rdx
 	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$535:
+Lmctiny460896_240_37_3_handler_avx2__handle$530:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3992,7 +3994,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$535:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$534:
+Lmctiny460896_240_37_3_handler_avx2__handle$529:
 	movq	$237, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,7 +4004,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$534:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$533:
+Lmctiny460896_240_37_3_handler_avx2__handle$528:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4011,25 +4013,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$533:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$532:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$527:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$531:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$526:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$530:
+Lmctiny460896_240_37_3_handler_avx2__handle$525:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,21 +4041,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$530:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$529:
-Lmctiny460896_240_37_3_handler_avx2__handle$528:
+Lmctiny460896_240_37_3_handler_avx2__handle$524:
+Lmctiny460896_240_37_3_handler_avx2__handle$523:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$515:
+Lmctiny460896_240_37_3_handler_avx2__handle$510:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$525
-	cmpq	$772, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$525
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$520
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$520
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$526:
-Lmctiny460896_240_37_3_handler_avx2__handle$525:
+Lmctiny460896_240_37_3_handler_avx2__handle$521:
+Lmctiny460896_240_37_3_handler_avx2__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,45 +4065,45 @@ Lmctiny460896_240_37_3_handler_avx2__handle$525:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$524:
+Lmctiny460896_240_37_3_handler_avx2__handle$519:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$523:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$518:
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$522:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$517:
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$521:
-	movl	%edx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$516:
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$520:
+Lmctiny460896_240_37_3_handler_avx2__handle$515:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -4110,36 +4112,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$520:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$519:
+Lmctiny460896_240_37_3_handler_avx2__handle$514:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$518:
+Lmctiny460896_240_37_3_handler_avx2__handle$513:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$517:
-Lmctiny460896_240_37_3_handler_avx2__handle$516:
+Lmctiny460896_240_37_3_handler_avx2__handle$512:
+Lmctiny460896_240_37_3_handler_avx2__handle$511:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$472:
+Lmctiny460896_240_37_3_handler_avx2__handle$467:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$513
-	cmpq	$772, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$513
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$508
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$508
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$514:
-Lmctiny460896_240_37_3_handler_avx2__handle$513:
+Lmctiny460896_240_37_3_handler_avx2__handle$509:
+Lmctiny460896_240_37_3_handler_avx2__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,40 +4151,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$513:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$512:
+Lmctiny460896_240_37_3_handler_avx2__handle$507:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$511:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$506:
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$510:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$505:
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$509:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$504:
+	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$502
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$497
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4191,20 +4193,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$509:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$508:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$503
-Lmctiny460896_240_37_3_handler_avx2__handle$502:
+Lmctiny460896_240_37_3_handler_avx2__handle$503:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$498
+Lmctiny460896_240_37_3_handler_avx2__handle$497:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$32, %rdx
+	movl	80(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$507:
+Lmctiny460896_240_37_3_handler_avx2__handle$502:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4213,7 +4215,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$507:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$506:
+Lmctiny460896_240_37_3_handler_avx2__handle$501:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4222,17 +4224,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$506:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$505:
+Lmctiny460896_240_37_3_handler_avx2__handle$500:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$504:
+Lmctiny460896_240_37_3_handler_avx2__handle$499:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$503:
+Lmctiny460896_240_37_3_handler_avx2__handle$498:
 	movq	$1312, %r8
 	movq	$1036, %rsi
 	movl	80(%rsp), %edi
@@ -4241,19 +4243,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$503:
 	movq	$3936, %rdx
 	movq	$220, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$501:
+Lmctiny460896_240_37_3_handler_avx2__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	80(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$500:
+Lmctiny460896_240_37_3_handler_avx2__handle$495:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4262,40 +4264,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$500:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$499:
+Lmctiny460896_240_37_3_handler_avx2__handle$494:
 	movq	$0, %r8
 	movq	$1020, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$498:
+Lmctiny460896_240_37_3_handler_avx2__handle$493:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$497
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$497:
-	movl	%edx, 76(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$492
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$492:
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$32, %rdx
+	movl	76(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$496:
+Lmctiny460896_240_37_3_handler_avx2__handle$491:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4304,30 +4306,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$496:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$495:
+Lmctiny460896_240_37_3_handler_avx2__handle$490:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$494:
+Lmctiny460896_240_37_3_handler_avx2__handle$489:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edx
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$493:
+Lmctiny460896_240_37_3_handler_avx2__handle$488:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$492:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$487:
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -4343,16 +4345,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$491:
+Lmctiny460896_240_37_3_handler_avx2__handle$486:
 	movq	$1532, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -4361,7 +4363,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$491:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$490:
+Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	$1564, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4370,7 +4372,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$490:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$489:
+Lmctiny460896_240_37_3_handler_avx2__handle$484:
 	movq	$1596, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -4379,15 +4381,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$489:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$488:
+Lmctiny460896_240_37_3_handler_avx2__handle$483:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$348, %r10
-	movl	84(%rsp), %r11d
+	movq	$348, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$487:
+Lmctiny460896_240_37_3_handler_avx2__handle$482:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,7 +4399,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$487:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$486:
+Lmctiny460896_240_37_3_handler_avx2__handle$481:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -4406,11 +4408,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$486:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$485:
+Lmctiny460896_240_37_3_handler_avx2__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4418,7 +4420,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$484:
+Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4427,34 +4429,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$484:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$483:
+Lmctiny460896_240_37_3_handler_avx2__handle$478:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$482:
+Lmctiny460896_240_37_3_handler_avx2__handle$477:
 	movq	$64, 24(%rsp)
-	movq	$1344, %rdx
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$481:
+Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4462,7 +4464,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$481:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$480:
+Lmctiny460896_240_37_3_handler_avx2__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,7 +4474,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$480:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$479:
+Lmctiny460896_240_37_3_handler_avx2__handle$474:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4481,25 +4483,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$478:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$473:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$477:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$472:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$476:
+Lmctiny460896_240_37_3_handler_avx2__handle$471:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,22 +4511,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$475:
-Lmctiny460896_240_37_3_handler_avx2__handle$474:
-Lmctiny460896_240_37_3_handler_avx2__handle$473:
+Lmctiny460896_240_37_3_handler_avx2__handle$470:
+Lmctiny460896_240_37_3_handler_avx2__handle$469:
+Lmctiny460896_240_37_3_handler_avx2__handle$468:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$432:
+Lmctiny460896_240_37_3_handler_avx2__handle$427:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$470
-	cmpq	$772, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$470
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$465
+	cmpq	$772, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$465
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$471:
-Lmctiny460896_240_37_3_handler_avx2__handle$470:
+Lmctiny460896_240_37_3_handler_avx2__handle$466:
+Lmctiny460896_240_37_3_handler_avx2__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,40 +4536,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$470:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$469:
+Lmctiny460896_240_37_3_handler_avx2__handle$464:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$468:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$463:
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$467:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$462:
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$466:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$461:
+	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$459
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$454
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4576,20 +4578,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$466:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$465:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$460
-Lmctiny460896_240_37_3_handler_avx2__handle$459:
+Lmctiny460896_240_37_3_handler_avx2__handle$460:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$455
+Lmctiny460896_240_37_3_handler_avx2__handle$454:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$32, %rdx
+	movl	80(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$464:
+Lmctiny460896_240_37_3_handler_avx2__handle$459:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4598,7 +4600,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$464:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$463:
+Lmctiny460896_240_37_3_handler_avx2__handle$458:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4607,17 +4609,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$463:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$462:
+Lmctiny460896_240_37_3_handler_avx2__handle$457:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$461:
+Lmctiny460896_240_37_3_handler_avx2__handle$456:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$460:
+Lmctiny460896_240_37_3_handler_avx2__handle$455:
 	movq	$1312, %r8
 	movq	$1036, %rsi
 	movl	80(%rsp), %edi
@@ -4626,19 +4628,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$460:
 	movq	$3936, %rdx
 	movq	$220, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$458:
+Lmctiny460896_240_37_3_handler_avx2__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	80(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$457:
+Lmctiny460896_240_37_3_handler_avx2__handle$452:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4647,40 +4649,40 @@ Lmctiny460896_240_37_3_handler_avx2__handle$457:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$456:
+Lmctiny460896_240_37_3_handler_avx2__handle$451:
 	movq	$0, %r8
 	movq	$1020, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$455:
+Lmctiny460896_240_37_3_handler_avx2__handle$450:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$454
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$454:
-	movl	%edx, 76(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$449
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$449:
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$32, %rdx
+	movl	76(%rsp), %r8d
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$453:
+Lmctiny460896_240_37_3_handler_avx2__handle$448:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4689,30 +4691,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$453:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$452:
+Lmctiny460896_240_37_3_handler_avx2__handle$447:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$451:
+Lmctiny460896_240_37_3_handler_avx2__handle$446:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edx
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$450:
+Lmctiny460896_240_37_3_handler_avx2__handle$445:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$449:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$444:
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -4729,8 +4731,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$449:
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4738,11 +4740,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$449:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$448:
+Lmctiny460896_240_37_3_handler_avx2__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4750,7 +4752,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$448:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$447:
+Lmctiny460896_240_37_3_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4759,7 +4761,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$447:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$446:
+Lmctiny460896_240_37_3_handler_avx2__handle$441:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -4768,61 +4770,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$446:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$445:
-	movq	$3200, %r8
-	movq	$3328, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$444:
-	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$443:
-	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
-	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
-	leaq	-792(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$442:
-	leaq	792(%rsp), %rsp
-	movq	$9, 24(%rsp)
-	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3744, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$441:
-	movq	$1280, %r8
-	movq	$3040, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$440:
-	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4832,6 +4780,60 @@ Lmctiny460896_240_37_3_handler_avx2__handle$440:
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$439:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$438:
+	movq	$64, 24(%rsp)
+	movq	$3104, %r8
+	movq	$2880, %rcx
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
+	leaq	-792(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$437:
+	leaq	792(%rsp), %rsp
+	movq	$9, 24(%rsp)
+	movq	$3120, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$436:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$435:
+	movq	$81, 24(%rsp)
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$434:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4840,25 +4842,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$439:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$438:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$433:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$437:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$432:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$436:
+Lmctiny460896_240_37_3_handler_avx2__handle$431:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,33 +4870,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$436:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$435:
-Lmctiny460896_240_37_3_handler_avx2__handle$434:
-Lmctiny460896_240_37_3_handler_avx2__handle$433:
-Lmctiny460896_240_37_3_handler_avx2__handle$431:
+Lmctiny460896_240_37_3_handler_avx2__handle$430:
+Lmctiny460896_240_37_3_handler_avx2__handle$429:
+Lmctiny460896_240_37_3_handler_avx2__handle$428:
+Lmctiny460896_240_37_3_handler_avx2__handle$426:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$363:
-	movl	64(%rsp), %edx
+Lmctiny460896_240_37_3_handler_avx2__handle$358:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$429
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$429:
-	movl	%edx, 88(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$424
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$424:
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
-	cmpq	$1215, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
+	cmpq	$1209, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$422
+	cmpq	$1215, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$422
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$428:
-Lmctiny460896_240_37_3_handler_avx2__handle$427:
+Lmctiny460896_240_37_3_handler_avx2__handle$423:
+Lmctiny460896_240_37_3_handler_avx2__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4904,34 +4906,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$427:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$426:
+Lmctiny460896_240_37_3_handler_avx2__handle$421:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$425:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$420:
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$424:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$419:
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$3, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$3, %r9
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$423:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$418:
+	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -4944,106 +4946,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$423:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$422:
+Lmctiny460896_240_37_3_handler_avx2__handle$417:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$421:
+Lmctiny460896_240_37_3_handler_avx2__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$416
-Lmctiny460896_240_37_3_handler_avx2__handle$417:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$411
+Lmctiny460896_240_37_3_handler_avx2__handle$412:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$420:
-	movl	%edx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$415:
+	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$419:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$418:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 96(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$416:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$417
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$411
-Lmctiny460896_240_37_3_handler_avx2__handle$412:
-	movq	%rax, 32(%rsp)
-	movl	80(%rsp), %ecx
-	notl	%ecx
-	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$415:
-	movl	%edx, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -5054,12 +4996,72 @@ Lmctiny460896_240_37_3_handler_avx2__handle$414:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$413:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 96(%rsp)
+	movl	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_avx2__handle$411:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$412
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	88(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movl	$0, 80(%rsp)
+	movl	$0, 76(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$406
+Lmctiny460896_240_37_3_handler_avx2__handle$407:
+	movq	%rax, 32(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$410:
+	movl	%edi, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$409:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$408:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
@@ -5069,9 +5071,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$413:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$411:
+Lmctiny460896_240_37_3_handler_avx2__handle$406:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$412
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,7 +5085,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$411:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$410:
+Lmctiny460896_240_37_3_handler_avx2__handle$405:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
@@ -5092,18 +5094,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$410:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$409:
+Lmctiny460896_240_37_3_handler_avx2__handle$404:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	80(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$408:
+Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
@@ -5112,7 +5114,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$408:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$407:
+Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
@@ -5121,28 +5123,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$407:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$406:
+Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$405:
+Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$404:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$399:
+	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5150,11 +5152,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$404:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$403:
+Lmctiny460896_240_37_3_handler_avx2__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5162,11 +5164,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$402:
+Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5174,11 +5176,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$401:
+Lmctiny460896_240_37_3_handler_avx2__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5186,7 +5188,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$400:
+Lmctiny460896_240_37_3_handler_avx2__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5197,39 +5199,39 @@ Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$399:
+Lmctiny460896_240_37_3_handler_avx2__handle$394:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	76(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$398:
+Lmctiny460896_240_37_3_handler_avx2__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	80(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$397:
+Lmctiny460896_240_37_3_handler_avx2__handle$392:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -5238,48 +5240,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$396:
+Lmctiny460896_240_37_3_handler_avx2__handle$391:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$395:
+Lmctiny460896_240_37_3_handler_avx2__handle$390:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$394
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$394:
-	movl	%edx, 80(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$389
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$389:
+	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	80(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$24, %rdx
+	movl	80(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$393:
+Lmctiny460896_240_37_3_handler_avx2__handle$388:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r10
-	movl	80(%rsp), %edi
+	movq	$96, %rdx
+	movl	80(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$392:
+Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,7 +5297,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$392:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$391:
+Lmctiny460896_240_37_3_handler_avx2__handle$386:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -5304,7 +5306,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$391:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$390:
+Lmctiny460896_240_37_3_handler_avx2__handle$385:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5313,34 +5315,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$390:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$389:
+Lmctiny460896_240_37_3_handler_avx2__handle$384:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$388:
+Lmctiny460896_240_37_3_handler_avx2__handle$383:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$387:
+Lmctiny460896_240_37_3_handler_avx2__handle$382:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5348,35 +5350,35 @@ Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$386:
+Lmctiny460896_240_37_3_handler_avx2__handle$381:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$7306000111139709561, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$7306000111139709561, %rdi
 	movq	$499985379184, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$385:
+Lmctiny460896_240_37_3_handler_avx2__handle$380:
 	movq	$2752, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$384:
+Lmctiny460896_240_37_3_handler_avx2__handle$379:
 	leaq	248(%rsp), %rsp
 	movq	$2784, %r8
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %r10
-	movl	84(%rsp), %r11d
+	movq	$1088, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$383:
+Lmctiny460896_240_37_3_handler_avx2__handle$378:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,15 +5388,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$383:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$382:
+Lmctiny460896_240_37_3_handler_avx2__handle$377:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %r10
-	movl	84(%rsp), %r11d
+	movq	$128, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$381:
+Lmctiny460896_240_37_3_handler_avx2__handle$376:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,7 +5406,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$381:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$380:
+Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -5413,7 +5415,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$380:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$379:
+Lmctiny460896_240_37_3_handler_avx2__handle$374:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5422,15 +5424,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$379:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$378:
+Lmctiny460896_240_37_3_handler_avx2__handle$373:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	84(%rsp), %r11d
+	movq	$86, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$377:
+Lmctiny460896_240_37_3_handler_avx2__handle$372:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,7 +5442,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$377:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$376:
+Lmctiny460896_240_37_3_handler_avx2__handle$371:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5449,7 +5451,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$376:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$375:
+Lmctiny460896_240_37_3_handler_avx2__handle$370:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5458,34 +5460,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$374:
+Lmctiny460896_240_37_3_handler_avx2__handle$369:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$373:
+Lmctiny460896_240_37_3_handler_avx2__handle$368:
 	movq	$32, 24(%rsp)
-	movq	$1415, %rdx
+	movq	$1415, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$372:
+Lmctiny460896_240_37_3_handler_avx2__handle$367:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5493,7 +5495,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$372:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$371:
+Lmctiny460896_240_37_3_handler_avx2__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,7 +5505,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$371:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$370:
+Lmctiny460896_240_37_3_handler_avx2__handle$365:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5512,25 +5514,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$370:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$369:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$364:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$368:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$363:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$367:
+Lmctiny460896_240_37_3_handler_avx2__handle$362:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,32 +5542,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$367:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$366:
-Lmctiny460896_240_37_3_handler_avx2__handle$365:
-Lmctiny460896_240_37_3_handler_avx2__handle$364:
+Lmctiny460896_240_37_3_handler_avx2__handle$361:
+Lmctiny460896_240_37_3_handler_avx2__handle$360:
+Lmctiny460896_240_37_3_handler_avx2__handle$359:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$317:
-	movl	64(%rsp), %edx
+Lmctiny460896_240_37_3_handler_avx2__handle$312:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$362
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$362:
-	movl	%edx, 72(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$357
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$357:
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$360
-	cmpq	$1230, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$360
+	cmpq	$1224, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$355
+	cmpq	$1230, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$355
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$361:
-Lmctiny460896_240_37_3_handler_avx2__handle$360:
+Lmctiny460896_240_37_3_handler_avx2__handle$356:
+Lmctiny460896_240_37_3_handler_avx2__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,34 +5577,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$360:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$359:
+Lmctiny460896_240_37_3_handler_avx2__handle$354:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$358:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$353:
+	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$357:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$352:
+	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$2, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$2, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$356:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$351:
+	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -5615,106 +5617,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$356:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$355:
+Lmctiny460896_240_37_3_handler_avx2__handle$350:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	80(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$354:
+Lmctiny460896_240_37_3_handler_avx2__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$349
-Lmctiny460896_240_37_3_handler_avx2__handle$350:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$344
+Lmctiny460896_240_37_3_handler_avx2__handle$345:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$353:
-	movl	%edx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$348:
+	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$352:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	76(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$351:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$349:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$350
-	movl	80(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$344
-Lmctiny460896_240_37_3_handler_avx2__handle$345:
-	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$348:
-	movl	%edx, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -5725,12 +5667,72 @@ Lmctiny460896_240_37_3_handler_avx2__handle$347:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$346:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 76(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_avx2__handle$344:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$345
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 92(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$339
+Lmctiny460896_240_37_3_handler_avx2__handle$340:
+	movq	%rax, 32(%rsp)
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$343:
+	movl	%edi, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$342:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$341:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -5740,9 +5742,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$346:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$344:
+Lmctiny460896_240_37_3_handler_avx2__handle$339:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$345
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5754,7 +5756,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$344:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$343:
+Lmctiny460896_240_37_3_handler_avx2__handle$338:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	76(%rsp), %edi
@@ -5763,18 +5765,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$343:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$342:
+Lmctiny460896_240_37_3_handler_avx2__handle$337:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	88(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$341:
+Lmctiny460896_240_37_3_handler_avx2__handle$336:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -5783,7 +5785,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$341:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$340:
+Lmctiny460896_240_37_3_handler_avx2__handle$335:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -5792,28 +5794,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$340:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$339:
+Lmctiny460896_240_37_3_handler_avx2__handle$334:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$338:
+Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$337:
-	movl	%edx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$332:
+	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5821,11 +5823,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$337:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$336:
+Lmctiny460896_240_37_3_handler_avx2__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5833,11 +5835,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$336:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$335:
+Lmctiny460896_240_37_3_handler_avx2__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5845,11 +5847,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$335:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$334:
+Lmctiny460896_240_37_3_handler_avx2__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5857,7 +5859,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$334:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$333:
+Lmctiny460896_240_37_3_handler_avx2__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5868,39 +5870,39 @@ Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$332:
+Lmctiny460896_240_37_3_handler_avx2__handle$327:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	92(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	92(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$331:
+Lmctiny460896_240_37_3_handler_avx2__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	88(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$330:
+Lmctiny460896_240_37_3_handler_avx2__handle$325:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -5909,48 +5911,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$330:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$329:
+Lmctiny460896_240_37_3_handler_avx2__handle$324:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$328:
+Lmctiny460896_240_37_3_handler_avx2__handle$323:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$327
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$327:
-	movl	%edx, 88(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$322
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$322:
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$24, %rdx
+	movl	88(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$326:
+Lmctiny460896_240_37_3_handler_avx2__handle$321:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r10
-	movl	88(%rsp), %edi
+	movq	$96, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$325:
+Lmctiny460896_240_37_3_handler_avx2__handle$320:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,7 +5969,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$325:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$324:
+Lmctiny460896_240_37_3_handler_avx2__handle$319:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5976,25 +5978,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$324:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$323:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$318:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$322:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$317:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$321:
+Lmctiny460896_240_37_3_handler_avx2__handle$316:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,32 +6006,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$321:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$320:
-Lmctiny460896_240_37_3_handler_avx2__handle$319:
-Lmctiny460896_240_37_3_handler_avx2__handle$318:
+Lmctiny460896_240_37_3_handler_avx2__handle$315:
+Lmctiny460896_240_37_3_handler_avx2__handle$314:
+Lmctiny460896_240_37_3_handler_avx2__handle$313:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$271:
-	movl	64(%rsp), %edx
+Lmctiny460896_240_37_3_handler_avx2__handle$266:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$316
-	movl	$0, %edx
-Lmctiny460896_240_37_3_handler_avx2__handle$316:
-	movl	%edx, 80(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$311
+	movl	$0, %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$311:
+	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$314
-	cmpq	$1215, %r10
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$314
+	cmpq	$1209, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$309
+	cmpq	$1215, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$309
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$315:
-Lmctiny460896_240_37_3_handler_avx2__handle$314:
+Lmctiny460896_240_37_3_handler_avx2__handle$310:
+Lmctiny460896_240_37_3_handler_avx2__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,34 +6041,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$314:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$313:
+Lmctiny460896_240_37_3_handler_avx2__handle$308:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$312:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$307:
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$311:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$306:
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$1, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$1, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$310:
-	movl	%edx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$305:
+	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -6075,44 +6077,44 @@ Lmctiny460896_240_37_3_handler_avx2__handle$310:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$309:
+Lmctiny460896_240_37_3_handler_avx2__handle$304:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	80(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$308:
+Lmctiny460896_240_37_3_handler_avx2__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$303
-Lmctiny460896_240_37_3_handler_avx2__handle$304:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$298
+Lmctiny460896_240_37_3_handler_avx2__handle$299:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$307:
-	movl	%edx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$302:
+	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6120,17 +6122,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$307:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$306:
+Lmctiny460896_240_37_3_handler_avx2__handle$301:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$305:
+Lmctiny460896_240_37_3_handler_avx2__handle$300:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -6140,31 +6142,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$305:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$303:
+Lmctiny460896_240_37_3_handler_avx2__handle$298:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$304
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$299
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	80(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$302:
+Lmctiny460896_240_37_3_handler_avx2__handle$297:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	100(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$301:
+Lmctiny460896_240_37_3_handler_avx2__handle$296:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
@@ -6173,19 +6175,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$301:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$300:
+Lmctiny460896_240_37_3_handler_avx2__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$299:
+Lmctiny460896_240_37_3_handler_avx2__handle$294:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -6194,17 +6196,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$299:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$298:
+Lmctiny460896_240_37_3_handler_avx2__handle$293:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$297:
+Lmctiny460896_240_37_3_handler_avx2__handle$292:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6214,16 +6216,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$7021147434708525689, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$7021147434708525689, %rdi
 	movq	$8747515638372985699, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$296:
+Lmctiny460896_240_37_3_handler_avx2__handle$291:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6232,7 +6234,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$296:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$295:
+Lmctiny460896_240_37_3_handler_avx2__handle$290:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -6241,7 +6243,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$295:
 	movq	$3936, %rdx
 	movq	$1088, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$294:
+Lmctiny460896_240_37_3_handler_avx2__handle$289:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -6250,27 +6252,27 @@ Lmctiny460896_240_37_3_handler_avx2__handle$294:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$293:
+Lmctiny460896_240_37_3_handler_avx2__handle$288:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$292:
+Lmctiny460896_240_37_3_handler_avx2__handle$287:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$291:
+Lmctiny460896_240_37_3_handler_avx2__handle$286:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6279,7 +6281,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$291:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$290:
+Lmctiny460896_240_37_3_handler_avx2__handle$285:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6288,20 +6290,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$290:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$289:
+Lmctiny460896_240_37_3_handler_avx2__handle$284:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	84(%rsp), %r11d
+	movq	$96, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$288:
+Lmctiny460896_240_37_3_handler_avx2__handle$283:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6309,11 +6311,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$288:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$287:
+Lmctiny460896_240_37_3_handler_avx2__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6321,7 +6323,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$287:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$286:
+Lmctiny460896_240_37_3_handler_avx2__handle$281:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6330,7 +6332,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$286:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$285:
+Lmctiny460896_240_37_3_handler_avx2__handle$280:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6339,61 +6341,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$285:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$284:
-	movq	$3200, %r8
-	movq	$3456, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$283:
-	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$282:
-	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
-	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
-	leaq	-792(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$281:
-	leaq	792(%rsp), %rsp
-	movq	$9, 24(%rsp)
-	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3744, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$280:
-	movq	$1280, %r8
-	movq	$3040, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$279:
-	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -6403,6 +6351,60 @@ Lmctiny460896_240_37_3_handler_avx2__handle$279:
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$278:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$277:
+	movq	$64, 24(%rsp)
+	movq	$3104, %r8
+	movq	$2880, %rcx
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
+	movl	84(%rsp), %r11d
+	leaq	-792(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$276:
+	leaq	792(%rsp), %rsp
+	movq	$9, 24(%rsp)
+	movq	$3120, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$275:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$274:
+	movq	$81, 24(%rsp)
+	movq	$3200, %r8
+	movq	$3456, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$273:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -6411,25 +6413,25 @@ Lmctiny460896_240_37_3_handler_avx2__handle$278:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$277:
-	movq	$3222, %r9
+Lmctiny460896_240_37_3_handler_avx2__handle$272:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$276:
-	movq	$1240, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$271:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$275:
+Lmctiny460896_240_37_3_handler_avx2__handle$270:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,61 +6441,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$275:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$274:
-Lmctiny460896_240_37_3_handler_avx2__handle$273:
-Lmctiny460896_240_37_3_handler_avx2__handle$272:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$270
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$270:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$269
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$268:
+Lmctiny460896_240_37_3_handler_avx2__handle$267:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+Lmctiny460896_240_37_3_handler_avx2__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$268:
+Lmctiny460896_240_37_3_handler_avx2__handle$265:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$267:
-	movl	%edx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$264:
+	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$266:
-	movl	%edx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$263:
+	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$5, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$5, %r9
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$265:
-	movl	%edx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$262:
+	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
 	movl	100(%rsp), %edi
@@ -6502,44 +6491,44 @@ Lmctiny460896_240_37_3_handler_avx2__handle$265:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$264:
+Lmctiny460896_240_37_3_handler_avx2__handle$261:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
-	movq	$65279, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	100(%rsp), %r8d
+	movq	$65279, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$263:
+Lmctiny460896_240_37_3_handler_avx2__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$258
-Lmctiny460896_240_37_3_handler_avx2__handle$259:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$255
+Lmctiny460896_240_37_3_handler_avx2__handle$256:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$262:
-	movl	%edx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$259:
+	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6547,17 +6536,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$262:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$261:
+Lmctiny460896_240_37_3_handler_avx2__handle$258:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$260:
+Lmctiny460896_240_37_3_handler_avx2__handle$257:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
@@ -6567,42 +6556,42 @@ Lmctiny460896_240_37_3_handler_avx2__handle$260:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$258:
+Lmctiny460896_240_37_3_handler_avx2__handle$255:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$259
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$256
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$257:
+Lmctiny460896_240_37_3_handler_avx2__handle$254:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$256:
+Lmctiny460896_240_37_3_handler_avx2__handle$253:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
+	movq	$32, %rdx
+	movl	80(%rsp), %r8d
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$255:
+Lmctiny460896_240_37_3_handler_avx2__handle$252:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
@@ -6611,15 +6600,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$255:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$254:
+Lmctiny460896_240_37_3_handler_avx2__handle$251:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	80(%rsp), %r11d
+	movq	$64, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$253:
+Lmctiny460896_240_37_3_handler_avx2__handle$250:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6629,28 +6618,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$253:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$252:
+Lmctiny460896_240_37_3_handler_avx2__handle$249:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	80(%rsp), %r8d
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$251:
+Lmctiny460896_240_37_3_handler_avx2__handle$248:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$250:
+Lmctiny460896_240_37_3_handler_avx2__handle$247:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6661,60 +6650,47 @@ Lmctiny460896_240_37_3_handler_avx2__handle$250:
 	movq	$3936, %rdx
 	movq	$16, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$249:
-Lmctiny460896_240_37_3_handler_avx2__handle$248:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$246
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$246:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$245
-	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+Lmctiny460896_240_37_3_handler_avx2__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	72(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$244:
-	movq	$2686, %r12
-	movq	(%rsp), %rax
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
-	movl	72(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$243:
-	movl	%edx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
-	movl	72(%rsp), %ecx
+	movq	$1, %rdx
+	movq	$0, %r9
+	movq	$1, %rsi
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$242:
-	movl	%edx, 72(%rsp)
-	movq	$2687, %r12
+	movl	%edi, 72(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$4, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$241:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
+	movq	$2687, %r12
+	movq	(%rsp), %rax
+	movq	$255, %rdx
+	movq	$4, %r9
+	movq	$1, %rsi
+	movl	72(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$240:
+	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
 	movl	72(%rsp), %edi
@@ -6723,44 +6699,44 @@ Lmctiny460896_240_37_3_handler_avx2__handle$241:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$240:
+Lmctiny460896_240_37_3_handler_avx2__handle$239:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
-	movq	$65535, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	72(%rsp), %r8d
+	movq	$65535, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$239:
+Lmctiny460896_240_37_3_handler_avx2__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$234
-Lmctiny460896_240_37_3_handler_avx2__handle$235:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$233
+Lmctiny460896_240_37_3_handler_avx2__handle$234:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$238:
-	movl	%edx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$237:
+	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6768,17 +6744,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$238:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$237:
+Lmctiny460896_240_37_3_handler_avx2__handle$236:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$236:
+Lmctiny460896_240_37_3_handler_avx2__handle$235:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
@@ -6788,42 +6764,42 @@ Lmctiny460896_240_37_3_handler_avx2__handle$236:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$234:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$235
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$233:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$234
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	100(%rsp), %edi
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
-	movq	$6647137, %r9
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	80(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$231:
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	100(%rsp), %r8d
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
+	movq	$6647137, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$230:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
@@ -6832,15 +6808,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$231:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$230:
+Lmctiny460896_240_37_3_handler_avx2__handle$229:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	100(%rsp), %r11d
+	movq	$64, %rdx
+	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$229:
+Lmctiny460896_240_37_3_handler_avx2__handle$228:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6850,28 +6826,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$229:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$228:
+Lmctiny460896_240_37_3_handler_avx2__handle$227:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	100(%rsp), %r8d
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$227:
+Lmctiny460896_240_37_3_handler_avx2__handle$226:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$226:
+Lmctiny460896_240_37_3_handler_avx2__handle$225:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6882,31 +6858,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$226:
 	movq	$3936, %rdx
 	movq	$16, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$225:
 Lmctiny460896_240_37_3_handler_avx2__handle$224:
+Lmctiny460896_240_37_3_handler_avx2__handle$223:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$213:
+Lmctiny460896_240_37_3_handler_avx2__handle$212:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r10
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$222
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$222:
-	cmpq	$1179, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$221
+	cmpq	$0, %rdx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$221:
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$220
+	movl	$0, %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$220:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$220
-	movq	$1179, %r10
-Lmctiny460896_240_37_3_handler_avx2__handle$220:
-	movq	%r10, 24(%rsp)
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$219
+	movq	$1179, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$219:
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6915,28 +6891,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$220:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$219:
+Lmctiny460896_240_37_3_handler_avx2__handle$218:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1537, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1537, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$218:
-	movq	$1227, %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$217:
+	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$217:
+Lmctiny460896_240_37_3_handler_avx2__handle$216:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6946,7 +6922,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$217:
 	movq	$3936, %rdx
 	movq	$13, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$216:
+Lmctiny460896_240_37_3_handler_avx2__handle$215:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
@@ -6955,21 +6931,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$216:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$215:
 Lmctiny460896_240_37_3_handler_avx2__handle$214:
+Lmctiny460896_240_37_3_handler_avx2__handle$213:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$201:
+Lmctiny460896_240_37_3_handler_avx2__handle$200:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	64(%rsp), %edi
-	movq	$8295764028739052397, %rdx
-	movq	$8295751938406052709, %rsi
+	movq	$32, %rdx
+	movl	64(%rsp), %r8d
+	movq	$8295764028739052397, %rsi
+	movq	$8295751938406052709, %rdi
 	movq	$7366004, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$212:
+Lmctiny460896_240_37_3_handler_avx2__handle$211:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
@@ -6978,7 +6954,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$212:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$211:
+Lmctiny460896_240_37_3_handler_avx2__handle$210:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -6987,20 +6963,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$211:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$210:
+Lmctiny460896_240_37_3_handler_avx2__handle$209:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	64(%rsp), %r11d
+	movq	$86, %rdx
+	movl	64(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$209:
+Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7008,7 +6984,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$209:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$208:
+Lmctiny460896_240_37_3_handler_avx2__handle$207:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7017,18 +6993,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$207:
+Lmctiny460896_240_37_3_handler_avx2__handle$206:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	64(%rsp), %edi
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	64(%rsp), %r8d
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$206:
+Lmctiny460896_240_37_3_handler_avx2__handle$205:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7037,23 +7013,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$206:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$205:
+Lmctiny460896_240_37_3_handler_avx2__handle$204:
 	movq	$64, 24(%rsp)
-	movq	$3126, %rdx
+	movq	$3126, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$204:
+Lmctiny460896_240_37_3_handler_avx2__handle$203:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7061,201 +7037,195 @@ Lmctiny460896_240_37_3_handler_avx2__handle$204:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$203:
+Lmctiny460896_240_37_3_handler_avx2__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$202:
+Lmctiny460896_240_37_3_handler_avx2__handle$201:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$176:
+Lmctiny460896_240_37_3_handler_avx2__handle$187:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$200
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$200:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$199
+	cmpq	$168, %rdx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$199:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$198
+	movl	$0, %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$198:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$198
-	movq	$168, %r10
-Lmctiny460896_240_37_3_handler_avx2__handle$198:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$197
-	movq	$1232, %r10
+	cmpq	$168, %rdx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$197
+	movq	$168, %rdx
 Lmctiny460896_240_37_3_handler_avx2__handle$197:
-	addq	$-143, %r10
-	movq	%r10, 24(%rsp)
-	addq	$-25, %r10
-	movq	%r10, 32(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$6, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$196
+	movq	$1232, %rdx
 Lmctiny460896_240_37_3_handler_avx2__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$16, %r10
-	movl	72(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$195:
-	movl	%edx, 72(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$7, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$7, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$189:
-	movq	$3264, %r8
-	movq	$1280, %rcx
-	movq	(%rsp), %rax
-	movq	$199, %r10
-	movl	72(%rsp), %r11d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$188:
-	leaq	248(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_avx2__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$187:
+Lmctiny460896_240_37_3_handler_avx2__handle$194:
 	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$186:
+Lmctiny460896_240_37_3_handler_avx2__handle$193:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$185:
-	movl	%edx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$192:
+	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
-	movq	$65535, %rsi
-	movq	$0, %rdi
-	movq	32(%rsp), %r8
-	incq	%r8
+	movq	$65535, %rdx
+	movq	$0, %r9
+	movq	32(%rsp), %rsi
+	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$184:
-	movl	%edx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$191:
+	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$1, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$1, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$183:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$190:
+	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
-	movq	$65535, %rsi
-	movq	$0, %rdi
-	movq	24(%rsp), %r8
-	incq	%r8
+	movq	$65535, %rdx
+	movq	$0, %r9
+	movq	24(%rsp), %rsi
+	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$182:
-	movl	%edx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$189:
+	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$188:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+Lmctiny460896_240_37_3_handler_avx2__handle$174:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	64(%rsp), %r8d
+	movq	$6, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$186:
+	movq	$2912, %r8
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %rdx
+	movl	64(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
+	movq	$128038972256613, %r9
+	movq	$0, %r11
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
 	movl	84(%rsp), %edi
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r10
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$181:
+	movq	$3264, %r8
+	movq	$1280, %rcx
+	movq	(%rsp), %rax
+	movq	$199, %rdx
+	movl	84(%rsp), %r10d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$180:
+	leaq	248(%rsp), %rsp
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
 	movq	$2037149797, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$181:
+Lmctiny460896_240_37_3_handler_avx2__handle$179:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -7264,44 +7234,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$181:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$180:
+Lmctiny460896_240_37_3_handler_avx2__handle$178:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$179:
+Lmctiny460896_240_37_3_handler_avx2__handle$177:
 	movq	$3520, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	84(%rsp), %r11d
+	movq	$86, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$178:
+Lmctiny460896_240_37_3_handler_avx2__handle$176:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$177:
+Lmctiny460896_240_37_3_handler_avx2__handle$175:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$175
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$175:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$174
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
@@ -7310,31 +7267,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$174:
 Lmctiny460896_240_37_3_handler_avx2__handle$173:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$172:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$171:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$6, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$6, %r9
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$170:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2561, %rsi
 	movl	100(%rsp), %edi
@@ -7345,12 +7302,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$170:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	100(%rsp), %r8d
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7367,20 +7324,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$164:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$167:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7393,9 +7350,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$166:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$165:
@@ -7412,23 +7369,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$163:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7437,12 +7394,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$160:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %r10
+	cmpq	$1045, %rdx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
-	cmpq	$1045, %r10
+	cmpq	$1045, %rdx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$158:
@@ -7459,51 +7416,51 @@ Lmctiny460896_240_37_3_handler_avx2__handle$157:
 Lmctiny460896_240_37_3_handler_avx2__handle$156:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$155:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$24, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$24, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$154:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$96, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$96, %r9
+	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$153:
-	movl	%edx, 96(%rsp)
-	movl	96(%rsp), %edx
+	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$152
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$152:
-	movl	%edx, 76(%rsp)
-	movl	96(%rsp), %edx
+	movl	%edi, 76(%rsp)
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$151
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$151:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7517,12 +7474,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$151:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7539,20 +7496,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$145:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$148:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7565,9 +7522,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$147:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$146:
@@ -7599,20 +7556,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$140:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$143:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7625,9 +7582,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$142:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$141:
@@ -7665,12 +7622,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$138:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	80(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7696,8 +7653,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$134:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$133:
@@ -7705,15 +7662,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$133:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$132:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7724,8 +7681,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$132:
 Lmctiny460896_240_37_3_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7736,8 +7693,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$131:
 Lmctiny460896_240_37_3_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7748,8 +7705,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$130:
 Lmctiny460896_240_37_3_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7768,35 +7725,35 @@ Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	100(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$126:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	72(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -7814,9 +7771,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$124:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$123:
@@ -7824,13 +7781,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$123:
 	movl	%ecx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$22, %rdi
-	movq	$234, %r8
+	movq	$255, %rdx
+	movq	$22, %r9
+	movq	$234, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$122:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$89
@@ -7869,8 +7826,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7880,8 +7837,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$120:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7893,8 +7850,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$119:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$118:
@@ -7914,8 +7871,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$112:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7925,8 +7882,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$116:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7938,8 +7895,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$115:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$114:
@@ -7966,8 +7923,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$111:
 	shrl	$18, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7976,7 +7933,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$111:
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$109:
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
 	movq	$1, %r11
@@ -7984,7 +7941,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$109:
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$108:
-	movq	$3223, %r9
+	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
 	movq	$64, %r11
@@ -8000,8 +7957,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$107:
 Lmctiny460896_240_37_3_handler_avx2__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
 	imulq	$308, %rax, %rax
 	addq	%rax, %rsi
@@ -8025,20 +7982,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$102:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2741, %rsi
-	movq	56(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$105:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
-	movq	56(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8051,9 +8008,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$104:
 	movq	$2725, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	48(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	48(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$103:
@@ -8069,8 +8026,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$103:
 Lmctiny460896_240_37_3_handler_avx2__handle$101:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$102
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
 	movq	40(%rsp), %rax
 	imulq	$70, %rax, %rax
@@ -8084,7 +8041,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$101:
 	movq	$5, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$100:
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$2, %r11
@@ -8101,21 +8058,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$99:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$94
-	movl	%ecx, %edx
-	negl	%edx
-	andl	%ecx, %edx
-	andl	88(%rsp), %edx
+	movl	%ecx, %esi
+	negl	%esi
+	andl	%ecx, %esi
+	andl	88(%rsp), %esi
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %edx
+	cmpl	$0, %esi
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8123,12 +8080,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$98:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$96
 Lmctiny460896_240_37_3_handler_avx2__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	96(%rsp), %r8d
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8158,12 +8115,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$89:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
-	movq	$0, %rdx
+	movq	$24, %rdx
+	movl	84(%rsp), %r8d
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8171,21 +8128,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$88:
 	movq	$0, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	84(%rsp), %edi
+	movq	$384, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$87:
 	leaq	632(%rsp), %rsp
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$22, %rdi
-	movq	$234, %r8
+	movq	$255, %rdx
+	movq	$22, %r9
+	movq	$234, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$86:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$81, %rdx
 	movl	84(%rsp), %edi
@@ -8222,23 +8179,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$83:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
@@ -8246,8 +8203,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$80:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8284,7 +8241,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$77:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$76:
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -8292,12 +8249,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$76:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$75:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
@@ -8316,12 +8273,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$72:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %r10
+	cmpq	$1231, %rdx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
-	cmpq	$1231, %r10
+	cmpq	$1231, %rdx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$70:
@@ -8338,65 +8295,65 @@ Lmctiny460896_240_37_3_handler_avx2__handle$69:
 Lmctiny460896_240_37_3_handler_avx2__handle$68:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r9
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$67:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$68, %r8
+	movq	$255, %rdx
+	movq	$0, %r9
+	movq	$68, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$66:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$64, %rdi
-	movq	$14, %r8
+	movq	$255, %rdx
+	movq	$64, %r9
+	movq	$14, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$65:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r10
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$64:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$63
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$63:
-	movl	%edx, 84(%rsp)
-	movl	80(%rsp), %edx
+	movl	%edi, 84(%rsp)
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$62
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$62:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8410,12 +8367,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$62:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	88(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8432,20 +8389,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$56:
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$59:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8458,9 +8415,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$57:
@@ -8492,20 +8449,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$51:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$54:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8518,9 +8475,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$53:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$52:
@@ -8558,12 +8515,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$49:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$32, %rdx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8589,8 +8546,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$45:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	84(%rsp), %r11d
+	movq	$96, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$44:
@@ -8598,15 +8555,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$44:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$43:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8617,8 +8574,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$43:
 Lmctiny460896_240_37_3_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8629,8 +8586,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$42:
 Lmctiny460896_240_37_3_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8641,8 +8598,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$41:
 Lmctiny460896_240_37_3_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8685,23 +8642,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$37:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$2, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
@@ -8709,8 +8666,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$34:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8749,19 +8706,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
-	movq	$0, %rdx
+	movq	$24, %rdx
+	movl	84(%rsp), %r8d
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8769,8 +8726,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	84(%rsp), %edi
+	movq	$384, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$27:
@@ -8850,23 +8807,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r8d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	96(%rsp), %r8d
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8910,13 +8867,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$20:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8941,12 +8898,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$19:
 Lmctiny460896_240_37_3_handler_avx2__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$1, %rdx
+	movl	84(%rsp), %r8d
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
@@ -8964,9 +8921,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$15:
@@ -9005,7 +8962,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$12:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$11:
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -9014,12 +8971,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$11:
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$10:
 	movq	$5, 24(%rsp)
-	movq	$1366, %rdx
+	movq	$1366, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
@@ -9027,8 +8984,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$9:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1382, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -9056,7 +9013,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$7:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$6:
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -9064,12 +9021,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$6:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$5:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
+	movq	(%rsp), %rdx
 	movq	24(%rsp), %r10
-	subq	%r10, %rdx
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
@@ -9156,10 +9113,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$2:
 	andq	$-32, %rsp
 	subq	$3168, %rsp
 	movq	$3168, %rdi
-Lmctiny460896_240_37_3_handler_avx2__handle$933:
+Lmctiny460896_240_37_3_handler_avx2__handle$928:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$933
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9180,10 +9137,9 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$18
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$18:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
 	imulq	$111, %rcx, %rcx
 	testl	$1, %r9d
@@ -9196,152 +9152,152 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$17:
 	leaq	832(%rsp), %r12
 	movq	%r8, %r10
 	leaq	320(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
 	leaq	320(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rbp, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%rbp, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$15:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9433,69 +9389,69 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	64(%rsp), %r11
-	movq	(%rcx), %rbx
+	movq	(%rax,%rcx), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%rcx), %rbx
+	movq	8(%rax,%rcx), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%rcx), %rbx
+	movq	16(%rax,%rcx), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%rcx), %rbx
+	movq	24(%rax,%rcx), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%rcx), %rbx
+	movq	32(%rax,%rcx), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%rcx), %rbx
+	movq	40(%rax,%rcx), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%rcx), %rbx
+	movq	48(%rax,%rcx), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%rcx), %rbx
+	movq	56(%rax,%rcx), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%rcx), %rbx
+	movq	64(%rax,%rcx), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%rcx), %rbx
+	movq	72(%rax,%rcx), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%rcx), %rbx
+	movq	80(%rax,%rcx), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%rcx), %rbx
+	movq	88(%rax,%rcx), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%rcx), %rbx
+	movq	96(%rax,%rcx), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%rcx), %rbx
+	movq	104(%rax,%rcx), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%rcx), %rbx
+	movq	112(%rax,%rcx), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%rcx), %rbx
+	movq	120(%rax,%rcx), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%rcx), %rbx
+	movq	128(%rax,%rcx), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%rcx), %rbx
+	movq	136(%rax,%rcx), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%rcx), %rbx
+	movq	144(%rax,%rcx), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%rcx), %rbx
+	movq	152(%rax,%rcx), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%rcx), %rbx
+	movq	160(%rax,%rcx), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%rcx), %rbx
+	movq	168(%rax,%rcx), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%rcx), %rbx
+	movq	176(%rax,%rcx), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%rcx), %rbx
+	movq	184(%rax,%rcx), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%rcx), %rbx
+	movq	192(%rax,%rcx), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%rcx), %rbx
+	movq	200(%rax,%rcx), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%rcx), %rbx
+	movq	208(%rax,%rcx), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%rcx), %rbx
+	movq	216(%rax,%rcx), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%rcx), %rbx
+	movq	224(%rax,%rcx), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%rcx), %rbx
+	movq	232(%rax,%rcx), %rbx
 	movq	%rbx, 232(%r11)
-	movb	240(%rcx), %bl
+	movb	240(%rax,%rcx), %bl
 	movb	%bl, 240(%r11)
-	movb	241(%rcx), %cl
+	movb	241(%rax,%rcx), %cl
 	movb	%cl, 241(%r11)
 	leaq	2176(%rsp), %r11
 	leaq	64(%rsp), %rbx
@@ -9544,19 +9500,19 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$5:
 	addq	%rdx, %r8
 	leaq	2176(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%r8)
 	movb	8(%r11), %cl
-	movb	%cl, 8(%r8)
+	movb	%cl, 8(%rax,%r8)
 	movb	9(%r11), %cl
-	movb	%cl, 9(%r8)
+	movb	%cl, 9(%rax,%r8)
 	movb	10(%r11), %cl
-	movb	%cl, 10(%r8)
+	movb	%cl, 10(%rax,%r8)
 	movb	11(%r11), %cl
-	movb	%cl, 11(%r8)
+	movb	%cl, 11(%rax,%r8)
 	movb	12(%r11), %cl
-	movb	%cl, 12(%r8)
+	movb	%cl, 12(%rax,%r8)
 	movb	13(%r11), %cl
-	movb	%cl, 13(%r8)
+	movb	%cl, 13(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9582,140 +9538,139 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11:
-	addq	%rax, %r8
 	movq	$0, %rcx
 	movq	$4608, %r9
 	leaq	544(%rsp), %r12
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
@@ -9790,21 +9745,21 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11:
 	movq	$0, 560(%r12)
 	movq	$0, 568(%r12)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%r9, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%r9, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$10:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9844,149 +9799,149 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$5:
 	addq	%rdx, %r8
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%r8)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	%r10, 8(%rax,%r8)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
+	movq	%r10, 16(%rax,%r8)
 	movq	24(%r11), %r10
-	movq	%r10, 24(%r8)
+	movq	%r10, 24(%rax,%r8)
 	movq	32(%r11), %r10
-	movq	%r10, 32(%r8)
+	movq	%r10, 32(%rax,%r8)
 	movq	40(%r11), %r10
-	movq	%r10, 40(%r8)
+	movq	%r10, 40(%rax,%r8)
 	movq	48(%r11), %r10
-	movq	%r10, 48(%r8)
+	movq	%r10, 48(%rax,%r8)
 	movq	56(%r11), %r10
-	movq	%r10, 56(%r8)
+	movq	%r10, 56(%rax,%r8)
 	movq	64(%r11), %r10
-	movq	%r10, 64(%r8)
+	movq	%r10, 64(%rax,%r8)
 	movq	72(%r11), %r10
-	movq	%r10, 72(%r8)
+	movq	%r10, 72(%rax,%r8)
 	movq	80(%r11), %r10
-	movq	%r10, 80(%r8)
+	movq	%r10, 80(%rax,%r8)
 	movq	88(%r11), %r10
-	movq	%r10, 88(%r8)
+	movq	%r10, 88(%rax,%r8)
 	movq	96(%r11), %r10
-	movq	%r10, 96(%r8)
+	movq	%r10, 96(%rax,%r8)
 	movq	104(%r11), %r10
-	movq	%r10, 104(%r8)
+	movq	%r10, 104(%rax,%r8)
 	movq	112(%r11), %r10
-	movq	%r10, 112(%r8)
+	movq	%r10, 112(%rax,%r8)
 	movq	120(%r11), %r10
-	movq	%r10, 120(%r8)
+	movq	%r10, 120(%rax,%r8)
 	movq	128(%r11), %r10
-	movq	%r10, 128(%r8)
+	movq	%r10, 128(%rax,%r8)
 	movq	136(%r11), %r10
-	movq	%r10, 136(%r8)
+	movq	%r10, 136(%rax,%r8)
 	movq	144(%r11), %r10
-	movq	%r10, 144(%r8)
+	movq	%r10, 144(%rax,%r8)
 	movq	152(%r11), %r10
-	movq	%r10, 152(%r8)
+	movq	%r10, 152(%rax,%r8)
 	movq	160(%r11), %r10
-	movq	%r10, 160(%r8)
+	movq	%r10, 160(%rax,%r8)
 	movq	168(%r11), %r10
-	movq	%r10, 168(%r8)
+	movq	%r10, 168(%rax,%r8)
 	movq	176(%r11), %r10
-	movq	%r10, 176(%r8)
+	movq	%r10, 176(%rax,%r8)
 	movq	184(%r11), %r10
-	movq	%r10, 184(%r8)
+	movq	%r10, 184(%rax,%r8)
 	movq	192(%r11), %r10
-	movq	%r10, 192(%r8)
+	movq	%r10, 192(%rax,%r8)
 	movq	200(%r11), %r10
-	movq	%r10, 200(%r8)
+	movq	%r10, 200(%rax,%r8)
 	movq	208(%r11), %r10
-	movq	%r10, 208(%r8)
+	movq	%r10, 208(%rax,%r8)
 	movq	216(%r11), %r10
-	movq	%r10, 216(%r8)
+	movq	%r10, 216(%rax,%r8)
 	movq	224(%r11), %r10
-	movq	%r10, 224(%r8)
+	movq	%r10, 224(%rax,%r8)
 	movq	232(%r11), %r10
-	movq	%r10, 232(%r8)
+	movq	%r10, 232(%rax,%r8)
 	movq	240(%r11), %r10
-	movq	%r10, 240(%r8)
+	movq	%r10, 240(%rax,%r8)
 	movq	248(%r11), %r10
-	movq	%r10, 248(%r8)
+	movq	%r10, 248(%rax,%r8)
 	movq	256(%r11), %r10
-	movq	%r10, 256(%r8)
+	movq	%r10, 256(%rax,%r8)
 	movq	264(%r11), %r10
-	movq	%r10, 264(%r8)
+	movq	%r10, 264(%rax,%r8)
 	movq	272(%r11), %r10
-	movq	%r10, 272(%r8)
+	movq	%r10, 272(%rax,%r8)
 	movq	280(%r11), %r10
-	movq	%r10, 280(%r8)
+	movq	%r10, 280(%rax,%r8)
 	movq	288(%r11), %r10
-	movq	%r10, 288(%r8)
+	movq	%r10, 288(%rax,%r8)
 	movq	296(%r11), %r10
-	movq	%r10, 296(%r8)
+	movq	%r10, 296(%rax,%r8)
 	movq	304(%r11), %r10
-	movq	%r10, 304(%r8)
+	movq	%r10, 304(%rax,%r8)
 	movq	312(%r11), %r10
-	movq	%r10, 312(%r8)
+	movq	%r10, 312(%rax,%r8)
 	movq	320(%r11), %r10
-	movq	%r10, 320(%r8)
+	movq	%r10, 320(%rax,%r8)
 	movq	328(%r11), %r10
-	movq	%r10, 328(%r8)
+	movq	%r10, 328(%rax,%r8)
 	movq	336(%r11), %r10
-	movq	%r10, 336(%r8)
+	movq	%r10, 336(%rax,%r8)
 	movq	344(%r11), %r10
-	movq	%r10, 344(%r8)
+	movq	%r10, 344(%rax,%r8)
 	movq	352(%r11), %r10
-	movq	%r10, 352(%r8)
+	movq	%r10, 352(%rax,%r8)
 	movq	360(%r11), %r10
-	movq	%r10, 360(%r8)
+	movq	%r10, 360(%rax,%r8)
 	movq	368(%r11), %r10
-	movq	%r10, 368(%r8)
+	movq	%r10, 368(%rax,%r8)
 	movq	376(%r11), %r10
-	movq	%r10, 376(%r8)
+	movq	%r10, 376(%rax,%r8)
 	movq	384(%r11), %r10
-	movq	%r10, 384(%r8)
+	movq	%r10, 384(%rax,%r8)
 	movq	392(%r11), %r10
-	movq	%r10, 392(%r8)
+	movq	%r10, 392(%rax,%r8)
 	movq	400(%r11), %r10
-	movq	%r10, 400(%r8)
+	movq	%r10, 400(%rax,%r8)
 	movq	408(%r11), %r10
-	movq	%r10, 408(%r8)
+	movq	%r10, 408(%rax,%r8)
 	movq	416(%r11), %r10
-	movq	%r10, 416(%r8)
+	movq	%r10, 416(%rax,%r8)
 	movq	424(%r11), %r10
-	movq	%r10, 424(%r8)
+	movq	%r10, 424(%rax,%r8)
 	movq	432(%r11), %r10
-	movq	%r10, 432(%r8)
+	movq	%r10, 432(%rax,%r8)
 	movq	440(%r11), %r10
-	movq	%r10, 440(%r8)
+	movq	%r10, 440(%rax,%r8)
 	movq	448(%r11), %r10
-	movq	%r10, 448(%r8)
+	movq	%r10, 448(%rax,%r8)
 	movq	456(%r11), %r10
-	movq	%r10, 456(%r8)
+	movq	%r10, 456(%rax,%r8)
 	movq	464(%r11), %r10
-	movq	%r10, 464(%r8)
+	movq	%r10, 464(%rax,%r8)
 	movq	472(%r11), %r10
-	movq	%r10, 472(%r8)
+	movq	%r10, 472(%rax,%r8)
 	movq	480(%r11), %r10
-	movq	%r10, 480(%r8)
+	movq	%r10, 480(%rax,%r8)
 	movq	488(%r11), %r10
-	movq	%r10, 488(%r8)
+	movq	%r10, 488(%rax,%r8)
 	movq	496(%r11), %r10
-	movq	%r10, 496(%r8)
+	movq	%r10, 496(%rax,%r8)
 	movq	504(%r11), %r10
-	movq	%r10, 504(%r8)
+	movq	%r10, 504(%rax,%r8)
 	movq	512(%r11), %r10
-	movq	%r10, 512(%r8)
+	movq	%r10, 512(%rax,%r8)
 	movq	520(%r11), %r10
-	movq	%r10, 520(%r8)
+	movq	%r10, 520(%rax,%r8)
 	movq	528(%r11), %r10
-	movq	%r10, 528(%r8)
+	movq	%r10, 528(%rax,%r8)
 	movq	536(%r11), %r10
-	movq	%r10, 536(%r8)
+	movq	%r10, 536(%rax,%r8)
 	movq	544(%r11), %r10
-	movq	%r10, 544(%r8)
+	movq	%r10, 544(%rax,%r8)
 	movq	552(%r11), %r10
-	movq	%r10, 552(%r8)
+	movq	%r10, 552(%rax,%r8)
 	movq	560(%r11), %r10
-	movq	%r10, 560(%r8)
+	movq	%r10, 560(%rax,%r8)
 	movq	568(%r11), %r10
-	movq	%r10, 568(%r8)
+	movq	%r10, 568(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10002,117 +9957,116 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$1:
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$4
-	movq	%rsi, %r8
-	cmpq	$122016, %r8
+	movq	%rsi, %rdx
+	cmpq	$122016, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8
-	movq	$122016, %r8
+	movq	$122016, %rdx
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8:
-	addq	%rax, %r8
-	movq	%r8, %rcx
+	movq	%rdx, %rcx
 	addq	$1280, %rcx
 	leaq	32(%rsp), %r11
 	movq	$0, 24(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rcx), %r10
+	movq	(%rax,%rcx), %r10
 	movq	%r10, (%r11)
-	movq	8(%rcx), %r10
+	movq	8(%rax,%rcx), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rcx), %r10
+	movq	16(%rax,%rcx), %r10
 	movq	%r10, 16(%r11)
-	movb	24(%rcx), %dl
-	movb	%dl, 24(%r11)
-	movb	25(%rcx), %dl
-	movb	%dl, 25(%r11)
-	movb	26(%rcx), %dl
-	movb	%dl, 26(%r11)
-	movb	27(%rcx), %dl
-	movb	%dl, 27(%r11)
-	movb	28(%rcx), %dl
-	movb	%dl, 28(%r11)
-	movb	29(%rcx), %cl
+	movb	24(%rax,%rcx), %r8b
+	movb	%r8b, 24(%r11)
+	movb	25(%rax,%rcx), %r8b
+	movb	%r8b, 25(%r11)
+	movb	26(%rax,%rcx), %r8b
+	movb	%r8b, 26(%r11)
+	movb	27(%rax,%rcx), %r8b
+	movb	%r8b, 27(%r11)
+	movb	28(%rax,%rcx), %r8b
+	movb	%r8b, 28(%r11)
+	movb	29(%rax,%rcx), %cl
 	movb	%cl, 29(%r11)
-	movq	%r8, %rcx
+	movq	%rdx, %rcx
 	leaq	64(%rsp), %r9
-	vmovdqu	(%rcx), %ymm0
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rcx), %ymm0
+	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rcx), %ymm0
+	vmovdqu	64(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rcx), %ymm0
+	vmovdqu	96(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rcx), %ymm0
+	vmovdqu	128(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rcx), %ymm0
+	vmovdqu	160(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rcx), %ymm0
+	vmovdqu	192(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rcx), %ymm0
+	vmovdqu	224(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rcx), %ymm0
+	vmovdqu	256(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rcx), %ymm0
+	vmovdqu	288(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rcx), %ymm0
+	vmovdqu	320(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rcx), %ymm0
+	vmovdqu	352(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rcx), %ymm0
+	vmovdqu	384(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rcx), %ymm0
+	vmovdqu	416(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rcx), %ymm0
+	vmovdqu	448(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rcx), %ymm0
+	vmovdqu	480(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rcx), %ymm0
+	vmovdqu	512(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rcx), %ymm0
+	vmovdqu	544(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rcx), %ymm0
+	vmovdqu	576(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rcx), %ymm0
+	vmovdqu	608(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rcx), %ymm0
+	vmovdqu	640(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rcx), %ymm0
+	vmovdqu	672(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rcx), %ymm0
+	vmovdqu	704(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rcx), %ymm0
+	vmovdqu	736(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rcx), %ymm0
+	vmovdqu	768(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rcx), %ymm0
+	vmovdqu	800(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rcx), %ymm0
+	vmovdqu	832(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rcx), %ymm0
+	vmovdqu	864(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rcx), %ymm0
+	vmovdqu	896(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rcx), %ymm0
+	vmovdqu	928(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rcx), %ymm0
+	vmovdqu	960(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rcx), %ymm0
+	vmovdqu	992(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rcx), %ymm0
+	vmovdqu	1024(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rcx), %ymm0
+	vmovdqu	1056(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rcx), %ymm0
+	vmovdqu	1088(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1088(%r9)
-	vmovdqu	1110(%rcx), %ymm0
+	vmovdqu	1110(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1110(%r9)
-	leaq	1206(%rsp), %rdx
+	leaq	1206(%rsp), %r8
 	leaq	64(%rsp), %r9
 	leaq	32(%rsp), %r10
-	movb	$0, (%rdx)
-	movb	$0, 1(%rdx)
-	movb	$0, 2(%rdx)
-	movb	$0, 3(%rdx)
-	movb	$0, 4(%rdx)
+	movb	$0, (%r8)
+	movb	$0, 1(%r8)
+	movb	$0, 2(%r8)
+	movb	$0, 3(%r8)
+	movb	$0, 4(%r8)
 	movq	$0, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$6:
@@ -10154,23 +10108,23 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$6:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$7
 	movq	$4, %rcx
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$7:
-	xorb	%bl, (%rdx,%rcx)
+	xorb	%bl, (%r8,%rcx)
 	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5:
 	cmpq	$37, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$6
-	addq	$2880, %r8
+	addq	$2880, %rdx
 	leaq	1206(%rsp), %r11
 	movb	(%r11), %cl
-	movb	%cl, (%r8)
+	movb	%cl, (%rax,%rdx)
 	movb	1(%r11), %cl
-	movb	%cl, 1(%r8)
+	movb	%cl, 1(%rax,%rdx)
 	movb	2(%r11), %cl
-	movb	%cl, 2(%r8)
+	movb	%cl, 2(%rax,%rdx)
 	movb	3(%r11), %cl
-	movb	%cl, 3(%r8)
+	movb	%cl, 3(%rax,%rdx)
 	movb	4(%r11), %cl
-	movb	%cl, 4(%r8)
+	movb	%cl, 4(%rax,%rdx)
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10181,176 +10135,175 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %r9
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4
-	movq	%r9, %r8
-	cmpq	$122016, %r8
+	movq	%r8, %rdx
+	cmpq	$122016, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11
-	movq	$122016, %r8
+	movq	$122016, %rdx
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
-	addq	%rax, %r8
-	movq	%r8, %rcx
+	movq	%rdx, %rcx
 	addq	$2687, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$240, %rcx, %rcx
 	addq	$1248, %rcx
-	movq	$240, %rdx
+	movq	$240, %r9
 	leaq	544(%rsp), %rsi
-	movq	%r8, %r10
+	movq	%rdx, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%rsi)
 	movq	$0, 8(%rsi)
 	movq	$0, 16(%rsi)
 	movq	$0, 24(%rsi)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rdx, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%r9, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$10:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10384,30 +10337,30 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$7:
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$5:
-	cmpq	%rdx, %r10
+	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$6
-	addq	$1280, %r8
+	addq	$1280, %rdx
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%rdx)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	%r10, 8(%rax,%rdx)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
+	movq	%r10, 16(%rax,%rdx)
 	movb	24(%r11), %cl
-	movb	%cl, 24(%r8)
+	movb	%cl, 24(%rax,%rdx)
 	movb	25(%r11), %cl
-	movb	%cl, 25(%r8)
+	movb	%cl, 25(%rax,%rdx)
 	movb	26(%r11), %cl
-	movb	%cl, 26(%r8)
+	movb	%cl, 26(%rax,%rdx)
 	movb	27(%r11), %cl
-	movb	%cl, 27(%r8)
+	movb	%cl, 27(%rax,%rdx)
 	movb	28(%r11), %cl
-	movb	%cl, 28(%r8)
+	movb	%cl, 28(%rax,%rdx)
 	movb	29(%r11), %cl
-	movb	%cl, 29(%r8)
+	movb	%cl, 29(%rax,%rdx)
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4:
-	addq	$3936, %r9
+	addq	$3936, %r8
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10415,57 +10368,57 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r10, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %rsi
-	cmpq	$1280, %rdx
+	movq	$0, %rsi
+	movq	%rdx, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %rdi
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$37
-	movq	$4, %rsi
+	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$37:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$36
-	movq	$2, %rsi
+	movq	$2, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$36:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$35
-	movq	$1, %rsi
+	movq	$1, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
 	movq	%rcx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r10, 568(%rsp)
-	movq	%rdx, 576(%rsp)
+	movq	%rdx, 568(%rsp)
+	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
 Lmctiny460896_240_37_3_handler_avx2__expand_job$3:
-	testl	$1, %edi
+	testl	$1, %r9d
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%r9
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %edi
-	cmpl	$0, %edi
+	shrl	$1, %r9d
+	cmpl	$0, %r9d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__expand_job$33
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
-	cmpq	%rsi, %r9
+	cmpq	%rdi, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
-	movl	%edi, 608(%rsp)
+	movl	%r9d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rsi, 592(%rsp)
-	movq	%r9, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%rdi, 592(%rsp)
+	movq	%r8, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 600(%rsp)
-	movl	%edx, 612(%rsp)
+	movl	%esi, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
@@ -10503,38 +10456,38 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %rdx
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%r9, %r10
+	movq	$146464, %r9
+	movq	%rbx, %rdx
+	movq	$0, %rdi
+	movq	%r8, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$32:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 Lmctiny460896_240_37_3_handler_avx2__expand_job$30:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%rdx, %r12
+	shrq	$5, %rdx
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
-	movq	%rdx, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
-	movq	(%rax,%r12), %rbp
-	movq	%rbp, 32(%rsp,%r11)
-	movq	8(%rax,%r12), %rbp
-	movq	%rbp, 40(%rsp,%r11)
-	movq	16(%rax,%r12), %rbp
-	movq	%rbp, 48(%rsp,%r11)
-	movq	24(%rax,%r12), %rbp
-	movq	%rbp, 56(%rsp,%r11)
-	incq	%r8
+	movq	(%rax,%r13), %r12
+	movq	%r12, 32(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 40(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 48(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 56(%rsp,%r11)
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$30
 	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
@@ -10569,43 +10522,42 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %rdx
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%r9, %r10
+	movq	$146464, %r9
+	movq	%rbx, %rdx
+	movq	$0, %rdi
+	movq	%r8, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
 	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$28:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
 Lmctiny460896_240_37_3_handler_avx2__expand_job$26:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%rdx, %r12
+	shrq	$5, %rdx
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
-	movq	%rdx, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__expand_job$27:
-	movq	(%rax,%r12), %rbx
+	movq	(%rax,%r13), %rbx
 	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%rax,%r12), %rbx
+	movq	8(%rax,%r13), %rbx
 	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%rax,%r12), %rbx
+	movq	16(%rax,%r13), %rbx
 	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%rax,%r12), %rbx
+	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$25:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$26
 	movq	%rcx, %rdx
 	shrq	$6, %rdx
-	imulq	%rdx, %r9
-	movq	%r9, %r8
+	imulq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$24
 	movq	$160, %r8
@@ -10636,57 +10588,57 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$22:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %r11
-	movq	568(%rsp), %r10
-	movl	612(%rsp), %edx
-	movq	600(%rsp), %rdi
+	movq	568(%rsp), %r8
+	movl	612(%rsp), %edi
+	movq	600(%rsp), %rdx
 	movq	544(%rsp), %rax
-	movq	552(%rsp), %rsi
-	movq	576(%rsp), %rcx
+	movq	552(%rsp), %rcx
+	movq	576(%rsp), %rsi
 	lfence
-	movq	$0, %r8
-	cmpq	$20480, %r10
+	movq	$0, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$20
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$20:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$5
 Lmctiny460896_240_37_3_handler_avx2__expand_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	movq	%r8, %rbx
+	movq	%rdx, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$19
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$19:
-	movq	%r11, %r8
-	cmpq	%r9, %r8
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$18
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$18:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$14
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%r10, %r12
+	movq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$16
 Lmctiny460896_240_37_3_handler_avx2__expand_job$17:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$16:
 	cmpq	%rbp, %rbx
@@ -10697,77 +10649,77 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$16:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	addq	%r8, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	addq	%r8, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$11:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$11
 Lmctiny460896_240_37_3_handler_avx2__expand_job$9:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$7:
-	shrq	$5, %rdi
-	addq	%rcx, %r11
-	shrl	$1, %edx
+	shrq	$5, %rdx
+	addq	%rsi, %r11
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$6
-	movl	608(%rsp), %edi
+	movl	608(%rsp), %r9d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rsi
+	movq	592(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$4:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r9d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r10, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
+	movq	$0, %rdi
+	movq	%rdx, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
 	movq	$8, %r9
-	cmpq	$1280, %rdx
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$54
 	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$54:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$53
 	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$53:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$52
 	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$52:
@@ -10775,41 +10727,41 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$52:
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r10, 704(%rsp)
-	movq	%rdx, 712(%rsp)
+	movq	%rdx, 704(%rsp)
+	movq	%rdi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rdi
-	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 Lmctiny460896_240_37_3_handler_avx2__open_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$51
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
+	imulq	$32, %rdx, %rdx
+	addq	%rcx, %rdx
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__open_job$50
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$50:
-	cmpq	%r9, %r8
+	cmpq	%r9, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$2
-	movl	%r11d, 764(%rsp)
+	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%rdi, 736(%rsp)
+	movq	%rdx, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %r8
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
-	movq	%r8, 744(%rsp)
-	movq	%rcx, 752(%rsp)
+	movq	$0, %r9
+	movq	%rdi, 744(%rsp)
+	movq	%r8, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10842,39 +10794,39 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$50:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$46
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$49:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$46
 Lmctiny460896_240_37_3_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$48
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$48:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$46:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$47
-	movq	$3200, %r9
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10907,37 +10859,37 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$46:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$45:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
 Lmctiny460896_240_37_3_handler_avx2__open_job$43:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$44
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$44:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$42:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$43
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -10956,69 +10908,68 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	movq	$0, %r10
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$41:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
 Lmctiny460896_240_37_3_handler_avx2__open_job$39:
-	imulq	$16, %r10, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%rsi, %r12
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rsi, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$40
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$40:
-	movq	(%rax,%r12), %rbx
-	movq	%rbx, 544(%rsp,%rbp)
-	movq	8(%rax,%r12), %rbx
-	movq	%rbx, 552(%rsp,%rbp)
+	movq	(%rax,%r13), %rbx
+	movq	%rbx, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %rbx
+	movq	%rbx, 552(%rsp,%r12)
 	incq	%r10
 Lmctiny460896_240_37_3_handler_avx2__open_job$38:
-	cmpq	%r13, %r10
+	cmpq	%rbp, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$39
 	addq	$16, %rsi
-	movq	$126048, %r9
-	movq	%rcx, %r10
-	cmpq	$20480, %r10
+	movq	$126048, %r10
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$37
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__open_job$37:
-	movq	$146496, %rcx
-	subq	%r10, %rcx
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$23
 Lmctiny460896_240_37_3_handler_avx2__open_job$24:
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
-	shrq	$5, %rdi
-	cmpq	%rcx, %r11
+	shrq	$5, %rdx
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$36
-	movq	%rcx, %r11
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__open_job$36:
-	movq	%r9, %rbx
-	cmpq	%rcx, %rbx
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$35
-	movq	%rcx, %rbx
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$35:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$25
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$29
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$31
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$33
 Lmctiny460896_240_37_3_handler_avx2__open_job$34:
@@ -11039,9 +10990,9 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$33:
 Lmctiny460896_240_37_3_handler_avx2__open_job$31:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
+	addq	%r8, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -11050,9 +11001,9 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$32:
 Lmctiny460896_240_37_3_handler_avx2__open_job$29:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
+	addq	%r8, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -11060,7 +11011,7 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$30:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$26
 Lmctiny460896_240_37_3_handler_avx2__open_job$25:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$27
 Lmctiny460896_240_37_3_handler_avx2__open_job$28:
 	movb	(%rax,%r11), %r12b
@@ -11071,13 +11022,13 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$27:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$28
 Lmctiny460896_240_37_3_handler_avx2__open_job$26:
-	addq	%rdx, %r9
-	decq	%r8
+	addq	%rcx, %r10
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__open_job$23:
-	cmpq	$0, %r8
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$24
-	movq	744(%rsp), %rdx
-	movq	752(%rsp), %r10
+	movq	744(%rsp), %r8
+	movq	752(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11092,7 +11043,7 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$22:
 Lmctiny460896_240_37_3_handler_avx2__open_job$21:
 	movq	$136288, %r11
 	movq	704(%rsp), %r10
-	movq	736(%rsp), %rdi
+	movq	736(%rsp), %rdx
 	movq	672(%rsp), %rax
 	movq	680(%rsp), %rsi
 	movq	712(%rsp), %r8
@@ -11107,13 +11058,13 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$20:
 	subq	%r10, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$5
 Lmctiny460896_240_37_3_handler_avx2__open_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$7
-	movq	%rdi, %rcx
+	movq	%rdx, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r9d
-	movq	%rdi, %rcx
+	movq	%rdx, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
 	addq	%rsi, %rcx
@@ -11178,36 +11129,36 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$12:
 Lmctiny460896_240_37_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$8:
-	movq	%rbp, %r13
-	addq	%r10, %r13
+	movq	%rbp, %r12
+	addq	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$10
 Lmctiny460896_240_37_3_handler_avx2__open_job$11:
-	movb	(%rax,%rcx), %r12b
-	movb	%r12b, (%rax,%rbp)
+	movb	(%rax,%rcx), %r13b
+	movb	%r13b, (%rax,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$10:
-	cmpq	%r13, %rbp
+	cmpq	%r12, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$11
 Lmctiny460896_240_37_3_handler_avx2__open_job$9:
 Lmctiny460896_240_37_3_handler_avx2__open_job$7:
-	shrq	$5, %rdi
+	shrq	$5, %rdx
 	addq	%r8, %r11
-	shrl	$1, %edx
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__open_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$6
 	orl 	%r9d, 760(%rsp)
-	movl	764(%rsp), %r11d
+	movl	764(%rsp), %r10d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
+	movq	$0, %rdx
 	movq	$0, %rdi
-	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_avx2__open_job$4:
 Lmctiny460896_240_37_3_handler_avx2__open_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
@@ -11232,22 +11183,22 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$52:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$51
 	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$51:
-	movq	%r8, 672(%rsp)
-	movq	%rdx, 680(%rsp)
+	movq	%rdx, 672(%rsp)
+	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
 	movq	%r10, 704(%rsp)
 	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rdi
-	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 Lmctiny460896_240_37_3_handler_avx2__seal_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$50
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
+	imulq	$32, %rdx, %rdx
+	addq	%rcx, %rdx
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$50:
 	incq	%rcx
 	shrl	$1, %r11d
@@ -11255,28 +11206,28 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$50:
 	jne 	Lmctiny460896_240_37_3_handler_avx2__seal_job$49
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
-	cmpq	%r9, %r8
+	cmpq	%r9, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 	movl	%r11d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%r8, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%rdi, 736(%rsp)
-	movl	%edx, 780(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%rdx, 736(%rsp)
+	movl	%esi, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %r8
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%r8, 752(%rsp)
-	movq	%rcx, 760(%rsp)
-	movq	%rdx, 768(%rsp)
+	movq	%rdi, 752(%rsp)
+	movq	%r8, 760(%rsp)
+	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11309,39 +11260,39 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__seal_job$48:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
 Lmctiny460896_240_37_3_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$47
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__seal_job$47:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$46
-	movq	$3200, %r9
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11374,73 +11325,72 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__seal_job$44:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
 Lmctiny460896_240_37_3_handler_avx2__seal_job$42:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$43
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__seal_job$43:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$41:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$42
-	movq	$126048, %r9
-	movq	%rcx, %r10
-	cmpq	$20480, %r10
+	movq	$126048, %r10
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$40
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$40:
-	movq	$146496, %rcx
-	subq	%r10, %rcx
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$26
 Lmctiny460896_240_37_3_handler_avx2__seal_job$27:
-	movq	%rdi, %r11
+	movq	%rdx, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
-	shrq	$5, %rdi
-	cmpq	%rcx, %r11
+	shrq	$5, %rdx
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$39
-	movq	%rcx, %r11
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$39:
-	movq	%r9, %rbx
-	cmpq	%rcx, %rbx
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$38
-	movq	%rcx, %rbx
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$38:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$28
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$32
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$34
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$36
 Lmctiny460896_240_37_3_handler_avx2__seal_job$37:
@@ -11461,9 +11411,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$36:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$34:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
+	addq	%r8, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -11472,9 +11422,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$35:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$32:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
+	addq	%r8, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -11482,7 +11432,7 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$33:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
 Lmctiny460896_240_37_3_handler_avx2__seal_job$28:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$30
 Lmctiny460896_240_37_3_handler_avx2__seal_job$31:
 	movb	(%rax,%r11), %r12b
@@ -11493,10 +11443,10 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$30:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
 Lmctiny460896_240_37_3_handler_avx2__seal_job$29:
-	addq	%rdx, %r9
-	decq	%r8
+	addq	%rcx, %r10
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
-	cmpq	$0, %r8
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$27
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11514,8 +11464,8 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %rdx
-	movq	760(%rsp), %r10
+	movq	752(%rsp), %r8
+	movq	760(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11527,87 +11477,87 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
-	movq	768(%rsp), %rdx
+	movq	768(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$136272, %r11
-	movq	$146480, %r8
-	movq	$0, %r10
-	movq	%rcx, %r9
-	cmpq	$8, %r9
+	movq	$146480, %r9
+	movq	$0, %rdi
+	cmpq	$8, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
-	movq	$8, %r9
+	movq	$8, %rcx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
 Lmctiny460896_240_37_3_handler_avx2__seal_job$22:
-	imulq	$16, %r10, %rcx
-	movq	%r11, %rsi
-	cmpq	%r8, %rsi
+	imulq	$16, %rdi, %rdx
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$23
-	movq	%r8, %rsi
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rcx), %rdi
-	movq	%rdi, (%rax,%rsi)
-	movq	552(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%rax,%rsi)
-	addq	%rdx, %r11
-	incq	%r10
+	movq	544(%rsp,%rdx), %r10
+	movq	%r10, (%rax,%r8)
+	movq	552(%rsp,%rdx), %r10
+	movq	%r10, 8(%rax,%r8)
+	addq	%rsi, %r11
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$21:
-	cmpq	%r9, %r10
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$22
 	movq	$136272, %r11
 	movq	704(%rsp), %r10
 	addq	$16, %r10
-	movl	780(%rsp), %edx
-	movq	736(%rsp), %rdi
+	movl	780(%rsp), %edi
+	movq	736(%rsp), %rdx
 	movq	672(%rsp), %rax
-	movq	680(%rsp), %rsi
-	movq	712(%rsp), %rcx
+	movq	680(%rsp), %rcx
+	movq	712(%rsp), %rsi
 	lfence
 	movq	$0, %r8
-	cmpq	$20480, %r10
+	movq	%r10, %r8
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$20
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$20:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$5
 Lmctiny460896_240_37_3_handler_avx2__seal_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	movq	%r8, %rbx
+	movq	%rdx, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$19
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$19:
-	movq	%r11, %r8
-	cmpq	%r9, %r8
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$18
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$18:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$14
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%r10, %r12
+	movq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$16
 Lmctiny460896_240_37_3_handler_avx2__seal_job$17:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
@@ -11618,54 +11568,54 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$16:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	addq	%r8, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	addq	%r8, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$8:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$11:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$9:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$7:
-	shrq	$5, %rdi
-	addq	%rcx, %r11
-	shrl	$1, %edx
+	shrq	$5, %rdx
+	addq	%rsi, %r11
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$6
 	movl	776(%rsp), %r11d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
+	movq	$0, %rdx
 	movq	$0, %rdi
-	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$2:
 	cmpl	$0, %r11d
@@ -11673,94 +11623,94 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	$1280, %rdx
-	movq	$4, %rsi
+	movq	$0, %rsi
+	movq	$1280, %rsi
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r10, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
 Lmctiny460896_240_37_3_handler_avx2__hash_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$44
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%r9
+	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__hash_job$43
-	movq	$0, %rsi
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$43:
-	cmpq	%rsi, %r9
+	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
-	movl	%r11d, 232(%rsp)
+	movl	%r10d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rsi, 56(%rsp)
-	movq	%r9, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%r9, 56(%rsp)
+	movq	%r11, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rdi, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
-	movq	24(%rsp), %rsi
-	movq	32(%rsp), %r10
-	movq	40(%rsp), %rcx
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rdx
+	movq	$0, %r8
 	movq	%rax, 72(%rsp)
-	movq	%r9, 80(%rsp)
-	movq	%r10, 88(%rsp)
-	movq	%rcx, 96(%rsp)
+	movq	%r11, 80(%rsp)
+	movq	%rdx, 88(%rsp)
+	movq	%rsi, 96(%rsp)
 	movq	$126016, %r8
-	cmpq	$20480, %r10
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$42
-	movq	$20480, %r10
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$42:
-	movq	$146496, %rdx
-	subq	%r10, %rdx
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$28
 Lmctiny460896_240_37_3_handler_avx2__hash_job$29:
-	movq	%rdi, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
+	movq	%rdi, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
 	shrq	$5, %rdi
-	cmpq	%rdx, %r11
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$41
-	movq	%rdx, %r11
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$41:
 	movq	%r8, %rbx
-	cmpq	%rdx, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$40
-	movq	%rdx, %rbx
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$40:
-	cmpq	$16, %r10
+	cmpq	$16, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$30
-	cmpq	$32, %r10
+	cmpq	$32, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$34
-	cmpq	$64, %r10
+	cmpq	$64, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$36
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r10, %r12
+	movq	%r10, %r12
+	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$38
 Lmctiny460896_240_37_3_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
 	cmpq	%rbp, %rbx
@@ -11771,44 +11721,44 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%rdx, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	addq	%rdx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$37:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%rdx, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
+	addq	%rdx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$35:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$30:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$32
 Lmctiny460896_240_37_3_handler_avx2__hash_job$33:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$31:
-	addq	%rcx, %r8
-	decq	%r9
+	addq	%rsi, %r8
+	decq	%r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
-	cmpq	$0, %r9
+	cmpq	$0, %r11
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -11826,111 +11776,110 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
-	movq	80(%rsp), %rdx
+	movq	80(%rsp), %rdi
 	movq	88(%rsp), %rcx
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	addq	$126016, %rax
-	cmpq	$4, %rdx
+	cmpq	$4, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$27
-	movq	$4, %rdx
+	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$27:
-	movq	%rcx, %r10
-	cmpq	$1279, %r10
+	movq	%rcx, %r8
+	cmpq	$1279, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$26
-	movq	$1279, %r10
+	movq	$1279, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$26:
-	leaq	104(%rsp), %rsi
+	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__hash_job$25:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdx
+	movq	96(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$136256, %r11
-	movq	$146464, %r8
-	movq	$0, %r10
-	movq	%rcx, %r9
-	cmpq	$4, %r9
+	movq	$146464, %r9
+	movq	$0, %rdi
+	cmpq	$4, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
-	movq	$4, %r9
+	movq	$4, %rcx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
 Lmctiny460896_240_37_3_handler_avx2__hash_job$22:
-	imulq	$32, %r10, %rcx
-	movq	%r11, %rsi
-	cmpq	%r8, %rsi
+	imulq	$32, %rdi, %rdx
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$23
-	movq	%r8, %rsi
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$23:
-	movq	104(%rsp,%rcx), %rdi
-	movq	%rdi, (%rax,%rsi)
-	movq	112(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%rax,%rsi)
-	movq	120(%rsp,%rcx), %rdi
-	movq	%rdi, 16(%rax,%rsi)
-	movq	128(%rsp,%rcx), %rdi
-	movq	%rdi, 24(%rax,%rsi)
-	addq	%rdx, %r11
-	incq	%r10
+	movq	104(%rsp,%rdx), %r10
+	movq	%r10, (%rax,%r8)
+	movq	112(%rsp,%rdx), %r10
+	movq	%r10, 8(%rax,%r8)
+	movq	120(%rsp,%rdx), %r10
+	movq	%r10, 16(%rax,%r8)
+	movq	128(%rsp,%rdx), %r10
+	movq	%r10, 24(%rax,%r8)
+	addq	%rsi, %r11
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$21:
-	cmpq	%r9, %r10
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$22
 	movq	$136256, %r11
-	movq	$32, %r10
-	movl	236(%rsp), %edx
-	movq	64(%rsp), %rdi
+	movq	$32, %r8
+	movl	236(%rsp), %edi
+	movq	64(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rcx
+	movq	16(%rsp), %rcx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %r8
-	cmpq	$20480, %r10
+	movq	$0, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$20
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$20:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$5
 Lmctiny460896_240_37_3_handler_avx2__hash_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	movq	%r8, %rbx
+	movq	%rdx, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$19
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$19:
-	movq	%r11, %r8
-	cmpq	%r9, %r8
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$18
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$14
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%r10, %r12
+	movq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$16
 Lmctiny460896_240_37_3_handler_avx2__hash_job$17:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
@@ -11941,91 +11890,91 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$16:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$14:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	addq	%r8, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$12:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	addq	%r8, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$11:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$9:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$7:
-	shrq	$5, %rdi
-	addq	%rcx, %r11
-	shrl	$1, %edx
+	shrq	$5, %rdx
+	addq	%rsi, %r11
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$6
-	movl	232(%rsp), %r11d
+	movl	232(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rsi
+	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %r9
+	movq	$0, %r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$4:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	$146494, %rdx
-	movq	%r8, %r11
-	cmpq	%rdx, %r11
+	movq	$0, %rdi
+	movq	$146494, %r9
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$7
-	movq	%rdx, %r11
+	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r11), %rdi
-	movzbq	1(%rax,%r11), %r8
-	movq	$255, %r9
+	movzbq	(%rax,%rdx), %r9
+	movzbq	1(%rax,%rdx), %rdx
+	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
-	movl	$0, %edx
+	movl	$0, %edi
 	movl	$1, %ebp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__match_lanes$5
-	movq	%rsi, %r12
-	cmpq	%r10, %r12
+	movq	%rsi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$6
-	movq	%r10, %r12
+	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r12), %rbx
-	andq	%r9, %rbx
-	subq	%rdi, %rbx
-	movl	%edx, %r12d
+	movzwq	(%rax,%rbx), %rbx
+	andq	%r8, %rbx
+	subq	%r9, %rbx
+	movl	%edi, %r12d
 	orl 	%ebp, %r12d
-	cmpq	%r8, %rbx
-	cmovb	%r12d, %edx
+	cmpq	%rdx, %rbx
+	cmovb	%r12d, %edi
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %ebp
@@ -12038,30 +11987,30 @@ Lmctiny460896_240_37_3_handler_avx2__match_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	$146494, %r9
+	movq	$0, %rdi
+	movq	$146494, %r10
 	movl	%ecx, %r11d
-	movl	$0, %edx
-	movl	$1, %r10d
+	movl	$0, %edi
+	movl	$1, %r8d
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__test_lanes$5
-	movq	%r12, %rbx
-	cmpq	%r9, %rbx
+	movq	%r12, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$6
-	movq	%r9, %rbx
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$6:
-	movzwq	(%rax,%rbx), %rbx
-	andq	%rsi, %rbx
-	subq	%rdi, %rbx
-	movl	%edx, %ebp
-	orl 	%r10d, %ebp
-	cmpq	%r8, %rbx
-	cmovb	%ebp, %edx
+	movzwq	(%rax,%r13), %rbx
+	andq	%rdx, %rbx
+	subq	%r9, %rbx
+	movl	%edi, %ebp
+	orl 	%r8d, %ebp
+	cmpq	%rsi, %rbx
+	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r10d
+	shll	$1, %r8d
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12071,24 +12020,24 @@ Lmctiny460896_240_37_3_handler_avx2__test_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	cmpq	$20480, %r10
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14
-	movq	$20480, %r10
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%r10, %r9
-	movl	%ecx, %edi
-	movl	$0, %edx
+	subq	%rdx, %r9
+	movl	%ecx, %r11d
+	movl	$0, %edi
 	movl	$1, %esi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4:
-	testl	$1, %edi
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5
-	movq	%r8, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13
-	movq	%r9, %r11
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
@@ -12096,61 +12045,61 @@ Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r10
+	cmpq	$8, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6
-	movq	%r11, %r14
-	addq	%r10, %r14
+	movq	%r10, %r14
+	addq	%rdx, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r10, %r13
+	addq	%rdx, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r11), %r15
+	movq	(%rax,%r10), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r11
+	addq	$8, %r10
 	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r11
+	cmpq	%r14, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r11
-	xorq	(%rax,%r13), %r11
-	orq 	%r11, %r12
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6:
-	movq	%r11, %r13
-	addq	%r10, %r13
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r11), %r14
+	movzbq	(%rax,%r10), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r11
+	incq	%r10
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r11
+	cmpq	%r13, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7:
-	movq	$1, %r11
-	movl	%edx, %ebp
+	movq	$1, %r10
+	movl	%edi, %ebp
 	orl 	%esi, %ebp
-	cmpq	%r11, %r12
-	cmovb	%ebp, %edx
+	cmpq	%r10, %r12
+	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
 	shll	$1, %esi
-	shrl	$1, %edi
+	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3:
-	cmpl	$0, %edi
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__publish$1:
-	andl	%ecx, %edx
+	andl	%ecx, %edi
 	ret
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1:
 	lfence
@@ -12158,51 +12107,51 @@ Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1:
 	movq	$146480, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4
-	movq	%r8, %rsi
-	cmpq	%rcx, %rsi
+	movq	%r8, %rdx
+	cmpq	%rcx, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6
-	movq	%rcx, %rsi
+	movq	%rcx, %rdx
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6:
-	movq	%r11, %rdi
-	cmpq	%rcx, %rdi
+	movq	%rsi, %r9
+	cmpq	%rcx, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5
-	movq	%rcx, %rdi
+	movq	%rcx, %r9
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rdi), %r9
-	xorq	(%rax,%rsi), %r9
-	movq	8(%rax,%rdi), %rdi
-	xorq	8(%rax,%rsi), %rdi
-	movq	%r9, (%rax,%rsi)
-	movq	%rdi, 8(%rax,%rsi)
+	movq	(%rax,%r9), %r10
+	xorq	(%rax,%rdx), %r10
+	movq	8(%rax,%r9), %r9
+	xorq	8(%rax,%rdx), %r9
+	movq	%r10, (%rax,%rdx)
+	movq	%r9, 8(%rax,%rdx)
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %r11
-	shrl	$1, %edx
+	addq	$3936, %rsi
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	$146495, %r8
+	movq	$146495, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4
-	movq	%r9, %rsi
-	cmpq	%r8, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5
 	movq	%r8, %rsi
+	cmpq	%r9, %rsi
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5:
 	movzbq	(%rax,%rsi), %r10
 	imulq	%rcx, %r10
 	addq	%r11, %r10
 	movb	%r10b, (%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4:
-	addq	$3936, %r9
+	addq	$3936, %r8
 	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2:
@@ -12212,23 +12161,23 @@ Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$1:
 	lfence
 	movq	$0, %rbx
-	movq	%rdx, 125984(%rax)
-	movq	%rsi, 125992(%rax)
+	movq	%rsi, 125984(%rax)
+	movq	%rdi, 125992(%rax)
 	movq	%r9, 126000(%rax)
 	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %r10
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$17
-	movq	$20480, %r10
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$17:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r8d
 	je  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
-	movq	%r8, %rbx
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$16
 	movq	%r9, %rbx
@@ -12238,17 +12187,17 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$16:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$15
 	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$15:
-	cmpq	$16, %r10
+	cmpq	$16, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$5
-	cmpq	$32, %r10
+	cmpq	$32, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$9
-	cmpq	$64, %r10
+	cmpq	$64, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$11
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r10, %r12
+	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$13
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$14:
@@ -12269,9 +12218,9 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$13:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%rdx, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
+	addq	%rdx, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -12280,9 +12229,9 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$12:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%rdx, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
+	addq	%rdx, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -12290,7 +12239,7 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$8:
 	movb	(%rax,%r11), %r12b
@@ -12302,11 +12251,11 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$7:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$4:
-	addq	%rcx, %r8
-	addq	%rdx, %rsi
-	shrl	$1, %edi
+	addq	%rcx, %r10
+	addq	%rdi, %rsi
+	shrl	$1, %r8d
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r8d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__put_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$1:
@@ -12530,17 +12479,17 @@ Lmctiny460896_240_37_3_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 	movq	$8191, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm2
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm2
 	movq	$4608, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm3
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm3
 	movq	$96, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm5
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm5
 	movq	$65535, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm4
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -12806,43 +12755,40 @@ Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$1:
 	lfence
 	movq	$0, %r9
-	movq	%rdx, %r11
-	cmpq	$8, %r11
+	cmpq	$8, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$16
-	movq	$8, %r11
+	movq	$8, %r8
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$16:
-	movq	%r10, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$15
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r11, 160(%rsp)
+	movq	%r8, 160(%rsp)
 	movq	%rdx, 168(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$13:
-	movq	%rax, %r8
-	imulq	%rdx, %r8
-	imulq	$64, %r8, %r9
-	movq	%r9, %r8
-	cmpq	$10208, %r8
+	movq	%rax, %r11
+	imulq	%rdx, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$14
-	movq	$10208, %r8
+	movq	$10208, %r11
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r8)
-	movq	$0, 8(%rcx,%r8)
-	movq	$0, 16(%rcx,%r8)
-	movq	$0, 24(%rcx,%r8)
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$12:
-	cmpq	%r11, %rax
+	cmpq	%r8, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_lanes$13
-	imulq	%rdx, %r11
-	movq	%r11, %r8
+	imulq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$11
 	movq	$160, %r8
@@ -12869,29 +12815,29 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r8
+	movq	152(%rsp), %r11
 	movq	160(%rsp), %rbp
-	movq	168(%rsp), %r10
+	movq	168(%rsp), %rbx
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r10, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r8, %rax
+	movq	%rbx, %r8
+	addq	$95, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %rsi
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$32, %r8
-	movq	%rbp, %rsi
-	cmpq	$1280, %rdx
+	addq	$32, %r11
+	movq	%rbp, %rdx
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1
@@ -12899,135 +12845,132 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$2:
-	movq	$0, %r11
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
 	cmpq	$4, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
-	leaq	-4(%rbp), %r11
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %rsi
+	movq	144(%rsp), %rax
 	movq	160(%rsp), %rcx
 	lfence
-	movq	$0, %rax
-	leaq	16(%rsp), %rax
 	movq	$0, %rdx
-	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$0, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$1, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$2, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$3, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$4, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$5, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$6, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$7, %rdi
-	orq 	%rdi, %rdx
+	leaq	16(%rsp), %rdx
+	movq	$0, %rdi
+	vmovdqu	(%rdx), %xmm0
+	vpcmpeqb	(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$0, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	16(%rdx), %xmm0
+	vpcmpeqb	16(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$1, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	32(%rdx), %xmm0
+	vpcmpeqb	32(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$2, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	48(%rdx), %xmm0
+	vpcmpeqb	48(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$3, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	64(%rdx), %xmm0
+	vpcmpeqb	64(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$4, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	80(%rdx), %xmm0
+	vpcmpeqb	80(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$5, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	96(%rdx), %xmm0
+	vpcmpeqb	96(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r8d
+	movl	%r8d, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$6, %rsi
+	orq 	%rsi, %rdi
+	vmovdqu	112(%rdx), %xmm0
+	vpcmpeqb	112(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$7, %rsi
+	orq 	%rsi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
-	andq	%rax, %rdx
+	andq	%rax, %rdi
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1:
 	lfence
 	movq	$0, %r9
-	movq	%rdx, %r11
-	cmpq	$8, %r11
+	cmpq	$8, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16
-	movq	$8, %r11
+	movq	$8, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16:
-	movq	%r10, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r11, 24(%rsp)
+	movq	%r8, 24(%rsp)
 	movq	%rdx, 32(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13:
-	movq	%rax, %r8
-	imulq	%rdx, %r8
-	imulq	$64, %r8, %r9
-	movq	%r9, %r8
-	cmpq	$10208, %r8
+	movq	%rax, %r11
+	imulq	%rdx, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14
-	movq	$10208, %r8
+	movq	$10208, %r11
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r8)
-	movq	$0, 8(%rcx,%r8)
-	movq	$0, 16(%rcx,%r8)
-	movq	$0, 24(%rcx,%r8)
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12:
-	cmpq	%r11, %rax
+	cmpq	%r8, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13
-	imulq	%rdx, %r11
-	movq	%r11, %r8
+	imulq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11
 	movq	$160, %r8
@@ -13039,28 +12982,28 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r11
 	movq	24(%rsp), %rbp
-	movq	32(%rsp), %r10
+	movq	32(%rsp), %rbx
 	lfence
 	movq	$0, %rax
-	movq	%r10, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r8, %rax
+	movq	%rbx, %r8
+	addq	$95, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %rsi
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$10272, %r8
-	movq	%rbp, %rsi
-	cmpq	$1280, %rdx
+	addq	$10272, %r11
+	movq	%rbp, %rdx
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1
@@ -13068,14 +13011,14 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2:
-	movq	$0, %r11
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
 	cmpq	$4, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
-	leaq	-4(%rbp), %r11
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$5:
@@ -13084,40 +13027,41 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1:
-	cmpq	$4, %r11
+	movq	%r8, %rdx
+	cmpq	$4, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14
-	movq	$4, %r11
+	movq	$4, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14:
-	movq	%rdx, %rsi
-	cmpq	$1280, %rsi
+	movq	%rsi, %r8
+	cmpq	$1280, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13
-	movq	$1280, %rsi
+	movq	$1280, %r8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13:
-	movq	%r10, %r12
+	movq	%rbx, %r12
 	cmpq	$1232, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12
 	movq	$1232, %r12
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
-	movq	%r11, %rdi
-	imulq	%rsi, %rdi
+	movq	%rdx, %rdi
+	imulq	%r8, %rdi
 	vpbroadcastq	glob_data + 72(%rip), %ymm2
 	movq	%rdi, %r9
 	vbroadcasti128	(%rax,%r9), %ymm0
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vbroadcasti128	(%rax,%r9), %ymm1
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpcklqdq	%ymm1, %ymm0, %ymm6
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 64(%rip), %ymm1
-	vpand	%ymm1, %ymm7, %ymm7
+	vpand	%ymm1, %ymm6, %ymm6
 	vpbroadcastq	glob_data + 56(%rip), %ymm1
 	vpand	%ymm1, %ymm14, %ymm14
 	vpxor	%ymm0, %ymm0, %ymm0
-	vpand	%ymm2, %ymm7, %ymm1
-	vpsrlq	$26, %ymm7, %ymm3
+	vpand	%ymm2, %ymm6, %ymm1
+	vpsrlq	$26, %ymm6, %ymm3
 	vpsllq	$12, %ymm14, %ymm4
 	vpand	%ymm2, %ymm4, %ymm4
 	vpsrlq	$14, %ymm14, %ymm5
@@ -13139,27 +13083,27 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
 	vmovdqu	%ymm5, 128(%rsp)
 	vmovdqu	%ymm0, 160(%rsp)
 	vpsllq	$2, %ymm3, %ymm1
-	vpaddq	%ymm3, %ymm1, %ymm3
-	vpsllq	$2, %ymm4, %ymm1
-	vpaddq	%ymm4, %ymm1, %ymm4
-	vpsllq	$2, %ymm5, %ymm1
-	vpaddq	%ymm5, %ymm1, %ymm5
-	vpsllq	$2, %ymm0, %ymm1
-	vpaddq	%ymm0, %ymm1, %ymm0
-	vmovdqu	%ymm3, 192(%rsp)
-	vmovdqu	%ymm4, 224(%rsp)
-	vmovdqu	%ymm5, 256(%rsp)
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsllq	$2, %ymm4, %ymm3
+	vpaddq	%ymm4, %ymm3, %ymm3
+	vpsllq	$2, %ymm5, %ymm4
+	vpaddq	%ymm5, %ymm4, %ymm4
+	vpsllq	$2, %ymm0, %ymm5
+	vpaddq	%ymm0, %ymm5, %ymm0
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm3, 224(%rsp)
+	vmovdqu	%ymm4, 256(%rsp)
 	vmovdqu	%ymm0, 288(%rsp)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vpxor	%ymm3, %ymm3, %ymm3
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %rbx
+	movq	$0, %r10
 	movq	%r12, %r9
 	cmpq	$0, %r9
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10
-	movq	$77, %rbx
+	movq	$77, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10:
 	decq	%r9
@@ -13169,21 +13113,21 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11:
 	subq	%r9, %r12
 	addq	%rdi, %r9
 	movq	%r9, %r13
-	vbroadcasti128	(%r8,%r13), %ymm6
-	addq	%rsi, %r13
-	vbroadcasti128	(%r8,%r13), %ymm7
-	addq	%rsi, %r13
-	vinserti128	$1, (%r8,%r13), %ymm6, %ymm6
-	addq	%rsi, %r13
-	vinserti128	$1, (%r8,%r13), %ymm7, %ymm8
-	vpunpcklqdq	%ymm8, %ymm6, %ymm7
-	vpunpckhqdq	%ymm8, %ymm6, %ymm14
-	vpxor	%ymm6, %ymm6, %ymm6
+	vbroadcasti128	(%r11,%r13), %ymm6
+	addq	%r8, %r13
+	vbroadcasti128	(%r11,%r13), %ymm7
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm6, %ymm8
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm8, %ymm6
+	vpunpckhqdq	%ymm7, %ymm8, %ymm14
+	vpxor	%ymm7, %ymm7, %ymm7
 	cmpq	$8, %r12
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6
 	cmpq	$16, %r12
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	vpbroadcastq	glob_data + 40(%rip), %ymm7
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
 	addq	$-8, %r12
@@ -13204,53 +13148,53 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6:
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
-	vpand	%ymm8, %ymm7, %ymm7
-	vpaddq	%ymm9, %ymm7, %ymm7
+	vpand	%ymm8, %ymm6, %ymm6
+	vpaddq	%ymm9, %ymm6, %ymm6
 	vpxor	%ymm14, %ymm14, %ymm14
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7:
-	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm6, 320(%rsp)
 	vmovdqu	%ymm14, 352(%rsp)
-	vmovdqu	%ymm6, 384(%rsp)
-	vpbroadcastq	glob_data + 40(%rip), %ymm6
-	movq	%rdi, %r12
+	vmovdqu	%ymm7, 384(%rsp)
+	vpbroadcastq	glob_data + 40(%rip), %ymm7
+	movq	%rdi, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3:
-	movq	%r12, %r13
-	cmpq	%r9, %r13
+	movq	%r13, %r12
+	cmpq	%r9, %r12
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r8,%r13), %ymm7
-	addq	%rsi, %r13
-	vbroadcasti128	(%r8,%r13), %ymm8
-	addq	%rsi, %r13
-	vinserti128	$1, (%r8,%r13), %ymm7, %ymm9
-	addq	%rsi, %r13
-	vinserti128	$1, (%r8,%r13), %ymm8, %ymm8
-	vpunpcklqdq	%ymm8, %ymm9, %ymm7
+	vbroadcasti128	(%r11,%r12), %ymm6
+	addq	%r8, %r12
+	vbroadcasti128	(%r11,%r12), %ymm8
+	addq	%r8, %r12
+	vinserti128	$1, (%r11,%r12), %ymm6, %ymm9
+	addq	%r8, %r12
+	vinserti128	$1, (%r11,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm6
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%rbx
+	incq	%r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4:
-	vmovdqu	320(%rsp), %ymm7
+	vmovdqu	320(%rsp), %ymm6
 	vmovdqu	352(%rsp), %ymm14
-	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %rbx
+	vmovdqu	384(%rsp), %ymm7
+	movq	$77, %r10
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
-	vpand	%ymm2, %ymm7, %ymm8
-	vpsrlq	$26, %ymm7, %ymm7
+	vpand	%ymm2, %ymm6, %ymm8
+	vpsrlq	$26, %ymm6, %ymm6
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
-	vmovdqu	%ymm6, %ymm11
+	vmovdqu	%ymm7, %ymm11
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
 	vpaddq	%ymm10, %ymm0, %ymm0
 	vpaddq	%ymm11, %ymm5, %ymm5
-	vpsrlq	$26, %ymm1, %ymm7
+	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm8
-	vpand	%ymm2, %ymm3, %ymm7
+	vpand	%ymm2, %ymm3, %ymm6
 	vpaddq	%ymm8, %ymm4, %ymm4
 	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm2, %ymm4, %ymm8
@@ -13260,37 +13204,37 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm3, %ymm5, %ymm0
 	vpsrlq	$26, %ymm0, %ymm3
 	vpand	%ymm2, %ymm0, %ymm5
-	vpsllq	$2, %ymm3, %ymm0
-	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsllq	$2, %ymm3, %ymm4
+	vpaddq	%ymm3, %ymm4, %ymm0
 	vpaddq	%ymm0, %ymm1, %ymm10
-	vpmuludq	288(%rsp), %ymm7, %ymm15
-	vpmuludq	256(%rsp), %ymm8, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	224(%rsp), %ymm9, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	192(%rsp), %ymm5, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	32(%rsp), %ymm10, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm1
-	vpmuludq	32(%rsp), %ymm7, %ymm15
-	vpmuludq	288(%rsp), %ymm8, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	256(%rsp), %ymm9, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	224(%rsp), %ymm5, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	64(%rsp), %ymm10, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm3
-	vpmuludq	64(%rsp), %ymm7, %ymm15
-	vpmuludq	32(%rsp), %ymm8, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	288(%rsp), %ymm9, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	256(%rsp), %ymm5, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	96(%rsp), %ymm10, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm4
-	vpmuludq	96(%rsp), %ymm7, %ymm15
+	vpmuludq	288(%rsp), %ymm6, %ymm15
+	vpmuludq	256(%rsp), %ymm8, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm1
+	vpmuludq	32(%rsp), %ymm6, %ymm15
+	vpmuludq	288(%rsp), %ymm8, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm3
+	vpmuludq	64(%rsp), %ymm6, %ymm15
+	vpmuludq	32(%rsp), %ymm8, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm4
+	vpmuludq	96(%rsp), %ymm6, %ymm15
 	vpmuludq	64(%rsp), %ymm8, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm9, %ymm0
@@ -13299,18 +13243,18 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	128(%rsp), %ymm10, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm0
-	vpmuludq	128(%rsp), %ymm7, %ymm15
-	vpmuludq	96(%rsp), %ymm8, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm15
-	vpmuludq	64(%rsp), %ymm9, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm15
-	vpmuludq	32(%rsp), %ymm5, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm15
-	vpmuludq	160(%rsp), %ymm10, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm5
-	addq	$16, %r12
+	vpmuludq	128(%rsp), %ymm6, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm5, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm5
+	addq	$16, %r13
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
-	cmpq	$77, %rbx
+	cmpq	$77, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13345,53 +13289,53 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
 	vpaddq	%ymm6, %ymm1, %ymm1
 	leaq	16(%rdi), %r9
 	vbroadcasti128	(%rax,%r9), %ymm6
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vbroadcasti128	(%rax,%r9), %ymm7
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
-	vpxor	%ymm6, %ymm6, %ymm6
+	vpxor	%ymm7, %ymm7, %ymm7
 	vpand	%ymm2, %ymm9, %ymm8
-	vpsrlq	$26, %ymm9, %ymm7
+	vpsrlq	$26, %ymm9, %ymm6
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
-	vpaddq	%ymm9, %ymm4, %ymm4
-	vpaddq	%ymm10, %ymm0, %ymm7
-	vpaddq	%ymm6, %ymm5, %ymm0
-	vpsrlq	$26, %ymm1, %ymm6
-	vpand	%ymm2, %ymm1, %ymm1
 	vpaddq	%ymm6, %ymm3, %ymm3
-	vpsrlq	$26, %ymm3, %ymm6
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm6
+	vpaddq	%ymm7, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm8
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm8, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
 	vpand	%ymm2, %ymm3, %ymm3
-	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm6
-	vpand	%ymm2, %ymm4, %ymm8
-	vpaddq	%ymm6, %ymm7, %ymm5
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm8
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm8, %ymm6, %ymm5
 	vpsrlq	$26, %ymm5, %ymm6
 	vpand	%ymm2, %ymm5, %ymm9
 	vpaddq	%ymm6, %ymm0, %ymm0
 	vpsllq	$26, %ymm3, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm7
-	vpsllq	$52, %ymm8, %ymm2
-	vpaddq	%ymm2, %ymm7, %ymm7
-	vpsrlq	$12, %ymm8, %ymm14
+	vpaddq	%ymm2, %ymm1, %ymm6
+	vpsllq	$52, %ymm4, %ymm2
+	vpaddq	%ymm2, %ymm6, %ymm6
+	vpsrlq	$12, %ymm4, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm7, %ymm0
-	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %r11, %r9
-	vmovdqu	%xmm0, (%rcx,%r9)
-	vmovdqu	%xmm1, 16(%rcx,%r9)
-	vextracti128	$1, %ymm0, 32(%rcx,%r9)
-	vextracti128	$1, %ymm1, 48(%rcx,%r9)
+	vpunpcklqdq	%ymm14, %ymm6, %ymm0
+	vpunpckhqdq	%ymm14, %ymm6, %ymm1
+	imulq	$16, %rdx, %rdx
+	vmovdqu	%xmm0, (%rcx,%rdx)
+	vmovdqu	%xmm1, 16(%rcx,%rdx)
+	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
+	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13420,7 +13364,7 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r10, %rcx
+	movq	%r8, %rcx
 	shrq	$3, %rcx
 	movq	%rcx, %r9
 	cmpq	$159, %r9
@@ -13428,60 +13372,60 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	movq	$159, %r9
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13:
 	movq	$0, %r11
-	movq	$0, %r8
+	movq	$0, %rsi
 	vpbroadcastq	(%rax,%r9,8), %ymm6
-	vpbroadcastq	1280(%rax,%r9,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r9,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r9,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm6, %ymm6
-	movq	%r10, %rcx
+	vpbroadcastq	1280(%rax,%r9,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r9,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r9,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	movq	%r8, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r10
+	movq	$1, %r8
+	shlq	%cl, %r8
+	decq	%r8
+	movq	$31, %r10
 	shlq	%cl, %r10
-	decq	%r10
-	movq	$31, %rdi
-	shlq	%cl, %rdi
-	vmovq	%r10, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
+	vmovq	%r8, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%rdi, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
+	vmovq	%r10, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r8, %rcx
+	imulq	$32, %rsi, %rcx
 	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rdi
-	vmovq	%rdi, %xmm7
-	vpbroadcastq	%xmm7, %ymm6
+	movq	$-9223372036854775808, %rsi
+	vmovq	%rsi, %xmm6
+	vpbroadcastq	%xmm6, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r8
+	movq	$17, %rsi
 	movq	$160, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11:
 	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm6, %ymm6
-	incq	%r8
+	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	incq	%rsi
 	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r8
+	cmpq	$17, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 80(%rip), %rcx
-	movq	$0, %rdi
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13523,8 +13467,8 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpxor	%ymm1, %ymm7, %ymm1
 	vpsrlq	$63, %ymm4, %ymm14
 	vpsllq	$1, %ymm4, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm2, %ymm7, %ymm2
+	vpor	%ymm14, %ymm7, %ymm4
+	vpxor	%ymm2, %ymm4, %ymm2
 	vpsrlq	$63, %ymm0, %ymm14
 	vpsllq	$1, %ymm0, %ymm7
 	vpor	%ymm14, %ymm7, %ymm0
@@ -13579,8 +13523,8 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
-	vmovdqu	%ymm3, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm7
+	vmovdqu	%ymm7, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -13646,12 +13590,12 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpsllq	$56, %ymm1, %ymm5
 	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
-	vpxor	832(%rsp), %ymm0, %ymm1
-	vpsrlq	$50, %ymm1, %ymm14
-	vpsllq	$14, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm1
-	vmovdqu	%ymm1, 992(%rsp)
-	vpbroadcastq	(%rcx,%rdi,8), %ymm0
+	vpxor	832(%rsp), %ymm0, %ymm0
+	vpsrlq	$50, %ymm0, %ymm14
+	vpsllq	$14, %ymm0, %ymm5
+	vpor	%ymm14, %ymm5, %ymm0
+	vmovdqu	%ymm0, 992(%rsp)
+	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13659,182 +13603,182 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	992(%rsp), %ymm5
 	vpandn	%ymm3, %ymm2, %ymm6
 	vpxor	%ymm1, %ymm6, %ymm6
-	vpxor	%ymm0, %ymm6, %ymm6
-	vmovdqu	%ymm6, 64(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 96(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 128(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 160(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 192(%rsp)
+	vpxor	%ymm0, %ymm6, %ymm0
+	vmovdqu	%ymm0, 64(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rsp)
 	vmovdqu	1024(%rsp), %ymm1
 	vmovdqu	1056(%rsp), %ymm2
 	vmovdqu	1088(%rsp), %ymm3
 	vmovdqu	1120(%rsp), %ymm4
 	vmovdqu	1152(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 224(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 256(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 288(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 320(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 352(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rsp)
 	vmovdqu	1184(%rsp), %ymm1
 	vmovdqu	1216(%rsp), %ymm2
 	vmovdqu	1248(%rsp), %ymm3
 	vmovdqu	1280(%rsp), %ymm4
 	vmovdqu	1312(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 384(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 416(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 448(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 480(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 512(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 512(%rsp)
 	vmovdqu	1344(%rsp), %ymm1
 	vmovdqu	1376(%rsp), %ymm2
 	vmovdqu	1408(%rsp), %ymm3
 	vmovdqu	1440(%rsp), %ymm4
 	vmovdqu	1472(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 544(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 608(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 640(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 672(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 672(%rsp)
 	vmovdqu	1504(%rsp), %ymm1
 	vmovdqu	1536(%rsp), %ymm2
 	vmovdqu	1568(%rsp), %ymm3
 	vmovdqu	1600(%rsp), %ymm4
 	vmovdqu	1632(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 704(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 736(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 768(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 800(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 832(%rsp)
-	incq	%rdi
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 832(%rsp)
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %rdi
+	cmpq	$24, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10
-	movq	$0, %r8
+	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$8:
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6:
 	cmpq	$160, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7
-	cmpq	$0, %rdx
+	cmpq	$0, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %rdi
-	movq	%rdi, (%rsi)
-	movq	96(%rsp), %rdi
-	movq	%rdi, 8(%rsi)
-	movq	128(%rsp), %rdi
-	movq	%rdi, 16(%rsi)
-	movq	160(%rsp), %rdi
-	movq	%rdi, 24(%rsi)
+	movq	64(%rsp), %r10
+	movq	%r10, (%rdx)
+	movq	96(%rsp), %r10
+	movq	%r10, 8(%rdx)
+	movq	128(%rsp), %r10
+	movq	%r10, 16(%rdx)
+	movq	160(%rsp), %r10
+	movq	%r10, 24(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5:
-	cmpq	$1, %rdx
+	cmpq	$1, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %rdi
-	movq	%rdi, 32(%rsi)
-	movq	104(%rsp), %rdi
-	movq	%rdi, 40(%rsi)
-	movq	136(%rsp), %rdi
-	movq	%rdi, 48(%rsi)
-	movq	168(%rsp), %rdi
-	movq	%rdi, 56(%rsi)
+	movq	72(%rsp), %r10
+	movq	%r10, 32(%rdx)
+	movq	104(%rsp), %r10
+	movq	%r10, 40(%rdx)
+	movq	136(%rsp), %r10
+	movq	%r10, 48(%rdx)
+	movq	168(%rsp), %r10
+	movq	%r10, 56(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4:
-	cmpq	$2, %rdx
+	cmpq	$2, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %rdi
-	movq	%rdi, 64(%rsi)
-	movq	112(%rsp), %rdi
-	movq	%rdi, 72(%rsi)
-	movq	144(%rsp), %rdi
-	movq	%rdi, 80(%rsi)
-	movq	176(%rsp), %rdi
-	movq	%rdi, 88(%rsi)
+	movq	80(%rsp), %r10
+	movq	%r10, 64(%rdx)
+	movq	112(%rsp), %r10
+	movq	%r10, 72(%rdx)
+	movq	144(%rsp), %r10
+	movq	%r10, 80(%rdx)
+	movq	176(%rsp), %r10
+	movq	%r10, 88(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3:
-	cmpq	$3, %rdx
+	cmpq	$3, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %rdi
-	movq	%rdi, 96(%rsi)
-	movq	120(%rsp), %rdi
-	movq	%rdi, 104(%rsi)
-	movq	152(%rsp), %rdi
-	movq	%rdi, 112(%rsi)
-	movq	184(%rsp), %rdi
-	movq	%rdi, 120(%rsi)
+	movq	88(%rsp), %r10
+	movq	%r10, 96(%rdx)
+	movq	120(%rsp), %r10
+	movq	%r10, 104(%rdx)
+	movq	152(%rsp), %r10
+	movq	%r10, 112(%rdx)
+	movq	184(%rsp), %r10
+	movq	%r10, 120(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1:
-	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	%ymm1, 96(%rsp)
-	vmovdqu	%ymm1, 128(%rsp)
-	vmovdqu	%ymm1, 160(%rsp)
-	vmovdqu	%ymm1, 192(%rsp)
-	vmovdqu	%ymm1, 224(%rsp)
-	vmovdqu	%ymm1, 256(%rsp)
-	vmovdqu	%ymm1, 288(%rsp)
-	vmovdqu	%ymm1, 320(%rsp)
-	vmovdqu	%ymm1, 352(%rsp)
-	vmovdqu	%ymm1, 384(%rsp)
-	vmovdqu	%ymm1, 416(%rsp)
-	vmovdqu	%ymm1, 448(%rsp)
-	vmovdqu	%ymm1, 480(%rsp)
-	vmovdqu	%ymm1, 512(%rsp)
-	vmovdqu	%ymm1, 544(%rsp)
-	vmovdqu	%ymm1, 576(%rsp)
-	vmovdqu	%ymm1, 608(%rsp)
-	vmovdqu	%ymm1, 640(%rsp)
-	vmovdqu	%ymm1, 672(%rsp)
-	vmovdqu	%ymm1, 704(%rsp)
-	vmovdqu	%ymm1, 736(%rsp)
-	vmovdqu	%ymm1, 768(%rsp)
-	vmovdqu	%ymm1, 800(%rsp)
-	vmovdqu	%ymm1, 832(%rsp)
-	vmovdqu	%ymm1, 864(%rsp)
-	vmovdqu	%ymm1, 896(%rsp)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rsp)
+	vmovdqu	%ymm0, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vmovdqu	%ymm0, 192(%rsp)
+	vmovdqu	%ymm0, 224(%rsp)
+	vmovdqu	%ymm0, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vmovdqu	%ymm0, 320(%rsp)
+	vmovdqu	%ymm0, 352(%rsp)
+	vmovdqu	%ymm0, 384(%rsp)
+	vmovdqu	%ymm0, 416(%rsp)
+	vmovdqu	%ymm0, 448(%rsp)
+	vmovdqu	%ymm0, 480(%rsp)
+	vmovdqu	%ymm0, 512(%rsp)
+	vmovdqu	%ymm0, 544(%rsp)
+	vmovdqu	%ymm0, 576(%rsp)
+	vmovdqu	%ymm0, 608(%rsp)
+	vmovdqu	%ymm0, 640(%rsp)
+	vmovdqu	%ymm0, 672(%rsp)
+	vmovdqu	%ymm0, 704(%rsp)
+	vmovdqu	%ymm0, 736(%rsp)
+	vmovdqu	%ymm0, 768(%rsp)
+	vmovdqu	%ymm0, 800(%rsp)
+	vmovdqu	%ymm0, 832(%rsp)
+	vmovdqu	%ymm0, 864(%rsp)
+	vmovdqu	%ymm0, 896(%rsp)
 	leaq	96(%rsp), %r9
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1
@@ -13929,54 +13873,54 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3:
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
 	imulq	$512, %r9, %r11
-	vmovdqu	416(%rsp), %ymm1
-	vpxor	(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, (%rax,%r11)
-	vmovdqu	448(%rsp), %ymm1
-	vpxor	32(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 32(%rax,%r11)
-	vmovdqu	480(%rsp), %ymm1
-	vpxor	64(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 64(%rax,%r11)
-	vmovdqu	512(%rsp), %ymm1
-	vpxor	96(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 96(%rax,%r11)
-	vmovdqu	544(%rsp), %ymm1
-	vpxor	128(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 128(%rax,%r11)
-	vmovdqu	576(%rsp), %ymm1
-	vpxor	160(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 160(%rax,%r11)
-	vmovdqu	608(%rsp), %ymm1
-	vpxor	192(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 192(%rax,%r11)
-	vmovdqu	640(%rsp), %ymm1
-	vpxor	224(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 224(%rax,%r11)
-	vmovdqu	672(%rsp), %ymm1
-	vpxor	256(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 256(%rax,%r11)
-	vmovdqu	704(%rsp), %ymm1
-	vpxor	288(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 288(%rax,%r11)
-	vmovdqu	736(%rsp), %ymm1
-	vpxor	320(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 320(%rax,%r11)
-	vmovdqu	768(%rsp), %ymm1
-	vpxor	352(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 352(%rax,%r11)
-	vmovdqu	800(%rsp), %ymm1
-	vpxor	384(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 384(%rax,%r11)
-	vmovdqu	832(%rsp), %ymm1
-	vpxor	416(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 416(%rax,%r11)
-	vmovdqu	864(%rsp), %ymm1
-	vpxor	448(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 448(%rax,%r11)
-	vmovdqu	896(%rsp), %ymm1
-	vpxor	480(%rcx,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 480(%rax,%r11)
+	vmovdqu	416(%rsp), %ymm0
+	vpxor	(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%rax,%r11)
+	vmovdqu	448(%rsp), %ymm0
+	vpxor	32(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r11)
+	vmovdqu	480(%rsp), %ymm0
+	vpxor	64(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r11)
+	vmovdqu	512(%rsp), %ymm0
+	vpxor	96(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r11)
+	vmovdqu	544(%rsp), %ymm0
+	vpxor	128(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rax,%r11)
+	vmovdqu	576(%rsp), %ymm0
+	vpxor	160(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rax,%r11)
+	vmovdqu	608(%rsp), %ymm0
+	vpxor	192(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rax,%r11)
+	vmovdqu	640(%rsp), %ymm0
+	vpxor	224(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rax,%r11)
+	vmovdqu	672(%rsp), %ymm0
+	vpxor	256(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rax,%r11)
+	vmovdqu	704(%rsp), %ymm0
+	vpxor	288(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rax,%r11)
+	vmovdqu	736(%rsp), %ymm0
+	vpxor	320(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rax,%r11)
+	vmovdqu	768(%rsp), %ymm0
+	vpxor	352(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rax,%r11)
+	vmovdqu	800(%rsp), %ymm0
+	vpxor	384(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rax,%r11)
+	vmovdqu	832(%rsp), %ymm0
+	vpxor	416(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rax,%r11)
+	vmovdqu	864(%rsp), %ymm0
+	vpxor	448(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rax,%r11)
+	vmovdqu	896(%rsp), %ymm0
+	vpxor	480(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rax,%r11)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$2:
 	cmpq	%rsi, %r9
@@ -14009,11 +13953,11 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1:
 	vmovdqu	%ymm2, 480(%rsp)
 	vpermd	256(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 256(%rsp)
+	vpermd	288(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
-	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	%ymm1, 320(%rsp)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rsp)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
@@ -14116,14 +14060,14 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 272(%rip), %ymm1
-	vmovdqu	%ymm1, 32(%rsp)
-	vpbroadcastd	glob_data + 276(%rip), %ymm1
-	vmovdqu	%ymm1, 192(%rsp)
-	vpbroadcastd	glob_data + 280(%rip), %ymm1
-	vmovdqu	%ymm1, 352(%rsp)
-	vpbroadcastd	glob_data + 284(%rip), %ymm1
-	vmovdqu	%ymm1, 512(%rsp)
+	vpbroadcastd	glob_data + 272(%rip), %ymm0
+	vmovdqu	%ymm0, 32(%rsp)
+	vpbroadcastd	glob_data + 276(%rip), %ymm0
+	vmovdqu	%ymm0, 192(%rsp)
+	vpbroadcastd	glob_data + 280(%rip), %ymm0
+	vmovdqu	%ymm0, 352(%rsp)
+	vpbroadcastd	glob_data + 284(%rip), %ymm0
+	vmovdqu	%ymm0, 512(%rsp)
 	vmovdqu	(%rsi), %ymm1
 	vmovdqu	32(%rsi), %ymm2
 	vmovdqu	64(%rsi), %ymm3
@@ -14204,400 +14148,399 @@ Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
 	leaq	32(%rsp), %rbx
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$2:
-	vmovdqu	544(%rsp), %ymm1
-	vmovdqu	%ymm1, (%r9)
-	vmovdqu	704(%rsp), %ymm1
-	vmovdqu	%ymm1, 32(%r9)
-	vmovdqu	864(%rsp), %ymm1
-	vmovdqu	%ymm1, 64(%r9)
-	vmovdqu	1024(%rsp), %ymm1
-	vmovdqu	%ymm1, 96(%r9)
-	vmovdqu	736(%rsp), %ymm1
-	vmovdqu	%ymm1, 128(%r9)
-	vmovdqu	768(%rsp), %ymm1
-	vmovdqu	%ymm1, 160(%r9)
-	vmovdqu	800(%rsp), %ymm1
-	vmovdqu	%ymm1, 192(%r9)
-	vmovdqu	832(%rsp), %ymm1
-	vmovdqu	%ymm1, 224(%r9)
+	vmovdqu	544(%rsp), %ymm0
+	vmovdqu	%ymm0, (%r9)
+	vmovdqu	704(%rsp), %ymm0
+	vmovdqu	%ymm0, 32(%r9)
+	vmovdqu	864(%rsp), %ymm0
+	vmovdqu	%ymm0, 64(%r9)
+	vmovdqu	1024(%rsp), %ymm0
+	vmovdqu	%ymm0, 96(%r9)
+	vmovdqu	736(%rsp), %ymm0
+	vmovdqu	%ymm0, 128(%r9)
+	vmovdqu	768(%rsp), %ymm0
+	vmovdqu	%ymm0, 160(%r9)
+	vmovdqu	800(%rsp), %ymm0
+	vmovdqu	%ymm0, 192(%r9)
+	vmovdqu	832(%rsp), %ymm0
+	vmovdqu	%ymm0, 224(%r9)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm9
-	vmovdqu	%ymm9, 320(%r11)
-	vmovdqu	480(%rbx), %ymm10
-	vmovdqu	%ymm10, 480(%r11)
-	vmovdqu	(%rbx), %ymm10
-	vmovdqu	32(%rbx), %ymm4
-	vmovdqu	64(%rbx), %ymm6
-	vmovdqu	96(%rbx), %ymm5
-	vmovdqu	128(%rbx), %ymm2
-	vmovdqu	160(%rbx), %ymm9
-	vmovdqu	192(%rbx), %ymm8
-	vmovdqu	224(%rbx), %ymm7
-	vmovdqu	256(%rbx), %ymm11
-	vmovdqu	288(%rbx), %ymm3
-	vmovdqu	352(%rbx), %ymm0
-	vmovdqu	384(%rbx), %ymm1
-	vmovdqu	416(%rbx), %ymm12
-	vmovdqu	448(%rbx), %ymm13
+	vmovdqu	320(%rbx), %ymm12
+	vmovdqu	%ymm12, 320(%r11)
+	vmovdqu	480(%rbx), %ymm13
+	vmovdqu	%ymm13, 480(%r11)
+	vmovdqu	(%rbx), %ymm12
+	vmovdqu	32(%rbx), %ymm10
+	vmovdqu	64(%rbx), %ymm0
+	vmovdqu	96(%rbx), %ymm11
+	vmovdqu	128(%rbx), %ymm8
+	vmovdqu	160(%rbx), %ymm13
+	vmovdqu	192(%rbx), %ymm1
+	vmovdqu	224(%rbx), %ymm2
+	vmovdqu	256(%rbx), %ymm3
+	vmovdqu	288(%rbx), %ymm9
+	vmovdqu	352(%rbx), %ymm4
+	vmovdqu	384(%rbx), %ymm5
+	vmovdqu	416(%rbx), %ymm6
+	vmovdqu	448(%rbx), %ymm7
 	movq	$0, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm1, %ymm10, %ymm15
+	vpaddd	%ymm5, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm9, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm10, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm10, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm9, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm11, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm14
-	vmovdqu	%ymm10, (%r11)
-	vmovdqu	320(%r11), %ymm9
-	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm0, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm13, %ymm15
+	vpaddd	%ymm13, %ymm9, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm5, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm13, %ymm6, %ymm15
+	vpaddd	%ymm8, %ymm3, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm7, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm6, %ymm8, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm9, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm10, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
+	vpaddd	%ymm3, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm0, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm6, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	320(%r11), %ymm12
+	vmovdqu	%ymm13, 160(%r11)
+	vmovdqu	480(%r11), %ymm13
 	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm12, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm7, %ymm0, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm11, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm3, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm13, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm14
-	vmovdqu	%ymm9, 320(%r11)
-	vmovdqu	(%r11), %ymm10
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm9
-	vpaddd	%ymm5, %ymm10, %ymm15
+	vpaddd	%ymm9, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm9, %ymm15
+	vpaddd	%ymm7, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm4, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm12, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm13, %ymm5, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm9, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm6, %ymm15
+	vpaddd	%ymm4, %ymm3, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm7, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm6, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm7, %ymm2, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm5, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vmovdqu	%ymm12, 320(%r11)
+	vmovdqu	(%r11), %ymm12
+	vmovdqu	%ymm13, 480(%r11)
+	vmovdqu	160(%r11), %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm8, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm10, (%r11)
-	vmovdqu	%ymm4, 32(%r11)
-	vmovdqu	%ymm6, 64(%r11)
-	vmovdqu	%ymm5, 96(%r11)
-	vmovdqu	%ymm2, 128(%r11)
-	vmovdqu	%ymm9, 160(%r11)
-	vmovdqu	%ymm8, 192(%r11)
-	vmovdqu	%ymm7, 224(%r11)
-	vmovdqu	%ymm11, 256(%r11)
-	vmovdqu	%ymm3, 288(%r11)
-	vmovdqu	%ymm0, 352(%r11)
-	vmovdqu	%ymm1, 384(%r11)
-	vmovdqu	%ymm12, 416(%r11)
-	vmovdqu	%ymm13, 448(%r11)
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	%ymm10, 32(%r11)
+	vmovdqu	%ymm0, 64(%r11)
+	vmovdqu	%ymm11, 96(%r11)
+	vmovdqu	%ymm8, 128(%r11)
+	vmovdqu	%ymm13, 160(%r11)
+	vmovdqu	%ymm1, 192(%r11)
+	vmovdqu	%ymm2, 224(%r11)
+	vmovdqu	%ymm3, 256(%r11)
+	vmovdqu	%ymm9, 288(%r11)
+	vmovdqu	%ymm4, 352(%r11)
+	vmovdqu	%ymm5, 384(%r11)
+	vmovdqu	%ymm6, 416(%r11)
+	vmovdqu	%ymm7, 448(%r11)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1:
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	%rax, 8(%rsp)
-	movq	%r8, 16(%rsp)
+	movq	%r11, 16(%rsp)
 	movq	%rbp, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%r10, 40(%rsp)
+	movq	%rsi, 32(%rsp)
+	movq	%rbx, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3:
-	movq	%rsi, %rdi
-	imulq	%rdx, %rdi
-	movq	%rsi, 48(%rsp)
+	movq	%rdx, %rdi
+	imulq	%rsi, %rdi
+	movq	%rdx, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%rdi, %rcx
-	cmpq	$10208, %rcx
+	cmpq	$10208, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %rdi
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r12
-	andq	(%rax,%rcx), %r12
-	movq	$1152921487695413244, %r14
-	andq	8(%rax,%rcx), %r14
-	movq	%r14, %rbp
-	shrq	$2, %rbp
-	addq	%r14, %rbp
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	movq	$1152921487695413247, %r13
+	andq	(%rax,%rdi), %r13
+	movq	$1152921487695413244, %rsi
+	andq	8(%rax,%rdi), %rsi
+	movq	%rsi, %r12
+	shrq	$2, %r12
+	addq	%rsi, %r12
+	movq	16(%rax,%rdi), %rcx
+	movq	24(%rax,%rdi), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %rsi
-	movq	$0, %rbx
+	movq	$0, %rbp
+	movq	$0, %r14
 	movq	$0, %rax
-	leaq	(%rcx,%r10), %r13
-	cmpq	$10208, %r13
+	leaq	(%rdi,%rbx), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10
-	movq	$10208, %r13
+	movq	$10208, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rdi), %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9:
-	movq	-16(%r8,%rcx), %rdi
-	movq	-8(%r8,%rcx), %r9
-	addq	%rdi, %rsi
-	adcq	%r9, %rbx
+	movq	-16(%r11,%r8), %rdi
+	movq	-8(%r11,%r8), %r9
+	addq	%rdi, %rbp
+	adcq	%r9, %r14
 	adcq	$1, %rax
 	movq	%rax, %rdi
-	imulq	%rbp, %rdi
-	movq	%rax, %r11
-	imulq	%r12, %r11
-	movq	%r12, %rax
-	mulq	%rsi
+	imulq	%r12, %rdi
+	movq	%rax, %r10
+	imulq	%r13, %r10
+	movq	%r13, %rax
+	mulq	%rbp
 	movq	%rax, %r9
 	addq	%rdx, %rdi
-	movq	%rbp, %rax
-	mulq	%rbx
+	movq	%r12, %rax
+	mulq	%r14
 	addq	%rax, %r9
 	adcq	%rdx, %rdi
-	movq	%r14, %rax
-	mulq	%rsi
+	movq	%rsi, %rax
+	mulq	%rbp
 	addq	%rax, %rdi
-	adcq	%rdx, %r11
-	movq	%r12, %rax
-	mulq	%rbx
+	adcq	%rdx, %r10
+	movq	%r13, %rax
+	mulq	%r14
 	addq	%rax, %rdi
-	adcq	%rdx, %r11
-	movq	%r11, %rsi
-	shrq	$2, %rsi
-	leaq	(%rsi,%rsi,4), %rsi
-	movq	%rdi, %rbx
-	movq	%r11, %rax
+	adcq	%rdx, %r10
+	movq	%r10, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%rdi, %r14
+	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%r9, %rsi
-	adcq	$0, %rbx
+	addq	%r9, %rbp
+	adcq	$0, %r14
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8:
-	cmpq	%r13, %rcx
+	cmpq	%rcx, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9
-	andq	$15, %r10
-	cmpq	$0, %r10
+	andq	$15, %rbx
+	cmpq	$0, %rbx
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r8, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r10, %rcx
+	movq	%rbx, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %rdi
 	shlq	%cl, %rdi
-	movq	%rdi, %r9
-	decq	%r9
-	andq	$8, %r10
-	cmpq	$0, %r10
+	movq	%rdi, %r8
+	decq	%r8
+	andq	$8, %rbx
+	cmpq	$0, %rbx
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5
-	movq	(%r8,%rdx), %rcx
-	andq	8(%r8,%rdx), %r9
-	leaq	(%r9,%rdi), %rdi
+	movq	(%r11,%rdx), %r9
+	andq	8(%r11,%rdx), %r8
+	leaq	(%r8,%rdi), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5:
-	andq	(%r8,%rdx), %r9
-	leaq	(%r9,%rdi), %rcx
-	movq	$0, %rdi
+	andq	(%r11,%rdx), %r8
+	leaq	(%r8,%rdi), %r9
+	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6:
-	addq	%rcx, %rsi
-	adcq	%rdi, %rbx
+	addq	%r9, %rbp
+	adcq	%rcx, %r14
 	adcq	$0, %rax
-	movq	%rax, %r9
-	imulq	%rbp, %r9
 	movq	%rax, %rdi
 	imulq	%r12, %rdi
+	movq	%rax, %r10
+	imulq	%r13, %r10
+	movq	%r13, %rax
+	mulq	%rbp
+	movq	%rax, %r9
+	addq	%rdx, %rdi
 	movq	%r12, %rax
-	mulq	%rsi
-	movq	%rax, %rcx
-	addq	%rdx, %r9
-	movq	%rbp, %rax
-	mulq	%rbx
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
-	movq	%r14, %rax
-	mulq	%rsi
+	mulq	%r14
 	addq	%rax, %r9
 	adcq	%rdx, %rdi
-	movq	%r12, %rax
-	mulq	%rbx
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%rdi, %rsi
-	shrq	$2, %rsi
-	leaq	(%rsi,%rsi,4), %rsi
-	movq	%r9, %rbx
-	movq	%rdi, %rax
+	movq	%rsi, %rax
+	mulq	%rbp
+	addq	%rax, %rdi
+	adcq	%rdx, %r10
+	movq	%r13, %rax
+	mulq	%r14
+	addq	%rax, %rdi
+	adcq	%rdx, %r10
+	movq	%r10, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%rdi, %r14
+	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%rcx, %rsi
-	adcq	$0, %rbx
+	addq	%r9, %rbp
+	adcq	$0, %r14
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%rsi, %rdi
-	movq	%rbx, %r9
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%rbp, %rdi
+	movq	%r14, %r10
 	addq	$5, %rdi
-	adcq	$0, %r9
+	adcq	$0, %r10
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rsi, %rdi
+	cmovb	%rbp, %rdi
 	cmpq	$4, %rax
-	cmovb	%rbx, %r9
-	addq	%rdx, %rdi
-	adcq	%rcx, %r9
-	movq	48(%rsp), %rsi
+	cmovb	%r14, %r10
+	addq	%rcx, %rdi
+	adcq	%rdx, %r10
+	movq	48(%rsp), %rdx
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r11
 	movq	24(%rsp), %rbp
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %r10
+	movq	32(%rsp), %rsi
+	movq	40(%rsp), %rbx
 	lfence
-	movq	$0, %r11
-	movq	%rsi, %r11
-	imulq	$2, %r11, %r11
-	movq	%rdi, (%rcx,%r11,8)
-	movq	%r9, 8(%rcx,%r11,8)
-	incq	%rsi
+	movq	$0, %r8
+	movq	%rdx, %r9
+	imulq	$2, %r9, %r9
+	movq	%rdi, (%rcx,%r9,8)
+	movq	%r10, 8(%rcx,%r9,8)
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2:
-	cmpq	%rbp, %rsi
+	cmpq	%rbp, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3
 	ret
 	.data
