@@ -15,6 +15,8 @@ const HALF_BYTES: usize = 64 * STREAM_BLOCKS;
 type Tag = [u8; TAG_BYTES];
 type Kernel = unsafe extern "C" fn(*mut Tag, *mut u8, usize, usize);
 
+// The clearing tests declare every export too, only to take its address.
+#[allow(clashing_extern_declarations)]
 unsafe extern "C" {
     fn mctiny_symmetric_scalar__poly1305(tags: *mut Tag, at: *mut u8, lanes: usize, len: usize);
     fn mctiny_symmetric_avx2__poly1305(tags: *mut Tag, at: *mut u8, lanes: usize, len: usize);
