@@ -34,6 +34,7 @@ pub mod server;
 mod small_file;
 pub mod state;
 pub mod text;
+#[cfg(not(feature = "testing"))]
 mod udp;
 
 #[cfg(feature = "testing")]
@@ -42,6 +43,9 @@ pub mod kem;
 pub mod mlkem;
 #[cfg(feature = "testing")]
 pub mod random;
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+pub mod udp;
 #[cfg(feature = "testing")]
 pub use fingerprint::Fingerprint;
 

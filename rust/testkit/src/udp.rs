@@ -40,6 +40,15 @@ impl Wire {
         self.0.send(datagram).unwrap();
     }
 
+    /// Sends one message, which holds datagrams of `step` bytes and perhaps a shorter last one.
+    #[cfg(target_os = "linux")]
+    pub fn send_run(&self, bytes: &[u8], step: usize) {
+        use mctiny::udp::{control::set_option, offload::SEGMENT};
+        set_option(&self.0, SEGMENT, step as _).unwrap();
+        self.send(bytes);
+        set_option(&self.0, SEGMENT, 0).unwrap();
+    }
+
     pub fn receive_within(&self, milliseconds: u64) -> Option<Vec<u8>> {
         receive_within(&self.0, Duration::from_millis(milliseconds)).map(|(reply, _)| reply)
     }

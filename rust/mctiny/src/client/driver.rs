@@ -6,9 +6,10 @@ use super::prepare::{KeyPair, prepare};
 use super::sockets::Sockets;
 use super::target::{ServerKey, Target};
 use crate::identity::PublicIdentity;
+use crate::udp::runs::MAX_RUN;
 use crate::{Error, ErrorKind, Params, Result, memory, random};
 use mctiny_core::client::{
-    self, Config, Connection, Event, Failure, LEAST_RENEWAL, Session, Traffic,
+    self, Config, Connection, Event, Failure, LEAST_RENEWAL, Session, Traffic, Transmit,
 };
 use mctiny_core::nonce::Prefix;
 use mctiny_core::session::MessageId;
@@ -259,19 +260,30 @@ impl<T: 'static> Driver<T> {
             }
         }
         self.connection.handle_timeout(now);
-        for _ in 0..BURST {
-            let (mut prefix, now) = (Prefix::default(), self.clock.now());
-            random::fill(&mut prefix).inspect_err(|_| thread::sleep(TICK))?;
-            let Some(next) = self.connection.poll_transmit(now, &prefix) else {
-                let due = self.connection.poll_timeout();
-                return Ok(due.map_or(TICK, |due| TICK.min(due.saturating_sub(now))));
-            };
+        for _ in 0..BURST / MAX_RUN {
+            let mut due = Vec::new();
+            let gathered = self.gather(&mut due);
             // A datagram that cannot be sent is as good as lost.
-            if let Err(cause) = self.sockets.send(next.to, &next.datagram) {
-                self.connection.handle_complaint(next.to, cause);
+            self.sockets.send(&due, |to, cause| self.connection.handle_complaint(to, cause));
+            gathered.inspect_err(|_| thread::sleep(TICK))?;
+            if due.len() < MAX_RUN {
+                let (next, now) = (self.connection.poll_timeout(), self.clock.now());
+                return Ok(next.map_or(TICK, |next| TICK.min(next.saturating_sub(now))));
             }
         }
         Ok(Duration::ZERO)
+    }
+
+    /// Takes the datagrams that may leave together. The time stands still meanwhile, so they are no more
+    /// than the window and the pacer allow at one instant.
+    fn gather(&mut self, due: &mut Vec<Transmit>) -> Result<()> {
+        let (mut prefix, now) = (Prefix::default(), self.clock.now());
+        while due.len() < MAX_RUN {
+            random::fill(&mut prefix)?;
+            let Some(next) = self.connection.poll_transmit(now, &prefix) else { break };
+            due.push(next);
+        }
+        Ok(())
     }
 
     fn wait(&self, others: &[BorrowedFd], wait: Duration) {

@@ -88,10 +88,15 @@ fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
     for call in MAPPINGS {
         rules.insert(call, vec![SeccompRule::new(vec![protection.clone()])?]);
     }
+    let is = |argument, value: c_int| {
+        SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value as u64)
+    };
+    if role == Role::Worker {
+        // It copies a long run of datagrams out of the queue in parts, and can set no other option.
+        let peek_offset = SeccompRule::new(vec![is(1, SOL_SOCKET)?, is(2, SO_PEEK_OFF)?])?;
+        rules.insert(SYS_setsockopt, vec![peek_offset]);
+    }
     if role == Role::Forwarder {
-        let is = |argument, value: c_int| {
-            SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value as u64)
-        };
         let datagrams = |family| SeccompRule::new(vec![is(0, family)?, is(1, SOCK_DGRAM)?]);
         rules.insert(SYS_socket, vec![datagrams(AF_INET)?, datagrams(AF_INET6)?]);
     }

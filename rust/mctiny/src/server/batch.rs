@@ -6,7 +6,7 @@ use super::event::Event;
 use super::forward::Inbox;
 use super::metrics::Counters;
 use super::shared::Context;
-use super::socket::Socket;
+use super::socket::Route;
 use crate::Kind;
 use crate::params::{HASH_BYTES, MESSAGE_ID_BYTES};
 use mctiny_core::server::{self, Filter, Host, Outcome};
@@ -44,8 +44,10 @@ pub struct Batch<'a> {
     pub context: &'a Context<'a>,
     pub application: Application<'a>,
     pub counters: &'a Counters,
-    /// The socket that it came by, and that socket's place among the server's addresses.
-    pub socket: (&'a Socket, usize),
+    /// The place among the server's addresses of the socket that it came by.
+    pub listener: usize,
+    /// One for each of its datagrams.
+    pub routes: &'a [&'a Route],
     pub clock: &'a mut Clock,
     /// The clock is read once, and only if a budget is charged.
     pub now: Option<Duration>,
@@ -63,7 +65,7 @@ impl Host for Batch<'_> {
     }
 
     fn arrival(&mut self, place: usize) -> (Duration, IpAddr) {
-        (*self.now.get_or_insert_with(|| self.clock.read()), self.socket.0.source(place))
+        (*self.now.get_or_insert_with(|| self.clock.read()), self.routes[place].source())
     }
 
     fn prefetch(&self, client: usize) {
@@ -93,7 +95,7 @@ impl Host for Batch<'_> {
                 request.reply(Answer::Message(&reply));
             }
             Application::Forwarder(inbox) => {
-                if inbox.take(request, self.socket.1, self.socket.0.route(place)) {
+                if inbox.take(request, self.listener, *self.routes[place]) {
                     self.counters.count_deferred();
                 }
             }

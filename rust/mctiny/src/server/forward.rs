@@ -271,7 +271,7 @@ impl Forwarder {
         let mut datagram = [0; MAX_DATAGRAM_BYTES];
         let length =
             pending.reply(&mut self.boxes, &mut *context.shared.filter(), answer, &mut datagram);
-        if self.listeners[listener].send_along(route, &datagram[..length]).is_err() {
+        if self.listeners[listener].send_along(&route, &datagram[..length]).is_err() {
             Self::counters(context).count_error();
         }
     }

@@ -35,6 +35,7 @@ mod metrics;
 mod monitor;
 mod options;
 mod ports;
+mod received;
 mod rotation;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]

@@ -1,6 +1,7 @@
-//! Other Unix systems: the interface of `socket.rs`, with batches of one datagram.
+//! Other Unix systems: the interface of `socket/`, with batches of one datagram.
 
-use mctiny_core::server::Datagrams;
+use crate::server::received::Received;
+use crate::udp::runs::Segments;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -10,49 +11,48 @@ pub fn note_destinations(_socket: &UdpSocket, _is_ipv6: bool) -> io::Result<()> 
     Err(io::Error::other("a wildcard address needs Linux"))
 }
 
-pub type Route = Option<SocketAddr>;
+#[derive(Clone, Copy, Default)]
+pub struct Route(Option<SocketAddr>);
 
-pub struct Socket {
-    socket: UdpSocket,
-    source: Route,
+impl Route {
+    pub fn source(&self) -> IpAddr {
+        self.0.map_or(Ipv4Addr::UNSPECIFIED.into(), |source| source.ip())
+    }
 }
+
+pub struct Socket(UdpSocket);
 
 impl AsFd for Socket {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.socket.as_fd()
+        self.0.as_fd()
     }
 }
 
 impl Socket {
     pub fn new(socket: UdpSocket) -> Socket {
-        Socket { socket, source: None }
+        Socket(socket)
     }
 
-    pub fn forget_sources(&mut self) {
-        self.source = None;
+    pub fn coalescing(socket: UdpSocket) -> Socket {
+        Socket::new(socket)
     }
 
-    pub fn route(&self, _index: usize) -> Route {
-        self.source
+    pub fn send_along(&self, route: &Route, reply: &[u8]) -> io::Result<()> {
+        route.0.map_or(Ok(()), |source| self.0.send_to(reply, source).map(drop))
     }
 
-    pub fn send_along(&self, route: Route, reply: &[u8]) -> io::Result<()> {
-        route.map_or(Ok(()), |source| self.socket.send_to(reply, source).map(drop))
+    pub fn receive(&mut self, received: &mut Received<Route>) -> io::Result<bool> {
+        let (length, source) = self.0.recv_from(&mut received.bytes[..received.longest])?;
+        let message = &mut received.messages[0];
+        (message.segments, message.route) = (Segments::new(0..length, None), Route(Some(source)));
+        Ok(true)
     }
 
-    pub fn source(&self, _index: usize) -> IpAddr {
-        self.source.map_or(Ipv4Addr::UNSPECIFIED.into(), |source| source.ip())
-    }
-
-    pub fn receive(&mut self, queries: &mut Datagrams) -> io::Result<usize> {
-        let (length, source) =
-            self.socket.recv_from(queries.buffers().next().unwrap_or_default())?;
-        (queries.lengths[0], self.source) = (length, Some(source));
-        Ok(1)
-    }
-
-    pub fn send(&mut self, replies: &Datagrams, count: usize) -> io::Result<()> {
-        let route = self.route(0).filter(|_| count > 0 && replies.lengths[0] > 0);
-        self.send_along(route, replies.get(0))
+    pub fn send<'a>(
+        &mut self,
+        replies: impl Iterator<Item = (&'a Route, &'a [u8])>,
+    ) -> io::Result<()> {
+        let mut replies = replies.filter(|(_, reply)| !reply.is_empty());
+        replies.try_for_each(|(route, reply)| self.send_along(route, reply))
     }
 }

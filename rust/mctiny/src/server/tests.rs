@@ -1,11 +1,11 @@
 //! Faults of the socket, which cannot be caused from outside.
 
+use super::received::Received;
 use super::socket::Socket;
 use super::time::REPORT_INTERVAL;
 use super::*;
 use crate::params;
 use crate::state::{self, Settings};
-use mctiny_core::server::Datagrams;
 use std::net::UdpSocket;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -32,17 +32,16 @@ pub fn loopback_pair() -> (UdpSocket, UdpSocket) {
 fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
     let (socket, client) = loopback_pair();
     assert!(plain::note_destinations(&socket, false).is_err());
-    let (mut socket, mut batch) = (plain::Socket::new(socket), Datagrams::new(4));
+    let (mut socket, mut received) = (plain::Socket::coalescing(socket), Received::new(4));
     for (query, seen, reply) in [("too long", "too ", ""), ("hi", "hi", "ho")] {
         client.send(query.as_bytes()).unwrap();
-        assert_eq!(socket.receive(&mut batch).unwrap(), 1);
-        assert_eq!(batch.get(0), seen.as_bytes());
-        assert_eq!(socket.source(0), client.local_addr().unwrap().ip());
-        batch.set(0, reply.as_bytes());
-        socket.send(&batch, 1).unwrap();
+        socket.receive(&mut received).unwrap();
+        let [(query, route)] = Vec::from_iter(received.batch())[..] else { panic!("not one") };
+        assert_eq!((query, route.source()), (seen.as_bytes(), client.local_addr().unwrap().ip()));
+        socket.send([(route, reply.as_bytes())].into_iter()).unwrap();
+        received.forget_batch();
     }
-    socket.forget_sources();
-    socket.send(&batch, 1).unwrap();
+    socket.send_along(&received.messages[0].route, b"no").unwrap();
     let mut reply = [0; 4];
     let length = client.recv(&mut reply).unwrap();
     assert_eq!(&reply[..length], b"ho");

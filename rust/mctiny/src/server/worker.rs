@@ -4,12 +4,13 @@ use super::batch::{Application, Batch};
 use super::budget_clock::Clock;
 use super::listen::MAX_ADDRESSES;
 use super::metrics::Counters;
+use super::received::Received;
 use super::shared::Context;
-use super::socket::Socket;
+use super::socket::{Route, Socket};
 use super::time::{Every, REPORT_INTERVAL, TICK};
 use crate::{Backend, Error, Params, Result, memory, random};
 use arrayvec::ArrayVec;
-use mctiny_core::server::{BATCH, Datagrams, Endpoint, Keys};
+use mctiny_core::server::{BATCH, Endpoint, Keys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::io::{self, ErrorKind};
 use std::net::UdpSocket;
@@ -27,7 +28,7 @@ pub struct Worker {
     endpoint: Endpoint,
     /// One for each address.
     pub(super) sockets: Vec<Socket>,
-    queries: Datagrams,
+    queries: Received<Route>,
     clock: Clock,
     reports: Every,
 }
@@ -43,39 +44,37 @@ impl Worker {
         endpoint.limit(query0_rate, random::secret()?.expose());
         Ok(Worker {
             endpoint,
-            sockets: sockets.into_iter().map(Socket::new).collect(),
+            sockets: sockets.into_iter().map(Socket::coalescing).collect(),
             // With the spare byte, an oversized datagram is cut to a length that no query has.
-            queries: Datagrams::new(params.max_datagram_bytes() + 1),
+            queries: Received::new(params.max_datagram_bytes() + 1),
             clock: Clock::new(),
             reports: Every::new(REPORT_INTERVAL),
         })
     }
 
-    /// Waits for datagrams for up to a tick, and answers a batch from each socket that has some.
+    /// Waits for datagrams for up to a tick, and answers one read of each socket that has some.
     pub fn step(&mut self, context: &Context, application: Application, counters: &Counters) {
         let ready = self.ready();
         self.clock.has_caught_up |= ready.is_empty();
         for socket in ready {
-            let received = self.sockets[socket].receive(&mut self.queries);
-            self.clock.has_caught_up |= !matches!(received, Ok(BATCH));
-            let outcome = match received {
-                Ok(count) => {
-                    let outcome = self.answer(socket, count, context, application, counters);
-                    self.forget_batch(socket);
-                    outcome
-                }
-                Err(cause) if is_idle(&cause) => Ok(()),
-                Err(cause) => {
-                    thread::sleep(PAUSE);
-                    Err(("receive queries", cause))
-                }
-            };
-            if let Err((action, cause)) = outcome {
-                counters.count_error();
-                if self.reports.is_due() {
-                    context.warn(&Error::io(action, cause));
-                }
+            let is_drained = self.sockets[socket].receive(&mut self.queries);
+            self.clock.has_caught_up |= !matches!(is_drained, Ok(false));
+            if let Some(cause) = is_drained.err().filter(|cause| !is_idle(cause)) {
+                thread::sleep(PAUSE);
+                self.report(("receive queries", cause), context, counters);
             }
+            while !self.queries.is_empty() {
+                let outcome = self.answer(socket, context, application, counters);
+                self.forget_batch();
+                outcome.unwrap_or_else(|fault| self.report(fault, context, counters));
+            }
+        }
+    }
+
+    fn report(&mut self, (action, cause): Fault, context: &Context, counters: &Counters) {
+        counters.count_error();
+        if self.reports.is_due() {
+            context.warn(&Error::io(action, cause));
         }
     }
 
@@ -95,15 +94,15 @@ impl Worker {
     fn answer(
         &mut self,
         listener: usize,
-        count: usize,
         context: &Context,
         application: Application,
         counters: &Counters,
     ) -> Result<(), Fault> {
         let Worker { endpoint, sockets, queries, clock, .. } = self;
-        let queries: ArrayVec<_, BATCH> = (0..count).map(|place| queries.get(place)).collect();
-        let (socket, now, clients) = ((&sockets[listener], listener), None, None);
-        let mut batch = Batch { context, application, counters, socket, clock, now, clients };
+        let (queries, routes): (ArrayVec<_, BATCH>, ArrayVec<_, BATCH>) = queries.batch().unzip();
+        let (routes, now, clients) = (&routes[..], None, None);
+        let mut batch =
+            Batch { context, application, counters, listener, routes, clock, now, clients };
         let rest = memory::erased_after(|| {
             let (identities, ring) = (context.shared.identities.get(), context.shared.ring.get());
             batch.clients = ring.clients.clone();
@@ -117,14 +116,15 @@ impl Worker {
             true => memory::erased_after(|| endpoint.finish(rest, &mut batch)),
             false => endpoint.finish(rest, &mut batch),
         }
-        sockets[listener].send(endpoint.replies(), count).map_err(|cause| ("send a reply", cause))
+        let replies = &*endpoint.replies();
+        let replies = routes.iter().enumerate().map(|(place, &route)| (route, replies.get(place)));
+        sockets[listener].send(replies).map_err(|cause| ("send a reply", cause))
     }
 
     /// The packets hold cookies, which would let a thief of this process do without a wiretap.
-    fn forget_batch(&mut self, socket: usize) {
-        self.queries.wipe();
+    fn forget_batch(&mut self) {
+        self.queries.forget_batch();
         self.endpoint.replies().wipe();
-        self.sockets[socket].forget_sources();
     }
 }
 

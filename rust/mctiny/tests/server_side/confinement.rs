@@ -67,13 +67,14 @@ fn a_call_outside_a_threads_role_kills_the_process() {
                 sendmsg_addr(&socket, &address, &bytes, &mut none, SendFlags::empty()).unwrap();
             }
             "binds" => drop(std::net::UdpSocket::bind("127.0.0.1:0")),
+            "broadcasts" => drop(socket.set_broadcast(true)),
             "runs" => drop(Command::new("true").status()),
             _ => {}
         }
         std::process::exit(0);
     }
     for (role, allowed, forbidden) in [
-        ("Worker", &["rests", "replies"][..], &["opens", "binds", "runs"][..]),
+        ("Worker", &["rests", "replies"][..], &["opens", "binds", "broadcasts", "runs"][..]),
         ("CookieKeys", &["opens"], &["sends", "runs"]),
         ("Forwarder", &["sends", "replies"], &["opens", "streams", "runs"]),
     ] {

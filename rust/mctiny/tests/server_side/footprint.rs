@@ -34,6 +34,25 @@ fn memory_is_within_a_mebibyte_and_the_same_after_100_000_abandoned_exchanges() 
 
 #[test]
 #[ignore = "for the release build"]
+fn memory_is_within_a_mebibyte_throughout_a_flood_of_the_longest_runs() {
+    let state = State::with_keys(&[Identity::plain(DEFAULT, 0)]);
+    let server = Daemon::of(after_shell("ulimit -s 92", &state.server(&[])));
+    state.identity().exchange_with(server.address);
+    let client = state.open(&server);
+    let runs = [client.block_query(0, 0), client.query0.clone(), vec![1; 30_000]]
+        .map(|query| (query.repeat(64.min(65_000 / query.len())), query.len()));
+    let sizes = (0..3000).map(|_| {
+        runs.iter().for_each(|(run, step)| client.wire.send_run(run, *step));
+        anonymous_kib(&server)
+    });
+    let most = sizes.max().unwrap();
+    println!("RssAnon: at most {most} KiB");
+    assert!(most <= 1024, "{most} KiB");
+    client.receive(Position::Block(0, 0));
+}
+
+#[test]
+#[ignore = "for the release build"]
 fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
     for params in SETS {
         let (state, added) = (State::made(params, &[]), Identity::hybrid(params));

@@ -38,6 +38,8 @@ mod reload;
 mod replicas;
 mod revocation;
 mod rotate;
+#[cfg(target_os = "linux")]
+mod runs;
 mod schedule;
 mod serving;
 #[cfg(target_os = "linux")]

@@ -1,4 +1,10 @@
-//! A socket for talking to one address.
+//! A socket for talking to one address, and runs of datagrams that cross the kernel as one message.
+
+#[cfg(target_os = "linux")]
+pub mod control;
+#[cfg_attr(not(target_os = "linux"), path = "no_offload.rs")]
+pub mod offload;
+pub mod runs;
 
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::{FdFlags, fcntl_setfd};

@@ -1,0 +1,86 @@
+//! Sending a batch's replies, of which each run leaves as one message.
+
+#![allow(unsafe_code)]
+
+use super::{Route, Socket};
+use crate::udp::control::{Control, checked, message_of, vector_of};
+use crate::udp::offload;
+use arrayvec::ArrayVec;
+use libc::{iovec, mmsghdr};
+use mctiny_core::server::BATCH;
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+
+/// The datagrams of one message, which have one length.
+type Run<'a> = (&'a Route, &'a [iovec]);
+
+impl Socket {
+    /// Sends one reply, without waiting.
+    pub fn send_along(&self, route: &Route, reply: &[u8]) -> io::Result<()> {
+        self.send_runs(&[(route, &[vector_of(reply)])]).map(drop)
+    }
+
+    /// Sends those of a batch's replies that are not empty, in their order. A reply that fails does not
+    /// hold up the others; the last such failure is returned.
+    pub fn send<'a>(
+        &mut self,
+        replies: impl Iterator<Item = (&'a Route, &'a [u8])>,
+    ) -> io::Result<()> {
+        let replies = replies.filter(|(_, reply)| !reply.is_empty());
+        let (routes, vectors): (ArrayVec<_, BATCH>, ArrayVec<_, BATCH>) =
+            replies.map(|(route, reply)| (route, vector_of(reply))).unzip();
+        let (mut runs, mut start) = (ArrayVec::<Run, BATCH>::new(), 0);
+        while let Some(&route) = routes.get(start) {
+            let length = vectors[start].iov_len;
+            let is_alike = |&next: &usize| vectors[next].iov_len == length && routes[next] == route;
+            let (count, is_whole) = match (start + 1..routes.len()).take_while(is_alike).count() {
+                0 => (1, false),
+                others => self.segmenter.plan(route.source(), length, 1 + others),
+            };
+            let parts = vectors[start..][..count].chunks(if is_whole { count } else { 1 });
+            runs.extend(parts.map(|part| (route, part)));
+            start += count;
+        }
+        self.send_all(&runs)
+    }
+
+    /// A run that fails has sent nothing, so its datagrams go again singly. Only if those get through
+    /// was segmentation at fault.
+    fn send_all(&mut self, mut runs: &[Run]) -> io::Result<()> {
+        let mut result = Ok(());
+        while let [(route, vectors), rest @ ..] = runs {
+            match self.send_runs(runs) {
+                Ok(sent) => runs = &runs[sent..],
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                Err(cause) if vectors.len() == 1 => (runs, result) = (rest, Err(cause)),
+                Err(cause) => {
+                    let singles = vectors.chunks(1).map(|vector| (*route, vector));
+                    match self.send_all(&ArrayVec::<_, BATCH>::from_iter(singles)) {
+                        Ok(()) => self.segmenter.note_failure(route.source(), &cause),
+                        failure => result = failure,
+                    }
+                    runs = rest;
+                }
+            }
+        }
+        result
+    }
+
+    /// Returns how many were sent, and fails if the first was not.
+    fn send_runs(&self, runs: &[Run]) -> io::Result<usize> {
+        let (mut controls, mut headers) = ([Control::EMPTY; BATCH], ArrayVec::<_, BATCH>::new());
+        for ((route, vectors), control) in runs.iter().zip(&mut controls) {
+            let mut header = message_of(vectors);
+            route.address(&mut header, control);
+            if let [first, _, ..] = vectors {
+                offload::segment(&mut header, control, first.iov_len);
+            }
+            headers.push(mmsghdr { msg_hdr: header, msg_len: 0 });
+        }
+        // A full queue loses a reply, as a router would. Waiting would stop key rotation too.
+        let (fd, flags) = (self.socket.as_raw_fd(), libc::MSG_DONTWAIT);
+        // SAFETY: each header points to vectors, replies, a route and control messages of the stated
+        // sizes, which outlive the call. The kernel only reads them.
+        checked(unsafe { libc::sendmmsg(fd, headers.as_mut_ptr(), headers.len() as _, flags as _) })
+    }
+}
