@@ -230,6 +230,13 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         self.next_request(now, random).or_else(|| self.transfer.poll_transmit(now, random))
     }
 
+    /// Whether a query or a message has been taken for lost since the last call. A caller that sends
+    /// several datagrams as one can then stop, in case the path drops just those.
+    pub fn poll_loss(&mut self) -> bool {
+        core::mem::take(&mut self.transfer.recovery.has_lost)
+            | core::mem::take(&mut self.window.has_lost)
+    }
+
     /// When something is due next, unless a datagram comes or the caller answers an event first.
     pub fn poll_timeout(&self) -> Option<Duration> {
         let timers = [self.transfer.poll_timeout(), self.attempt_timer(), self.doubt_timer()];

@@ -35,6 +35,8 @@ struct InFlight<Position> {
 /// A position is a step of an exchange, or a chunk of a download.
 pub(super) struct Recovery<Position> {
     pub rtt: Rtt,
+    /// Set at each loss.
+    pub has_lost: bool,
     congestion: Congestion,
     /// Positions to send, the most urgent first.
     waiting: VecDeque<Position>,
@@ -48,6 +50,7 @@ impl<Position: Copy + Ord> Recovery<Position> {
     pub fn new(first: Position) -> Self {
         Recovery {
             rtt: Rtt::default(),
+            has_lost: false,
             congestion: Congestion::new(),
             waiting: VecDeque::from([first]),
             in_flight: VecDeque::new(),
@@ -184,6 +187,7 @@ impl<Position: Copy + Ord> Recovery<Position> {
             if !query.challenged {
                 self.congestion.on_lost(query.stamp, &self.rtt);
                 self.history(query.position).losses += 1;
+                self.has_lost = true;
             }
             // Until this one is in, the other cookies of its piece only grow older.
             self.enqueue_first(query.position);

@@ -25,6 +25,8 @@ pub(super) struct Window {
     bytes: usize,
     /// The losses of one round trip shrink it once.
     steady_until: Duration,
+    /// Set at each overdue request.
+    pub has_lost: bool,
 }
 
 impl Window {
@@ -34,7 +36,7 @@ impl Window {
         let share = (rtt.min() + QUEUE_DELAY).div_duration_f64(rtt.smoothed() + QUEUE_DELAY);
         let bytes =
             (((queries * LONGEST_REQUEST) as f64 * share) as usize).clamp(LEAST, MOST_AT_FIRST);
-        Window { bytes, steady_until: Duration::ZERO }
+        Window { bytes, steady_until: Duration::ZERO, has_lost: false }
     }
 
     /// A request of any length may leave while this is not zero.
@@ -53,6 +55,7 @@ impl Window {
     /// Takes a request that is overdue. If a later one has been answered and there is no queue, the
     /// cause is random loss or the application, and sending less would not help.
     pub fn on_overdue(&mut self, now: Duration, is_overtaken: bool, rtt: &Rtt) {
+        self.has_lost = true;
         if now >= self.steady_until && (!is_overtaken || has_queue(rtt)) {
             (self.bytes, self.steady_until) = (LEAST.max(self.bytes / 2), now + rtt.expected());
         }

@@ -263,6 +263,9 @@ impl<T: 'static> Driver<T> {
         for _ in 0..BURST / MAX_RUN {
             let mut due = Vec::new();
             let gathered = self.gather(&mut due);
+            if self.connection.poll_loss() {
+                self.sockets.note_loss();
+            }
             // A datagram that cannot be sent is as good as lost.
             self.sockets.send(&due, |to, cause| self.connection.handle_complaint(to, cause));
             gathered.inspect_err(|_| thread::sleep(TICK))?;

@@ -40,6 +40,12 @@ impl Sockets {
         }
     }
 
+    /// A policer or a faulty driver may drop runs without a word, and a lossy link loses less of single
+    /// datagrams at a time.
+    pub fn note_loss(&mut self) {
+        self.0.keys().for_each(|address| self.2.pause(address.ip()));
+    }
+
     fn send_whole(&mut self, to: SocketAddr, run: &[Transmit]) -> io::Result<()> {
         let run: ArrayVec<_, MAX_RUN> = run.iter().map(|it| &it.datagram[..]).collect();
         offload::send(self.socket(to)?, &run)

@@ -4,6 +4,9 @@ use std::io;
 use std::net::IpAddr;
 use std::ops::Range;
 
+/// A client probes a silent path with pairs of datagrams. Those and their replies leave singly, so that
+/// they get through where runs vanish.
+const LEAST_RUN: usize = 3;
 /// The most datagrams that leave together. Linux takes 64.
 pub const MAX_RUN: usize = 32;
 /// No message is longer, whether it is one datagram or a run.
@@ -33,7 +36,7 @@ impl Segmenter {
     /// many of them to send now, and whether as one message.
     pub fn plan(&mut self, to: IpAddr, length: usize, count: usize) -> (usize, bool) {
         let run = count.min(MAX_RUN).min(MAX_RUN_BYTES.checked_div(length).unwrap_or(0));
-        if run < 2 || !self.is_possible {
+        if run < LEAST_RUN || !self.is_possible {
             return (count, false);
         }
         let pause = &mut self.pauses[slot(to)];
@@ -45,8 +48,12 @@ impl Segmenter {
         use libc::{EINVAL, EIO, EMSGSIZE, ENOPROTOOPT, EOPNOTSUPP};
         // The others, such as a full queue or the fate of an earlier datagram, soon pass.
         if let Some(EIO | EINVAL | EMSGSIZE | ENOPROTOOPT | EOPNOTSUPP) = cause.raw_os_error() {
-            self.pauses[slot(to)] = PAUSE_RUNS;
+            self.pause(to);
         }
+    }
+
+    pub fn pause(&mut self, to: IpAddr) {
+        self.pauses[slot(to)] = PAUSE_RUNS;
     }
 }
 
@@ -108,9 +115,9 @@ mod tests {
     #[test]
     fn a_run_fits_one_message() {
         let to = [127, 0, 0, 1].into();
-        let plans = [(140, 1), (140, 2), (140, 100), (9000, 32), (40_000, 3), (0, 5)]
+        let plans = [(140, 2), (140, 3), (140, 100), (9000, 32), (40_000, 3), (0, 5)]
             .map(|(length, count)| possible().plan(to, length, count));
-        assert_eq!(plans, [(1, false), (2, true), (32, true), (7, true), (3, false), (5, false)]);
+        assert_eq!(plans, [(2, false), (3, true), (32, true), (7, true), (3, false), (5, false)]);
         assert_eq!(Segmenter::default().plan(to, 140, 9), (9, false));
     }
 

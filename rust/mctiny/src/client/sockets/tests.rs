@@ -26,9 +26,10 @@ fn only_consecutive_datagrams_of_one_length_and_address_leave_together() {
     let ([a, b], mut sockets) = (&[server(), server()], Sockets::default());
     // The first socket shows what the kernel can do.
     send(&mut sockets, &[(a, "0")]);
-    send(&mut sockets, &[(a, "1"), (a, "2"), (a, "34"), (b, "56"), (b, "78"), (a, "9")]);
-    assert_eq!(messages(a), ["0", "12", "34", "9"]);
-    assert_eq!(messages(b), ["5678"]);
+    send(&mut sockets, &[(a, "1"), (a, "2"), (a, "3"), (a, "45"), (a, "67")]);
+    send(&mut sockets, &[(b, "a"), (b, "b"), (b, "c"), (a, "8")]);
+    assert_eq!(messages(a), ["0", "123", "45", "67", "8"]);
+    assert_eq!(messages(b), ["abc"]);
 }
 
 #[test]
@@ -39,9 +40,9 @@ fn a_socket_that_refuses_runs_loses_no_datagram() {
     for is_refusing in [1, 0] {
         let socket = &sockets.0[&server.address()];
         set_option(socket, (libc::SOL_SOCKET, libc::SO_NO_CHECK), is_refusing).unwrap();
-        send(&mut sockets, &[(server, "1"), (server, "2")]);
+        send(&mut sockets, &[(server, "1"), (server, "2"), (server, "3")]);
     }
-    assert_eq!(messages(server), ["0", "1", "2", "1", "2"]);
+    assert_eq!(messages(server), ["0", "1", "2", "3", "1", "2", "3"]);
 }
 
 #[test]

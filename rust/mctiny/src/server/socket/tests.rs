@@ -158,11 +158,12 @@ fn only_consecutive_replies_of_one_length_and_route_leave_together() {
     let mut server = server(socket);
     assert!(clients.iter().all(offload::coalesce));
     let [a, b] = &clients.each_ref().map(|client| route_of(client, &mut server));
-    let replies = [(a, "01"), (b, ""), (a, "23"), (a, "456"), (a, "789"), (b, "abc"), (a, "def")];
-    reply(&mut server.0, &replies).unwrap();
-    let expected = [("0123", Some(2)), ("456789", Some(3)), ("def", None)];
-    assert_eq!([(); 3].map(|()| message(&clients[0])), expected.map(|it| (it.0.into(), it.1)));
-    assert_eq!(message(&clients[1]), ("abc".into(), None));
+    let short = [(a, "0"), (b, ""), (a, "1"), (a, "2")];
+    let long = [(a, "34"), (a, "56"), (a, "78"), (b, "ab"), (a, "cd"), (a, "ef")];
+    reply(&mut server.0, &[&short[..], &long].concat()).unwrap();
+    let expected = [("012", Some(1)), ("345678", Some(2)), ("cd", None), ("ef", None)];
+    assert_eq!([(); 4].map(|()| message(&clients[0])), expected.map(|it| (it.0.into(), it.1)));
+    assert_eq!(message(&clients[1]), ("ab".into(), None));
 }
 
 #[test]
@@ -173,11 +174,11 @@ fn on_a_wildcard_each_run_keeps_its_local_address() {
     let mut server = server(socket);
     set_option(&client, offload::SEGMENT, 1).unwrap();
     let hosts = [[127, 0, 0, 2], [127, 0, 0, 3]].map(|host| SocketAddr::from((host, port)));
-    hosts.iter().for_each(|host| assert_eq!(client.send_to(b"ab", host).unwrap(), 2));
+    hosts.iter().for_each(|host| assert_eq!(client.send_to(b"abc", host).unwrap(), 3));
     let batch = read(&mut server).concat();
     server.0.send(batch.iter().map(|(query, route)| (route, &query[..]))).unwrap();
-    let sources = [(); 4].map(|()| client.recv_from(&mut [0; 9]).unwrap());
-    assert_eq!(sources, [0, 0, 1, 1].map(|host| (1, hosts[host])));
+    let sources = [(); 6].map(|()| client.recv_from(&mut [0; 9]).unwrap());
+    assert_eq!(sources, [0, 0, 0, 1, 1, 1].map(|host| (1, hosts[host])));
 }
 
 #[test]
@@ -192,21 +193,19 @@ fn a_socket_that_refuses_runs_loses_no_reply_and_is_asked_again_later() {
     let refuse =
         |it: &Socket, on| set_option(&it.socket, (libc::SOL_SOCKET, libc::SO_NO_CHECK), on);
     refuse(&server.0, 1).unwrap();
-    reply(&mut server.0, &[(a, "0"), (a, "12"), (a, "34"), (a, "5")]).unwrap();
-    assert_eq!(
-        [(); 4].map(|()| message(&client)),
-        ["0", "12", "34", "5"].map(|it| (it.into(), None))
-    );
+    let texts = ["0", "12", "34", "56", "7"];
+    reply(&mut server.0, &texts.map(|text| (a, text))).unwrap();
+    assert_eq!(texts.map(|_| message(&client)), texts.map(|text| (text.into(), None)));
 
     refuse(&server.0, 0).unwrap();
-    reply(&mut server.0, &[(b, "0"), (b, "1")]).unwrap();
-    assert_eq!(message(&other), ("01".into(), Some(1)));
+    reply(&mut server.0, &[(b, "0"); 3]).unwrap();
+    assert_eq!(message(&other), ("000".into(), Some(1)));
     for _ in 0..PAUSE_RUNS {
-        reply(&mut server.0, &[(a, "0"), (a, "1")]).unwrap();
-        assert_eq!([(); 2].map(|()| message(&client).0), [b"0", b"1"]);
+        reply(&mut server.0, &[(a, "0"); 3]).unwrap();
+        assert_eq!([(); 3].map(|()| message(&client).0), [b"0"; 3]);
     }
-    reply(&mut server.0, &[(a, "0"), (a, "1")]).unwrap();
-    assert_eq!(message(&client), ("01".into(), Some(1)));
+    reply(&mut server.0, &[(a, "0"); 3]).unwrap();
+    assert_eq!(message(&client), ("000".into(), Some(1)));
 }
 
 #[test]
@@ -217,9 +216,10 @@ fn replies_that_cannot_be_sent_hold_up_no_others_and_are_no_refusal() {
     let good = &route_of(&client, &mut server);
     assert_eq!(good.source(), client.local_addr().unwrap().ip());
     let bad = &good.at_port_0();
-    let replies = [(good, "a"), (bad, "b"), (bad, "c"), (good, "d"), (bad, "e"), (good, "f")];
+    let replies =
+        [(good, "a"), (bad, "b"), (bad, "b"), (bad, "c"), (good, "d"), (bad, "e"), (good, "f")];
     assert_eq!(reply(&mut server.0, &replies).unwrap_err().kind(), ErrorKind::InvalidInput);
     assert_eq!([(); 3].map(|()| message(&client).0), [b"a", b"d", b"f"]);
-    reply(&mut server.0, &[(good, "0"), (good, "1")]).unwrap();
-    assert_eq!(message(&client), ("01".into(), Some(1)));
+    reply(&mut server.0, &[(good, "0"); 3]).unwrap();
+    assert_eq!(message(&client), ("000".into(), Some(1)));
 }
