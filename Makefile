@@ -113,8 +113,8 @@ test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a 
 	done
 
 .PHONY: bench
-bench: ## Measure the server (needs valgrind); SERVERS=path/to/mctiny-server compares with another
-	$(CARGO) bench --locked --package mctiny --bench server -- $(SERVERS)
+bench: ## Measure the server (needs valgrind); SERVERS=path/to/mctiny-server compares with another, ONLY=cpu,proved picks parts
+	$(CARGO) bench --locked --package mctiny --bench server -- $(if $(ONLY),--only $(ONLY)) $(SERVERS)
 
 .PHONY: bench-client
 bench-client: ## Measure the client on clean and impaired paths

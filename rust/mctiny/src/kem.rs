@@ -151,6 +151,8 @@ pub struct PreparedKey(pq_mceliece::PreparedDecapsulationKey);
 impl PreparedKey {
     /// The key inside `ciphertext`. One that was not made for this key gives, in the same time,
     /// a key that nobody else can compute. Only faults that anyone can see are errors.
+    // The benchmark finds its instructions by this symbol.
+    #[inline(never)]
     pub fn decapsulate(&self, ciphertext: &[u8]) -> Result<Key, KemError> {
         let parsed = self.0.algorithm().ciphertext_from_bytes(ciphertext).map_err(refusal)?;
         into_key(self.0.decapsulate(&parsed))

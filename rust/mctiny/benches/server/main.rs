@@ -4,12 +4,17 @@
 //! the command line, and reads what each process spent. It fails if a target is missed.
 
 mod cycles;
+mod echo;
 mod floods;
 mod hybrid;
+mod instructions;
 mod kernels;
 mod names;
 mod process;
+mod profile;
 mod sessions;
+mod table;
+mod times;
 mod workload;
 
 use anyhow::{Context, Result, ensure};
@@ -21,8 +26,6 @@ use process::{Cpu, Placement, Program, Running};
 use std::path::Path;
 use workload::{BURST, Workload};
 
-const MAX_INSTRUCTIONS: f64 = 24e6;
-
 #[derive(Parser)]
 struct Arguments {
     /// Commands that start a server when given STATE HOST PORT. The first is the peer that the
@@ -31,9 +34,9 @@ struct Arguments {
     /// Exchanges for each figure. The split into user and system time is sampled, so it needs many.
     #[arg(long, default_value_t = 960, value_parser = clap::value_parser!(u32).range(1..))]
     exchanges: u32,
-    /// Measure only this
-    #[arg(long)]
-    only: Option<Section>,
+    /// Measure only these parts, with commas between
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Section>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -43,6 +46,7 @@ struct Arguments {
 enum Section {
     Cpu,
     Instructions,
+    Proved,
     Bytes,
     Floods,
     Hybrid,
@@ -60,6 +64,7 @@ struct Bench<'a> {
 
 fn main() -> Result<()> {
     sessions::play_server()?;
+    echo::play_server()?;
     let arguments = Arguments::parse();
     let made = State::made(DEFAULT, &[]);
     let (state, server_key) = (made.path.clone(), made.public_identity());
@@ -73,19 +78,23 @@ fn main() -> Result<()> {
     let clients = (0..BURST).map(|_| workload::record(&server_key, recorder.address));
     let clients = clients.collect::<Result<Vec<_>>>().context("cannot record an exchange")?;
     drop(recorder);
-    let (one, interleaved) =
-        (Workload::interleaved(&clients[..1]), Workload::interleaved(&clients));
+    let one = Workload::interleaved(&clients[..1]);
 
     let exchanges = arguments.exchanges as usize;
     let mut bench = Bench { programs, state: &state, exchanges, missed: Vec::new() };
-    let wanted = |section| arguments.only.is_none_or(|only| only == section);
-    if wanted(Section::Cpu) {
-        bench.cpu("One client", &one, Placement::OneCore, [4.0, 2.0])?;
-        bench.cpu("32 clients interleaved", &interleaved, Placement::OneCore, [3.0, 0.0])?;
-        bench.cpu("One client, on another core", &one, Placement::TwoCores, [0.0, 0.0])?;
-    }
+    let wanted = |section| arguments.only.is_empty() || arguments.only.contains(&section);
+    let (mut rows, others) = (Vec::new(), &bench.programs[1..]);
     if wanted(Section::Instructions) {
-        bench.instructions(&one)?;
+        rows.extend(instructions::rows(others, &state, &one)?);
+    }
+    if wanted(Section::Cpu) {
+        rows.extend(times::rows(&bench.programs, &state, &clients, exchanges)?);
+    }
+    if !rows.is_empty() {
+        bench.missed.extend(table::print(others, &rows));
+    }
+    if wanted(Section::Proved) {
+        bench.missed.extend(instructions::report_proved_share()?);
     }
     if wanted(Section::Bytes) {
         bench.cycles_per_byte(&clients)?;
@@ -106,9 +115,6 @@ fn main() -> Result<()> {
         kernels::report()?;
     }
 
-    if bench.programs.len() == 1 {
-        println!("\nNo other server was named, so the targets against the peer are not checked.");
-    }
     ensure!(bench.missed.is_empty(), "missed: {}", bench.missed.join("; "));
     Ok(())
 }
@@ -124,55 +130,6 @@ impl Bench<'_> {
         let start = |program: &Program| program.start(self.state, placement);
         let servers = self.programs.iter().map(start).collect::<Result<Vec<Running>>>()?;
         workload::measure(&Vec::from_iter(servers.iter().map(|server| (server, workload))), repeats)
-    }
-
-    /// `targets` are the least ratios to the peer, in user time and in total.
-    fn cpu(
-        &mut self,
-        title: &str,
-        workload: &Workload,
-        placement: Placement,
-        targets: [f64; 2],
-    ) -> Result<()> {
-        println!("\n{title}: ms of CPU an exchange");
-        println!(
-            "{:>8} {:>8} {:>8} {:>11} {:>11}",
-            "user", "system", "total", "user/ours", "total/ours"
-        );
-        let costs =
-            self.measure(workload, placement, self.exchanges.div_ceil(workload.clients()))?;
-        for (index, (program, cost)) in self.programs.iter().zip(&costs).enumerate() {
-            let ratios = [cost.user / costs[0].user, cost.total() / costs[0].total()];
-            let [user, system, total] = [cost.user, cost.system, cost.total()]
-                .map(|seconds| 1e3 * seconds / workload.clients() as f64);
-            let [user_ratio, total_ratio] = ratios;
-            println!(
-                "{user:8.2} {system:8.2} {total:8.2} {user_ratio:11.2} {total_ratio:11.2}  {program}"
-            );
-            for ((what, ratio), target) in ["user", "total"].iter().zip(ratios).zip(targets) {
-                if index == 1 && ratio < target {
-                    self.missed.push(format!("{title}: {what} ratio {ratio:.2}, not {target}"));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The difference between two runs under callgrind leaves out the start-up.
-    fn instructions(&mut self, workload: &Workload) -> Result<()> {
-        const REPEATS: usize = 20;
-        println!("\nMillions of instructions an exchange, under callgrind");
-        for (index, program) in self.programs.iter().enumerate() {
-            let count = |repeats| {
-                program.count_instructions(self.state, |server| workload.replay(server, repeats))
-            };
-            let instructions = (count(1 + REPEATS)? - count(1)?) / REPEATS as f64;
-            println!("{:8.1}  {program}", instructions / 1e6);
-            if index == 0 && instructions > MAX_INSTRUCTIONS {
-                self.missed.push(format!("{instructions:.0} instructions an exchange"));
-            }
-        }
-        Ok(())
     }
 
     /// A stranger can repeat any valid query, and a valid one costs the most.

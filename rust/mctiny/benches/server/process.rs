@@ -80,22 +80,23 @@ impl Program {
         self.start_under(&[], state, placement)
     }
 
-    /// The instructions that the server executes, from its start until `work` is done.
-    pub fn count_instructions(
+    /// Callgrind's count for each address, from the server's start until `work` is done.
+    pub fn under_callgrind(
         &self,
         state: &Path,
         work: impl FnOnce(&Running) -> Result<()>,
-    ) -> Result<f64> {
+    ) -> Result<String> {
         let output = tempfile::NamedTempFile::new()?;
         let flag = format!("--callgrind-out-file={}", output.path().display());
-        let wrapper = ["valgrind", "--tool=callgrind", "--trace-children=yes", &flag];
+        let format =
+            ["--dump-instr=yes", "--dump-line=no", "--compress-pos=no", "--compress-strings=no"];
+        let wrapper =
+            [["valgrind", "--tool=callgrind", "--trace-children=yes", &flag], format].concat();
         let server = self.start_under(&wrapper, state, Placement::OneCore)?;
         work(&server)?;
         server.process.signal(Signal::TERM);
         server.process.wait();
-        let profile = fs::read_to_string(output.path())?;
-        let total = profile.lines().find_map(|line| line.strip_prefix("summary: "));
-        Ok(total.with_context(|| format!("callgrind wrote no total for {self}"))?.trim().parse()?)
+        Ok(fs::read_to_string(output.path())?)
     }
 
     fn start_under(&self, wrapper: &[&str], state: &Path, placement: Placement) -> Result<Running> {

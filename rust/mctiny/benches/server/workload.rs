@@ -2,9 +2,12 @@
 
 use crate::process::{Cpu, Running};
 use anyhow::{Context, Result, anyhow, ensure};
+use arrayvec::ArrayVec;
 use mctiny::client::{self, Options};
 use mctiny::identity::PublicIdentity;
 use mctiny::params::DEFAULT;
+use mctiny::udp::offload;
+use mctiny::udp::runs::{MAX_MESSAGE_BYTES, Segments};
 use mctiny::{Kind, Suite};
 use mctiny_core::packet::Position;
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
@@ -65,42 +68,66 @@ pub fn record(server_key: &PublicIdentity, server: SocketAddr) -> Result<Recordi
     Ok(recording)
 }
 
-/// Queries in the order of sending, each with the client that sends it from a port of its own.
-pub struct Workload<'a>(Vec<(usize, &'a (Kind, Vec<u8>))>);
+pub struct Workload<'a> {
+    /// In the order of sending, each with the client that sends it from a port of its own.
+    queries: Vec<(usize, &'a (Kind, Vec<u8>))>,
+    /// Whether the clients use `UDP_SEGMENT` and `UDP_GRO`.
+    is_segmented: bool,
+}
 
 impl<'a> Workload<'a> {
     /// Every client's first query, then every client's second, and so on.
     pub fn interleaved(clients: &'a [Recording]) -> Self {
         let step = |step: usize| clients.iter().map(move |queries| &queries[step]).enumerate();
-        Workload((0..clients[0].len()).flat_map(step).collect())
+        Workload { queries: (0..clients[0].len()).flat_map(step).collect(), is_segmented: false }
+    }
+
+    /// The same, where a client's queries of one length in a burst leave as one message.
+    pub fn segmented(self) -> Self {
+        Workload { is_segmented: true, ..self }
     }
 
     /// One query of `phase` from each client.
     pub fn flood(clients: &'a [Recording], phase: Kind) -> Self {
         let first = |queries: &'a Recording| queries.iter().find(|query| query.0 == phase);
-        Workload(clients.iter().filter_map(first).enumerate().collect())
+        Workload {
+            queries: clients.iter().filter_map(first).enumerate().collect(),
+            is_segmented: false,
+        }
     }
 
     pub fn clients(&self) -> usize {
-        self.0.iter().map(|(client, _)| client + 1).max().unwrap_or(0)
+        self.queries.iter().map(|(client, _)| client + 1).max().unwrap_or(0)
     }
 
     /// Fails unless every query gets a reply, and the replies' lengths add up.
     pub fn replay(&self, server: &Running, repeats: usize) -> Result<()> {
         let sockets = (0..self.clients()).map(|_| connect(server.address));
         let sockets = sockets.collect::<Result<Vec<_>>>()?;
-        let mut reply = vec![0; DEFAULT.max_query_bytes()];
-        for burst in (0..repeats).flat_map(|_| self.0.chunks(BURST)) {
-            let (mut expected, mut received) = (0, 0);
-            for (client, (phase, query)) in burst {
-                sockets[*client].send(query)?;
-                expected += DEFAULT.reply_bytes(*phase);
+        ensure!(
+            !self.is_segmented || sockets.iter().all(offload::coalesce),
+            "this kernel has no UDP_GRO"
+        );
+        let (mut room, mut ahead) = (vec![0; MAX_MESSAGE_BYTES], vec![0; sockets.len()]);
+        for burst in (0..repeats).flat_map(|_| self.queries.chunks(BURST)) {
+            for run in burst.chunk_by(|a, b| self.is_segmented && (a.0, a.1.0) == (b.0, b.1.0)) {
+                let queries = ArrayVec::<_, BURST>::from_iter(run.iter().map(|(_, it)| &it.1[..]));
+                match queries[..] {
+                    [query] => sockets[run[0].0].send(query).map(drop)?,
+                    _ => offload::send(&sockets[run[0].0], &queries)?,
+                }
             }
+            let expected: usize = burst.iter().map(|(_, it)| DEFAULT.reply_bytes(it.0)).sum();
+            let mut received = 0;
             // The last first: this process then sleeps through the burst, and not once a reply.
-            for (client, _) in burst.iter().rev() {
-                let len = sockets[*client].recv(&mut reply);
-                received +=
-                    len.with_context(|| format!("{} left a query unanswered", server.name))?;
+            for &(client, _) in burst.iter().rev() {
+                if ahead[client] == 0 {
+                    let (length, step) = offload::receive(&sockets[client], &mut room)
+                        .with_context(|| format!("{} left a query unanswered", server.name))?;
+                    ahead[client] = Segments::new(0..length, step).len();
+                    received += length;
+                }
+                ahead[client] -= 1;
             }
             ensure!(received == expected, "{} sent replies of the wrong length", server.name);
         }
