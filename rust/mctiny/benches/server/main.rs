@@ -74,21 +74,22 @@ fn main() -> Result<()> {
     }
     println!("{}, best back end {}, bursts of {BURST}", DEFAULT.name, Backend::best());
 
-    let recorder = programs[0].start(&state, Placement::TwoCores)?;
-    let clients = (0..BURST).map(|_| workload::record(&server_key, recorder.address));
-    let clients = clients.collect::<Result<Vec<_>>>().context("cannot record an exchange")?;
-    drop(recorder);
-    let one = Workload::interleaved(&clients[..1]);
+    // A recording lasts only as long as its cookies, so each part makes its own.
+    let record = |count: usize| {
+        let recorder = Program::ours().start(&state, Placement::TwoCores)?;
+        let clients = (0..count).map(|_| workload::record(&server_key, recorder.address));
+        clients.collect::<Result<Vec<_>>>().context("cannot record an exchange")
+    };
 
     let exchanges = arguments.exchanges as usize;
     let mut bench = Bench { programs, state: &state, exchanges, missed: Vec::new() };
     let wanted = |section| arguments.only.is_empty() || arguments.only.contains(&section);
     let (mut rows, others) = (Vec::new(), &bench.programs[1..]);
     if wanted(Section::Instructions) {
-        rows.extend(instructions::rows(others, &state, &one)?);
+        rows.extend(instructions::rows(others, &state, &Workload::interleaved(&record(1)?))?);
     }
     if wanted(Section::Cpu) {
-        rows.extend(times::rows(&bench.programs, &state, &clients, exchanges)?);
+        rows.extend(times::rows(&bench.programs, &state, &record(BURST)?, exchanges)?);
     }
     if !rows.is_empty() {
         bench.missed.extend(table::print(others, &rows));
@@ -97,13 +98,17 @@ fn main() -> Result<()> {
         bench.missed.extend(instructions::report_proved_share()?);
     }
     if wanted(Section::Bytes) {
-        bench.cycles_per_byte(&clients)?;
+        bench.cycles_per_byte(&record(BURST)?)?;
     }
     if wanted(Section::Floods) {
-        bench.missed.extend(floods::report(&state, &server_key, &clients[0][0].1)?);
+        bench.missed.extend(floods::report(&state, &server_key, &record(1)?[0][0].1)?);
     }
     if wanted(Section::Hybrid) {
-        bench.missed.extend(hybrid::report(&state, &one, exchanges)?);
+        bench.missed.extend(hybrid::report(
+            &state,
+            &Workload::interleaved(&record(1)?),
+            exchanges,
+        )?);
     }
     if wanted(Section::Sessions) {
         bench.missed.extend(sessions::report(&state, &server_key, exchanges)?);

@@ -82,6 +82,7 @@ impl Segments {
     }
 
     /// The length of all but the last, if the message is a run.
+    #[cfg(target_os = "linux")]
     pub fn step(&self) -> Option<usize> {
         self.step
     }

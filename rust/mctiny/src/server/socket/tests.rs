@@ -18,6 +18,13 @@ fn server(socket: UdpSocket) -> (Socket, Received<Route>) {
     (Socket::coalescing(socket), Received::new(LONGEST))
 }
 
+fn coalesces(socket: &Socket) -> bool {
+    if socket.queue.is_none() {
+        mctiny_testkit::report_skipped("this kernel or emulator lacks UDP_GRO or SO_PEEK_OFF");
+    }
+    socket.queue.is_some()
+}
+
 /// Sends a message of `length` bytes in segments of `step`, or whole if that is 0. Returns the
 /// datagrams as the server must see them. No byte is zero.
 fn send(client: &UdpSocket, length: usize, step: usize) -> Vec<Vec<u8>> {
@@ -82,6 +89,9 @@ fn plain_datagrams_come_in_full_batches_whether_or_not_the_kernel_coalesces() {
 fn runs_fill_batches_and_only_a_read_that_leaves_nothing_has_caught_up() {
     let (socket, client) = loopback_pair();
     let mut server = server(socket);
+    if !coalesces(&server.0) {
+        return;
+    }
     let mut sizes = || Vec::from_iter(read(&mut server).iter().map(Vec::len));
     for count in [53, 10, 10, 10, 10] {
         send(&client, count * 1226, 1226);
@@ -100,6 +110,9 @@ fn runs_fill_batches_and_only_a_read_that_leaves_nothing_has_caught_up() {
 fn a_batch_is_erased_before_the_next_of_its_run_is_answered() {
     let (socket, client) = loopback_pair();
     let (mut socket, mut received) = server(socket);
+    if !coalesces(&socket) {
+        return;
+    }
     let sent = send(&client, 40 * 100, 100);
     socket.receive(&mut received).unwrap();
     received.forget_batch();
