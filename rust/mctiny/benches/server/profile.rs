@@ -77,9 +77,9 @@ impl Symbols {
             let (address, rest) = line.split_once(' ')?;
             let symbol = rest.strip_prefix(['t', 'T', 'w', 'W'])?.trim_start();
             // A local label is `L`, its function's name, `$` and a number.
-            let (is_proved, local) = (labels.contains(symbol), symbol.strip_prefix('L'));
-            let name = local.filter(|_| is_proved).and_then(|it| it.split('$').next());
-            let function = Function { name: name.unwrap_or(symbol).into(), is_proved };
+            let local = symbol.strip_prefix('L').and_then(|label| label.split_once('$'));
+            let name = local.map_or(symbol, |(name, _)| name).into();
+            let function = Function { name, is_proved: labels.contains(symbol) };
             Some((u64::from_str_radix(address, 16).ok()?, function))
         });
         let symbols = Symbols(symbols.collect());
