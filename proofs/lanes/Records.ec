@@ -71,7 +71,9 @@ by rewrite leaderE 1:/# /=; have := like (l + 1); smt().
 qed.
 
 lemma own_leader (followers : W32.t) l : 0 <= l => !followers.[l] => leader followers l = l.
-proof. by move=> h leads; case (l = 0) => [->|?]; [rewrite leader0 | rewrite leaderE 1:/# leads]. qed.
+proof.
+by move=> h leads; case (l = 0) => [->|?]; [rewrite leader0 | rewrite leaderE 1:/# leads].
+qed.
 
 (* ---- Reading -------------------------------------------------------------------------------- *)
 
@@ -82,7 +84,8 @@ lemma nth_read x r slot at len i : 0 <= i < len => nth x (read r slot at len) i 
 proof. by move=> h; rewrite /read nth_mkseq. qed.
 
 lemma eq_read (r r' : record) s s' at at' len :
-  (forall i, 0 <= i < len => r s (at + i) = r' s' (at' + i)) => read r s at len = read r' s' at' len.
+  (forall i, 0 <= i < len => r s (at + i) = r' s' (at' + i)) =>
+    read r s at len = read r' s' at' len.
 proof. by move=> h; rewrite /read; apply eq_in_mkseq. qed.
 
 lemma read_nothing r slot at : read r slot at 0 = [].
@@ -126,7 +129,8 @@ proof. by move=> ->; rewrite fit_id // size_hash. qed.
 
 (* ---- Reading what has been set -------------------------------------------------------------- *)
 
-lemma set_idle (lanes : W32.t) slot at len value w l : !lanes.[l] => set lanes slot at len value w l = w l.
+lemma set_idle (lanes : W32.t) slot at len value w l : !lanes.[l] =>
+  set lanes slot at len value w l = w l.
 proof. by move=> h; rewrite /set h. qed.
 
 lemma byte_elsewhere lanes slot at len value w l s i :
@@ -208,7 +212,8 @@ lemma kept_byte lanes slots w w' l s i :
 proof. by rewrite /changes => /#. qed.
 
 lemma kept lanes slots w w' :
-  changes lanes slots w w' => forall l s a n, !(s \in slots) => read (w' l) s a n = read (w l) s a n.
+  changes lanes slots w w' => forall l s a n, !(s \in slots) =>
+    read (w' l) s a n = read (w l) s a n.
 proof. by rewrite /changes => h l s a n out; apply eq_read => i _; rewrite h ?out. qed.
 
 lemma idle (lanes : W32.t) slots w w' :
@@ -234,7 +239,8 @@ by rewrite !(ring_kept _ _ _ _ _ _ _ h) ?out.
 qed.
 
 lemma keys_set lanes slot at len value w keys :
-  slot < RING_INDEX => holds_cookie_keys (set lanes slot at len value w) keys = holds_cookie_keys w keys.
+  slot < RING_INDEX => holds_cookie_keys (set lanes slot at len value w) keys
+    = holds_cookie_keys w keys.
 proof.
 move=> low; apply eq_iff; split; apply (keys_kept lanes [slot]) => //; rewrite /changes /set.
 + by move=> l s h; apply fun_ext => i /#.

@@ -6,7 +6,8 @@ require import Salsa20Words KeccakWords.
 require Salsa20Scalar Salsa20Avx2 Shake256Scalar Shake256Avx2 Poly1305Scalar Poly1305Avx2.
 require BoxScalar BoxAvx2.
 
-(* ---- Scalar ----------------------------------------------------------------------------------- *)
+(* ---- Scalar -----------------------------------------------------------------------------------
+   *)
 
 lemma scalar_hashes mem old p c n :
   hoare[Scalar.mctiny_symmetric_scalar__shake256_lanes :
@@ -62,7 +63,8 @@ proof. by islossless. qed.
 lemma scalar_open_lanes_ends : islossless Scalar.mctiny_symmetric_scalar__open_lanes.
 proof. by islossless; while true (inc - i); auto => /#. qed.
 
-(* ---- AVX2 ------------------------------------------------------------------------------------- *)
+(* ---- AVX2 -------------------------------------------------------------------------------------
+   *)
 
 lemma avx2_hashes mem old p c n :
   hoare[Avx2.mctiny_symmetric_avx2__shake256_lanes :

@@ -20,7 +20,8 @@ move=> mem out inp ks ns lanes len ^ required [apart [? [hlen ?]]].
 have hcount : 0 <= lanes * len <= 160 by split => //; apply StdOrder.IntOrder.mulr_ge0 => /#.
 conseq (: true ==> true) (: _ ==> xsalsa20_ensures mem Glob.mem out inp ks ns lanes len);
   try (by islossless); try (by move=> |>).
-proc; call scalar_clear; call (Salsa20Scalar.xor_lanes_correct mem out inp ks ns (lanes * len) len apart hcount hlen).
+proc; call scalar_clear; call (Salsa20Scalar.xor_lanes_correct mem out inp ks ns (lanes * len) len
+  apart hcount hlen).
 call (scalar_at_most (lanes * len)); auto => |> *.
 by apply (xsalsa20_ensuresP _ _ _ _ _ _ _ _ (64 * (lanes * len))) => // /#.
 qed.
@@ -58,7 +59,8 @@ move=> mem out inp ks ns lanes len ^ required [apart [? [hlen ?]]].
 have hcount : 0 <= lanes * len <= 160 by split => //; apply StdOrder.IntOrder.mulr_ge0 => /#.
 conseq (: true ==> true) (: _ ==> xsalsa20_ensures mem Glob.mem out inp ks ns lanes len);
   try (by islossless); try (by move=> |>).
-proc; call avx2_clear; call (Salsa20Avx2.xor_lanes_correct mem out inp ks ns (lanes * len) len apart hcount hlen).
+proc; call avx2_clear; call (Salsa20Avx2.xor_lanes_correct mem out inp ks ns (lanes * len) len
+  apart hcount hlen).
 call (avx2_at_most (lanes * len)); auto => |> *.
 by apply (xsalsa20_ensuresP _ _ _ _ _ _ _ _ (512 * div_ceil (lanes * len) 8)) => // /#.
 qed.
