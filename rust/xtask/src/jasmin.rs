@@ -6,6 +6,7 @@ mod builds;
 mod check;
 mod ct;
 mod faults;
+mod handler;
 mod lint;
 mod permutation;
 mod safety;

@@ -1,16 +1,17 @@
 //! The checks of one build.
 
+use super::handler::{self, Piece, Source};
 use super::tree::Tree;
 use super::{asm, boxes, lint, permutation, safety, tools};
 use crate::jobs::Evidence;
 use anyhow::{Result, ensure};
-use mctiny_params::layout::Build;
+use mctiny_params::layout::{Build, Part};
 use std::{fmt, fs};
 
 /// One thing that is checked of a build.
 #[derive(Clone, Debug)]
 pub enum Check {
-    /// The rules of [`lint`].
+    /// The rules of [`lint`], and for a handler those of [`handler::outer`].
     Conventions,
     /// The compiler gives exactly the files that are there.
     Regeneration,
@@ -18,6 +19,8 @@ pub enum Check {
     ConstantTime(Option<&'static str>),
     /// The safety checker, on the export of this name.
     Safety(std::borrow::Cow<'static, str>),
+    /// The safety checker, on the function of this name in a handler.
+    Alone(std::borrow::Cow<'static, str>),
 }
 
 impl fmt::Display for Check {
@@ -30,6 +33,10 @@ impl fmt::Display for Check {
                 let title = boxes::title(export).unwrap_or_else(|| permutation::title(export));
                 write!(f, "safety of {title}")
             }
+            Check::Alone(function) if function == handler::outer::EXPORT => {
+                f.write_str("initialisation around the workers")
+            }
+            Check::Alone(function) => write!(f, "safety of {function} alone"),
         }
     }
 }
@@ -38,7 +45,12 @@ impl Check {
     pub fn run(&self, tree: &Tree, build: &Build) -> Result<Evidence> {
         let root = tree.generated.join(format!("{build}.jazz"));
         match self {
-            Check::Conventions => lint::check_sources(&tree.sources)?,
+            Check::Conventions => {
+                lint::check_sources(&tree.sources)?;
+                if matches!(build.part, Part::Handler(_)) {
+                    handler::outer::check(&Source::read(tree, build)?)?;
+                }
+            }
             Check::Regeneration => regenerate(tree, build)?,
             Check::ConstantTime(flag) => {
                 let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
@@ -51,6 +63,10 @@ impl Check {
                 };
                 let sources = split.as_ref().map_or(&tree.sources, |(copy, _)| &copy.sources);
                 return safety::check(sources, &root, build, export);
+            }
+            Check::Alone(function) => {
+                let piece = Piece::new(&Source::read(tree, build)?, build, function)?;
+                return piece.check(&tree.sources);
             }
         }
         Ok(Evidence::Fresh)

@@ -4,10 +4,10 @@ use super::builds::Arguments;
 use super::check::Check;
 use super::faults::FAULTS;
 use super::tree::Tree;
-use super::{boxes, permutation, tools};
+use super::{boxes, handler, permutation, tools};
 use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
 use anyhow::{Result, ensure};
-use mctiny_params::layout::Build;
+use mctiny_params::layout::{Build, Part};
 use std::fs;
 use std::path::Path;
 
@@ -34,13 +34,18 @@ pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
     tools::require("jasminc")?;
     tools::require("jasmin-ct")?;
     let tree = &Tree { sources: tools::sources(), generated: arguments.folder() };
-    let mut checks = Vec::new();
+    let (mut checks, mut handlers) = (Vec::new(), Vec::new());
     for build in arguments.builds()? {
         checks.extend([Check::Conventions, Check::Regeneration].map(|check| (build, check)));
         checks.extend(
             [None, Some("--sct"), Some("--doit")].map(|flag| (build, Check::ConstantTime(flag))),
         );
         let mut exports = exports(&tree.generated, &build)?;
+        if matches!(build.part, Part::Handler(_)) {
+            ensure!(exports == ["handle"], "{build} has exports that are not checked: {exports:?}");
+            handlers.push(build);
+            continue;
+        }
         if build.params().is_none() {
             exports.push(permutation::ALONE.to_owned());
             exports.extend(boxes::layers(&build).iter().map(|&layer| layer.to_owned()));
@@ -61,6 +66,14 @@ pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
     }
     for (build, check) in checks {
         jobs.push((format!("{build}: {check}"), Box::new(move || check.run(tree, &build))));
+    }
+    for (sharing, function) in handler::plan(tree, &handlers)? {
+        let (build, check) = (sharing[0], Check::Alone(function.into()));
+        let title = match sharing.len() - 1 {
+            0 => format!("{build}: {check}"),
+            others => format!("{build} and {others} more: {check}"),
+        };
+        jobs.push((title, Box::new(move || check.run(tree, &build))));
     }
     keep_matching(&mut jobs, &only);
     ensure!(!jobs.is_empty(), "no check matches {only:?}");

@@ -23,6 +23,8 @@ pub struct Fault {
 const HASHING: &str = "scalar/shake256.jinc";
 const POLY1305: &str = "common/poly1305.jinc";
 const SECRETBOX: &str = "common/secretbox.jinc";
+const MOVES: &str = "lanes/moves.jinc";
+const MASKS: &str = "handler/masks.jinc";
 const SEAL: Check = Check::Safety(Cow::Borrowed("seal"));
 const PARITY: &str = "  sum &= 1;";
 const PRODUCT: Check = Check::Safety(Cow::Borrowed("block_product"));
@@ -154,6 +156,76 @@ pub const FAULTS: &[Fault] = &[
         check: Check::Conventions,
         reason: "without a reason",
     },
+    Fault {
+        name: "a worker does not cut an offset",
+        file: MOVES,
+        edit: ["here = cut_to(source, last);\n      low", "here = source;\n      low"],
+        check: Check::Alone(Cow::Borrowed("xor_lanes")),
+        reason: "`work` may be used beyond",
+    },
+    Fault {
+        name: "a worker cuts an offset a byte too late",
+        file: MOVES,
+        edit: ["WORKSPACE_BYTES - 16", "WORKSPACE_BYTES - 15"],
+        check: Check::Alone(Cow::Borrowed("xor_lanes")),
+        reason: "`work` may be used beyond",
+    },
+    Fault {
+        name: "a worker passes on a record past the last",
+        file: "lanes/encryption.jinc",
+        edit: ["FAULTS - RECORD_BYTES);", "FAULTS);"],
+        check: Check::Alone(Cow::Borrowed("slice_lanes")),
+        reason: "is_init condition_holds",
+    },
+    Fault {
+        name: "a kernel is given tags that are not all initialised",
+        file: "lanes/symmetric.jinc",
+        edit: ["for i = 0 to BOX_LANES * TAG_BYTES / 8", "for i = 1 to BOX_LANES * TAG_BYTES / 8"],
+        check: Check::Alone(Cow::Borrowed("seal_chunk")),
+        reason: "is_init tags",
+    },
+    Fault {
+        name: "a memory access in the handler's own code",
+        file: MASKS,
+        edit: ["bits &= b;", "reg u64 at = 0; bits &= [:u32 at];"],
+        check: Check::Conventions,
+        reason: "touches memory",
+    },
+    Fault {
+        name: "a memory access in a primitive, outside its worker",
+        file: MOVES,
+        edit: ["xor_lanes(address,", "[target] = 0; xor_lanes(address,"],
+        check: Check::Conventions,
+        reason: "touches memory",
+    },
+    Fault {
+        name: "an uninitialised set of lanes in the handler's own code",
+        file: "handler/steps.jinc",
+        edit: ["result = 0;", ""],
+        check: Check::Alone(Cow::Borrowed("handle")),
+        reason: "is_init result",
+    },
+    Fault {
+        name: "a branch on a byte of the workspace that is no verdict",
+        file: MOVES,
+        edit: ["value *= factor;", "if (value > 0) { value *= factor; }"],
+        check: Check::ConstantTime(None),
+        reason: "has type secret it needs to be public",
+    },
+    Fault {
+        name: "a declassification outside lanes/",
+        file: MASKS,
+        edit: ["bits &= b;", "// A reason.\n#declassify(bits);"],
+        check: Check::Conventions,
+        reason: "outside lanes/",
+    },
+    Fault {
+        name: "a declassification of what is no verdict",
+        file: MOVES,
+        edit: ["value *= factor;", "// A reason.\n#declassify(value);"],
+        check: Check::Conventions,
+        reason: "no verdict",
+    },
 ];
 
 impl Fault {
@@ -161,6 +233,9 @@ impl Fault {
     pub fn run(&self, tree: &Tree) -> Result<()> {
         let build = match self.file {
             HASHING | POLY1305 | SECRETBOX => Build { backend: "scalar", part: Part::Symmetric },
+            file if file.starts_with("lanes/") || file.starts_with("handler/") => {
+                Build { backend: "avx2", part: Part::Handler(DEFAULT) }
+            }
             _ => Build { backend: "avx2", part: Part::Encryption(DEFAULT) },
         };
         let (copy, _scratch) = tree.copy()?;

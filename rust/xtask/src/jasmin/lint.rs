@@ -1,5 +1,6 @@
 //! Rules for the kernels' sources that the Jasmin tools do not enforce.
 
+use super::handler::tokens;
 use crate::files::files_under;
 use anyhow::{Context, Result, ensure};
 use std::fs;
@@ -13,6 +14,7 @@ pub fn check_sources(folder: &Path) -> Result<()> {
         let text = fs::read_to_string(path)?;
         check_exports(&text)
             .and_then(|()| check_reasons(&text, "#declassify"))
+            .and_then(|()| check_verdicts(&text, path.starts_with(folder.join("lanes"))))
             .and_then(|()| {
                 ensure!(!text.contains("no_termination_check"), "a loop's end is not checked");
                 Ok(())
@@ -39,6 +41,17 @@ fn check_exports(text: &str) -> Result<()> {
             statements.into_iter().find(|line| !line.is_empty() && !line.starts_with("return"));
         let clears = last.is_some_and(|line| line.starts_with("clear_registers("));
         ensure!(clears, "export {name} does not end with clear_registers");
+    }
+    Ok(())
+}
+
+/// Only the handler's primitives may declassify, and only their verdicts.
+fn check_verdicts(text: &str, in_lanes: bool) -> Result<()> {
+    let tokens = tokens(text);
+    for (at, _) in tokens.iter().enumerate().filter(|(_, token)| token.starts_with("declassify")) {
+        ensure!(in_lanes, "it declassifies outside lanes/");
+        let verdicts = tokens[at..].starts_with(&["declassify", "(", "verdicts", ")"]);
+        ensure!(verdicts, "it declassifies what is no verdict");
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 
 /// The arguments that are plain addresses, with the bytes that the Rust wrapper has there. The
 /// checker bounds array accesses itself, but for these it only reports the range that is used.
-fn buffers(export: &str) -> &'static [(&'static str, usize)] {
+pub fn buffers(export: &str) -> &'static [(&'static str, usize)] {
     match export {
         "xsalsa20_xor" => &[("output", 64 * STREAM_BLOCKS), ("input", 64 * STREAM_BLOCKS)],
         "poly1305" | "seal" | "open" => &[("staging", 2 * 64 * STREAM_BLOCKS)],
@@ -23,18 +23,45 @@ fn buffers(export: &str) -> &'static [(&'static str, usize)] {
     }
 }
 
-/// Fails unless the checker finds `export` safe on all arguments. `docs/kernels.md` gives the
-/// reasons for `safety.json`, and the one setting that it must not have.
+/// Whether a program may ask the checker to assume that a loop ends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loops {
+    MustEnd,
+    MayBeAssumed,
+}
+
+/// Checks one export of a build.
+pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result<Evidence> {
+    check_function(
+        sources,
+        root,
+        &format!("{build}::{export}"),
+        buffers(export),
+        &[],
+        Loops::MustEnd,
+    )
+}
+
+/// Fails unless the checker finds `function` safe on all arguments. It relates to each other the
+/// counters of loops, and whatever is computed from the arguments in `related`. `docs/kernels.md`
+/// gives the reasons for `safety.json`, and the one setting that it must not have.
 ///
 /// A run takes minutes, so a clean report is kept in `target/safety/`, under a hash of all that
 /// the checker read, and is used again for exactly that input.
-pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result<Evidence> {
-    let pointers: Vec<_> = buffers(export).iter().map(|(name, _)| *name).collect();
-    let (function, pointers) = (format!("{build}::{export}"), format!("{};", pointers.join(",")));
+pub fn check_function(
+    sources: &Path,
+    root: &Path,
+    function: &str,
+    buffers: &[(&str, usize)],
+    related: &[String],
+    loops: Loops,
+) -> Result<Evidence> {
+    let pointers: Vec<_> = buffers.iter().map(|(name, _)| *name).collect();
+    let pointers = format!("{};{}", pointers.join(","), related.join(","));
     let compiler = |flags: &[&str]| {
         let said = tools::run(
             tools::jasmin("jasminc", sources, root)
-                .args(["-slice", &function])
+                .args(["-slice", function])
                 .args(flags)
                 // Half of the analysis goes to allocating small numbers. These settings free them
                 // promptly and keep them for reuse, which saves a third of its time.
@@ -51,7 +78,12 @@ pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result
     let folder = workspace_root().join("target/safety");
     let kept = folder.join(hex::encode(mctiny_spec::shake::hash(input.as_bytes())));
 
-    let judge = |report: &str| judge(report, &function, buffers(export));
+    let judge = |report: &str| match loops {
+        Loops::MustEnd => judge(report, function, buffers),
+        Loops::MayBeAssumed => {
+            judge(&report.replace("*** Safety Assumptions:", ""), function, buffers)
+        }
+    };
     if fs::read_to_string(&kept).is_ok_and(|report| judge(&report).is_ok()) {
         return Ok(Evidence::Kept);
     }
@@ -97,6 +129,7 @@ mod tests {
             ("64]", "+oo]"),
             ("No Safety Violation", "Possible Safety Violation(s):"),
             ("*** No Safety Violation", ""),
+            ("*** No", "*** Safety Assumptions:\n*** No"),
             ("64]\n", "64]\n* Alignment: p 256;\n"),
         ] {
             assert!(judge(&REPORT.replace(good, bad), "a::f", &[("p", 64)]).is_err(), "{bad}");
