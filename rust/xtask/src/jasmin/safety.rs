@@ -72,7 +72,8 @@ pub fn check_function(
         Ok(said.text)
     };
     let flags = ["-checksafety", "-safetyconfig", "safety.json", "-safetyparam", &pointers];
-    let program = compiler(&["-pcstexp", "-until_cstexp"])?;
+    // A warning names its file, and a copy's path is another on each run.
+    let program = compiler(&["-nowarning", "-pcstexp", "-until_cstexp"])?;
     let settings = fs::read_to_string(sources.join("safety.json"))?;
     let input = [tools::VERSION, &flags.join(" "), &settings, &program].join("\0");
     let folder = workspace_root().join("target/safety");
