@@ -217,6 +217,12 @@ pub const ALL: &[Fault] = &[
         change: ("SET_PARTIAL_BYTES, DERIVED)", "SET_PARTIAL_BYTES, HASHED)"),
         breaks: ("Blocks", "answer_blocks_ok"),
     },
+    Fault {
+        name: "the last piece adds its filler rows",
+        file: "jasmin/src/lanes/encryption.jinc",
+        change: ("rows = SET_LAST_PIECE_ROWS;", "rows = V;"),
+        breaks: ("EncryptionLanes", "assemble_record"),
+    },
 ];
 
 impl Fault {
