@@ -43,10 +43,10 @@ fn at<const N: usize>(bytes: &mut [u8], start: usize) -> &mut [u8; N] {
     bytes[start..].first_chunk_mut().expect("each step leaves its operands whole")
 }
 
-/// The client chose a ciphertext, and the KEM's security does not rest on hiding it. The query that
-/// CA answered named the identity in the clear.
 fn public<const N: usize>(bytes: &mut [u8], start: usize) -> &[u8; N] {
     let operand = at(bytes, start);
+    // The client chose a ciphertext, and the KEM's security does not rest on hiding it. The query
+    // that CA answered named the identity in the clear.
     declassify(operand);
     operand
 }

@@ -271,9 +271,10 @@ impl Steps for Lanes {
                 let body = ..datagram.len() - TAG_BYTES - TICKET_BYTES - NONCE_BYTES;
                 let stamp = KEY_BYTES + ID_BYTES..2 * KEY_BYTES;
                 // The message is the application's from here on, and that need not run in constant
-                // time. A process's name is told to every client, and a serial number counts the
-                // server's replies, as anyone on its link can.
+                // time.
                 declassify(&mut record.packet[body]);
+                // A process's name is told to every client, and a serial number counts the server's
+                // replies, as anyone on its link can.
                 declassify(&mut record.slot(Slot::Content)[stamp.clone()]);
                 let request = Opened {
                     client: clients[lane],

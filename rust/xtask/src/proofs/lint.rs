@@ -16,7 +16,8 @@ pub fn check(theories: &[Theory], libraries: &BTreeSet<String>) -> Result<()> {
         let is_abstract = theory.path.extension().is_some_and(|kind| kind == "eca");
         for (i, &(word, line)) in tokens.iter().enumerate() {
             let before = i.checked_sub(1).map(|before| tokens[before].0);
-            let after = tokens.get(i + 1).map(|&(after, _)| after);
+            // Within a `rewrite`, the solvers are called as `#smt:(lemmas)`.
+            let after = tokens[i + 1..].iter().map(|&(after, _)| after).find(|&word| word != ":");
             let reason = match word {
                 "admit" | "admitted" | "abort" => "leaves a proof unfinished",
                 "exit" | "undo" => "makes the prover skip text",

@@ -37,6 +37,7 @@ fn ways_around_a_proof_are_refused_with_file_and_line() {
         "pragma Proofs:weak.",
         "prover [\"Other\"].",
         "by smt.",
+        "rewrite a 1:#smt.",
         "(* (* nested *) *) admit.",
         "rename \"(*\" as \"a\". admit.",
     ] {
