@@ -56,7 +56,8 @@ tamarin-session: ## The same for sessions
 	$(XTASK) tamarin --together --folder tamarin/session
 
 .PHONY: verify
-verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims
+verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims, CLEAN=1 reuses no earlier result
+	$(if $(CLEAN),rm -rf target/proved target/safety)
 	$(XTASK) verify $(ONLY)
 
 .PHONY: verify-changed

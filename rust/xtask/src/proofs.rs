@@ -11,6 +11,7 @@ mod extraction;
 mod faults;
 mod generation;
 mod handler;
+mod kept;
 mod lint;
 mod sets;
 mod symmetric;
@@ -55,17 +56,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let proving = theories.iter().filter(|theory| theory.has_proofs());
     let mut jobs: Vec<Job> = Vec::new();
     for theory in proving {
-        let folder = &folder;
-        jobs.push((
-            theory.title(),
-            Box::new(move || Ok(folder.check(theory).map(|_| Evidence::Fresh)?)),
-        ));
+        let (folder, theories) = (&folder, &theories);
+        jobs.push((theory.title(), Box::new(move || folder.prove(theory, theories))));
     }
     for fault in faults::ALL {
-        jobs.push((
-            format!("planted fault: {}", fault.name),
-            Box::new(|| fault.is_caught().map(|()| Evidence::Fresh)),
-        ));
+        jobs.push((format!("planted fault: {}", fault.name), Box::new(|| fault.is_caught())));
     }
     let partial = !arguments.only.is_empty();
     if partial {

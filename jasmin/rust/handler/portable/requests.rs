@@ -82,10 +82,10 @@ impl InTurn {
         }
         let key = hash(&[labels::SESSION_REQUEST, ticket_key, psk.expose(), packet.key_source]);
         let body_bytes = packet.open(&key, &mut self.body).or(Err(Fault::BadRequest))?;
-        // The message is the application's from here on, and that need not run in constant time. A
-        // process's name is told to every client, and a serial number counts the server's replies,
-        // as anyone on its link can.
+        // The message is the application's from here on, and that need not run in constant time.
         declassify(&mut self.body[..body_bytes]);
+        // A process's name is told to every client, and a serial number counts the server's
+        // replies, as anyone on its link can.
         declassify(&mut stamp);
         let length = usize::from(u16::from_le_bytes([self.body[1], self.body[2]]));
         let is_message = self.body[0] == 0 && length <= datagram.len() - REQUEST_OVERHEAD;

@@ -3,7 +3,7 @@
 use super::easycrypt::{self, Folder};
 use super::theory::needed_by;
 use super::{Tree, audit, encryption, handler, lint, template};
-use crate::jobs::{Evidence, Job, run_jobs};
+use crate::jobs::{Job, run_jobs};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
@@ -34,7 +34,8 @@ pub fn run(Arguments { set, out }: Arguments) -> Result<()> {
     let handler = handler::theorems(params);
     for theory in needed_by(&[encryption::THEOREMS, &handler], &theories) {
         if theory.has_proofs() {
-            let check = move || Ok(folder.check(theory).map(|_| Evidence::Fresh)?);
+            let theories = &theories;
+            let check = move || folder.prove(theory, theories);
             jobs.push((theory.name(), Box::new(check)));
         }
     }

@@ -1,6 +1,8 @@
 //! Running EasyCrypt.
 
+use super::kept;
 use super::theory::Theory;
+use crate::jobs::Evidence;
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_spec::shake::hash;
 use std::collections::BTreeSet;
@@ -14,7 +16,7 @@ pub const JASMIN_VERSION: &str = "2026.03.2";
 pub const SOLVERS: [&str; 2] = ["Z3@4.13.3", "CVC5@1.1.2"];
 /// Of the two libraries of those releases, by [`fingerprint`]. EasyCrypt knows its own version
 /// only if it was built in a git checkout, and the libraries' lemmas are trusted too.
-const FINGERPRINT: &str = "659f78ec61d511d820aaa6acec2ee1592fe14ffc52205df97b14c18cf11c56ce";
+pub const FINGERPRINT: &str = "659f78ec61d511d820aaa6acec2ee1592fe14ffc52205df97b14c18cf11c56ce";
 /// Seconds for each call of a solver. The calls take a small part of this on an idle machine.
 const TIMEOUT: u32 = 20;
 
@@ -104,6 +106,11 @@ impl Folder {
             self.0.path().join(theory.path.file_name().unwrap_or_default()),
             &theory.text,
         )?)
+    }
+
+    /// Checks one of `theories`, which the folder holds, unless an earlier pass still counts.
+    pub fn prove(&self, theory: &Theory, theories: &[Theory]) -> Result<Evidence> {
+        kept::check_once("accepted", theory, theories, || Ok(self.check(theory).map(drop)?))
     }
 
     /// Checks one of the folder's theories, and returns what it printed. Only the exit status

@@ -1,9 +1,11 @@
 //! Planted faults. Each changes a copy of one source file, and must break the lemma that it names,
 //! which shows that the proofs are about the sources and that a failure is noticed.
 
-use super::Tree;
 use super::easycrypt::Folder;
+use super::theory::Theory;
+use super::{Tree, kept};
 use crate::files::files_under;
+use crate::jobs::Evidence;
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_reference::workspace_root;
 use std::fs;
@@ -226,7 +228,7 @@ pub const ALL: &[Fault] = &[
 ];
 
 impl Fault {
-    pub fn is_caught(&self) -> Result<()> {
+    pub fn is_caught(&self) -> Result<Evidence> {
         let scratch = tempfile::tempdir()?;
         let (root, out) = (scratch.path().to_owned(), scratch.path().join("generated"));
         let tree = Tree { root, custom: None, out };
@@ -237,7 +239,13 @@ impl Fault {
         let theories = tree.theories()?;
         let theory = theories.iter().find(|theory| theory.name() == name);
         let theory = theory.with_context(|| format!("there is no theory {name}"))?;
-        let Err(refusal) = Folder::with(&theories)?.check(theory) else {
+        let claim = format!("refused at {lemma}");
+        kept::check_once(&claim, theory, &theories, || self.is_refused(theory, &theories))
+    }
+
+    fn is_refused(&self, theory: &Theory, theories: &[Theory]) -> Result<()> {
+        let (name, lemma) = self.breaks;
+        let Err(refusal) = Folder::with(theories)?.check(theory) else {
             bail!("EasyCrypt accepts {name} in spite of the fault");
         };
         let lemmas = theory.declared(&["lemma", "equiv", "hoare", "phoare"]);
