@@ -75,6 +75,8 @@ impl Theory {
         let tokens = self.tokens();
         let after_keyword = (1..tokens.len()).filter(|&i| keywords.contains(&tokens[i - 1].0));
         let name = |i: usize| match tokens[i].0 {
+            // A judgement within a statement, as in `hoare[f : P ==> Q]`, has no name.
+            "[" if ["hoare", "phoare", "equiv"].contains(&tokens[i - 1].0) => None,
             // Tags, as in `op [opaque] name`.
             "[" => tokens[i..].iter().skip_while(|(word, _)| *word != "]").nth(1).copied(),
             _ => Some(tokens[i]),
@@ -123,4 +125,11 @@ fn indirect_requirements_are_checked_once() {
     let mut names = Vec::from_iter(needed_by(&["A"], &theories).into_iter().map(Theory::name));
     names.sort();
     assert_eq!(names, ["A", "B", "C", "D"]);
+}
+
+#[test]
+fn a_judgement_within_a_statement_declares_nothing() {
+    let text = "lemma a : hoare[f : x.[l] ==> true]. hoare b : f. op [opaque] c = 0.";
+    let theory = Theory { path: "A.ec".into(), text: text.into() };
+    assert_eq!(theory.declared(&["lemma", "hoare", "op"]), [("a", 1), ("b", 1), ("c", 1)]);
 }
