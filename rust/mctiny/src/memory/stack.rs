@@ -1,7 +1,7 @@
 //! Erasing what a call leaves on the stack.
 
 use super::registers;
-use mctiny_core::kernels::secrecy::wipe;
+use std::mem::MaybeUninit;
 
 /// More than any step uses, as a test measures.
 pub const ERASED_BYTES: usize = 56 << 10;
@@ -18,8 +18,18 @@ struct Erasure;
 impl Drop for Erasure {
     #[inline(always)]
     fn drop(&mut self) {
-        in_own_frame(|| wipe(&mut [0; ERASED_BYTES]));
+        overwrite_stack();
         registers::clear();
+    }
+}
+
+/// The area starts uninitialised, since zeros for its initial value would be a second pass over it.
+#[inline(never)]
+fn overwrite_stack() {
+    const RUN_BYTES: usize = 2048;
+    let mut area = [const { MaybeUninit::uninit() }; ERASED_BYTES / RUN_BYTES];
+    for run in &mut area {
+        zeroize::optimization_barrier(run.write([0_u8; RUN_BYTES]));
     }
 }
 
