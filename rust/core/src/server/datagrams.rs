@@ -53,9 +53,4 @@ impl Datagrams {
     pub fn rooms(&mut self) -> impl Iterator<Item = (&mut [u8], &mut usize)> {
         self.bytes.chunks_exact_mut(self.capacity).zip(&mut self.lengths)
     }
-
-    /// The whole room of each datagram.
-    pub fn buffers(&mut self) -> impl Iterator<Item = &mut [u8]> {
-        self.bytes.chunks_exact_mut(self.capacity)
-    }
 }
