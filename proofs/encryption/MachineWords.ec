@@ -150,15 +150,6 @@ proof. by rewrite bits128_div. qed.
 lemma high_half (w : W256.t) : VEXTRACTI128 w W8.one = w \bits128 1.
 proof. by rewrite /VEXTRACTI128 W8.nth_one. qed.
 
-lemma parity_fold256 (w : W256.t) :
-  parity64 (VPEXTR_64 (VEXTRACTI128 w W8.one `^` truncateu128 w
-    `^` VPSRLDQ_128 (VEXTRACTI128 w W8.one `^` truncateu128 w) (W8.of_int 8)) W8.zero) 64
-  = parity256 w.
-proof.
-rewrite /parity256 (xor_sum_fold _ 128) // (xor_sum_fold _ 64) //; apply eq_xor_sum => k hk.
-by rewrite low_half high_half /VPEXTR_64 /VPSRLDQ_128 /min /= !bits64iE //= !bits128iE /#.
-qed.
-
 (* `at_most` on a value that it need not cut. *)
 lemma not_cut (w : W64.t) limit : to_uint w <= limit => small limit =>
   (W64.of_int limit \ult w) = false.

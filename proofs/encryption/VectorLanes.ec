@@ -2,6 +2,7 @@
 require import AllCore Bool IntDiv List.
 from Jasmin require import JModel_x86.
 require import MachineWords.
+require export VectorWords.
 
 (* A comparison's result. *)
 abbrev flag (b : bool) : W16.t = W16.of_int (- b2i b).
@@ -32,12 +33,6 @@ by move=> hj; rewrite /VPBROADCAST_16u16 get_pack16 1:size_map 1:size_iota // (n
   size_iota.
 qed.
 
-lemma broadcast_lane32 w j : 0 <= j < 8 => VPBROADCAST_8u32 w \bits32 j = w.
-proof.
-by move=> hj; rewrite /VPBROADCAST_8u32 get_pack8 1:size_map 1:size_iota // (nth_map 0) //
-  size_iota.
-qed.
-
 lemma splat_lane value j : 0 <= j < 16 => splat value \bits16 j = W16.of_int value.
 proof. by move=> hj; rewrite /splat broadcast_lane. qed.
 
@@ -45,11 +40,6 @@ lemma splatE value : VPBROADCAST_16u16 (truncateu16 (VMOV_64 (W64.of_int value))
 proof.
 rewrite /splat; congr; have := W8u16.bits16_div (VMOV_64 (W64.of_int value)) 0 _ => //=.
 by rewrite /truncateu16 => <-; rewrite /VMOV_64 bits16_W2u64 /= W4u16.of_int_bits16_div.
-qed.
-
-lemma low_word32 w : truncateu32 (VMOV_32 w) = w.
-proof.
-by have := W4u32.bits32_div (VMOV_32 w) 0 _ => //=; rewrite /truncateu32 => <-; rewrite /VMOV_32.
 qed.
 
 lemma add_lane a b j : 0 <= j < 16 => VPADD_16u16 a b \bits16 j = (a \bits16 j) + (b \bits16 j).
@@ -193,7 +183,7 @@ proof. by move=> hj; rewrite /firsts W8u32.pack8bE // W8u32.Pack.initiE. qed.
 lemma firstsS base : VPADD_8u32 (firsts base) (VPBROADCAST_8u32 (W32.of_int 256))
   = firsts (base + 256).
 proof.
-apply W8u32.wordP => j hj; rewrite /VPADD_8u32 W8u32.map2bE // broadcast_lane32 // !firsts_lane //=.
+apply W8u32.wordP => j hj; rewrite /VPADD_8u32 W8u32.map2bE // word_broadcast // !firsts_lane //=.
 by congr => /#.
 qed.
 
@@ -204,5 +194,5 @@ lemma vector_bit offset base k :
 proof.
 move=> ho hb hk; have hj : 0 <= k %/ 32 < 8 by smt().
 rewrite W8u32.get_bits32 // /VPSLLV_8u32 /VPSUB_8u32; zeta.
-by rewrite !W8u32.map2bE // !broadcast_lane32 // firsts_lane //= W32.nth_one W32.of_uintK /= /#.
+by rewrite !W8u32.map2bE // !word_broadcast // firsts_lane //= W32.nth_one W32.of_uintK /= /#.
 qed.

@@ -7,9 +7,7 @@ require import SymmetricBasics Moved.
 module CommonBytes = {
   proc last_part(start len : W64.t, width : int) : W64.t = {
     var last_0;
-    last_0 <- start;
-    last_0 <- last_0 + len;
-    last_0 <- last_0 - W64.of_int width;
+    last_0 <- start + len - W64.of_int width;
     return last_0;
   }
 
@@ -61,6 +59,12 @@ module Avx2Bytes = {
     return ();
   }
 
+  proc move_pair(work target source : W64.t, further : int) : unit = {
+    move_vector(work, target, source, further);
+    move_vector(work, target, source, further + 32);
+    return ();
+  }
+
   proc move_half(work target source : W64.t) : unit = {
     var half;
     half <- loadW128 Glob.mem (to_uint (work + source));
@@ -82,17 +86,22 @@ module Avx2Bytes = {
       last_target <@ CommonBytes.last_part(target, len, 32);
       last_source <@ CommonBytes.last_part(source, len, 32);
       move_vector(work, last_target, last_source, 0);
-    } else {
+    } elif (len \ule W64.of_int 128) {
+      move_pair(work, target, source, 0);
       last_target <@ CommonBytes.last_part(target, len, 64);
       last_source <@ CommonBytes.last_part(source, len, 64);
+      move_pair(work, last_target, last_source, 0);
+    } else {
+      last_target <@ CommonBytes.last_part(target, len, 128);
+      last_source <@ CommonBytes.last_part(source, len, 128);
       while (target \ult last_target) {
-        move_vector(work, target, source, 0);
-        move_vector(work, target, source, 32);
-        source <- source + W64.of_int 64;
-        target <- target + W64.of_int 64;
+        move_pair(work, target, source, 0);
+        move_pair(work, target, source, 64);
+        source <- source + W64.of_int 128;
+        target <- target + W64.of_int 128;
       }
-      move_vector(work, last_target, last_source, 0);
-      move_vector(work, last_target, last_source, 32);
+      move_pair(work, last_target, last_source, 0);
+      move_pair(work, last_target, last_source, 64);
     }
     return ();
   }
@@ -101,7 +110,7 @@ module Avx2Bytes = {
 (* ---- Every move ends ------------------------------------------------------------------------ *)
 
 lemma step_towards (w bound : W64.t) step :
-  w \ult bound => 0 < step <= 64 => to_uint bound <= 4294967296 =>
+  w \ult bound => 0 < step <= 128 => to_uint bound <= 4294967296 =>
   to_uint w < to_uint (w + W64.of_int step).
 proof. by rewrite W64.ultE W64.to_uintD W64.of_uintK /=; smt(W64.to_uint_cmp). qed.
 
@@ -132,12 +141,13 @@ qed.
 lemma avx2_move_bytes_ends :
   phoare[Avx2Bytes.move_bytes : is_run (to_uint target) (to_uint len) ==> true] = 1%r.
 proof.
+have pair : islossless Avx2Bytes.move_pair by islossless.
 proc; if; first by call move_singly_ends.
-inline *; if; [by auto | if; first by auto].
-wp; while (to_uint last_target <= 4294967296) (to_uint last_target - to_uint target).
-+ by move=> z; auto => |>; smt(step_towards).
-auto => |> &hr ? _ _; rewrite W64.uleE /= => ?; split; last by smt(W64.ultE).
-by apply (end_of_run _ _ 64) => /#.
+do 3! (if; first by conseq (: true ==> true) => //; islossless).
+do 2! call pair; while (to_uint last_target <= 4294967296) (to_uint last_target - to_uint target).
++ by move=> z; wp; do 2! call pair; skip => |>; smt(step_towards).
+inline *; auto => |> &hr ? _ _ _; rewrite W64.uleE /= => ?; split; last by smt(W64.ultE).
+by apply (end_of_run _ _ 128) => /#.
 qed.
 
 (* ---- Every move is exact -------------------------------------------------------------------- *)
@@ -211,6 +221,16 @@ proc; auto => |> &hr -> -> ? ? h; rewrite !W64.of_intD'; have [-> ->] := address
 by apply (upto_more _ _ _ _ h) => // [/#|a]; rewrite get_store256; smt(byte_load256).
 qed.
 
+local lemma pair_moves i :
+  hoare[Avx2Bytes.move_pair :
+    work = W64.of_int p /\ target + W64.of_int further = W64.of_int (t + i)
+    /\ source + W64.of_int further = W64.of_int (s + i) /\ 0 <= i <= n - 64 /\ upto Glob.mem i
+    ==> upto Glob.mem (i + 64)].
+proof.
+proc; call (vector_moves (i + 32)); call (vector_moves i); skip => |> &hr there here *.
+by rewrite -!(W64.of_intD' further{hr}) !W64.WRingA.addrA there here /= /#.
+qed.
+
 lemma scalar_move_bytes :
   hoare[ScalarBytes.move_bytes :
     Glob.mem = mem /\ arg = (W64.of_int p, W64.of_int t, W64.of_int s, W64.of_int n)
@@ -235,19 +255,21 @@ lemma avx2_move_bytes :
 proof.
 have ? := required; conseq (: _ ==> upto Glob.mem n); first smt().
 proc; inline CommonBytes.last_part; if; first by call singly_moves.
-if; last if.
+if; last (if; last if).
 + call (half_moves (n - 16)); wp; call (half_moves 0); skip => |>.
   by rewrite ult_small ?ule_small /#.
 + call (vector_moves (n - 32)); wp; call (vector_moves 0); skip => |> _.
   by rewrite !ule_small /#.
-call (vector_moves (n - 32)); call (vector_moves (n - 64)).
-while (work = W64.of_int p /\ last_target = W64.of_int (t + n - 64)
-  /\ 64 <= n /\ exists k, 0 <= k <= n /\ target = W64.of_int (t + k) /\ source = W64.of_int (s + k)
++ call (pair_moves (n - 64)); wp; call (pair_moves 0); skip => |> _ _.
+  by rewrite !ule_small /#.
+call (pair_moves (n - 64)); call (pair_moves (n - 128)).
+while (work = W64.of_int p /\ last_target = W64.of_int (t + n - 128)
+  /\ 128 <= n /\ exists k, 0 <= k <= n /\ target = W64.of_int (t + k) /\ source = W64.of_int (s + k)
      /\ upto Glob.mem k).
-+ elim* => k; wp; call (vector_moves (k + 32)); call (vector_moves k).
++ elim* => k; wp; call (pair_moves (k + 64)); call (pair_moves k).
   skip => |> &hr ? ? ? _; rewrite ult_small 1,2:/# => ?.
-  by split => [/#|*]; split => [/#|*]; exists (k + 64) => /#.
-auto => |> _ _; rewrite ule_small 1,2:/# => ?.
+  by split => [/#|*]; split => [/#|*]; exists (k + 128) => /#.
+auto => |> _ _ _; rewrite ule_small 1,2:/# => ?.
 split; first by split; [smt() | exists 0 => /#].
 by move=> m x + _ k ? ? ->>; rewrite ult_small /#.
 qed.

@@ -1,12 +1,9 @@
 (* jasmin/src/avx2/salsa20.jinc *)
 require import AllCore IntDiv List.
 from Jasmin require import JModel_x86.
-require import Prelude Spec Loops SymmetricStatements SymmetricBasics Salsa20Words.
+require import Prelude Spec Loops SymmetricStatements SymmetricBasics Salsa20Words VectorWords.
 
 (* ---- Instructions, word by word ------------------------------------------------------------- *)
-lemma word_add (a b : W256.t) j : 0 <= j < 8 => VPADD_8u32 a b \bits32 j = (a \bits32 j) + (b \bits32 j).
-proof. by move=> hj; rewrite /VPADD_8u32 W8u32.map2bE. qed.
-
 lemma word_rotate (a sum : W256.t) bits j :
   0 <= j < 8 => 0 < bits < 32 =>
   (a +^ VPSRL_8u32 sum (W128.of_int (32 - bits)) +^ VPSLL_8u32 sum (W128.of_int bits)) \bits32 j
@@ -17,39 +14,9 @@ rewrite !W128.to_uint_small /= 1,2:/# !uint_small 1,2:/# W32.rol_xor 1:/# -W32.x
 by rewrite (W32.xorwC ((sum \bits32 j) `>>>` 32 - bits)).
 qed.
 
-lemma word_broadcast w j : 0 <= j < 8 => VPBROADCAST_8u32 w \bits32 j = w.
-proof. by move: j; apply all_range; rewrite /VPBROADCAST_8u32 -iotaredE. qed.
-
 lemma word_permute (index a : W256.t) j :
   0 <= j < 8 => VPERMD index a \bits32 j = a \bits32 (W32.to_uint (index \bits32 j) %% 8).
 proof. by move=> hj; rewrite /VPERMD W8u32.mapbE. qed.
-
-(* Words i and j of a, and of b. *)
-abbrev [-printing] word (a : W256.t) (i : int) = a \bits32 i.
-
-lemma low_words a b : VPUNPCKL_8u32 a b
-  = W8u32.pack8 [word a 0; word b 0; word a 1; word b 1; word a 4; word b 4; word a 5; word b 5].
-proof. by rewrite /VPUNPCKL_8u32 /VPUNPCKL_4u32 /interleave_gen /get_lo_2u64 /=. qed.
-
-lemma high_words a b : VPUNPCKH_8u32 a b
-  = W8u32.pack8 [word a 2; word b 2; word a 3; word b 3; word a 6; word b 6; word a 7; word b 7].
-proof. by rewrite /VPUNPCKH_8u32 /VPUNPCKH_4u32 /interleave_gen /get_hi_2u64 /=. qed.
-
-lemma low_pairs a b : VPUNPCKL_4u64 a b
-  = W8u32.pack8 [word a 0; word a 1; word b 0; word b 1; word a 4; word a 5; word b 4; word b 5].
-proof. by apply W8u32.allP; rewrite /VPUNPCKL_4u64 /VPUNPCKL_2u64 /interleave_gen /get_lo_2u64 /=. qed.
-
-lemma high_pairs a b : VPUNPCKH_4u64 a b
-  = W8u32.pack8 [word a 2; word a 3; word b 2; word b 3; word a 6; word a 7; word b 6; word b 7].
-proof. by apply W8u32.allP; rewrite /VPUNPCKH_4u64 /VPUNPCKH_2u64 /interleave_gen /get_hi_2u64 /=. qed.
-
-lemma low_halves a b : VPERM2I128 a b (W8.of_int 32)
-  = W8u32.pack8 [word a 0; word a 1; word a 2; word a 3; word b 0; word b 1; word b 2; word b 3].
-proof. by apply W8u32.allP; rewrite /VPERM2I128 /= !W8.of_intwE /W8.int_bit /b2i /=. qed.
-
-lemma high_halves a b : VPERM2I128 a b (W8.of_int 49)
-  = W8u32.pack8 [word a 4; word a 5; word a 6; word a 7; word b 4; word b 5; word b 6; word b 7].
-proof. by apply W8u32.allP; rewrite /VPERM2I128 /= !W8.of_intwE /W8.int_bit /b2i /=. qed.
 
 hint simplify low_words, high_words, low_pairs, high_pairs, low_halves, high_halves.
 
@@ -293,31 +260,61 @@ by rewrite !word_broadcast // !word_permute // W8u32.get_zero.
 qed.
 
 (* ---- All the blocks of a call --------------------------------------------------------------- *)
-lemma next_block_correct len b :
-  hoare[Avx2.mctiny_symmetric_avx2__next_block :
-    0 < len <= 160 /\ 0 <= b
-    /\ arg = (W64.of_int (lane_at len b), W64.of_int (counter_at len b), W64.of_int len)
-    ==> res = (W64.of_int (lane_at len (b + 1)), W64.of_int (counter_at len (b + 1)))].
-proof. by proc; auto => |> ? ? ?; have /= := next_position len b _ _. qed.
+(* Every word is n. *)
+op all_words (a : W256.t) (n : int) : bool = forall j, 0 <= j < 8 => a \bits32 j = W32.of_int n.
 
-lemma word_of_vector a j : 0 <= j < 8 => BArray32.get256d a 0 \bits32 j = BArray32.get32 a j.
+lemma eight_times_correct n :
+  hoare[Avx2.mctiny_symmetric_avx2__eight_times : arg = W32.of_int n ==> all_words res n].
+proof. by proc; auto => |> j hj; rewrite word_broadcast // low_word32. qed.
+
+lemma lane_width_correct len :
+  hoare[Avx2.mctiny_symmetric_avx2__lane_width :
+    arg = W64.of_int len /\ 0 < len <= 160
+    ==> all_words res.`1 len /\ all_words res.`2 (65536 %/ len + 1)].
 proof.
-move=> hj; apply W4u8.wordP => k hk.
-by rewrite W256_bits32_bits8 // BArray32.get256d_byte 1:/# BArray32.get32d_byte.
+proc; call (eight_times_correct (65536 %/ len + 1)); call (eight_times_correct len); auto => |> ? ?.
+rewrite /W2u32.truncateu32 uint_small 1:/# W32.ultE W32.udivE /ulift2 /(`<<`) /=.
+by rewrite !W32.to_uint_small /= /#.
 qed.
 
-(* The lanes and counters of n blocks, from block b on. *)
-op positions (lane_of counter_of : BArray32.t) (len b n : int) : bool = forall j, 0 <= j < n =>
-  BArray32.get32 lane_of j = W32.of_int (lane_at len (b + j))
-  /\ BArray32.get32 counter_of j = W32.of_int (counter_at len (b + j)).
-
-lemma block_squareE ks ns lane_of counter_of len b j :
-  0 < len => 0 <= b < 160 => 0 <= j < 8 => positions lane_of counter_of len b 8 =>
-  block_square ks ns (BArray32.get256d lane_of 0) (BArray32.get256d counter_of 0) j
-  = call_square ks ns len (b + j).
+lemma quotient_exact len b :
+  0 < len <= 160 => 0 <= b < 160 =>
+  0 <= b * (65536 %/ len + 1) < 4294967296 /\ b * (65536 %/ len + 1) %/ 65536 = b %/ len.
 proof.
-move=> hlen hb hj /(_ j hj) [lane counter]; have ? := position_bounds len (b + j) hlen _; first smt().
-by rewrite /block_square !word_of_vector // lane counter W32.to_uint_small /= 1:/# /call_square.
+move=> hlen hb; have := divz_eq 65536 len; have := divz_eq b len.
+have := edivzP 65536 len; have := ltz_pmod 65536 len _; first smt().
+have := modz_ge0 65536 len _; first smt().
+have := ltz_pmod b len _; first smt().
+have := modz_ge0 b len _; first smt().
+have := divz_ge0 b len _; first smt().
+have := divz_ge0 65536 len _; first smt().
+move: (65536 %/ len) (65536 %% len) (b %/ len) (b %% len) => k s q r k0 q0 r0 r1 s0 s1 _ eb ek.
+have excess : 0 <= q * (len - s) <= q * len by smt().
+have rest : 0 <= r * (k + 1) <= (len - 1) * (k + 1).
++ by rewrite StdOrder.IntOrder.mulr_ge0 1,2:/# StdOrder.IntOrder.ler_wpmul2r /#.
+have large : 409 <= k by smt().
+have -> : b * (k + 1) = q * 65536 + (q * (len - s) + r * (k + 1)) by rewrite eb ek; ring.
+have small : q <= q * len by smt().
+smt().
+qed.
+
+lemma block_places_correct ks ns len b :
+  0 < len <= 160 => 0 <= b <= 152 =>
+  hoare[Avx2.mctiny_symmetric_avx2__block_places :
+    all_words width len /\ all_words reciprocal (65536 %/ len + 1)
+    /\ (forall j, 0 <= j < 8 => numbers \bits32 j = W32.of_int (b + j))
+    ==> forall j, 0 <= j < 8 => block_square ks ns res.`1 res.`2 j = call_square ks ns len (b + j)].
+proof.
+move=> hlen hb; proc; auto => &hr [# width reciprocal numbers] /= j hj.
+have [fits exact_] := quotient_exact len (b + j) hlen _; first smt().
+have := position_bounds len (b + j) _ _; 1,2: smt().
+rewrite /block_square /call_square /lane_at /counter_at => bounds.
+have lane : VPSRL_8u32 (VPMULL_8u32 numbers{hr} reciprocal{hr}) (W128.of_int 16) \bits32 j
+  = W32.of_int ((b + j) %/ len).
++ rewrite word_right // /VPMULL_8u32 W8u32.map2bE // numbers // reciprocal // W32.of_intM'.
+  by rewrite W32.shrDP //= (modz_small _ 4294967296) 1:/# exact_.
+rewrite /VPSUB_8u32 W8u32.map2bE // {2}/VPMULL_8u32 W8u32.map2bE // !lane numbers // width //=.
+by rewrite W32.to_uint_small /= 1:/# -modzE.
 qed.
 
 lemma xor_lanes_correct mem out inp ks ns count len :
@@ -329,15 +326,15 @@ proof.
 move=> apart hcount hlen; have [all_runs [? ?]] : exists n, n = div_ceil count 8 /\ 0 <= n <= 20.
 + by exists (div_ceil count 8) => /#.
 proc; while (exists r, 0 <= r <= all_runs /\ has_streams streams ks ns
-  /\ (output, input, blocks) = (W64.of_int out, W64.of_int inp, W64.of_int len)
+  /\ (output, input) = (W64.of_int out, W64.of_int inp)
   /\ (run, runs) = (W64.of_int r, W64.of_int all_runs)
-  /\ (lane, counter) = (W64.of_int (lane_at len (8 * r)), W64.of_int (counter_at len (8 * r)))
+  /\ all_words width len /\ all_words reciprocal (65536 %/ len + 1)
   /\ xored mem Glob.mem out inp (call_stream ks ns len) (512 * r)); last first.
 + wp; call (hsalsa20_correct ks ns); do 2!(while true; [by auto | wp]).
-  skip => |> *; rewrite shr3 1:/# (_ : (count + 7) %/ 8 = all_runs) 1:/#; split.
-  + by exists 0; have [-> ->] := position0 len; rewrite /= xored0 /#.
+  call (lane_width_correct len); auto => |> *; rewrite shr3 1:/# (_ : (count + 7) %/ 8 = all_runs) 1:/#; split.
+  + by exists 0; rewrite /= xored0 /#.
   by move=> mem' run + r ? ? ->>; rewrite ult_small /#.
-elim* => r; case (0 <= r < all_runs); last by exfalso => |> *; smt(ult_small).
+elim* => r; case @[ambient] (0 <= r < all_runs) => hr; last by exfalso => |> *; smt(ult_small).
 wp; while (0 <= i <= 16 /\ 0 <= r < all_runs
   /\ (output, input, at) = (W64.of_int out, W64.of_int inp, W64.of_int (r * 512))
   /\ xored mem Glob.mem out inp (call_stream ks ns len) (r * 512 + 32 * i)
@@ -349,18 +346,13 @@ wp; while (0 <= i <= 16 /\ 0 <= r < all_runs
   have [-> [-> ->]] : p %/ 64 = 8 * r + i{hr} %/ 2 /\ p %% 64 %/ 4 = 8 * (i{hr} %% 2) + k %/ 4
     /\ p %% 64 %% 4 = k %% 4 by smt().
   by rewrite -hx 1,2:/# W256_bits32_bits8 /#.
-wp; ecall (blocks_correct ks ns lanes counters); wp.
-while (0 <= i <= 8 /\ 0 <= r < all_runs /\ blocks = W64.of_int len /\ positions lane_of counter_of len (8 * r) i
-  /\ (lane, counter) = (W64.of_int (lane_at len (8 * r + i)), W64.of_int (counter_at len (8 * r + i)))).
-+ wp; ecall (next_block_correct len (8 * r + i)); auto => |> &hr ? ? ? ? ih ?.
-  have ? := position_bounds len (8 * r + i{hr}) _ _; 1,2: smt().
-  split => [/#|_ _ _]; rewrite addzA /=; split => [/#|j hj].
-  rewrite !BArray32.get_set32E 1..4:/# /W2u32.truncateu32 !uint_small 1,2:/#.
-  by have := ih j; smt().
-auto => |> &hr ? ? _ ih _ ?; split => [/#|counter_of i lane_of ? ? ? placed x hx].
-have ->> : i = 8 by smt().
-split => [|mem' i ? ? ? finished _].
-+ rewrite (mulzC r) ih /= => k n ? ? ? ?.
-  by rewrite hx // (block_squareE _ _ _ _ len (8 * r)) // /#.
-by exists (r + 1); rewrite (_ : 512 * (r + 1) = r * 512 + 32 * i) 1:/# finished mulzDr /= /#.
+wp; ecall (blocks_correct ks ns lanes counters).
+call (block_places_correct ks ns len (8 * r) hlen _); first smt().
+wp; call (eight_times_correct r); auto => |> &hr ? ? _ _ _ ih _.
+rewrite /W2u32.truncateu32 uint_small 1:/# /= => word repeated; split => [j ? ?|_ places placed x hx].
++ by rewrite word_add // word_left // repeated // word_place // W32.shlMP //= mulzC.
+split => [|mem' i ? ? ? _ finished _].
++ rewrite (mulzC r) ih (: r < all_runs) 1:/# /= => k n ? ? ? ?.
+  by rewrite hx // placed /#.
+by exists (r + 1); rewrite (_ : 512 * (r + 1) = r * 512 + 32 * i) 1:/# finished /= /#.
 qed.

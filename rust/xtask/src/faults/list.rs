@@ -23,7 +23,7 @@ impl Fault {
     }
 }
 
-const CONSTANT_TIME: &[&str] = &["xtask", "ct", "mctiny6960119_680_13_7_avx2: jasmin-ct"];
+const CONSTANT_TIME: &[&str] = &["xtask", "ct", "mctiny6960119_680_13_7_scalar: jasmin-ct"];
 /// The checker names the argument that the leaked value came from.
 const BLOCK_LEAKS: &[&str] = &["block has type secret it needs to be public", "0 passed, 3 failed"];
 const SESSION_MODEL: &[&str] =
@@ -32,7 +32,7 @@ const SESSION_MODEL: &[&str] =
 pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a secret branch",
-        file: "jasmin/src/common/bits.jinc",
+        file: "jasmin/src/scalar/bits.jinc",
         edit: ["  sum &= 1;", "  sum &= 1; if (sum != 0) { sum = 1; }"],
         tool: Tool::Jasmin,
         command: CONSTANT_TIME,
@@ -40,7 +40,7 @@ pub const FAULTS: &[Fault] = &[
     },
     Fault {
         name: "a secret index",
-        file: "jasmin/src/common/bits.jinc",
+        file: "jasmin/src/scalar/bits.jinc",
         edit: ["byte = row;", "byte = sum;"],
         tool: Tool::Jasmin,
         command: CONSTANT_TIME,
@@ -49,7 +49,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a read out of bounds",
         file: "jasmin/src/avx2/product.jinc",
-        edit: ["at + 32 * i]", "at + 32 * i + 4096]"],
+        edit: ["ROW_BYTES + 32 * i]", "ROW_BYTES + 32 * i + 64]"],
         tool: Tool::Jasmin,
         command: &["xtask", "ct", "mctiny6960119_680_13_7_avx2: safety of block_product"],
         reasons: &["Possible Safety Violation", "product.jinc", "in_bound"],
@@ -104,7 +104,7 @@ pub const FAULTS: &[Fault] = &[
     },
     Fault {
         name: "a change that nobody checked",
-        file: "jasmin/src/common/bits.jinc",
+        file: "jasmin/src/scalar/bits.jinc",
         edit: ["", "// A comment."],
         tool: Tool::Rust,
         command: &["xtask", "fresh"],

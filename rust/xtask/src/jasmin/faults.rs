@@ -21,6 +21,7 @@ pub struct Fault {
 }
 
 const HASHING: &str = "scalar/shake256.jinc";
+const BITS: &str = "scalar/bits.jinc";
 const POLY1305: &str = "common/poly1305.jinc";
 const SECRETBOX: &str = "common/secretbox.jinc";
 const MOVES: &str = "lanes/moves.jinc";
@@ -32,14 +33,14 @@ const PRODUCT: Check = Check::Safety(Cow::Borrowed("block_product"));
 pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a secret branch",
-        file: "common/bits.jinc",
+        file: BITS,
         edit: [PARITY, "  sum &= 1; if (sum == 0) { sum = 0; }"],
         check: Check::ConstantTime(None),
         reason: "has type secret it needs to be public",
     },
     Fault {
         name: "a secret index",
-        file: "common/bits.jinc",
+        file: BITS,
         edit: ["partial[byte] ^=", "partial[sum] ^="],
         check: Check::ConstantTime(None),
         reason: "has type secret it needs to be public",
@@ -53,7 +54,7 @@ pub const FAULTS: &[Fault] = &[
     },
     Fault {
         name: "POPCNT on a secret",
-        file: "common/bits.jinc",
+        file: BITS,
         edit: [PARITY, "  ?{}, sum = #POPCNT(sum); sum &= 1;"],
         check: Check::ConstantTime(Some("--doit")),
         reason: "has type secret it needs to be public",
@@ -61,7 +62,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a read out of bounds",
         file: "avx2/product.jinc",
-        edit: ["while (row < Y)", "while (row <= Y)"],
+        edit: ["if (row < Y)", "if (row <= Y)"],
         check: PRODUCT,
         reason: "in_bound",
     },
@@ -109,7 +110,7 @@ pub const FAULTS: &[Fault] = &[
     },
     Fault {
         name: "a loop that does not end",
-        file: "avx2/product.jinc",
+        file: "scalar/product.jinc",
         edit: ["row += 1;", "row += 0;"],
         check: PRODUCT,
         reason: "termination",
@@ -151,7 +152,7 @@ pub const FAULTS: &[Fault] = &[
     },
     Fault {
         name: "a declassification without a reason",
-        file: "common/bits.jinc",
+        file: BITS,
         edit: [PARITY, "  sum &= 1; #declassify(sum);"],
         check: Check::Conventions,
         reason: "without a reason",
@@ -235,6 +236,9 @@ impl Fault {
             HASHING | POLY1305 | SECRETBOX => Build { backend: "scalar", part: Part::Symmetric },
             file if file.starts_with("lanes/") || file.starts_with("handler/") => {
                 Build { backend: "avx2", part: Part::Handler(DEFAULT) }
+            }
+            file if file.starts_with("scalar/") => {
+                Build { backend: "scalar", part: Part::Encryption(DEFAULT) }
             }
             _ => Build { backend: "avx2", part: Part::Encryption(DEFAULT) },
         };

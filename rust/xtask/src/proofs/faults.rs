@@ -144,8 +144,8 @@ pub const ALL: &[Fault] = &[
     Fault {
         name: "the AVX2 block product loads at the wrong offset",
         file: "jasmin/src/avx2/product.jinc",
-        change: ("block.[:u256 at + 32 * i]", "block.[:u256 at + 31 * i]"),
-        breaks: ("BlockProduct", "avx2_multiply"),
+        change: ("ROW_BYTES + 32 * i]", "ROW_BYTES + 31 * i]"),
+        breaks: ("BlockProduct", "one_row"),
     },
     Fault {
         name: "the AVX2 piece drops the last block column",
@@ -212,6 +212,12 @@ pub const ALL: &[Fault] = &[
         file: "jasmin/src/handler/blocks.jinc",
         change: ("TAIL_COOKIE0, COOKIE0_BYTES + PREFIX_BYTES)", "TAIL_NONCE, PREFIX_BYTES)"),
         breaks: ("Blocks", "prepare_blocks_ok"),
+    },
+    Fault {
+        name: "a C0 is handed back on the word of its index byte",
+        file: "jasmin/src/handler/exchange.jinc",
+        change: ("indexed, KEY, 0, HASHED,", "indexed, KEY, 0, KEY,"),
+        breaks: ("Cookie0", "renew_cookie0_ok"),
     },
     Fault {
         name: "a block cookie is sealed under H(s) alone",
