@@ -3,7 +3,7 @@
 use mctiny_params::{DEFAULT, Kind, SETS};
 use mctiny_reference::spec_params;
 use mctiny_spec::Params;
-use mctiny_spec::kem::field::Field;
+use mctiny_spec::kem::field::{Element, Field};
 use mctiny_spec::kem::keygen::extension_modulus;
 use mctiny_spec::kem::{polynomial, secret_key::secret_key_bytes};
 use mctiny_spec::nonce::{Direction, Position, position_bytes};
@@ -116,12 +116,22 @@ fn one_more_block_row_or_column_would_repeat_a_nonce() {
 }
 
 #[test]
+fn each_modulus_is_the_least_that_gives_a_field() {
+    let is_field = |field: Field| (1..1u32 << field.degree).all(|a| inverts(&field, a as Element));
+    for field in (2..=16).map(Field::new) {
+        let least = (1 << field.degree..).find(|&modulus| is_field(Field { modulus, ..field }));
+        assert_eq!(least, Some(field.modulus));
+    }
+}
+
+fn inverts(field: &Field, a: Element) -> bool {
+    field.multiply(a, field.invert(a)) == 1
+}
+
+#[test]
 fn the_standards_fields_are_fields() {
     assert_eq!(Field::new(12).modulus, 1 << 12 | 1 << 3 | 1);
     assert_eq!(Field::new(13).modulus, 1 << 13 | 1 << 4 | 1 << 3 | 1 << 1 | 1);
-    for field in (2..=13).map(Field::new) {
-        assert!((1..1 << field.degree).all(|a| field.multiply(a, field.invert(a)) == 1));
-    }
     let field = Field::new(12);
     let modulus = extension_modulus(&field, 64);
     assert!(polynomial::is_irreducible(&field, &modulus));

@@ -38,19 +38,12 @@ const ROOTS: &[&str] = &[
     "honest::hybrid",
     "cookie::open_session_cookie",
     "hybrid::cookie::open_session_cookie",
+    "kem::goppa::parity_check_matrix",
 ];
 
 /// Declared with their types and no definition, so that a theorem holds whatever they are.
-const ABSTRACT: &[&str] = &[
-    "kem::secret_key::parse",
-    "kem::goppa::Code",
-    "kem::goppa::code",
-    "kem::goppa::decode",
-    "mlkem::key_gen",
-    "mlkem::encaps",
-    "mlkem::decaps_internal",
-    "x25519::x25519",
-];
+const ABSTRACT: &[&str] =
+    &["mlkem::key_gen", "mlkem::encaps", "mlkem::decaps_internal", "x25519::x25519"];
 
 #[derive(clap::Args)]
 pub struct Arguments {

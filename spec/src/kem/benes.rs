@@ -10,7 +10,7 @@ use alloc::{vec, vec::Vec};
 
 /// Control bits in the network for 2^m items.
 pub fn control_bit_count(m: usize) -> usize {
-    (2 * m - 1) << (m - 1)
+    (2 * m - 1) * (1 << (m - 1))
 }
 
 /// The list 0, 1, …, 2^m − 1 after the network has acted on it.
@@ -23,10 +23,12 @@ pub fn permutation(m: usize, control_bits: &[u8]) -> Vec<usize> {
     for layer in 0..2 * m - 1 {
         // The distance between swapped items doubles up to the middle layer, then halves.
         let gap = 1 << layer.min(2 * m - 2 - layer);
-        for swap in 0..swaps {
-            if bit(control_bits, layer * swaps + swap) {
-                let low = 2 * gap * (swap / gap) + swap % gap;
-                items.swap(low, low + gap);
+        for index in 0..swaps {
+            if bit(control_bits, layer * swaps + index) {
+                let low = 2 * gap * (index / gap) + index % gap;
+                let (lower, upper) = (items[low], items[low + gap]);
+                items[low] = upper;
+                items[low + gap] = lower;
             }
         }
     }

@@ -17,11 +17,20 @@ pub struct Code {
     support: Vec<Element>,
 }
 
+/// The low m bits of a word, in the opposite order.
+fn reversed_bits(m: usize, word: u16) -> Element {
+    let mut reversed = 0;
+    for k in 0..m {
+        reversed |= ((word >> k) & 1) << (m - 1 - k);
+    }
+    reversed
+}
+
 /// The code of a Goppa polynomial and a field ordering π. αᵢ is π(i) with its m bits reversed.
 pub fn code(params: &Params, polynomial: &[Element], ordering: &[usize]) -> Code {
     let mut support = Vec::new();
     for i in 0..params.n {
-        support.push((ordering[i] as u16).reverse_bits() >> (16 - params.m));
+        support.push(reversed_bits(params.m, ordering[i] as u16));
     }
     Code { field: Field::new(params.m), polynomial: polynomial.to_vec(), support }
 }

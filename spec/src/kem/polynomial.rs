@@ -18,9 +18,11 @@ pub fn monic_from_words(field: &Field, words: &[u8]) -> Polynomial {
 
 /// The same polynomial without leading zeros, so that 0 is empty.
 fn trim(polynomial: &[Element]) -> Polynomial {
-    let mut len = polynomial.len();
-    while len > 0 && polynomial[len - 1] == 0 {
-        len -= 1;
+    let mut len = 0;
+    for i in 0..polynomial.len() {
+        if polynomial[i] != 0 {
+            len = i + 1;
+        }
     }
     polynomial[0..len].to_vec()
 }
@@ -34,7 +36,9 @@ pub fn add_multiple(
     b: &[Element],
 ) -> Polynomial {
     let mut sum = a.to_vec();
-    sum.resize(a.len().max(shift + b.len()), 0);
+    if a.len() < shift + b.len() {
+        sum.resize(shift + b.len(), 0);
+    }
     for i in 0..b.len() {
         sum[shift + i] ^= field.multiply(b[i], factor);
     }
@@ -49,8 +53,8 @@ pub fn coefficient(polynomial: &[Element], degree: usize) -> Element {
 /// The value at a point, by Horner's rule.
 pub fn evaluate(field: &Field, polynomial: &[Element], point: Element) -> Element {
     let mut value = 0;
-    for i in (0..polynomial.len()).rev() {
-        value = field.multiply(value, point) ^ polynomial[i];
+    for i in 0..polynomial.len() {
+        value = field.multiply(value, point) ^ polynomial[polynomial.len() - 1 - i];
     }
     value
 }

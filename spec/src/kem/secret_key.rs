@@ -3,7 +3,7 @@
 use super::KemError;
 use super::benes::{control_bit_count, control_bits, permutation};
 use super::field::{ELEMENT_BYTES, Field};
-use super::polynomial::{Polynomial, monic_from_words};
+use super::polynomial::Polynomial;
 use crate::bytes::{KEY_BYTES, Key, integer_at, integer_bytes, key_at, pack};
 use crate::params::Params;
 use alloc::vec::Vec;
@@ -48,14 +48,20 @@ pub fn parse(params: &Params, bytes: &[u8]) -> Result<SecretKey, KemError> {
     if bytes.len() != secret_key_bytes(params) {
         return Err(KemError::BadSecretKey);
     }
-    let (header, rest) = bytes.split_at(KEY_BYTES + PIVOT_BYTES);
-    let (coefficients, rest) = rest.split_at(ELEMENT_BYTES * params.t);
-    let (network, rejection_string) = rest.split_at(rest.len() - params.error_bytes());
+    let polynomial_start = KEY_BYTES + PIVOT_BYTES;
+    let network_start = polynomial_start + ELEMENT_BYTES * params.t;
+    let string_start = bytes.len() - params.error_bytes();
+    let field = Field::new(params.m);
+    let mut goppa_polynomial = Vec::new();
+    for i in 0..params.t {
+        goppa_polynomial.push(field.element_at(&bytes[polynomial_start..network_start], i));
+    }
+    goppa_polynomial.push(1);
     Ok(SecretKey {
-        seed: key_at(header, 0),
-        pivots: integer_at(header, KEY_BYTES, PIVOT_BYTES),
-        goppa_polynomial: monic_from_words(&Field::new(params.m), coefficients),
-        ordering: permutation(params.m, network),
-        rejection_string: rejection_string.to_vec(),
+        seed: key_at(bytes, 0),
+        pivots: integer_at(bytes, KEY_BYTES, PIVOT_BYTES),
+        goppa_polynomial,
+        ordering: permutation(params.m, &bytes[network_start..string_start]),
+        rejection_string: bytes[string_start..bytes.len()].to_vec(),
     })
 }

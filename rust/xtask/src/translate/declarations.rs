@@ -50,7 +50,6 @@ impl<'a> Theory<'a> {
             Definition::Alias(_) => {
                 format!("type {name} = {}", self.lookup.print(&signature.result))
             }
-            Definition::Struct(_) if is_abstract => format!("type {name}"),
             Definition::Struct(_) => {
                 let fields = self.lookup.fields(path)?;
                 let field = |(field, ty): &(_, _)| {

@@ -30,7 +30,7 @@ fn assert_refused(source: &str, reason: &str) {
 #[test]
 fn the_spec_is_in_the_subset() {
     let theory = spec(&workspace_root().join("spec/src")).unwrap();
-    assert!(theory.contains("op respond (") && theory.contains("op decode :"));
+    assert!(theory.contains("op respond (") && theory.contains("op mlkem_encaps :"));
 }
 
 #[test]
