@@ -157,60 +157,252 @@ mctiny348864_544_16_10_avx2__block_product:
 	movq	%rax, 40(%rsp)
 	lfence
 	movq	$0, %rax
-	movb	$0, (%rdi)
-	movb	$0, 1(%rdi)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_avx2__block_product$1
-Lmctiny348864_544_16_10_avx2__block_product$2:
-	imulq	$68, %rax, %rcx
 	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	(%rsi,%rcx), %ymm1
+	vmovdqu	(%rsi), %ymm1
 	vpand	(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	32(%rsi,%rcx), %ymm1
+	vmovdqu	32(%rsi), %ymm1
 	vpand	32(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	64(%rsi,%rcx), %ymm1
+	vmovdqu	64(%rsi), %ymm1
 	vpand	64(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vextracti128	$1, %ymm0, %xmm1
-	vpxor	%xmm0, %xmm1, %xmm1
-	vpsrldq	$8, %xmm1, %xmm0
-	vpxor	%xmm0, %xmm1, %xmm1
-	vpextrq	$0, %xmm1, %r8
-	movq	%r8, %rcx
-	shrq	$32, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$16, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$8, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$4, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$2, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$1, %rcx
-	xorq	%rcx, %r8
-	andq	$1, %r8
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	68(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	100(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	132(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	136(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	168(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	200(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	204(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	236(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	268(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	272(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	304(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	336(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	340(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	372(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	404(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	408(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	440(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	472(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	476(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	508(%rsi), %ymm4
+	vpand	32(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	540(%rsi), %ymm4
+	vpand	64(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
 	movq	%rax, %rcx
-	andq	$7, %rcx
-	shlq	%cl, %r8
-	movq	%rax, %r9
-	shrq	$3, %r9
-	cmpq	$1, %r9
-	jbe 	Lmctiny348864_544_16_10_avx2__block_product$3
-	movq	$1, %r9
-Lmctiny348864_544_16_10_avx2__block_product$3:
-	xorb	%r8b, (%rdi,%r9)
-	incq	%rax
-Lmctiny348864_544_16_10_avx2__block_product$1:
-	cmpq	$16, %rax
-	jb  	Lmctiny348864_544_16_10_avx2__block_product$2
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, (%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	544(%rsi), %ymm1
+	vpand	(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	576(%rsi), %ymm1
+	vpand	32(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	608(%rsi), %ymm1
+	vpand	64(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	612(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	644(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	676(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	680(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	712(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	744(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	748(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	780(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	812(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	816(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	848(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	880(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	884(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	916(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	948(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	952(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	984(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	1016(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	1020(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	1052(%rsi), %ymm4
+	vpand	32(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	1084(%rsi), %ymm4
+	vpand	64(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
+	movq	%rax, %rcx
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, 1(%rdi)
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -279,10 +471,10 @@ Lmctiny348864_544_16_10_avx2__block_product$1:
 	andq	$-8, %rsp
 	subq	$48, %rsp
 	movq	$48, %rdi
-Lmctiny348864_544_16_10_avx2__block_product$4:
+Lmctiny348864_544_16_10_avx2__block_product$1:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny348864_544_16_10_avx2__block_product$4
+	jne 	Lmctiny348864_544_16_10_avx2__block_product$1
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -307,22 +499,22 @@ Lmctiny348864_544_16_10_avx2__error_slice$8:
 	jbe 	Lmctiny348864_544_16_10_avx2__error_slice$7
 	movq	$3488, %rcx
 Lmctiny348864_544_16_10_avx2__error_slice$7:
-	vmovq	%rdx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rdx, %xmm2
+	vpbroadcastw	%xmm2, %ymm0
+	vmovq	%rcx, %xmm2
+	vpbroadcastw	%xmm2, %ymm1
 	movq	%rsp, %rax
 	leaq	-280(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_avx2__error_slice$6:
 	leaq	280(%rsp), %rsp
 	movl	$1, %r8d
-	vmovd	%r8d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r8d, %xmm2
+	vpbroadcastd	%xmm2, %ymm0
 	movl	$256, %r8d
-	vmovd	%r8d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
-	vmovdqu	glob_data + 0(%rip), %ymm2
+	vmovd	%r8d, %xmm2
+	vpbroadcastd	%xmm2, %ymm1
+	vmovdqu	glob_data + 32(%rip), %ymm2
 	movq	$0, %rax
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_avx2__error_slice$1
@@ -363,15 +555,15 @@ Lmctiny348864_544_16_10_avx2__error_slice$5:
 Lmctiny348864_544_16_10_avx2__error_slice$4:
 	cmpq	$127, %rsi
 	jb  	Lmctiny348864_544_16_10_avx2__error_slice$5
-	movq	%rax, %r9
-	cmpq	$4, %r9
+	movq	%rax, %rsi
+	cmpq	$4, %rsi
 	jbe 	Lmctiny348864_544_16_10_avx2__error_slice$3
-	movq	$4, %r9
+	movq	$4, %rsi
 Lmctiny348864_544_16_10_avx2__error_slice$3:
-	imulq	$96, %r9, %r9
-	vmovdqu	%ymm4, (%rdi,%r9)
-	vmovdqu	%ymm6, 32(%rdi,%r9)
-	vmovdqu	%ymm8, 64(%rdi,%r9)
+	imulq	$96, %rsi, %rsi
+	vmovdqu	%ymm4, (%rdi,%rsi)
+	vmovdqu	%ymm6, 32(%rdi,%rsi)
+	vmovdqu	%ymm8, 64(%rdi,%rsi)
 	incq	%rax
 	addq	$768, %rdx
 Lmctiny348864_544_16_10_avx2__error_slice$1:
@@ -506,48 +698,48 @@ Lmctiny348864_544_16_10_avx2__seed_is_valid$2:
 	vpcmpeqw	192(%rsp), %ymm1, %ymm2
 	vpaddw	448(%rsp), %ymm2, %ymm2
 	vmovdqu	%ymm2, 448(%rsp)
-	vpcmpeqw	224(%rsp), %ymm1, %ymm2
-	vpaddw	480(%rsp), %ymm2, %ymm2
-	vmovdqu	%ymm2, 480(%rsp)
+	vpcmpeqw	224(%rsp), %ymm1, %ymm1
+	vpaddw	480(%rsp), %ymm1, %ymm1
+	vmovdqu	%ymm1, 480(%rsp)
 	incq	%rcx
 Lmctiny348864_544_16_10_avx2__seed_is_valid$1:
 	cmpq	$128, %rcx
 	jb  	Lmctiny348864_544_16_10_avx2__seed_is_valid$2
 	movq	$65535, %rcx
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm4
+	vmovq	%rcx, %xmm2
+	vpbroadcastw	%xmm2, %ymm4
 	vpcmpeqw	(%rsp), %ymm4, %ymm1
 	vpcmpgtw	256(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	32(%rsp), %ymm4, %ymm1
 	vpcmpgtw	288(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	64(%rsp), %ymm4, %ymm1
 	vpcmpgtw	320(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	96(%rsp), %ymm4, %ymm1
 	vpcmpgtw	352(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	128(%rsp), %ymm4, %ymm1
 	vpcmpgtw	384(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	160(%rsp), %ymm4, %ymm1
 	vpcmpgtw	416(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	192(%rsp), %ymm4, %ymm1
 	vpcmpgtw	448(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	224(%rsp), %ymm4, %ymm1
 	vpcmpgtw	480(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpmovmskb	%ymm0, %eax
 	movl	%eax, %eax
 	decq	%rax
@@ -710,8 +902,8 @@ Lmctiny348864_544_16_10_avx2__slice_offsets$2:
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
 	vmovdqu	%ymm2, 448(%rax)
-	vextracti128	$1, %ymm6, %xmm1
-	vpmovzxwd	%xmm1, %ymm2
+	vextracti128	$1, %ymm6, %xmm0
+	vpmovzxwd	%xmm0, %ymm2
 	vmovdqu	%ymm2, 480(%rax)
 	ret
 Lmctiny348864_544_16_10_avx2__select_positions$1:
@@ -907,6 +1099,9 @@ Lmctiny348864_544_16_10_avx2__select_positions$1:
 	.data
 	.p2align	5
 glob_data:
+G$mctiny348864_544_16_10_avx2__WORD_PLACE:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$mctiny348864_544_16_10_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0

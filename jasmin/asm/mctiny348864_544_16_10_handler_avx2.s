@@ -39,13 +39,13 @@ mctiny348864_544_16_10_handler_avx2__handle:
 	movq	%rsp, %rax
 	leaq	-192(%rsp), %rsp
 	andq	$-32, %rsp
-	movq	%r15, 112(%rsp)
-	movq	%r14, 120(%rsp)
-	movq	%r13, 128(%rsp)
-	movq	%r12, 136(%rsp)
-	movq	%rbp, 144(%rsp)
-	movq	%rbx, 152(%rsp)
-	movq	%rax, 160(%rsp)
+	movq	%r15, 120(%rsp)
+	movq	%r14, 128(%rsp)
+	movq	%r13, 136(%rsp)
+	movq	%r12, 144(%rsp)
+	movq	%rbp, 152(%rsp)
+	movq	%rbx, 160(%rsp)
+	movq	%rax, 168(%rsp)
 	lfence
 	movq	$0, %rax
 	movq	%rdi, (%rsp)
@@ -54,86 +54,80 @@ mctiny348864_544_16_10_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	64(%rsp), %r8d
-	movq	$0, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$927:
+	movq	$0, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$975:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$1, %rax
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$1
 	cmpq	$2, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$71
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$78
 	cmpq	$12, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$159
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$171
 	cmpq	$16, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$174
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$188
 	cmpq	$13, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$187
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$201
 	cmpq	$14, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$200
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$214
 	cmpq	$15, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$212
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$226
 	cmpq	$10, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$222
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$236
 	cmpq	$11, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$244
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$260
 	cmpq	$5, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$266
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$284
 	cmpq	$6, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$312
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$332
 	cmpq	$7, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$358
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$382
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$425
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$453
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$677
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$715
 	cmpq	$4, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$717
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$755
 	cmpq	$9, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$760
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$798
 	cmpq	$3, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$772
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$810
 	cmpq	$8, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$833
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$875
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$833:
-	movl	64(%rsp), %edi
+Lmctiny348864_544_16_10_handler_avx2__handle$875:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$926
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$926:
-	movl	%edi, 64(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$974
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$974:
+	movl	%edx, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$924
-	cmpq	$358, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$924
+	cmpq	$352, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$972
+	cmpq	$358, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$972
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$925:
-Lmctiny348864_544_16_10_handler_avx2__handle$924:
+Lmctiny348864_544_16_10_handler_avx2__handle$973:
+Lmctiny348864_544_16_10_handler_avx2__handle$972:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,267 +135,289 @@ Lmctiny348864_544_16_10_handler_avx2__handle$924:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$923:
+Lmctiny348864_544_16_10_handler_avx2__handle$971:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$922:
-	movl	%edi, 64(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$970:
+	movl	%edx, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$254, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$254, %rdi
+	movq	$2, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$921:
-	movl	%edi, 64(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$969:
+	movl	%edx, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$254, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$254, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$920:
-	movl	%edi, 64(%rsp)
-	movl	$0, 76(%rsp)
-	movl	76(%rsp), %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$968:
+	movl	%edx, 64(%rsp)
+	movl	$0, 92(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$919:
+Lmctiny348864_544_16_10_handler_avx2__handle$967:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	92(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$918:
-	movl	$0, 92(%rsp)
-	movl	$0, 72(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$913
-Lmctiny348864_544_16_10_handler_avx2__handle$914:
-	movq	%rax, 8(%rsp)
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	$2663, %rsi
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	88(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$917:
-	movl	%edi, 88(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
+	movq	$2, %r11
+	movl	104(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
-	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$916:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$915:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$913:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$914
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$966:
+	movl	$0, 104(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$908
-Lmctiny348864_544_16_10_handler_avx2__handle$909:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$959
+Lmctiny348864_544_16_10_handler_avx2__handle$960:
 	movq	%rax, 8(%rsp)
-	movl	100(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	andl	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$961
 	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$912:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$965:
+	movl	%edx, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$961
 	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
-	movl	80(%rsp), %edi
+	addq	$3840, %rsi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$911:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$964:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$910:
+Lmctiny348864_544_16_10_handler_avx2__handle$963:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
+	movl	%ecx, 76(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$962:
+Lmctiny348864_544_16_10_handler_avx2__handle$961:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$908:
+Lmctiny348864_544_16_10_handler_avx2__handle$959:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$909
-	movl	92(%rsp), %ecx
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$960
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 80(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$952
+Lmctiny348864_544_16_10_handler_avx2__handle$953:
+	movq	%rax, 8(%rsp)
+	movl	100(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$954
+	movq	$2663, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	72(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$958:
+	movl	%edx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$954
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	72(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$957:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
+Lmctiny348864_544_16_10_handler_avx2__handle$956:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$955:
+Lmctiny348864_544_16_10_handler_avx2__handle$954:
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny348864_544_16_10_handler_avx2__handle$952:
+	cmpq	$9, %rax
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$953
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$907:
+Lmctiny348864_544_16_10_handler_avx2__handle$951:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$906:
+Lmctiny348864_544_16_10_handler_avx2__handle$950:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	100(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$905:
+Lmctiny348864_544_16_10_handler_avx2__handle$949:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$904:
+Lmctiny348864_544_16_10_handler_avx2__handle$948:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$903:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$947:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	100(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$902:
+Lmctiny348864_544_16_10_handler_avx2__handle$946:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$901:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$945:
+	movl	%edx, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$900:
+Lmctiny348864_544_16_10_handler_avx2__handle$944:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$899:
+Lmctiny348864_544_16_10_handler_avx2__handle$943:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -411,9 +427,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$898:
+Lmctiny348864_544_16_10_handler_avx2__handle$942:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -423,102 +439,83 @@ Lmctiny348864_544_16_10_handler_avx2__handle$898:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$897:
-	movl	92(%rsp), %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$941:
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	64(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$896:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$940:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$895:
+	movl	80(%rsp), %r8d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$939:
 	movq	$231, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$894:
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$938:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$893:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$937:
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$892:
+Lmctiny348864_544_16_10_handler_avx2__handle$936:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$891
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$891:
-	movl	%edi, 100(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$935
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$935:
+	movl	%edx, 100(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %r11
+	movl	100(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$890:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$934:
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r9
-	movl	100(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$96, %r11
+	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$889:
+Lmctiny348864_544_16_10_handler_avx2__handle$933:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -527,109 +524,100 @@ Lmctiny348864_544_16_10_handler_avx2__handle$889:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	84(%rsp), %r8d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$888:
+	movq	$361700864190383365, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$932:
 	movq	$95, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$256, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$887:
-	movl	%edi, 68(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$931:
+	movl	%edx, 68(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	68(%rsp), %r8d
+	movq	$24, %r11
+	movl	68(%rsp), %edi
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$886:
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$930:
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$256, %r9
-	movl	68(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %r11
+	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$885:
+Lmctiny348864_544_16_10_handler_avx2__handle$929:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1528(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$884:
+Lmctiny348864_544_16_10_handler_avx2__handle$928:
 	leaq	1528(%rsp), %rsp
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	68(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r11
+	movl	68(%rsp), %edi
+	movq	$2, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$883:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$927:
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %rdx
+	movq	$437, %r11
 	movl	68(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$882:
+Lmctiny348864_544_16_10_handler_avx2__handle$926:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	68(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$1, %r11
+	movl	68(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$881:
+Lmctiny348864_544_16_10_handler_avx2__handle$925:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$880:
+Lmctiny348864_544_16_10_handler_avx2__handle$924:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$879:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$923:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$533, %rdx
+	movq	$533, %r11
 	movl	68(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$878:
+Lmctiny348864_544_16_10_handler_avx2__handle$922:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$160, %rsi
@@ -637,29 +625,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$878:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$877:
+Lmctiny348864_544_16_10_handler_avx2__handle$921:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	68(%rsp), %r8d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	68(%rsp), %edi
+	movq	$769, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$876:
+Lmctiny348864_544_16_10_handler_avx2__handle$920:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$862
-Lmctiny348864_544_16_10_handler_avx2__handle$863:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$904
+Lmctiny348864_544_16_10_handler_avx2__handle$905:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -667,248 +654,264 @@ Lmctiny348864_544_16_10_handler_avx2__handle$863:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$864
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$906
 	movl	$-1, %ecx
 	shrl	$23, %ecx
-	movl	%ecx, 96(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2720, %r8
 	movq	$3808, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$875:
+Lmctiny348864_544_16_10_handler_avx2__handle$919:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$874:
+Lmctiny348864_544_16_10_handler_avx2__handle$918:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$873:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	96(%rsp), %r9d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$872:
-	leaq	248(%rsp), %rsp
-	movl	$0, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$917:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 80(%rsp)
 	movl	$0, 64(%rsp)
+	movl	$0, 92(%rsp)
+	movl	80(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$32, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$867
-Lmctiny348864_544_16_10_handler_avx2__handle$868:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$909
+Lmctiny348864_544_16_10_handler_avx2__handle$910:
 	movq	%rax, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$911
 	movq	$230, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$871:
-	movl	%edi, 76(%rsp)
-	movl	64(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 64(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$916:
+	movl	%edx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$911
+	movq	24(%rsp), %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$3424, %r8
+	movq	$2720, %rcx
+	movq	(%rsp), %rax
+	movq	$86, %r11
+	movl	104(%rsp), %r9d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
+Lmctiny348864_544_16_10_handler_avx2__handle$915:
+	leaq	248(%rsp), %rsp
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	76(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$870:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$914:
+	movq	$2880, %r8
 	movq	$214, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$869:
+Lmctiny348864_544_16_10_handler_avx2__handle$913:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	64(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 64(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$912:
+Lmctiny348864_544_16_10_handler_avx2__handle$911:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$867:
+Lmctiny348864_544_16_10_handler_avx2__handle$909:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$868
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$910
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$866:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$908:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r8d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$865:
+	movl	92(%rsp), %r8d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$907:
 	movl	84(%rsp), %ecx
-	orl 	96(%rsp), %ecx
+	orl 	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$864:
+Lmctiny348864_544_16_10_handler_avx2__handle$906:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$862:
+Lmctiny348864_544_16_10_handler_avx2__handle$904:
 	cmpq	$32, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$863
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$905
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
-	movq	$7307970479026434931, %r9
-	movq	$121, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
+	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$861:
+Lmctiny348864_544_16_10_handler_avx2__handle$903:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$860:
+Lmctiny348864_544_16_10_handler_avx2__handle$902:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$859:
+Lmctiny348864_544_16_10_handler_avx2__handle$901:
 	movq	$1366, %r8
 	movq	$96, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$858:
+Lmctiny348864_544_16_10_handler_avx2__handle$900:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$857:
+Lmctiny348864_544_16_10_handler_avx2__handle$899:
 	movq	$1494, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$856:
+Lmctiny348864_544_16_10_handler_avx2__handle$898:
 	movq	$1494, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$855:
+Lmctiny348864_544_16_10_handler_avx2__handle$897:
 	movq	$1526, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$854:
+Lmctiny348864_544_16_10_handler_avx2__handle$896:
 	movq	$1558, %r8
 	movq	$128, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$853:
+Lmctiny348864_544_16_10_handler_avx2__handle$895:
 	movq	$1590, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$852:
+Lmctiny348864_544_16_10_handler_avx2__handle$894:
 	movq	$1622, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$851:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$893:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$374, %rdx
+	movq	$374, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$850:
+Lmctiny348864_544_16_10_handler_avx2__handle$892:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,27 +919,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$850:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$849:
+Lmctiny348864_544_16_10_handler_avx2__handle$891:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$848:
+Lmctiny348864_544_16_10_handler_avx2__handle$890:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$847:
+Lmctiny348864_544_16_10_handler_avx2__handle$889:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -944,18 +947,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$847:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$846:
+Lmctiny348864_544_16_10_handler_avx2__handle$888:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$845:
+Lmctiny348864_544_16_10_handler_avx2__handle$887:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -966,36 +969,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$844:
+Lmctiny348864_544_16_10_handler_avx2__handle$886:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$843:
+Lmctiny348864_544_16_10_handler_avx2__handle$885:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$842:
+Lmctiny348864_544_16_10_handler_avx2__handle$884:
 	movq	$1425, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$841:
+Lmctiny348864_544_16_10_handler_avx2__handle$883:
 	movq	$177, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,18 +1006,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$841:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$840:
+Lmctiny348864_544_16_10_handler_avx2__handle$882:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$839:
+Lmctiny348864_544_16_10_handler_avx2__handle$881:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1022,17 +1025,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$839:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$838:
+Lmctiny348864_544_16_10_handler_avx2__handle$880:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$837:
+Lmctiny348864_544_16_10_handler_avx2__handle$879:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,494 +1043,489 @@ Lmctiny348864_544_16_10_handler_avx2__handle$837:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$836:
-Lmctiny348864_544_16_10_handler_avx2__handle$835:
-Lmctiny348864_544_16_10_handler_avx2__handle$834:
+Lmctiny348864_544_16_10_handler_avx2__handle$878:
+Lmctiny348864_544_16_10_handler_avx2__handle$877:
+Lmctiny348864_544_16_10_handler_avx2__handle$876:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$772:
+Lmctiny348864_544_16_10_handler_avx2__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$831
-	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$831
+	cmpq	$217, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$873
+	cmpq	$217, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$873
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$832:
-Lmctiny348864_544_16_10_handler_avx2__handle$831:
-	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$874:
+Lmctiny348864_544_16_10_handler_avx2__handle$873:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$830:
+Lmctiny348864_544_16_10_handler_avx2__handle$872:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$0, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$829:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$871:
+	movl	%edx, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$254, %r11
-	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$254, %rdi
+	movq	$2, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$828:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$870:
+	movl	%edx, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$255, %r11
-	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$255, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$827:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %edi
+Lmctiny348864_544_16_10_handler_avx2__handle$869:
+	movl	%edx, 76(%rsp)
+	movl	76(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$826
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$826:
-	movl	%edi, 88(%rsp)
-	movl	$0, 72(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$868
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$868:
+	movl	%edx, 76(%rsp)
+	movl	$0, 96(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$825:
+Lmctiny348864_544_16_10_handler_avx2__handle$867:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	96(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	80(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$824:
-	movl	$0, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$866:
+	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$819
-Lmctiny348864_544_16_10_handler_avx2__handle$820:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$859
+Lmctiny348864_544_16_10_handler_avx2__handle$860:
 	movq	%rax, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movl	80(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$861
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$823:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$865:
+	movl	%edx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$861
 	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$822:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$864:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$821:
+Lmctiny348864_544_16_10_handler_avx2__handle$863:
 	leaq	760(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$862:
+Lmctiny348864_544_16_10_handler_avx2__handle$861:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$819:
+Lmctiny348864_544_16_10_handler_avx2__handle$859:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$820
-	movl	96(%rsp), %ecx
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$860
+	movl	80(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
+	andl	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movl	$0, 92(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$814
-Lmctiny348864_544_16_10_handler_avx2__handle$815:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$852
+Lmctiny348864_544_16_10_handler_avx2__handle$853:
 	movq	%rax, 24(%rsp)
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	andl	72(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$854
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$818:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$858:
+	movl	%edx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$854
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$817:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$857:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$816:
+Lmctiny348864_544_16_10_handler_avx2__handle$856:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$855:
+Lmctiny348864_544_16_10_handler_avx2__handle$854:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$814:
+Lmctiny348864_544_16_10_handler_avx2__handle$852:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$815
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$853
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$813:
+Lmctiny348864_544_16_10_handler_avx2__handle$851:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$812:
+Lmctiny348864_544_16_10_handler_avx2__handle$850:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	92(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$811:
+Lmctiny348864_544_16_10_handler_avx2__handle$849:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$810:
+Lmctiny348864_544_16_10_handler_avx2__handle$848:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$809:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$847:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	76(%rsp), %r9d
+	movq	$96, %r11
+	movl	92(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$808:
+Lmctiny348864_544_16_10_handler_avx2__handle$846:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	76(%rsp), %ecx
+	movq	$22, %r11
+	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$807:
-	movl	%edi, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$845:
+	movl	%edx, 92(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$806:
+Lmctiny348864_544_16_10_handler_avx2__handle$844:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$805:
+Lmctiny348864_544_16_10_handler_avx2__handle$843:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$804:
+Lmctiny348864_544_16_10_handler_avx2__handle$842:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$803:
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	100(%rsp), %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$841:
+	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$802:
+	movl	96(%rsp), %r8d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$840:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$801:
+	movl	104(%rsp), %r8d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$839:
 	movq	$96, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$800:
+	movl	92(%rsp), %r8d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$838:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$799:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$837:
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$798:
+Lmctiny348864_544_16_10_handler_avx2__handle$836:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r8d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$797:
+	movl	92(%rsp), %r8d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$835:
 	movq	$95, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$256, %rsi
-	movl	76(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$796:
-	movl	%edi, 84(%rsp)
-	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r8d
-	movq	$0, %rsi
+	movq	$255, %rsi
 	movq	$0, %rdi
+	movq	$256, %r8
+	movl	92(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$834:
+	movl	%edx, 84(%rsp)
+	movq	$3200, %r8
+	movq	(%rsp), %rax
+	movq	$24, %r11
+	movl	84(%rsp), %edi
+	movq	$0, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$795:
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$833:
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$256, %r9
-	movl	84(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %r11
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$794:
+Lmctiny348864_544_16_10_handler_avx2__handle$832:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1528(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$793:
+Lmctiny348864_544_16_10_handler_avx2__handle$831:
 	leaq	1528(%rsp), %rsp
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r11
+	movl	84(%rsp), %edi
+	movq	$2, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$792:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$830:
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %rdx
+	movq	$437, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$791:
+Lmctiny348864_544_16_10_handler_avx2__handle$829:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$1, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$790:
+Lmctiny348864_544_16_10_handler_avx2__handle$828:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$789:
+Lmctiny348864_544_16_10_handler_avx2__handle$827:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$788:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$826:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$533, %rdx
+	movq	$533, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$787:
+Lmctiny348864_544_16_10_handler_avx2__handle$825:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,27 +1533,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$787:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$786:
+Lmctiny348864_544_16_10_handler_avx2__handle$824:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$785:
+Lmctiny348864_544_16_10_handler_avx2__handle$823:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$784:
+Lmctiny348864_544_16_10_handler_avx2__handle$822:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1563,18 +1561,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$784:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$783:
+Lmctiny348864_544_16_10_handler_avx2__handle$821:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$782:
+Lmctiny348864_544_16_10_handler_avx2__handle$820:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1585,27 +1583,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$782:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$781:
+Lmctiny348864_544_16_10_handler_avx2__handle$819:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$780:
+Lmctiny348864_544_16_10_handler_avx2__handle$818:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$779:
+Lmctiny348864_544_16_10_handler_avx2__handle$817:
 	movq	$145, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,18 +1611,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$779:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$778:
+Lmctiny348864_544_16_10_handler_avx2__handle$816:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$777:
+Lmctiny348864_544_16_10_handler_avx2__handle$815:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1632,17 +1630,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$777:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$776:
+Lmctiny348864_544_16_10_handler_avx2__handle$814:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$775:
+Lmctiny348864_544_16_10_handler_avx2__handle$813:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,304 +1648,295 @@ Lmctiny348864_544_16_10_handler_avx2__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$774:
-Lmctiny348864_544_16_10_handler_avx2__handle$773:
+Lmctiny348864_544_16_10_handler_avx2__handle$812:
+Lmctiny348864_544_16_10_handler_avx2__handle$811:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$760:
+Lmctiny348864_544_16_10_handler_avx2__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$770
-	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$770
+	cmpq	$680, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$808
+	cmpq	$680, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$808
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$771:
-Lmctiny348864_544_16_10_handler_avx2__handle$770:
-	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$809:
+Lmctiny348864_544_16_10_handler_avx2__handle$808:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$769:
+Lmctiny348864_544_16_10_handler_avx2__handle$807:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$0, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$768:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$806:
+	movl	%edx, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$767:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$805:
+	movl	%edx, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$766:
-	movl	%edi, 84(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$804:
+	movl	%edx, 84(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$765:
+Lmctiny348864_544_16_10_handler_avx2__handle$803:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$764:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$802:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$763:
+Lmctiny348864_544_16_10_handler_avx2__handle$801:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$762:
-Lmctiny348864_544_16_10_handler_avx2__handle$761:
+Lmctiny348864_544_16_10_handler_avx2__handle$800:
+Lmctiny348864_544_16_10_handler_avx2__handle$799:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$717:
+Lmctiny348864_544_16_10_handler_avx2__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$758
-	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$758
+	cmpq	$680, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$796
+	cmpq	$680, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$796
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$759:
-Lmctiny348864_544_16_10_handler_avx2__handle$758:
-	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$797:
+Lmctiny348864_544_16_10_handler_avx2__handle$796:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$757:
+Lmctiny348864_544_16_10_handler_avx2__handle$795:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$0, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$756:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$794:
+	movl	%edx, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$755:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$793:
+	movl	%edx, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$754:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$792:
+	movl	%edx, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$747
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$785
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$753:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$748
-Lmctiny348864_544_16_10_handler_avx2__handle$747:
+Lmctiny348864_544_16_10_handler_avx2__handle$791:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$786
+Lmctiny348864_544_16_10_handler_avx2__handle$785:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	76(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$752:
+Lmctiny348864_544_16_10_handler_avx2__handle$790:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$751:
+Lmctiny348864_544_16_10_handler_avx2__handle$789:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$750:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$788:
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movq	$96, %r11
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$749:
+Lmctiny348864_544_16_10_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$748:
+Lmctiny348864_544_16_10_handler_avx2__handle$786:
 	movq	$1312, %r8
 	movq	$1128, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$746:
+Lmctiny348864_544_16_10_handler_avx2__handle$784:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$745:
+	movl	76(%rsp), %r8d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$783:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$744:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$782:
+	movq	$0, %r8
 	movq	$1112, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$743:
+Lmctiny348864_544_16_10_handler_avx2__handle$781:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$742
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$742:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$780
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$780:
+	movl	%edx, 96(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r11
+	movl	96(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$741:
+Lmctiny348864_544_16_10_handler_avx2__handle$779:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$740:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$778:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	72(%rsp), %r9d
+	movq	$64, %r11
+	movl	96(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$739:
+Lmctiny348864_544_16_10_handler_avx2__handle$777:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$738:
-	movq	$3456, %r10
+Lmctiny348864_544_16_10_handler_avx2__handle$776:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
+	movq	$16, %r11
+	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$737:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$775:
+	movl	%edx, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -1955,52 +1944,51 @@ Lmctiny348864_544_16_10_handler_avx2__handle$737:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
-	movq	$7307970448944885349, %r9
-	movq	$121, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
+	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$736:
+Lmctiny348864_544_16_10_handler_avx2__handle$774:
 	movq	$1440, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$735:
+Lmctiny348864_544_16_10_handler_avx2__handle$773:
 	movq	$1472, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$734:
+Lmctiny348864_544_16_10_handler_avx2__handle$772:
 	movq	$1504, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$733:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$771:
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$256, %rdx
+	movq	$256, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$732:
+Lmctiny348864_544_16_10_handler_avx2__handle$770:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,18 +1996,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$732:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$731:
+Lmctiny348864_544_16_10_handler_avx2__handle$769:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$730:
+Lmctiny348864_544_16_10_handler_avx2__handle$768:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2029,40 +2017,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$729:
+Lmctiny348864_544_16_10_handler_avx2__handle$767:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$728:
+Lmctiny348864_544_16_10_handler_avx2__handle$766:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$727:
+Lmctiny348864_544_16_10_handler_avx2__handle$765:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$726:
+Lmctiny348864_544_16_10_handler_avx2__handle$764:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2073,9 +2060,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$725:
+Lmctiny348864_544_16_10_handler_avx2__handle$763:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,18 +2070,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$725:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$724:
+Lmctiny348864_544_16_10_handler_avx2__handle$762:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$723:
+Lmctiny348864_544_16_10_handler_avx2__handle$761:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2102,17 +2089,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$723:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$722:
+Lmctiny348864_544_16_10_handler_avx2__handle$760:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$721:
+Lmctiny348864_544_16_10_handler_avx2__handle$759:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,219 +2107,211 @@ Lmctiny348864_544_16_10_handler_avx2__handle$721:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$720:
-Lmctiny348864_544_16_10_handler_avx2__handle$719:
-Lmctiny348864_544_16_10_handler_avx2__handle$718:
+Lmctiny348864_544_16_10_handler_avx2__handle$758:
+Lmctiny348864_544_16_10_handler_avx2__handle$757:
+Lmctiny348864_544_16_10_handler_avx2__handle$756:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$677:
+Lmctiny348864_544_16_10_handler_avx2__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$715
-	cmpq	$680, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$715
+	cmpq	$680, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$753
+	cmpq	$680, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$753
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$716:
-Lmctiny348864_544_16_10_handler_avx2__handle$715:
-	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$754:
+Lmctiny348864_544_16_10_handler_avx2__handle$753:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$714:
+Lmctiny348864_544_16_10_handler_avx2__handle$752:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$0, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$713:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$751:
+	movl	%edx, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$712:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$750:
+	movl	%edx, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$711:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$749:
+	movl	%edx, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$704
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$742
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$710:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$705
-Lmctiny348864_544_16_10_handler_avx2__handle$704:
+Lmctiny348864_544_16_10_handler_avx2__handle$748:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$743
+Lmctiny348864_544_16_10_handler_avx2__handle$742:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	76(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$709:
+Lmctiny348864_544_16_10_handler_avx2__handle$747:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$708:
+Lmctiny348864_544_16_10_handler_avx2__handle$746:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$707:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$745:
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movq	$96, %r11
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$706:
+Lmctiny348864_544_16_10_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$705:
+Lmctiny348864_544_16_10_handler_avx2__handle$743:
 	movq	$1312, %r8
 	movq	$1128, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$703:
+Lmctiny348864_544_16_10_handler_avx2__handle$741:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$702:
+	movl	76(%rsp), %r8d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$740:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$701:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$739:
+	movq	$0, %r8
 	movq	$1112, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$700:
+Lmctiny348864_544_16_10_handler_avx2__handle$738:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$699
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$699:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$737
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$737:
+	movl	%edx, 96(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r11
+	movl	96(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$698:
+Lmctiny348864_544_16_10_handler_avx2__handle$736:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$697:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$735:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	72(%rsp), %r9d
+	movq	$64, %r11
+	movl	96(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$696:
+Lmctiny348864_544_16_10_handler_avx2__handle$734:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$695:
-	movq	$3456, %r10
+Lmctiny348864_544_16_10_handler_avx2__handle$733:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
+	movq	$16, %r11
+	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$694:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$732:
+	movl	%edx, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -2349,9 +2328,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$694:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$693:
+Lmctiny348864_544_16_10_handler_avx2__handle$731:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2361,58 +2340,57 @@ Lmctiny348864_544_16_10_handler_avx2__handle$693:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$692:
+Lmctiny348864_544_16_10_handler_avx2__handle$730:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$691:
+Lmctiny348864_544_16_10_handler_avx2__handle$729:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$690:
+Lmctiny348864_544_16_10_handler_avx2__handle$728:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$689:
+Lmctiny348864_544_16_10_handler_avx2__handle$727:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$688:
+Lmctiny348864_544_16_10_handler_avx2__handle$726:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$687:
+Lmctiny348864_544_16_10_handler_avx2__handle$725:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2423,18 +2401,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$687:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$686:
+Lmctiny348864_544_16_10_handler_avx2__handle$724:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$685:
+Lmctiny348864_544_16_10_handler_avx2__handle$723:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,18 +2420,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$685:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$684:
+Lmctiny348864_544_16_10_handler_avx2__handle$722:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$683:
+Lmctiny348864_544_16_10_handler_avx2__handle$721:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2461,17 +2439,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$683:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$682:
+Lmctiny348864_544_16_10_handler_avx2__handle$720:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$681:
+Lmctiny348864_544_16_10_handler_avx2__handle$719:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,50 +2457,50 @@ Lmctiny348864_544_16_10_handler_avx2__handle$681:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$680:
-Lmctiny348864_544_16_10_handler_avx2__handle$679:
-Lmctiny348864_544_16_10_handler_avx2__handle$678:
+Lmctiny348864_544_16_10_handler_avx2__handle$718:
+Lmctiny348864_544_16_10_handler_avx2__handle$717:
+Lmctiny348864_544_16_10_handler_avx2__handle$716:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$425:
+Lmctiny348864_544_16_10_handler_avx2__handle$453:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$427
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$455
 	cmpq	$4, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$467
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$495
 	cmpq	$9, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$510
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$538
 	cmpq	$3, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$522
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$550
 	cmpq	$8, %rax
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$583
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$615
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$583:
-	movl	64(%rsp), %edi
+Lmctiny348864_544_16_10_handler_avx2__handle$615:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$676
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$676:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$714
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$714:
+	movl	%edx, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$674
-	cmpq	$358, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$674
+	cmpq	$352, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$712
+	cmpq	$358, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$712
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$675:
-Lmctiny348864_544_16_10_handler_avx2__handle$674:
+Lmctiny348864_544_16_10_handler_avx2__handle$713:
+Lmctiny348864_544_16_10_handler_avx2__handle$712:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,131 +2508,75 @@ Lmctiny348864_544_16_10_handler_avx2__handle$674:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$673:
+Lmctiny348864_544_16_10_handler_avx2__handle$711:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$672:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$710:
+	movl	%edx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$254, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$254, %rdi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$671:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$709:
+	movl	%edx, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$254, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$254, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$670:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$708:
+	movl	%edx, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
-	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$669:
-	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	76(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$668:
-	movl	$0, 76(%rsp)
-	movl	$0, 80(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$663
-Lmctiny348864_544_16_10_handler_avx2__handle$664:
-	movq	%rax, 32(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	96(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	92(%rsp), %ecx
-	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$667:
-	movl	%edi, 92(%rsp)
-	movl	80(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rdx
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$666:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	92(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$665:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$663:
-	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$664
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$707:
+	movq	$3222, %r8
+	movq	(%rsp), %rax
+	movq	$2, %r11
+	movl	92(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$706:
+	movl	$0, 92(%rsp)
+	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$658
-Lmctiny348864_544_16_10_handler_avx2__handle$659:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$699
+Lmctiny348864_544_16_10_handler_avx2__handle$700:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	notl	%ecx
-	andl	92(%rsp), %ecx
+	andl	96(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$701
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -2662,162 +2584,240 @@ Lmctiny348864_544_16_10_handler_avx2__handle$659:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$662:
-	movl	%edi, 104(%rsp)
-	movl	100(%rsp), %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$705:
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$701
+	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$704:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
+Lmctiny348864_544_16_10_handler_avx2__handle$703:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$702:
+Lmctiny348864_544_16_10_handler_avx2__handle$701:
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny348864_544_16_10_handler_avx2__handle$699:
+	cmpq	$9, %rax
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$700
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$692
+Lmctiny348864_544_16_10_handler_avx2__handle$693:
+	movq	%rax, 32(%rsp)
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	104(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$694
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	88(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$698:
+	movl	%edx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$694
+	movl	100(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$661:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$697:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$660:
+Lmctiny348864_544_16_10_handler_avx2__handle$696:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$695:
+Lmctiny348864_544_16_10_handler_avx2__handle$694:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$658:
+Lmctiny348864_544_16_10_handler_avx2__handle$692:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$659
-	movl	76(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$693
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$657:
+Lmctiny348864_544_16_10_handler_avx2__handle$691:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$656:
+Lmctiny348864_544_16_10_handler_avx2__handle$690:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	76(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$655:
+Lmctiny348864_544_16_10_handler_avx2__handle$689:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$654:
+Lmctiny348864_544_16_10_handler_avx2__handle$688:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$653:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$687:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movq	$96, %r11
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$652:
+Lmctiny348864_544_16_10_handler_avx2__handle$686:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	88(%rsp), %ecx
+	movq	$22, %r11
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$651:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$685:
+	movl	%edx, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$650:
+Lmctiny348864_544_16_10_handler_avx2__handle$684:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$649:
+Lmctiny348864_544_16_10_handler_avx2__handle$683:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$648:
+Lmctiny348864_544_16_10_handler_avx2__handle$682:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$647:
-	movl	76(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$681:
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -2825,89 +2825,70 @@ Lmctiny348864_544_16_10_handler_avx2__handle$647:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$646:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$680:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$645:
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$679:
 	movq	$231, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$644:
+	movl	76(%rsp), %r8d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$678:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$643:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$677:
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$642:
+Lmctiny348864_544_16_10_handler_avx2__handle$676:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$641
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$641:
-	movl	%edi, 88(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$675
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$675:
+	movl	%edx, 76(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %r11
+	movl	76(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$640:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$674:
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r9
-	movl	88(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$96, %r11
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$639:
+Lmctiny348864_544_16_10_handler_avx2__handle$673:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2916,147 +2897,137 @@ Lmctiny348864_544_16_10_handler_avx2__handle$639:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	84(%rsp), %r8d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$638:
+	movq	$361700864190383365, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$672:
 	movq	$95, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$256, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$637:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$671:
+	movl	%edx, 76(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r8d
+	movq	$24, %r11
+	movl	76(%rsp), %edi
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$636:
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$670:
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$256, %r9
-	movl	88(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %r11
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$635:
+Lmctiny348864_544_16_10_handler_avx2__handle$669:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	leaq	-1528(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$634:
+Lmctiny348864_544_16_10_handler_avx2__handle$668:
 	leaq	1528(%rsp), %rsp
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r11
+	movl	76(%rsp), %edi
+	movq	$2, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$633:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$667:
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %rdx
-	movl	88(%rsp), %r9d
+	movq	$437, %r11
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$632:
+Lmctiny348864_544_16_10_handler_avx2__handle$666:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$1, %r11
+	movl	76(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$631:
+Lmctiny348864_544_16_10_handler_avx2__handle$665:
 	movq	$1717, %r8
 	movq	$0, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$630:
+Lmctiny348864_544_16_10_handler_avx2__handle$664:
 	movq	$1813, %r8
 	movq	$3456, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$629:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$663:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$565, %rdx
-	movl	88(%rsp), %r9d
+	movq	$565, %r11
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$628:
+Lmctiny348864_544_16_10_handler_avx2__handle$662:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$160, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$627:
+Lmctiny348864_544_16_10_handler_avx2__handle$661:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r8d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	76(%rsp), %edi
+	movq	$769, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$626:
+Lmctiny348864_544_16_10_handler_avx2__handle$660:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$612
-Lmctiny348864_544_16_10_handler_avx2__handle$613:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$644
+Lmctiny348864_544_16_10_handler_avx2__handle$645:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$614
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$646
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,9 +3037,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$625:
+Lmctiny348864_544_16_10_handler_avx2__handle$659:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3077,9 +3048,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$625:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$624:
+Lmctiny348864_544_16_10_handler_avx2__handle$658:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3088,216 +3059,232 @@ Lmctiny348864_544_16_10_handler_avx2__handle$624:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$623:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	72(%rsp), %r9d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$622:
-	leaq	248(%rsp), %rsp
-	movl	$0, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$657:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 72(%rsp)
 	movl	$0, 96(%rsp)
+	movl	$0, 80(%rsp)
+	movl	72(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$617
-Lmctiny348864_544_16_10_handler_avx2__handle$618:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$649
+Lmctiny348864_544_16_10_handler_avx2__handle$650:
 	movq	%rax, 40(%rsp)
-	movl	72(%rsp), %ecx
+	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$651
 	movq	$230, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$621:
-	movl	%edi, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$656:
+	movl	%edx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$651
+	movq	40(%rsp), %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$3424, %r8
+	movq	$2720, %rcx
+	movq	(%rsp), %rax
+	movq	$86, %r11
+	movl	104(%rsp), %r9d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
+Lmctiny348864_544_16_10_handler_avx2__handle$655:
+	leaq	248(%rsp), %rsp
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	80(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$620:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$654:
+	movq	$2880, %r8
 	movq	$214, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$619:
+Lmctiny348864_544_16_10_handler_avx2__handle$653:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$652:
+Lmctiny348864_544_16_10_handler_avx2__handle$651:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$617:
+Lmctiny348864_544_16_10_handler_avx2__handle$649:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$618
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$650
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$616:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$648:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$615:
+	movl	80(%rsp), %r8d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$647:
 	movl	84(%rsp), %ecx
-	orl 	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$614:
+Lmctiny348864_544_16_10_handler_avx2__handle$646:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$612:
+Lmctiny348864_544_16_10_handler_avx2__handle$644:
 	cmpq	$32, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$613
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$645
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
-	movq	$7307970479026434931, %r9
-	movq	$121, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
+	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$611:
+Lmctiny348864_544_16_10_handler_avx2__handle$643:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$610:
+Lmctiny348864_544_16_10_handler_avx2__handle$642:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$609:
+Lmctiny348864_544_16_10_handler_avx2__handle$641:
 	movq	$1366, %r8
 	movq	$96, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$608:
+Lmctiny348864_544_16_10_handler_avx2__handle$640:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$607:
+Lmctiny348864_544_16_10_handler_avx2__handle$639:
 	movq	$1494, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$606:
+Lmctiny348864_544_16_10_handler_avx2__handle$638:
 	movq	$1526, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$605:
+Lmctiny348864_544_16_10_handler_avx2__handle$637:
 	movq	$1558, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$604:
+Lmctiny348864_544_16_10_handler_avx2__handle$636:
 	movq	$1590, %r8
 	movq	$128, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$603:
+Lmctiny348864_544_16_10_handler_avx2__handle$635:
 	movq	$1622, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$602:
+Lmctiny348864_544_16_10_handler_avx2__handle$634:
 	movq	$1654, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$601:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$633:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$406, %rdx
+	movq	$406, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$600:
+Lmctiny348864_544_16_10_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,27 +3292,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$600:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$599:
+Lmctiny348864_544_16_10_handler_avx2__handle$631:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$598:
+Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$597:
+Lmctiny348864_544_16_10_handler_avx2__handle$629:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3333,18 +3320,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$597:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$596:
+Lmctiny348864_544_16_10_handler_avx2__handle$628:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$595:
+Lmctiny348864_544_16_10_handler_avx2__handle$627:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3355,36 +3342,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$595:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$594:
+Lmctiny348864_544_16_10_handler_avx2__handle$626:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$593:
+Lmctiny348864_544_16_10_handler_avx2__handle$625:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$592:
+Lmctiny348864_544_16_10_handler_avx2__handle$624:
 	movq	$1457, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$591:
+Lmctiny348864_544_16_10_handler_avx2__handle$623:
 	movq	$209, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,18 +3379,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$591:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$590:
+Lmctiny348864_544_16_10_handler_avx2__handle$622:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$589:
+Lmctiny348864_544_16_10_handler_avx2__handle$621:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3411,17 +3398,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$589:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$588:
+Lmctiny348864_544_16_10_handler_avx2__handle$620:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$587:
+Lmctiny348864_544_16_10_handler_avx2__handle$619:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,24 +3416,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$587:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$586:
-Lmctiny348864_544_16_10_handler_avx2__handle$585:
-Lmctiny348864_544_16_10_handler_avx2__handle$584:
+Lmctiny348864_544_16_10_handler_avx2__handle$618:
+Lmctiny348864_544_16_10_handler_avx2__handle$617:
+Lmctiny348864_544_16_10_handler_avx2__handle$616:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$522:
+Lmctiny348864_544_16_10_handler_avx2__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$581
-	cmpq	$217, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$581
+	cmpq	$217, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$613
+	cmpq	$217, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$613
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$582:
-Lmctiny348864_544_16_10_handler_avx2__handle$581:
+Lmctiny348864_544_16_10_handler_avx2__handle$614:
+Lmctiny348864_544_16_10_handler_avx2__handle$613:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,81 +3441,85 @@ Lmctiny348864_544_16_10_handler_avx2__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$580:
+Lmctiny348864_544_16_10_handler_avx2__handle$612:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$579:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$611:
+	movl	%edx, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$254, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$254, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$578:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$610:
+	movl	%edx, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$255, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$255, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$577:
-	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %edi
+Lmctiny348864_544_16_10_handler_avx2__handle$609:
+	movl	%edx, 80(%rsp)
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$576
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$576:
-	movl	%edi, 80(%rsp)
-	movl	$0, 76(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$608
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$608:
+	movl	%edx, 80(%rsp)
+	movl	$0, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$575:
+Lmctiny348864_544_16_10_handler_avx2__handle$607:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	76(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$574:
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$606:
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$569
-Lmctiny348864_544_16_10_handler_avx2__handle$570:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$599
+Lmctiny348864_544_16_10_handler_avx2__handle$600:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$601
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -3536,11 +3527,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$570:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$573:
-	movl	%edi, 100(%rsp)
-	movl	92(%rsp), %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$605:
+	movl	%edx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$601
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3549,92 +3545,106 @@ Lmctiny348864_544_16_10_handler_avx2__handle$573:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$572:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$604:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$571:
+Lmctiny348864_544_16_10_handler_avx2__handle$603:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	movl	%ecx, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$602:
+Lmctiny348864_544_16_10_handler_avx2__handle$601:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$569:
+Lmctiny348864_544_16_10_handler_avx2__handle$599:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$570
-	movl	88(%rsp), %ecx
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$600
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
+	andl	92(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$564
-Lmctiny348864_544_16_10_handler_avx2__handle$565:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$592
+Lmctiny348864_544_16_10_handler_avx2__handle$593:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$594
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$568:
-	movl	%edi, 104(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$598:
+	movl	%edx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$594
 	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$567:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$597:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$566:
+Lmctiny348864_544_16_10_handler_avx2__handle$596:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$595:
+Lmctiny348864_544_16_10_handler_avx2__handle$594:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$564:
+Lmctiny348864_544_16_10_handler_avx2__handle$592:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$565
-	movl	88(%rsp), %ecx
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$593
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
@@ -3643,88 +3653,87 @@ Lmctiny348864_544_16_10_handler_avx2__handle$564:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$563:
+Lmctiny348864_544_16_10_handler_avx2__handle$591:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$562:
+Lmctiny348864_544_16_10_handler_avx2__handle$590:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	72(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$561:
+Lmctiny348864_544_16_10_handler_avx2__handle$589:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$560:
+Lmctiny348864_544_16_10_handler_avx2__handle$588:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$559:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$587:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	72(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$558:
+Lmctiny348864_544_16_10_handler_avx2__handle$586:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$557:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$585:
+	movl	%edx, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$556:
+Lmctiny348864_544_16_10_handler_avx2__handle$584:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$555:
+Lmctiny348864_544_16_10_handler_avx2__handle$583:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3734,9 +3743,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$555:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$554:
+Lmctiny348864_544_16_10_handler_avx2__handle$582:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3746,177 +3755,150 @@ Lmctiny348864_544_16_10_handler_avx2__handle$554:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$553:
-	movl	88(%rsp), %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$581:
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movl	92(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$552:
+	movl	92(%rsp), %r8d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$580:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$551:
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$579:
 	movq	$96, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$550:
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$578:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$549:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$577:
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$548:
+Lmctiny348864_544_16_10_handler_avx2__handle$576:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$547:
+	movq	$361700864190383365, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$575:
 	movq	$95, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$256, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$256, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$546:
-	movl	%edi, 84(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$574:
+	movl	%edx, 84(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movq	$24, %r11
+	movl	84(%rsp), %edi
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$545:
-	movq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$573:
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$256, %r9
-	movl	84(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %r11
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$544:
+Lmctiny348864_544_16_10_handler_avx2__handle$572:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1528(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$543:
+Lmctiny348864_544_16_10_handler_avx2__handle$571:
 	leaq	1528(%rsp), %rsp
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r11
+	movl	84(%rsp), %edi
+	movq	$2, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$542:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$570:
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %rdx
+	movq	$437, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$541:
+Lmctiny348864_544_16_10_handler_avx2__handle$569:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$1, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$540:
+Lmctiny348864_544_16_10_handler_avx2__handle$568:
 	movq	$1717, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$539:
+Lmctiny348864_544_16_10_handler_avx2__handle$567:
 	movq	$1813, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$538:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$566:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$565, %rdx
+	movq	$565, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$537:
+Lmctiny348864_544_16_10_handler_avx2__handle$565:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,27 +3906,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$537:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$536:
+Lmctiny348864_544_16_10_handler_avx2__handle$564:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$535:
+Lmctiny348864_544_16_10_handler_avx2__handle$563:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$534:
+Lmctiny348864_544_16_10_handler_avx2__handle$562:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3952,18 +3934,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$534:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$533:
+Lmctiny348864_544_16_10_handler_avx2__handle$561:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$532:
+Lmctiny348864_544_16_10_handler_avx2__handle$560:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3974,27 +3956,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$532:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$531:
+Lmctiny348864_544_16_10_handler_avx2__handle$559:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r9
+	movq	$96, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$530:
+Lmctiny348864_544_16_10_handler_avx2__handle$558:
 	movq	$1425, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$529:
+Lmctiny348864_544_16_10_handler_avx2__handle$557:
 	movq	$177, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,18 +3984,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$529:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$528:
+Lmctiny348864_544_16_10_handler_avx2__handle$556:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$527:
+Lmctiny348864_544_16_10_handler_avx2__handle$555:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4021,17 +4003,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$527:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$526:
+Lmctiny348864_544_16_10_handler_avx2__handle$554:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$525:
+Lmctiny348864_544_16_10_handler_avx2__handle$553:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,23 +4021,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$524:
-Lmctiny348864_544_16_10_handler_avx2__handle$523:
+Lmctiny348864_544_16_10_handler_avx2__handle$552:
+Lmctiny348864_544_16_10_handler_avx2__handle$551:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$510:
+Lmctiny348864_544_16_10_handler_avx2__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$520
-	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$520
+	cmpq	$712, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$548
+	cmpq	$712, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$548
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$521:
-Lmctiny348864_544_16_10_handler_avx2__handle$520:
+Lmctiny348864_544_16_10_handler_avx2__handle$549:
+Lmctiny348864_544_16_10_handler_avx2__handle$548:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,85 +4045,84 @@ Lmctiny348864_544_16_10_handler_avx2__handle$520:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$519:
+Lmctiny348864_544_16_10_handler_avx2__handle$547:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$518:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$546:
+	movl	%edx, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$517:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$545:
+	movl	%edx, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$516:
-	movl	%edi, 84(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$544:
+	movl	%edx, 84(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$515:
+Lmctiny348864_544_16_10_handler_avx2__handle$543:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$514:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$542:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$513:
+Lmctiny348864_544_16_10_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$512:
-Lmctiny348864_544_16_10_handler_avx2__handle$511:
+Lmctiny348864_544_16_10_handler_avx2__handle$540:
+Lmctiny348864_544_16_10_handler_avx2__handle$539:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$467:
+Lmctiny348864_544_16_10_handler_avx2__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$508
-	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$508
+	cmpq	$712, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$536
+	cmpq	$712, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$536
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$509:
-Lmctiny348864_544_16_10_handler_avx2__handle$508:
+Lmctiny348864_544_16_10_handler_avx2__handle$537:
+Lmctiny348864_544_16_10_handler_avx2__handle$536:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,192 +4130,184 @@ Lmctiny348864_544_16_10_handler_avx2__handle$508:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$507:
+Lmctiny348864_544_16_10_handler_avx2__handle$535:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$506:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$534:
+	movl	%edx, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$505:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$533:
+	movl	%edx, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$504:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$532:
+	movl	%edx, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$497
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$525
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$503:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$498
-Lmctiny348864_544_16_10_handler_avx2__handle$497:
+Lmctiny348864_544_16_10_handler_avx2__handle$531:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$526
+Lmctiny348864_544_16_10_handler_avx2__handle$525:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	80(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$502:
+Lmctiny348864_544_16_10_handler_avx2__handle$530:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$501:
+Lmctiny348864_544_16_10_handler_avx2__handle$529:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$500:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$528:
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$499:
+Lmctiny348864_544_16_10_handler_avx2__handle$527:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$498:
+Lmctiny348864_544_16_10_handler_avx2__handle$526:
 	movq	$1312, %r8
 	movq	$1096, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$160, %r9
+	movq	$160, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$496:
+Lmctiny348864_544_16_10_handler_avx2__handle$524:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	80(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$495:
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$523:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$494:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$522:
+	movq	$0, %r8
 	movq	$1080, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$493:
+Lmctiny348864_544_16_10_handler_avx2__handle$521:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$492
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$492:
-	movl	%edi, 76(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$520
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$520:
+	movl	%edx, 92(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r11
+	movl	92(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$491:
+Lmctiny348864_544_16_10_handler_avx2__handle$519:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$490:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$518:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r9d
+	movq	$64, %r11
+	movl	92(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$489:
+Lmctiny348864_544_16_10_handler_avx2__handle$517:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$488:
-	movq	$3456, %r10
+Lmctiny348864_544_16_10_handler_avx2__handle$516:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	76(%rsp), %ecx
+	movq	$16, %r11
+	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$487:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$515:
+	movl	%edx, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4344,52 +4317,51 @@ Lmctiny348864_544_16_10_handler_avx2__handle$487:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
-	movq	$7307970448944885349, %r9
-	movq	$121, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
+	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$486:
+Lmctiny348864_544_16_10_handler_avx2__handle$514:
 	movq	$1472, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$485:
+Lmctiny348864_544_16_10_handler_avx2__handle$513:
 	movq	$1504, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$484:
+Lmctiny348864_544_16_10_handler_avx2__handle$512:
 	movq	$1536, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$483:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$511:
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$288, %rdx
+	movq	$288, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$482:
+Lmctiny348864_544_16_10_handler_avx2__handle$510:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,18 +4369,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$482:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$481:
+Lmctiny348864_544_16_10_handler_avx2__handle$509:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$480:
+Lmctiny348864_544_16_10_handler_avx2__handle$508:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4418,40 +4390,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$479:
+Lmctiny348864_544_16_10_handler_avx2__handle$507:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$478:
+Lmctiny348864_544_16_10_handler_avx2__handle$506:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$477:
+Lmctiny348864_544_16_10_handler_avx2__handle$505:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$476:
+Lmctiny348864_544_16_10_handler_avx2__handle$504:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4462,9 +4433,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$475:
+Lmctiny348864_544_16_10_handler_avx2__handle$503:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,18 +4443,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$475:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$474:
+Lmctiny348864_544_16_10_handler_avx2__handle$502:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$473:
+Lmctiny348864_544_16_10_handler_avx2__handle$501:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4491,17 +4462,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$473:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$472:
+Lmctiny348864_544_16_10_handler_avx2__handle$500:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$471:
+Lmctiny348864_544_16_10_handler_avx2__handle$499:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,24 +4480,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$471:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$470:
-Lmctiny348864_544_16_10_handler_avx2__handle$469:
-Lmctiny348864_544_16_10_handler_avx2__handle$468:
+Lmctiny348864_544_16_10_handler_avx2__handle$498:
+Lmctiny348864_544_16_10_handler_avx2__handle$497:
+Lmctiny348864_544_16_10_handler_avx2__handle$496:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$427:
+Lmctiny348864_544_16_10_handler_avx2__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$465
-	cmpq	$712, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$465
+	cmpq	$712, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$493
+	cmpq	$712, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$493
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$466:
-Lmctiny348864_544_16_10_handler_avx2__handle$465:
+Lmctiny348864_544_16_10_handler_avx2__handle$494:
+Lmctiny348864_544_16_10_handler_avx2__handle$493:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,192 +4505,184 @@ Lmctiny348864_544_16_10_handler_avx2__handle$465:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$464:
+Lmctiny348864_544_16_10_handler_avx2__handle$492:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$463:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$491:
+	movl	%edx, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$462:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$490:
+	movl	%edx, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$461:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$489:
+	movl	%edx, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$454
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$482
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$460:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$455
-Lmctiny348864_544_16_10_handler_avx2__handle$454:
+Lmctiny348864_544_16_10_handler_avx2__handle$488:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$483
+Lmctiny348864_544_16_10_handler_avx2__handle$482:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	80(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$459:
+Lmctiny348864_544_16_10_handler_avx2__handle$487:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$458:
+Lmctiny348864_544_16_10_handler_avx2__handle$486:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$457:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$485:
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$456:
+Lmctiny348864_544_16_10_handler_avx2__handle$484:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$455:
+Lmctiny348864_544_16_10_handler_avx2__handle$483:
 	movq	$1312, %r8
 	movq	$1096, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$160, %r9
+	movq	$160, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$453:
+Lmctiny348864_544_16_10_handler_avx2__handle$481:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	80(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$452:
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$480:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$451:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$479:
+	movq	$0, %r8
 	movq	$1080, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$450:
+Lmctiny348864_544_16_10_handler_avx2__handle$478:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$449
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$449:
-	movl	%edi, 76(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$477
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$477:
+	movl	%edx, 92(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r11
+	movl	92(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$448:
+Lmctiny348864_544_16_10_handler_avx2__handle$476:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$447:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$475:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r9d
+	movq	$64, %r11
+	movl	92(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$446:
+Lmctiny348864_544_16_10_handler_avx2__handle$474:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$445:
-	movq	$3456, %r10
+Lmctiny348864_544_16_10_handler_avx2__handle$473:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	76(%rsp), %ecx
+	movq	$16, %r11
+	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$444:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$472:
+	movl	%edx, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4738,9 +4701,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$444:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$443:
+Lmctiny348864_544_16_10_handler_avx2__handle$471:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4750,58 +4713,57 @@ Lmctiny348864_544_16_10_handler_avx2__handle$443:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$442:
+Lmctiny348864_544_16_10_handler_avx2__handle$470:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$441:
+Lmctiny348864_544_16_10_handler_avx2__handle$469:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$440:
+Lmctiny348864_544_16_10_handler_avx2__handle$468:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$439:
+Lmctiny348864_544_16_10_handler_avx2__handle$467:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$438:
+Lmctiny348864_544_16_10_handler_avx2__handle$466:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$437:
+Lmctiny348864_544_16_10_handler_avx2__handle$465:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4812,18 +4774,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$437:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$436:
+Lmctiny348864_544_16_10_handler_avx2__handle$464:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$435:
+Lmctiny348864_544_16_10_handler_avx2__handle$463:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,18 +4793,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$435:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$434:
+Lmctiny348864_544_16_10_handler_avx2__handle$462:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$433:
+Lmctiny348864_544_16_10_handler_avx2__handle$461:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4850,17 +4812,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$433:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$432:
+Lmctiny348864_544_16_10_handler_avx2__handle$460:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$431:
+Lmctiny348864_544_16_10_handler_avx2__handle$459:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,75 +4830,75 @@ Lmctiny348864_544_16_10_handler_avx2__handle$431:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$430:
-Lmctiny348864_544_16_10_handler_avx2__handle$429:
-Lmctiny348864_544_16_10_handler_avx2__handle$428:
-Lmctiny348864_544_16_10_handler_avx2__handle$426:
+Lmctiny348864_544_16_10_handler_avx2__handle$458:
+Lmctiny348864_544_16_10_handler_avx2__handle$457:
+Lmctiny348864_544_16_10_handler_avx2__handle$456:
+Lmctiny348864_544_16_10_handler_avx2__handle$454:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$358:
-	movl	64(%rsp), %edi
+Lmctiny348864_544_16_10_handler_avx2__handle$382:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$424
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$424:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$452
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$452:
+	movl	%edx, 76(%rsp)
+	movl	76(%rsp), %ecx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$422
-	cmpq	$1215, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$422
+	cmpq	$1209, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$450
+	cmpq	$1215, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$450
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$423:
-Lmctiny348864_544_16_10_handler_avx2__handle$422:
-	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$451:
+Lmctiny348864_544_16_10_handler_avx2__handle$450:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$421:
+Lmctiny348864_544_16_10_handler_avx2__handle$449:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$0, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$420:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$448:
+	movl	%edx, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$419:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$447:
+	movl	%edx, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$3, %r11
-	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movq	$255, %rsi
+	movq	$3, %rdi
+	movq	$1, %r8
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$418:
-	movl	%edi, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$446:
+	movl	%edx, 76(%rsp)
+	movl	$0, 104(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -4944,31 +4906,35 @@ Lmctiny348864_544_16_10_handler_avx2__handle$418:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$417:
+Lmctiny348864_544_16_10_handler_avx2__handle$445:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	72(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$416:
+Lmctiny348864_544_16_10_handler_avx2__handle$444:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$411
-Lmctiny348864_544_16_10_handler_avx2__handle$412:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$437
+Lmctiny348864_544_16_10_handler_avx2__handle$438:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	92(%rsp), %ecx
+	andl	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$439
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -4976,8 +4942,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$412:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$415:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$443:
+	movl	%edx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$439
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -4989,91 +4960,105 @@ Lmctiny348864_544_16_10_handler_avx2__handle$415:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$414:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$442:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$413:
+Lmctiny348864_544_16_10_handler_avx2__handle$441:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$440:
+Lmctiny348864_544_16_10_handler_avx2__handle$439:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$411:
+Lmctiny348864_544_16_10_handler_avx2__handle$437:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$412
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$438
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$406
-Lmctiny348864_544_16_10_handler_avx2__handle$407:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$430
+Lmctiny348864_544_16_10_handler_avx2__handle$431:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$432
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$410:
-	movl	%edi, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$436:
+	movl	%edx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$432
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$409:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$435:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$408:
+Lmctiny348864_544_16_10_handler_avx2__handle$434:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$433:
+Lmctiny348864_544_16_10_handler_avx2__handle$432:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$406:
+Lmctiny348864_544_16_10_handler_avx2__handle$430:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$407
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$431
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,64 +5068,63 @@ Lmctiny348864_544_16_10_handler_avx2__handle$406:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$405:
+Lmctiny348864_544_16_10_handler_avx2__handle$429:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$404:
+Lmctiny348864_544_16_10_handler_avx2__handle$428:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	80(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$403:
+Lmctiny348864_544_16_10_handler_avx2__handle$427:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$402:
+Lmctiny348864_544_16_10_handler_avx2__handle$426:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$401:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$425:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$400:
+Lmctiny348864_544_16_10_handler_avx2__handle$424:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$399:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$423:
+	movl	%edx, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5150,9 +5134,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$399:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$398:
+Lmctiny348864_544_16_10_handler_avx2__handle$422:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5162,9 +5146,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$398:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$397:
+Lmctiny348864_544_16_10_handler_avx2__handle$421:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5174,9 +5158,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$397:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$396:
+Lmctiny348864_544_16_10_handler_avx2__handle$420:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5186,102 +5170,83 @@ Lmctiny348864_544_16_10_handler_avx2__handle$396:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$395:
+Lmctiny348864_544_16_10_handler_avx2__handle$419:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$394:
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	76(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$393:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$418:
+	movq	(%rsp), %rax
+	movl	92(%rsp), %r8d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$417:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	80(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$392:
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$416:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$391:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$415:
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$390:
+Lmctiny348864_544_16_10_handler_avx2__handle$414:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$389
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$389:
-	movl	%edi, 80(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$413
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$413:
+	movl	%edx, 80(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %r11
+	movl	80(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$388:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$412:
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r9
-	movl	80(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$96, %r11
+	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$387:
+Lmctiny348864_544_16_10_handler_avx2__handle$411:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,49 +5260,48 @@ Lmctiny348864_544_16_10_handler_avx2__handle$387:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$386:
+Lmctiny348864_544_16_10_handler_avx2__handle$410:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$385:
+Lmctiny348864_544_16_10_handler_avx2__handle$409:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$384:
+Lmctiny348864_544_16_10_handler_avx2__handle$408:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$383:
+Lmctiny348864_544_16_10_handler_avx2__handle$407:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$382:
+Lmctiny348864_544_16_10_handler_avx2__handle$406:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5348,37 +5312,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$382:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$381:
+Lmctiny348864_544_16_10_handler_avx2__handle$405:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$7306000111139709561, %rdi
-	movq	$499985379184, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$7306000111139709561, %rdx
+	movq	$499985379184, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$380:
-	movq	$2752, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$404:
+	movq	$2752, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
+	movq	$1184, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$379:
+Lmctiny348864_544_16_10_handler_avx2__handle$403:
 	leaq	248(%rsp), %rsp
-	movq	$2784, %rcx
-	movq	$0, %rsi
+	movq	$2784, %r8
+	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %rdx
+	movq	$1088, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$378:
+Lmctiny348864_544_16_10_handler_avx2__handle$402:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,17 +5349,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$378:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$377:
-	movq	$2880, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$401:
+	movq	$2880, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %rdx
+	movq	$128, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$376:
+Lmctiny348864_544_16_10_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,35 +5367,35 @@ Lmctiny348864_544_16_10_handler_avx2__handle$376:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$375:
+Lmctiny348864_544_16_10_handler_avx2__handle$399:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$374:
+Lmctiny348864_544_16_10_handler_avx2__handle$398:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$373:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$397:
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
+	movq	$86, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$372:
+Lmctiny348864_544_16_10_handler_avx2__handle$396:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,49 +5403,48 @@ Lmctiny348864_544_16_10_handler_avx2__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$371:
+Lmctiny348864_544_16_10_handler_avx2__handle$395:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$370:
+Lmctiny348864_544_16_10_handler_avx2__handle$394:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$369:
+Lmctiny348864_544_16_10_handler_avx2__handle$393:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$769, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$368:
+Lmctiny348864_544_16_10_handler_avx2__handle$392:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$367:
+Lmctiny348864_544_16_10_handler_avx2__handle$391:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5493,9 +5455,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$366:
+Lmctiny348864_544_16_10_handler_avx2__handle$390:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,18 +5465,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$366:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$365:
+Lmctiny348864_544_16_10_handler_avx2__handle$389:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$364:
+Lmctiny348864_544_16_10_handler_avx2__handle$388:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5522,17 +5484,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$364:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$363:
+Lmctiny348864_544_16_10_handler_avx2__handle$387:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$362:
+Lmctiny348864_544_16_10_handler_avx2__handle$386:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,34 +5502,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$362:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$361:
-Lmctiny348864_544_16_10_handler_avx2__handle$360:
-Lmctiny348864_544_16_10_handler_avx2__handle$359:
+Lmctiny348864_544_16_10_handler_avx2__handle$385:
+Lmctiny348864_544_16_10_handler_avx2__handle$384:
+Lmctiny348864_544_16_10_handler_avx2__handle$383:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$312:
-	movl	64(%rsp), %edi
+Lmctiny348864_544_16_10_handler_avx2__handle$332:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$357
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$357:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$381
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$381:
+	movl	%edx, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$355
-	cmpq	$1230, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$355
+	cmpq	$1224, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$379
+	cmpq	$1230, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$379
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$356:
-Lmctiny348864_544_16_10_handler_avx2__handle$355:
+Lmctiny348864_544_16_10_handler_avx2__handle$380:
+Lmctiny348864_544_16_10_handler_avx2__handle$379:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,36 +5537,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$355:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$354:
+Lmctiny348864_544_16_10_handler_avx2__handle$378:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$353:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$377:
+	movl	%edx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$352:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$376:
+	movl	%edx, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$2, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$2, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$351:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$375:
+	movl	%edx, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -5615,203 +5577,225 @@ Lmctiny348864_544_16_10_handler_avx2__handle$351:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$350:
+Lmctiny348864_544_16_10_handler_avx2__handle$374:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	80(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$349:
+Lmctiny348864_544_16_10_handler_avx2__handle$373:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$344
-Lmctiny348864_544_16_10_handler_avx2__handle$345:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$366
+Lmctiny348864_544_16_10_handler_avx2__handle$367:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$368
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$348:
-	movl	%edi, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$372:
+	movl	%edx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$368
 	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$347:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$371:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$346:
+Lmctiny348864_544_16_10_handler_avx2__handle$370:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$369:
+Lmctiny348864_544_16_10_handler_avx2__handle$368:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$344:
+Lmctiny348864_544_16_10_handler_avx2__handle$366:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$345
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$367
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$339
-Lmctiny348864_544_16_10_handler_avx2__handle$340:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$359
+Lmctiny348864_544_16_10_handler_avx2__handle$360:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	andl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$361
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$343:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$365:
+	movl	%edx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$361
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$342:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$364:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$341:
+Lmctiny348864_544_16_10_handler_avx2__handle$363:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$362:
+Lmctiny348864_544_16_10_handler_avx2__handle$361:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$339:
+Lmctiny348864_544_16_10_handler_avx2__handle$359:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$340
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$360
 	movl	80(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$338:
+Lmctiny348864_544_16_10_handler_avx2__handle$358:
 	movq	$3296, %r8
 	movq	$2912, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$357:
+	movq	$2720, %r8
+	movq	(%rsp), %rax
+	movq	$32, %r11
+	movl	76(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$356:
+	movq	$2752, %r8
+	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$337:
-	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$336:
-	movq	$2752, %r8
-	movq	$3264, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
-	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$335:
+Lmctiny348864_544_16_10_handler_avx2__handle$355:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$334:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$354:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movq	$96, %r11
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$333:
+Lmctiny348864_544_16_10_handler_avx2__handle$353:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	88(%rsp), %ecx
+	movq	$22, %r11
+	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$332:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$352:
+	movl	%edx, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5821,9 +5805,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$332:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$331:
+Lmctiny348864_544_16_10_handler_avx2__handle$351:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5833,126 +5817,107 @@ Lmctiny348864_544_16_10_handler_avx2__handle$331:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$330:
+Lmctiny348864_544_16_10_handler_avx2__handle$350:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$329:
+Lmctiny348864_544_16_10_handler_avx2__handle$349:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$328:
+Lmctiny348864_544_16_10_handler_avx2__handle$348:
 	movl	80(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$327:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$347:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$326:
+	movl	104(%rsp), %r8d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$346:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$325:
+	movl	76(%rsp), %r8d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$345:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$324:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$344:
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$323:
+Lmctiny348864_544_16_10_handler_avx2__handle$343:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$322
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$322:
-	movl	%edi, 88(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$342
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$342:
+	movl	%edx, 76(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %r11
+	movl	76(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$321:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$341:
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r9
-	movl	88(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$96, %r11
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$320:
+Lmctiny348864_544_16_10_handler_avx2__handle$340:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,18 +5932,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$320:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$319:
+Lmctiny348864_544_16_10_handler_avx2__handle$339:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$318:
+Lmctiny348864_544_16_10_handler_avx2__handle$338:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5986,17 +5951,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$318:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$317:
+Lmctiny348864_544_16_10_handler_avx2__handle$337:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$316:
+Lmctiny348864_544_16_10_handler_avx2__handle$336:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,34 +5969,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$316:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$315:
-Lmctiny348864_544_16_10_handler_avx2__handle$314:
-Lmctiny348864_544_16_10_handler_avx2__handle$313:
+Lmctiny348864_544_16_10_handler_avx2__handle$335:
+Lmctiny348864_544_16_10_handler_avx2__handle$334:
+Lmctiny348864_544_16_10_handler_avx2__handle$333:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$266:
-	movl	64(%rsp), %edi
+Lmctiny348864_544_16_10_handler_avx2__handle$284:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$311
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$311:
-	movl	%edi, 80(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$331
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$331:
+	movl	%edx, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$309
-	cmpq	$1215, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$309
+	cmpq	$1209, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$329
+	cmpq	$1215, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$329
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$310:
-Lmctiny348864_544_16_10_handler_avx2__handle$309:
+Lmctiny348864_544_16_10_handler_avx2__handle$330:
+Lmctiny348864_544_16_10_handler_avx2__handle$329:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,67 +6004,71 @@ Lmctiny348864_544_16_10_handler_avx2__handle$309:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$308:
+Lmctiny348864_544_16_10_handler_avx2__handle$328:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$307:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$327:
+	movl	%edx, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$306:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$326:
+	movl	%edx, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$1, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$1, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$305:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$325:
+	movl	%edx, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$304:
+Lmctiny348864_544_16_10_handler_avx2__handle$324:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	80(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$303:
+Lmctiny348864_544_16_10_handler_avx2__handle$323:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$298
-Lmctiny348864_544_16_10_handler_avx2__handle$299:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$316
+Lmctiny348864_544_16_10_handler_avx2__handle$317:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$318
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6107,8 +6076,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$299:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$302:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$322:
+	movl	%edx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$318
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -6120,93 +6094,77 @@ Lmctiny348864_544_16_10_handler_avx2__handle$302:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$301:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$321:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$300:
+Lmctiny348864_544_16_10_handler_avx2__handle$320:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$319:
+Lmctiny348864_544_16_10_handler_avx2__handle$318:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$298:
+Lmctiny348864_544_16_10_handler_avx2__handle$316:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$299
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$317
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	80(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$297:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$315:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$296:
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$314:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$295:
+Lmctiny348864_544_16_10_handler_avx2__handle$313:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$294:
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$312:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$293:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$311:
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$292:
+Lmctiny348864_544_16_10_handler_avx2__handle$310:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6215,90 +6173,88 @@ Lmctiny348864_544_16_10_handler_avx2__handle$292:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$7021147434708525689, %rdi
-	movq	$8747515638372985699, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$7021147434708525689, %rdx
+	movq	$8747515638372985699, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$291:
+Lmctiny348864_544_16_10_handler_avx2__handle$309:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$290:
+Lmctiny348864_544_16_10_handler_avx2__handle$308:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r9
+	movq	$1088, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$289:
+Lmctiny348864_544_16_10_handler_avx2__handle$307:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$288:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$306:
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
+	movq	$1184, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$287:
+Lmctiny348864_544_16_10_handler_avx2__handle$305:
 	leaq	248(%rsp), %rsp
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$286:
+Lmctiny348864_544_16_10_handler_avx2__handle$304:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$285:
+Lmctiny348864_544_16_10_handler_avx2__handle$303:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$284:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$302:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$283:
+Lmctiny348864_544_16_10_handler_avx2__handle$301:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6309,9 +6265,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$283:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$282:
+Lmctiny348864_544_16_10_handler_avx2__handle$300:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6321,58 +6277,57 @@ Lmctiny348864_544_16_10_handler_avx2__handle$282:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$281:
+Lmctiny348864_544_16_10_handler_avx2__handle$299:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$280:
+Lmctiny348864_544_16_10_handler_avx2__handle$298:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$279:
+Lmctiny348864_544_16_10_handler_avx2__handle$297:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$278:
+Lmctiny348864_544_16_10_handler_avx2__handle$296:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$277:
+Lmctiny348864_544_16_10_handler_avx2__handle$295:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$276:
+Lmctiny348864_544_16_10_handler_avx2__handle$294:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6383,18 +6338,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$276:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$275:
+Lmctiny348864_544_16_10_handler_avx2__handle$293:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$274:
+Lmctiny348864_544_16_10_handler_avx2__handle$292:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,18 +6357,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$274:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$273:
+Lmctiny348864_544_16_10_handler_avx2__handle$291:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$272:
+Lmctiny348864_544_16_10_handler_avx2__handle$290:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -6421,17 +6376,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$272:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$271:
+Lmctiny348864_544_16_10_handler_avx2__handle$289:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$270:
+Lmctiny348864_544_16_10_handler_avx2__handle$288:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,13 +6394,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$270:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$269:
-Lmctiny348864_544_16_10_handler_avx2__handle$268:
-Lmctiny348864_544_16_10_handler_avx2__handle$267:
+Lmctiny348864_544_16_10_handler_avx2__handle$287:
+Lmctiny348864_544_16_10_handler_avx2__handle$286:
+Lmctiny348864_544_16_10_handler_avx2__handle$285:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$244:
+Lmctiny348864_544_16_10_handler_avx2__handle$260:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6453,67 +6408,71 @@ Lmctiny348864_544_16_10_handler_avx2__handle$244:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$265:
+Lmctiny348864_544_16_10_handler_avx2__handle$283:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$264:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$282:
+	movl	%edx, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$263:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$281:
+	movl	%edx, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$5, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$5, %rdi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$262:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$280:
+	movl	%edx, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$261:
+Lmctiny348864_544_16_10_handler_avx2__handle$279:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r8d
-	movq	$65279, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	100(%rsp), %edi
+	movq	$65279, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$260:
+Lmctiny348864_544_16_10_handler_avx2__handle$278:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$255
-Lmctiny348864_544_16_10_handler_avx2__handle$256:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$271
+Lmctiny348864_544_16_10_handler_avx2__handle$272:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$273
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6521,8 +6480,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$256:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$259:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$277:
+	movl	%edx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$273
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -6534,81 +6498,70 @@ Lmctiny348864_544_16_10_handler_avx2__handle$259:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$258:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$276:
+	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$257:
+Lmctiny348864_544_16_10_handler_avx2__handle$275:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$274:
+Lmctiny348864_544_16_10_handler_avx2__handle$273:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$255:
+Lmctiny348864_544_16_10_handler_avx2__handle$271:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$256
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$272
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$254:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$270:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$253:
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$269:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
-	movq	$6647137, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	80(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$252:
+Lmctiny348864_544_16_10_handler_avx2__handle$268:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$251:
-	movq	$3232, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$267:
+	movq	$3232, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r11
 	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$250:
+Lmctiny348864_544_16_10_handler_avx2__handle$266:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6616,30 +6569,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$249:
+Lmctiny348864_544_16_10_handler_avx2__handle$265:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	80(%rsp), %edi
+	movq	$1793, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$248:
-	movq	$3456, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$264:
+	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$247:
+Lmctiny348864_544_16_10_handler_avx2__handle$263:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6648,12 +6600,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$247:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$246:
-Lmctiny348864_544_16_10_handler_avx2__handle$245:
+Lmctiny348864_544_16_10_handler_avx2__handle$262:
+Lmctiny348864_544_16_10_handler_avx2__handle$261:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$222:
+Lmctiny348864_544_16_10_handler_avx2__handle$236:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6661,67 +6613,71 @@ Lmctiny348864_544_16_10_handler_avx2__handle$222:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$243:
+Lmctiny348864_544_16_10_handler_avx2__handle$259:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$242:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$258:
+	movl	%edx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$241:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$257:
+	movl	%edx, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$4, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$4, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$240:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$256:
+	movl	%edx, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$239:
+Lmctiny348864_544_16_10_handler_avx2__handle$255:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r8d
-	movq	$65535, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	72(%rsp), %edi
+	movq	$65535, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$238:
+Lmctiny348864_544_16_10_handler_avx2__handle$254:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$233
-Lmctiny348864_544_16_10_handler_avx2__handle$234:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$247
+Lmctiny348864_544_16_10_handler_avx2__handle$248:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$249
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6729,8 +6685,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$234:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$237:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$253:
+	movl	%edx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$249
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -6742,81 +6703,70 @@ Lmctiny348864_544_16_10_handler_avx2__handle$237:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$236:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$252:
+	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$235:
+Lmctiny348864_544_16_10_handler_avx2__handle$251:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$250:
+Lmctiny348864_544_16_10_handler_avx2__handle$249:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$233:
+Lmctiny348864_544_16_10_handler_avx2__handle$247:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$234
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$248
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$232:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$246:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	80(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$231:
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$245:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
-	movq	$6647137, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	100(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$230:
+Lmctiny348864_544_16_10_handler_avx2__handle$244:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$229:
-	movq	$3232, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$243:
+	movq	$3232, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r11
 	movl	100(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$228:
+Lmctiny348864_544_16_10_handler_avx2__handle$242:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6824,30 +6774,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$228:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$227:
+Lmctiny348864_544_16_10_handler_avx2__handle$241:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	100(%rsp), %edi
+	movq	$1793, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$226:
-	movq	$3456, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$240:
+	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$225:
+Lmctiny348864_544_16_10_handler_avx2__handle$239:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6856,63 +6805,62 @@ Lmctiny348864_544_16_10_handler_avx2__handle$225:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$224:
-Lmctiny348864_544_16_10_handler_avx2__handle$223:
+Lmctiny348864_544_16_10_handler_avx2__handle$238:
+Lmctiny348864_544_16_10_handler_avx2__handle$237:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$212:
+Lmctiny348864_544_16_10_handler_avx2__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$221
+	cmpq	$0, %r11
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$235
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$221:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$220
+Lmctiny348864_544_16_10_handler_avx2__handle$235:
+	cmpq	$1179, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$234
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$220:
+Lmctiny348864_544_16_10_handler_avx2__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$219
-	movq	$1179, %rdx
-Lmctiny348864_544_16_10_handler_avx2__handle$219:
-	movq	%rdx, 24(%rsp)
+	cmpq	$1179, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$233
+	movq	$1179, %r11
+Lmctiny348864_544_16_10_handler_avx2__handle$233:
+	movq	%r11, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$218:
+Lmctiny348864_544_16_10_handler_avx2__handle$232:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1537, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$1537, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$217:
+Lmctiny348864_544_16_10_handler_avx2__handle$231:
 	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$216:
+Lmctiny348864_544_16_10_handler_avx2__handle$230:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6920,58 +6868,57 @@ Lmctiny348864_544_16_10_handler_avx2__handle$216:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r9
+	movq	$13, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$215:
+Lmctiny348864_544_16_10_handler_avx2__handle$229:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$214:
-Lmctiny348864_544_16_10_handler_avx2__handle$213:
+Lmctiny348864_544_16_10_handler_avx2__handle$228:
+Lmctiny348864_544_16_10_handler_avx2__handle$227:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$200:
+Lmctiny348864_544_16_10_handler_avx2__handle$214:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	64(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$8295751938406052709, %rdi
-	movq	$7366004, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	64(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$8295751938406052709, %rdx
+	movq	$7366004, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$211:
+Lmctiny348864_544_16_10_handler_avx2__handle$225:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$210:
+Lmctiny348864_544_16_10_handler_avx2__handle$224:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$209:
-	movq	$2880, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$223:
+	movq	$2880, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
+	movq	$86, %r11
 	movl	64(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$208:
+Lmctiny348864_544_16_10_handler_avx2__handle$222:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -6982,49 +6929,48 @@ Lmctiny348864_544_16_10_handler_avx2__handle$208:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$207:
+Lmctiny348864_544_16_10_handler_avx2__handle$221:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$206:
+Lmctiny348864_544_16_10_handler_avx2__handle$220:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	64(%rsp), %r8d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	64(%rsp), %edi
+	movq	$1793, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$205:
+Lmctiny348864_544_16_10_handler_avx2__handle$219:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$204:
+Lmctiny348864_544_16_10_handler_avx2__handle$218:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	64(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$203:
+Lmctiny348864_544_16_10_handler_avx2__handle$217:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7035,294 +6981,284 @@ Lmctiny348864_544_16_10_handler_avx2__handle$203:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$202:
+Lmctiny348864_544_16_10_handler_avx2__handle$216:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$201:
+Lmctiny348864_544_16_10_handler_avx2__handle$215:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$187:
+Lmctiny348864_544_16_10_handler_avx2__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$199
+	cmpq	$168, %r11
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$213
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$199:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$198
+Lmctiny348864_544_16_10_handler_avx2__handle$213:
+	cmpq	$1232, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$212
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$198:
+Lmctiny348864_544_16_10_handler_avx2__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$197
-	movq	$168, %rdx
-Lmctiny348864_544_16_10_handler_avx2__handle$197:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$196
-	movq	$1232, %rdx
-Lmctiny348864_544_16_10_handler_avx2__handle$196:
-	addq	$-143, %rdx
-	movq	%rdx, 24(%rsp)
-	addq	$-25, %rdx
-	movq	%rdx, 32(%rsp)
+	cmpq	$168, %r11
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$211
+	movq	$168, %r11
+Lmctiny348864_544_16_10_handler_avx2__handle$211:
+	cmpq	$1232, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$210
+	movq	$1232, %r11
+Lmctiny348864_544_16_10_handler_avx2__handle$210:
+	addq	$-143, %r11
+	movq	%r11, 24(%rsp)
+	addq	$-25, %r11
+	movq	%r11, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$7, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$195:
+	movq	$506381209866536711, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$209:
 	movq	$3200, %r8
 	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$194:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$208:
+	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$193:
+Lmctiny348864_544_16_10_handler_avx2__handle$207:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$192:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$206:
+	movl	%edx, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
-	movq	$65535, %rdx
-	movq	$0, %r11
-	movq	32(%rsp), %rsi
-	incq	%rsi
+	movq	$65535, %rsi
+	movq	$0, %rdi
+	movq	32(%rsp), %r8
+	incq	%r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$191:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$205:
+	movl	%edx, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$1, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$1, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$190:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$204:
+	movl	%edx, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
-	movq	$65535, %rdx
-	movq	$0, %r11
-	movq	24(%rsp), %rsi
-	incq	%rsi
+	movq	$65535, %rsi
+	movq	$0, %rdi
+	movq	24(%rsp), %r8
+	incq	%r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$189:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$203:
+	movl	%edx, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$188:
+Lmctiny348864_544_16_10_handler_avx2__handle$202:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$174:
+Lmctiny348864_544_16_10_handler_avx2__handle$188:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	64(%rsp), %r8d
-	movq	$6, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$186:
-	movq	$2912, %r10
+	movq	$434041037028460038, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$200:
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r11
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$185:
-	movl	%edi, 84(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$199:
+	movl	%edx, 84(%rsp)
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$8223694344368124773, %rdx
+	movq	$128038972256613, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$184:
+Lmctiny348864_544_16_10_handler_avx2__handle$198:
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$183:
+Lmctiny348864_544_16_10_handler_avx2__handle$197:
 	movq	$1344, %r8
 	movq	$3680, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$182:
+Lmctiny348864_544_16_10_handler_avx2__handle$196:
 	movq	$1376, %r8
 	movq	$1153, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r9
+	movq	$103, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$181:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$195:
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %rdx
+	movq	$199, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$180:
+Lmctiny348864_544_16_10_handler_avx2__handle$194:
 	leaq	248(%rsp), %rsp
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$2037149797, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$8223694344368124773, %rdx
+	movq	$2037149797, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$179:
+Lmctiny348864_544_16_10_handler_avx2__handle$193:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$178:
+Lmctiny348864_544_16_10_handler_avx2__handle$192:
 	movq	$2784, %r8
 	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$177:
-	movq	$3520, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$191:
+	movq	$3520, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
+	movq	$86, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$176:
+Lmctiny348864_544_16_10_handler_avx2__handle$190:
 	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$175:
+Lmctiny348864_544_16_10_handler_avx2__handle$189:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$159:
+Lmctiny348864_544_16_10_handler_avx2__handle$171:
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$173:
+Lmctiny348864_544_16_10_handler_avx2__handle$187:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$172:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$186:
+	movl	%edx, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$2, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$171:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$185:
+	movl	%edx, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$6, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$6, %rdi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$170:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$184:
+	movl	%edx, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2561, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$169:
+Lmctiny348864_544_16_10_handler_avx2__handle$183:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	100(%rsp), %edi
+	movq	$1793, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$168:
+Lmctiny348864_544_16_10_handler_avx2__handle$182:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$163
-Lmctiny348864_544_16_10_handler_avx2__handle$164:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$175
+Lmctiny348864_544_16_10_handler_avx2__handle$176:
 	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$177
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7330,8 +7266,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$164:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$167:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$181:
+	movl	%edx, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$177
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7343,67 +7284,57 @@ Lmctiny348864_544_16_10_handler_avx2__handle$167:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$166:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$180:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$165:
+Lmctiny348864_544_16_10_handler_avx2__handle$179:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$178:
+Lmctiny348864_544_16_10_handler_avx2__handle$177:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$163:
+Lmctiny348864_544_16_10_handler_avx2__handle$175:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$164
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$176
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$162:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$174:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$161:
-Lmctiny348864_544_16_10_handler_avx2__handle$160:
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$173:
+Lmctiny348864_544_16_10_handler_avx2__handle$172:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-Lmctiny348864_544_16_10_handler_avx2__handle$71:
+Lmctiny348864_544_16_10_handler_avx2__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1071, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$157
-	cmpq	$1071, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$157
+	cmpq	$1071, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$169
+	cmpq	$1071, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$169
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$158:
-Lmctiny348864_544_16_10_handler_avx2__handle$157:
+Lmctiny348864_544_16_10_handler_avx2__handle$170:
+Lmctiny348864_544_16_10_handler_avx2__handle$169:
 	movl	%ecx, 96(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -7411,56 +7342,56 @@ Lmctiny348864_544_16_10_handler_avx2__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$156:
+Lmctiny348864_544_16_10_handler_avx2__handle$168:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$155:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$167:
+	movl	%edx, 96(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$10, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$10, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$154:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$166:
+	movl	%edx, 96(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$96, %r11
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$96, %rdi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$153:
-	movl	%edi, 96(%rsp)
-	movl	96(%rsp), %edi
+Lmctiny348864_544_16_10_handler_avx2__handle$165:
+	movl	%edx, 96(%rsp)
+	movl	96(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$152
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$152:
-	movl	%edi, 76(%rsp)
-	movl	96(%rsp), %edi
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$164
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$164:
+	movl	%edx, 76(%rsp)
+	movl	96(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$151
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$151:
-	movl	%edi, 96(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$163
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$163:
+	movl	%edx, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7470,31 +7401,35 @@ Lmctiny348864_544_16_10_handler_avx2__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$150:
+Lmctiny348864_544_16_10_handler_avx2__handle$162:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	72(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$149:
+Lmctiny348864_544_16_10_handler_avx2__handle$161:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$144
-Lmctiny348864_544_16_10_handler_avx2__handle$145:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$154
+Lmctiny348864_544_16_10_handler_avx2__handle$155:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$156
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7502,8 +7437,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$145:
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$148:
-	movl	%edi, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$160:
+	movl	%edx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$156
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -7515,31 +7455,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$148:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$147:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$159:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$146:
+Lmctiny348864_544_16_10_handler_avx2__handle$158:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$157:
+Lmctiny348864_544_16_10_handler_avx2__handle$156:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$144:
+Lmctiny348864_544_16_10_handler_avx2__handle$154:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$145
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$155
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -7548,13 +7490,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$144:
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$139
-Lmctiny348864_544_16_10_handler_avx2__handle$140:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$147
+Lmctiny348864_544_16_10_handler_avx2__handle$148:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$149
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7562,8 +7509,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$140:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$143:
-	movl	%edi, 104(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$153:
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$149
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -7575,31 +7527,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$142:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$152:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$141:
+Lmctiny348864_544_16_10_handler_avx2__handle$151:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$150:
+Lmctiny348864_544_16_10_handler_avx2__handle$149:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$139:
+Lmctiny348864_544_16_10_handler_avx2__handle$147:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$140
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$148
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -7609,64 +7563,63 @@ Lmctiny348864_544_16_10_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$138:
+Lmctiny348864_544_16_10_handler_avx2__handle$146:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$137:
+Lmctiny348864_544_16_10_handler_avx2__handle$145:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	80(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$136:
+Lmctiny348864_544_16_10_handler_avx2__handle$144:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$135:
+Lmctiny348864_544_16_10_handler_avx2__handle$143:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$134:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$142:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$133:
+Lmctiny348864_544_16_10_handler_avx2__handle$141:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$132:
-	movl	%edi, 80(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$140:
+	movl	%edx, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -7676,9 +7629,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$132:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$131:
+Lmctiny348864_544_16_10_handler_avx2__handle$139:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7688,9 +7641,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$131:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$130:
+Lmctiny348864_544_16_10_handler_avx2__handle$138:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -7700,9 +7653,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$130:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$129:
+Lmctiny348864_544_16_10_handler_avx2__handle$137:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7712,9 +7665,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$128:
+Lmctiny348864_544_16_10_handler_avx2__handle$136:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7725,78 +7678,60 @@ Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$127:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$135:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	100(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$126:
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$134:
 	movq	$950, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$125:
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$133:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$124:
-	movq	$0, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$132:
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$123:
+Lmctiny348864_544_16_10_handler_avx2__handle$131:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$8, %r11
-	movq	$248, %rsi
+	movq	$255, %rsi
+	movq	$8, %rdi
+	movq	$248, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$122:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$130:
+	movl	%edx, 100(%rsp)
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$89
-Lmctiny348864_544_16_10_handler_avx2__handle$90:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$96
+Lmctiny348864_544_16_10_handler_avx2__handle$97:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7804,7 +7739,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$91
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$98
 	movl	96(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7812,7 +7747,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$112
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$122
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7822,9 +7757,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$121:
+Lmctiny348864_544_16_10_handler_avx2__handle$129:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7833,9 +7768,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$120:
+Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7844,20 +7779,11 @@ Lmctiny348864_544_16_10_handler_avx2__handle$120:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$119:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r9d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$118:
-	leaq	248(%rsp), %rsp
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$113
-Lmctiny348864_544_16_10_handler_avx2__handle$112:
+Lmctiny348864_544_16_10_handler_avx2__handle$127:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$123
+Lmctiny348864_544_16_10_handler_avx2__handle$122:
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7867,9 +7793,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$117:
+Lmctiny348864_544_16_10_handler_avx2__handle$126:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7878,9 +7804,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$117:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$116:
+Lmctiny348864_544_16_10_handler_avx2__handle$125:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7889,19 +7815,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$116:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$115:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r9d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$114:
-	leaq	248(%rsp), %rsp
-Lmctiny348864_544_16_10_handler_avx2__handle$113:
+Lmctiny348864_544_16_10_handler_avx2__handle$124:
+Lmctiny348864_544_16_10_handler_avx2__handle$123:
 	movl	96(%rsp), %ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -7909,19 +7826,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$113:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$110
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$120
 	movq	$10, 32(%rsp)
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$111
-Lmctiny348864_544_16_10_handler_avx2__handle$110:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$121
+Lmctiny348864_544_16_10_handler_avx2__handle$120:
 	movq	$8, 32(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$111:
+Lmctiny348864_544_16_10_handler_avx2__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$27, %ecx
 	movl	%ecx, 76(%rsp)
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7930,9 +7850,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$111:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$109:
+Lmctiny348864_544_16_10_handler_avx2__handle$119:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$10, %rcx
@@ -7940,7 +7860,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$109:
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$108:
+Lmctiny348864_544_16_10_handler_avx2__handle$118:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
@@ -7948,15 +7868,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$108:
 	movq	$1, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$107:
+Lmctiny348864_544_16_10_handler_avx2__handle$117:
 	movq	$0, %rdx
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$92
-Lmctiny348864_544_16_10_handler_avx2__handle$93:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$99
+Lmctiny348864_544_16_10_handler_avx2__handle$100:
 	movq	%rdx, 40(%rsp)
-	movq	$2720, %r8
+	movq	$3040, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
@@ -7967,65 +7887,100 @@ Lmctiny348864_544_16_10_handler_avx2__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$19, %rdx
-	movq	$19, %r9
+	movq	$19, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$106:
-	movl	$0, 92(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$116:
 	movl	$0, 88(%rsp)
+	movl	$0, 104(%rsp)
+	movl	92(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$2, 48(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$101
-Lmctiny348864_544_16_10_handler_avx2__handle$102:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$108
+Lmctiny348864_544_16_10_handler_avx2__handle$109:
 	movq	%rax, 56(%rsp)
-	movl	92(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2738, %rsi
+	movl	%ecx, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$110
+	movq	$3058, %rsi
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	108(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$105:
-	movl	%edi, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$115:
+	movl	%edx, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$110
+	movq	56(%rsp), %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 112(%rsp)
+	movl	112(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 112(%rsp)
+	movq	$3424, %r8
+	movq	$2720, %rcx
+	movq	(%rsp), %rax
+	movq	$64, %r11
+	movl	112(%rsp), %r9d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
+Lmctiny348864_544_16_10_handler_avx2__handle$114:
+	leaq	248(%rsp), %rsp
+	movl	112(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	104(%rsp), %edi
+	movl	108(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$104:
-	movq	$2880, %rcx
-	movq	$2722, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$113:
+	movq	$2880, %r8
+	movq	$3042, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	48(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	48(%rsp), %r11
+	subq	%r11, %rsi
+	movl	108(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$103:
+Lmctiny348864_544_16_10_handler_avx2__handle$112:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 108(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$111:
+Lmctiny348864_544_16_10_handler_avx2__handle$110:
 	movq	56(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$101:
+Lmctiny348864_544_16_10_handler_avx2__handle$108:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$102
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$109
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
@@ -8038,9 +7993,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$101:
 	movq	(%rsp), %rax
 	movq	$2, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$100:
+Lmctiny348864_544_16_10_handler_avx2__handle$107:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -8048,51 +8003,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$100:
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$99:
-	movl	92(%rsp), %ecx
+Lmctiny348864_544_16_10_handler_avx2__handle$106:
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$94
-	movl	%ecx, %esi
-	negl	%esi
-	andl	%ecx, %esi
-	andl	88(%rsp), %esi
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$101
+	movl	%ecx, %r8d
+	negl	%r8d
+	andl	%ecx, %r8d
+	andl	104(%rsp), %r8d
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %esi
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$95
+	cmpl	$0, %r8d
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$102
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$98:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$96
-Lmctiny348864_544_16_10_handler_avx2__handle$95:
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$105:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$103
+Lmctiny348864_544_16_10_handler_avx2__handle$102:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$97:
-Lmctiny348864_544_16_10_handler_avx2__handle$96:
+	movq	$289360691352306692, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$104:
+Lmctiny348864_544_16_10_handler_avx2__handle$103:
 	movl	$0, 96(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$94:
+Lmctiny348864_544_16_10_handler_avx2__handle$101:
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rax
@@ -8100,56 +8043,55 @@ Lmctiny348864_544_16_10_handler_avx2__handle$94:
 	lfence
 	movq	$0, %rcx
 	incq	%rdx
-Lmctiny348864_544_16_10_handler_avx2__handle$92:
+Lmctiny348864_544_16_10_handler_avx2__handle$99:
 	cmpq	%rax, %rdx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$93
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$100
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny348864_544_16_10_handler_avx2__handle$91:
+Lmctiny348864_544_16_10_handler_avx2__handle$98:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$89:
+Lmctiny348864_544_16_10_handler_avx2__handle$96:
 	cmpq	$32, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$90
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$97
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r8d
-	movq	$0, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$88:
+	movq	$24, %r11
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$95:
+	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$256, %r9
-	movl	84(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %r11
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$87:
+Lmctiny348864_544_16_10_handler_avx2__handle$94:
 	leaq	632(%rsp), %rsp
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$8, %r11
-	movq	$248, %rsi
+	movq	$255, %rsi
+	movq	$8, %rdi
+	movq	$248, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$86:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$93:
+	movl	%edx, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$81, %rdx
 	movl	84(%rsp), %edi
 	movl	100(%rsp), %r9d
 	leaq	-1752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$85:
+Lmctiny348864_544_16_10_handler_avx2__handle$92:
 	leaq	1752(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -8157,49 +8099,48 @@ Lmctiny348864_544_16_10_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$84:
+Lmctiny348864_544_16_10_handler_avx2__handle$91:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$83:
+Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$82:
+Lmctiny348864_544_16_10_handler_avx2__handle$89:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$81:
+Lmctiny348864_544_16_10_handler_avx2__handle$88:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$80:
+Lmctiny348864_544_16_10_handler_avx2__handle$87:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -8210,18 +8151,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$80:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$79:
+Lmctiny348864_544_16_10_handler_avx2__handle$86:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$78:
+Lmctiny348864_544_16_10_handler_avx2__handle$85:
 	movq	$101, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -8229,18 +8170,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$77:
+Lmctiny348864_544_16_10_handler_avx2__handle$84:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$76:
+Lmctiny348864_544_16_10_handler_avx2__handle$83:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -8248,17 +8189,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$76:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$75:
+Lmctiny348864_544_16_10_handler_avx2__handle$82:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$74:
+Lmctiny348864_544_16_10_handler_avx2__handle$81:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -8266,23 +8207,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$73:
-Lmctiny348864_544_16_10_handler_avx2__handle$72:
+Lmctiny348864_544_16_10_handler_avx2__handle$80:
+Lmctiny348864_544_16_10_handler_avx2__handle$79:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$69
-	cmpq	$1209, %rdx
-	je  	Lmctiny348864_544_16_10_handler_avx2__handle$69
+	cmpq	$1209, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$76
+	cmpq	$1209, %r11
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$76
 	movl	$0, %ecx
-Lmctiny348864_544_16_10_handler_avx2__handle$70:
-Lmctiny348864_544_16_10_handler_avx2__handle$69:
+Lmctiny348864_544_16_10_handler_avx2__handle$77:
+Lmctiny348864_544_16_10_handler_avx2__handle$76:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -8290,70 +8231,70 @@ Lmctiny348864_544_16_10_handler_avx2__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$68:
+Lmctiny348864_544_16_10_handler_avx2__handle$75:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rdx
-	movq	$0, %r11
 	movq	$1, %rsi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$67:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$74:
+	movl	%edx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r11
-	movq	$96, %rsi
+	movq	$255, %rsi
+	movq	$0, %rdi
+	movq	$96, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$66:
-	movl	%edi, 72(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$73:
+	movl	%edx, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$64, %r11
-	movq	$5, %rsi
+	movq	$255, %rsi
+	movq	$64, %rdi
+	movq	$5, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$65:
-	movl	%edi, 72(%rsp)
-	movq	$2583, %r10
+Lmctiny348864_544_16_10_handler_avx2__handle$72:
+	movl	%edx, 72(%rsp)
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdx
+	movq	$103, %r11
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$64:
-	movl	%edi, 76(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$71:
+	movl	%edx, 76(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$63
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$63:
-	movl	%edi, 84(%rsp)
-	movl	80(%rsp), %edi
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$70
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$70:
+	movl	%edx, 84(%rsp)
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$62
-	movl	$0, %edi
-Lmctiny348864_544_16_10_handler_avx2__handle$62:
-	movl	%edi, 80(%rsp)
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$69
+	movl	$0, %edx
+Lmctiny348864_544_16_10_handler_avx2__handle$69:
+	movl	%edx, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8363,31 +8304,35 @@ Lmctiny348864_544_16_10_handler_avx2__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$61:
+Lmctiny348864_544_16_10_handler_avx2__handle$68:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	88(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$60:
+Lmctiny348864_544_16_10_handler_avx2__handle$67:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$55
-Lmctiny348864_544_16_10_handler_avx2__handle$56:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$60
+Lmctiny348864_544_16_10_handler_avx2__handle$61:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$62
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8395,8 +8340,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$56:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$59:
-	movl	%edi, 96(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$66:
+	movl	%edx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$62
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -8408,31 +8358,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$58:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$65:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$57:
+Lmctiny348864_544_16_10_handler_avx2__handle$64:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$63:
+Lmctiny348864_544_16_10_handler_avx2__handle$62:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$55:
+Lmctiny348864_544_16_10_handler_avx2__handle$60:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$56
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$61
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8441,13 +8393,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$55:
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$50
-Lmctiny348864_544_16_10_handler_avx2__handle$51:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$53
+Lmctiny348864_544_16_10_handler_avx2__handle$54:
 	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$55
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8455,8 +8412,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$51:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$54:
-	movl	%edi, 100(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$59:
+	movl	%edx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny348864_544_16_10_handler_avx2__handle$55
 	movl	96(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8468,31 +8430,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$54:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$53:
-	movq	$2880, %rcx
+Lmctiny348864_544_16_10_handler_avx2__handle$58:
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$52:
+Lmctiny348864_544_16_10_handler_avx2__handle$57:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$56:
+Lmctiny348864_544_16_10_handler_avx2__handle$55:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__handle$50:
+Lmctiny348864_544_16_10_handler_avx2__handle$53:
 	cmpq	$9, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$51
+	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$54
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -8502,64 +8466,63 @@ Lmctiny348864_544_16_10_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$49:
+Lmctiny348864_544_16_10_handler_avx2__handle$52:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$48:
+Lmctiny348864_544_16_10_handler_avx2__handle$51:
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %r11
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$47:
+Lmctiny348864_544_16_10_handler_avx2__handle$50:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$46:
+Lmctiny348864_544_16_10_handler_avx2__handle$49:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$45:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny348864_544_16_10_handler_avx2__handle$48:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
-Lmctiny348864_544_16_10_handler_avx2__handle$44:
+Lmctiny348864_544_16_10_handler_avx2__handle$47:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r11
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$43:
-	movl	%edi, 84(%rsp)
+Lmctiny348864_544_16_10_handler_avx2__handle$46:
+	movl	%edx, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -8569,9 +8532,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$42:
+Lmctiny348864_544_16_10_handler_avx2__handle$45:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8581,9 +8544,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$42:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$41:
+Lmctiny348864_544_16_10_handler_avx2__handle$44:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -8593,9 +8556,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$41:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$40:
+Lmctiny348864_544_16_10_handler_avx2__handle$43:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8605,51 +8568,81 @@ Lmctiny348864_544_16_10_handler_avx2__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__handle$39:
+Lmctiny348864_544_16_10_handler_avx2__handle$42:
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2880, %r8
-	movq	$3264, %rsi
-	movl	84(%rsp), %edi
+	movq	$9, 24(%rsp)
+	movq	$2663, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	84(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$41:
+	movl	%edx, 92(%rsp)
+	movq	$3232, %r8
+	movq	$3392, %rbx
+	movq	(%rsp), %rax
+	movq	$32, %r11
+	movl	92(%rsp), %ecx
+	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$40:
+	movl	%edx, 92(%rsp)
+	movq	$3040, %r8
+	movq	$2583, %rsi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$81, %r11
+	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
+Lmctiny348864_544_16_10_handler_avx2__handle$39:
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	84(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$38:
 	movq	$2912, %r8
 	movq	$3296, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$37:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$36:
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r11
+	movl	92(%rsp), %edi
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
@@ -8657,9 +8650,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$35:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	92(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$34:
@@ -8669,11 +8662,11 @@ Lmctiny348864_544_16_10_handler_avx2__handle$34:
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8682,7 +8675,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8691,7 +8684,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8700,34 +8693,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$30:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r11
 	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movq	$24, %r11
+	movl	84(%rsp), %edi
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$28:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$256, %r9
-	movl	84(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %r11
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$27:
@@ -8807,26 +8799,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+	movq	$72340172838076673, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	96(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+	movq	$144680345676153346, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$25:
 	movq	$3264, %r8
 	movq	$-672, %rsi
@@ -8834,7 +8814,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8843,7 +8823,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8852,7 +8832,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8861,19 +8841,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$256, %r9
+	movq	$256, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$21:
-	movq	$2687, %r10
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdx
+	movq	$1, %r11
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$20:
-	movl	%edi, 96(%rsp)
+	movl	%edx, 96(%rsp)
 	movl	76(%rsp), %ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8893,20 +8873,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$68, %r9
+	movq	$68, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$18:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
 	movl	84(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
+	movq	$217020518514230019, %rcx
+	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$17:
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -8914,16 +8888,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$16:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	84(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$15:
@@ -8941,7 +8915,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8950,7 +8924,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -8959,7 +8933,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$11:
 	movq	$3222, %r8
@@ -8975,9 +8949,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$10:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$9:
@@ -8991,7 +8965,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$8:
 	movq	$100, 24(%rsp)
@@ -9001,7 +8975,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -9010,7 +8984,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$6:
 	movq	$3222, %r8
@@ -9025,9 +8999,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$5:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$4:
@@ -9038,7 +9012,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$3:
 Lmctiny348864_544_16_10_handler_avx2__handle$2:
@@ -9101,22 +9075,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$2:
 	orq 	%r13, %rcx
 	orq 	%r14, %rcx
 	orq 	%r15, %rcx
-	movq	112(%rsp), %r15
-	movq	120(%rsp), %r14
-	movq	128(%rsp), %r13
-	movq	136(%rsp), %r12
-	movq	144(%rsp), %rbp
-	movq	152(%rsp), %rbx
-	movq	160(%rsp), %rsp
+	movq	120(%rsp), %r15
+	movq	128(%rsp), %r14
+	movq	136(%rsp), %r13
+	movq	144(%rsp), %r12
+	movq	152(%rsp), %rbp
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %rsp
 	movq	%rsp, %rsi
 	vpxor	%ymm2, %ymm2, %ymm2
 	andq	$-32, %rsp
 	subq	$3168, %rsp
 	movq	$3168, %rdi
-Lmctiny348864_544_16_10_handler_avx2__handle$928:
+Lmctiny348864_544_16_10_handler_avx2__handle$976:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$928
+	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$976
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9284,21 +9258,21 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$17:
 	movq	$0, 8(%r12)
 	movq	$0, 16(%r12)
 	leaq	704(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rbp, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%rbp, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1216(%rsp), %rcx
 	leaq	-280(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$15:
 	leaq	280(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9752,21 +9726,21 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$11:
 	movq	$0, 424(%r12)
 	movq	$0, 432(%r12)
 	leaq	512(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%r9, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%r9, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1024(%rsp), %rcx
 	leaq	-280(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$10:
 	leaq	280(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9951,185 +9925,377 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rsi
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$4
-	movq	%rsi, %r8
+	movq	%rcx, %r8
 	cmpq	$122016, %r8
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$8
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$5
 	movq	$122016, %r8
-Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$8:
-	movq	%r8, %rcx
-	addq	$1280, %rcx
+Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$5:
+	movq	%r8, %rsi
+	addq	$1280, %rsi
 	leaq	32(%rsp), %r11
 	movq	$0, 64(%r11)
 	movq	$0, 72(%r11)
 	movq	$0, 80(%r11)
 	movq	$0, 88(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rax,%rcx), %r10
+	movq	(%rax,%rsi), %r10
 	movq	%r10, (%r11)
-	movq	8(%rax,%rcx), %r10
+	movq	8(%rax,%rsi), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rax,%rcx), %r10
+	movq	16(%rax,%rsi), %r10
 	movq	%r10, 16(%r11)
-	movq	24(%rax,%rcx), %r10
+	movq	24(%rax,%rsi), %r10
 	movq	%r10, 24(%r11)
-	movq	32(%rax,%rcx), %r10
+	movq	32(%rax,%rsi), %r10
 	movq	%r10, 32(%r11)
-	movq	40(%rax,%rcx), %r10
+	movq	40(%rax,%rsi), %r10
 	movq	%r10, 40(%r11)
-	movq	48(%rax,%rcx), %r10
+	movq	48(%rax,%rsi), %r10
 	movq	%r10, 48(%r11)
-	movq	56(%rax,%rcx), %r10
+	movq	56(%rax,%rsi), %r10
 	movq	%r10, 56(%r11)
-	movb	64(%rax,%rcx), %dl
+	movb	64(%rax,%rsi), %dl
 	movb	%dl, 64(%r11)
-	movb	65(%rax,%rcx), %dl
+	movb	65(%rax,%rsi), %dl
 	movb	%dl, 65(%r11)
-	movb	66(%rax,%rcx), %dl
+	movb	66(%rax,%rsi), %dl
 	movb	%dl, 66(%r11)
-	movb	67(%rax,%rcx), %cl
-	movb	%cl, 67(%r11)
-	movq	%r8, %rcx
-	leaq	128(%rsp), %r9
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1088(%r9)
+	movb	67(%rax,%rsi), %dl
+	movb	%dl, 67(%r11)
+	movq	%r8, %rsi
+	leaq	128(%rsp), %rdx
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx)
+	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx)
+	vmovdqu	64(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 64(%rdx)
+	vmovdqu	96(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 96(%rdx)
+	vmovdqu	128(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 128(%rdx)
+	vmovdqu	160(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 160(%rdx)
+	vmovdqu	192(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 192(%rdx)
+	vmovdqu	224(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 224(%rdx)
+	vmovdqu	256(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 256(%rdx)
+	vmovdqu	288(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 288(%rdx)
+	vmovdqu	320(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 320(%rdx)
+	vmovdqu	352(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 352(%rdx)
+	vmovdqu	384(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 384(%rdx)
+	vmovdqu	416(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 416(%rdx)
+	vmovdqu	448(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 448(%rdx)
+	vmovdqu	480(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 480(%rdx)
+	vmovdqu	512(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 512(%rdx)
+	vmovdqu	544(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 544(%rdx)
+	vmovdqu	576(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 576(%rdx)
+	vmovdqu	608(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 608(%rdx)
+	vmovdqu	640(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 640(%rdx)
+	vmovdqu	672(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 672(%rdx)
+	vmovdqu	704(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 704(%rdx)
+	vmovdqu	736(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 736(%rdx)
+	vmovdqu	768(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 768(%rdx)
+	vmovdqu	800(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 800(%rdx)
+	vmovdqu	832(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 832(%rdx)
+	vmovdqu	864(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 864(%rdx)
+	vmovdqu	896(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 896(%rdx)
+	vmovdqu	928(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 928(%rdx)
+	vmovdqu	960(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 960(%rdx)
+	vmovdqu	992(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 992(%rdx)
+	vmovdqu	1024(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1024(%rdx)
+	vmovdqu	1056(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1056(%rdx)
+	vmovdqu	1088(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1088(%rdx)
 	leaq	1248(%rsp), %rdx
-	leaq	128(%rsp), %r9
-	leaq	32(%rsp), %r10
-	movb	$0, (%rdx)
-	movb	$0, 1(%rdx)
-	movq	$0, %r11
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$5
-Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$6:
-	imulq	$68, %r11, %rcx
+	leaq	128(%rsp), %rsi
+	leaq	32(%rsp), %r9
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	(%r9,%rcx), %ymm0
-	vpand	(%r10), %ymm0, %ymm0
+	vmovdqu	(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm15
-	vmovdqu	32(%r9,%rcx), %ymm0
-	vpand	32(%r10), %ymm0, %ymm0
+	vmovdqu	32(%rsi), %ymm0
+	vpand	32(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm15
-	vmovdqu	64(%r9,%rcx), %ymm0
-	vpand	64(%r10), %ymm0, %ymm0
+	vmovdqu	64(%rsi), %ymm0
+	vpand	64(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	68(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	100(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	132(%rsi), %ymm1
+	vpand	64(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm6
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	136(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	168(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	200(%rsi), %ymm1
+	vpand	64(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	204(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	236(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	268(%rsi), %ymm2
+	vpand	64(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm6
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm6
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	272(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	304(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	336(%rsi), %ymm1
+	vpand	64(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	340(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	372(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	404(%rsi), %ymm2
+	vpand	64(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm6
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	408(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	440(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	472(%rsi), %ymm2
+	vpand	64(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	476(%rsi), %ymm3
+	vpand	(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm15
+	vmovdqu	508(%rsi), %ymm3
+	vpand	32(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm15
+	vmovdqu	540(%rsi), %ymm3
+	vpand	64(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm6
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm6
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm6
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, (%rdx)
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	544(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm15
-	vextracti128	$1, %ymm15, %xmm0
-	vpxor	%xmm15, %xmm0, %xmm0
-	vpsrldq	$8, %xmm0, %xmm1
-	vpxor	%xmm1, %xmm0, %xmm0
-	vpextrq	$0, %xmm0, %rbx
-	movq	%rbx, %rcx
-	shrq	$32, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$16, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$8, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$4, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$2, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$1, %rcx
-	xorq	%rcx, %rbx
-	andq	$1, %rbx
-	movq	%r11, %rcx
-	andq	$7, %rcx
-	shlq	%cl, %rbx
-	movq	%r11, %rcx
-	shrq	$3, %rcx
-	cmpq	$1, %rcx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$7
-	movq	$1, %rcx
-Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$7:
-	xorb	%bl, (%rdx,%rcx)
-	incq	%r11
-Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$5:
-	cmpq	$16, %r11
-	jb  	Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$6
+	vmovdqu	576(%rsi), %ymm0
+	vpand	32(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm15
+	vmovdqu	608(%rsi), %ymm0
+	vpand	64(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	612(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	644(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	676(%rsi), %ymm1
+	vpand	64(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm6
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	680(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	712(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	744(%rsi), %ymm1
+	vpand	64(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	748(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	780(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	812(%rsi), %ymm2
+	vpand	64(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm6
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm6
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	816(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	848(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	880(%rsi), %ymm1
+	vpand	64(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	884(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	916(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	948(%rsi), %ymm2
+	vpand	64(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm6
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	952(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	984(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	1016(%rsi), %ymm2
+	vpand	64(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	1020(%rsi), %ymm3
+	vpand	(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm15
+	vmovdqu	1052(%rsi), %ymm3
+	vpand	32(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm15
+	vmovdqu	1084(%rsi), %ymm3
+	vpand	64(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm6
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm6
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm6
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, 1(%rdx)
 	addq	$2880, %r8
 	leaq	1248(%rsp), %r11
-	movb	(%r11), %cl
-	movb	%cl, (%rax,%r8)
-	movb	1(%r11), %cl
-	movb	%cl, 1(%rax,%r8)
+	movb	(%r11), %dl
+	movb	%dl, (%rax,%r8)
+	movb	1(%r11), %dl
+	movb	%dl, 1(%rax,%r8)
 Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %rcx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$2:
 	cmpl	$0, %edi
@@ -10138,12 +10304,12 @@ Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$4
-	movq	%rdx, %r8
+	movq	%rsi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
@@ -10154,8 +10320,8 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11:
 	andq	$31, %rcx
 	imulq	$544, %rcx, %rcx
 	addq	$768, %rcx
-	movq	$544, %r9
-	leaq	32(%rsp), %rsi
+	movq	$544, %rdx
+	leaq	32(%rsp), %r9
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	512(%rsp), %r11
@@ -10287,31 +10453,31 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11:
 	movq	%rbx, 496(%r11)
 	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rsi)
-	movq	$0, 8(%rsi)
-	movq	$0, 16(%rsi)
-	movq	$0, 24(%rsi)
-	movq	$0, 32(%rsi)
-	movq	$0, 40(%rsi)
-	movq	$0, 48(%rsi)
-	movq	$0, 56(%rsi)
-	movq	$0, 64(%rsi)
+	movq	$0, (%r9)
+	movq	$0, 8(%r9)
+	movq	$0, 16(%r9)
+	movq	$0, 24(%r9)
+	movq	$0, 32(%r9)
+	movq	$0, 40(%r9)
+	movq	$0, 48(%r9)
+	movq	$0, 56(%r9)
+	movq	$0, 64(%r9)
 	leaq	512(%rsp), %r11
-	vmovq	%rcx, %xmm7
-	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%r9, %xmm7
-	vpbroadcastw	%xmm7, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%rdx, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1024(%rsp), %rcx
 	leaq	-280(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$10:
 	leaq	280(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10359,13 +10525,13 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$8:
 	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$7:
 	imulq	$96, %r11, %r11
-	vmovdqu	%ymm4, (%rsi,%r11)
-	vmovdqu	%ymm6, 32(%rsi,%r11)
-	vmovdqu	%ymm8, 64(%rsi,%r11)
+	vmovdqu	%ymm4, (%r9,%r11)
+	vmovdqu	%ymm6, 32(%r9,%r11)
+	vmovdqu	%ymm8, 64(%r9,%r11)
 	incq	%rcx
 	addq	$768, %r10
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
-	cmpq	%r9, %r10
+	cmpq	%rdx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	32(%rsp), %r11
@@ -10394,7 +10560,7 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
 	movb	67(%r11), %cl
 	movb	%cl, 67(%rax,%r8)
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$4:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10402,57 +10568,57 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%r9, %rsi
-	addq	$63, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
-	movq	$8, %rdi
-	cmpq	$1280, %rsi
+	movq	$0, %rdx
+	movq	%r11, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	$8, %rsi
+	cmpq	$1280, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$39
+	movq	$4, %rsi
+Lmctiny348864_544_16_10_handler_avx2__expand_job$39:
+	cmpq	$2560, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$38
+	movq	$2, %rsi
+Lmctiny348864_544_16_10_handler_avx2__expand_job$38:
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$37
-	movq	$4, %rdi
+	movq	$1, %rsi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$37:
-	cmpq	$2560, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$36
-	movq	$2, %rdi
-Lmctiny348864_544_16_10_handler_avx2__expand_job$36:
-	cmpq	$5120, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$35
-	movq	$1, %rdi
-Lmctiny348864_544_16_10_handler_avx2__expand_job$35:
-	movq	%rdx, 544(%rsp)
-	movq	%rcx, 552(%rsp)
+	movq	%rcx, 544(%rsp)
+	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r9, 568(%rsp)
-	movq	%rsi, 576(%rsp)
+	movq	%r11, 568(%rsp)
+	movq	%rdi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
 Lmctiny348864_544_16_10_handler_avx2__expand_job$3:
-	testl	$1, %r8d
-	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$34
+	testl	$1, %r10d
+	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$36
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
 	incq	%rdx
-Lmctiny348864_544_16_10_handler_avx2__expand_job$34:
+Lmctiny348864_544_16_10_handler_avx2__expand_job$36:
 	incq	%rcx
-	shrl	$1, %r8d
-	cmpl	$0, %r8d
-	jne 	Lmctiny348864_544_16_10_handler_avx2__expand_job$33
-	movq	$0, %rdi
-Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
-	cmpq	%rdi, %rdx
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
+	jne 	Lmctiny348864_544_16_10_handler_avx2__expand_job$35
+	movq	$0, %rsi
+Lmctiny348864_544_16_10_handler_avx2__expand_job$35:
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
-	movl	%r8d, 608(%rsp)
+	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rdi, 592(%rsp)
+	movq	%rsi, 592(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 600(%rsp)
-	movl	%edi, 612(%rsp)
+	movl	%esi, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
@@ -10495,11 +10661,11 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
 	movq	$0, %r8
 	movq	%rdx, %r10
 	cmpq	$8, %r10
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$31
 	movq	$8, %r10
+Lmctiny348864_544_16_10_handler_avx2__expand_job$34:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$31
 Lmctiny348864_544_16_10_handler_avx2__expand_job$32:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
-Lmctiny348864_544_16_10_handler_avx2__expand_job$30:
 	imulq	$32, %r8, %r11
 	movq	%rdi, %rbp
 	andq	$31, %rbp
@@ -10508,9 +10674,9 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$30:
 	shrq	$5, %rdi
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$31
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$33
 	movq	%r9, %r13
-Lmctiny348864_544_16_10_handler_avx2__expand_job$31:
+Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
 	movq	(%rax,%r13), %r12
 	movq	%r12, 32(%rsp,%r11)
 	movq	8(%rax,%r13), %r12
@@ -10520,9 +10686,9 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$31:
 	movq	24(%rax,%r13), %r12
 	movq	%r12, 56(%rsp,%r11)
 	incq	%r8
-Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
+Lmctiny348864_544_16_10_handler_avx2__expand_job$31:
 	cmpq	%r10, %r8
-	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$30
+	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$32
 	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
@@ -10561,11 +10727,11 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
 	movq	$0, %r8
 	movq	%rdx, %r10
 	cmpq	$8, %r10
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$27
 	movq	$8, %r10
+Lmctiny348864_544_16_10_handler_avx2__expand_job$30:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$27
 Lmctiny348864_544_16_10_handler_avx2__expand_job$28:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
-Lmctiny348864_544_16_10_handler_avx2__expand_job$26:
 	imulq	$32, %r8, %r11
 	movq	%rdi, %rbp
 	andq	$31, %rbp
@@ -10574,9 +10740,9 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$26:
 	shrq	$5, %rdi
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$27
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
 	movq	%r9, %r13
-Lmctiny348864_544_16_10_handler_avx2__expand_job$27:
+Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
 	movq	(%rax,%r13), %rbx
 	movq	%rbx, 288(%rsp,%r11)
 	movq	8(%rax,%r13), %rbx
@@ -10586,217 +10752,233 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$27:
 	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
 	incq	%r8
-Lmctiny348864_544_16_10_handler_avx2__expand_job$25:
+Lmctiny348864_544_16_10_handler_avx2__expand_job$27:
 	cmpq	%r10, %r8
-	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$26
+	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$28
 	movq	%rcx, %rsi
 	shrq	$6, %rsi
 	imulq	%rsi, %rdx
-	movq	%rdx, %r8
-	cmpq	$160, %r8
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$24
-	movq	$160, %r8
-Lmctiny348864_544_16_10_handler_avx2__expand_job$24:
+	movq	%rdx, %rdi
+	cmpq	$160, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$26
+	movq	$160, %rdi
+Lmctiny348864_544_16_10_handler_avx2__expand_job$26:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	movq	$0, %r9
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$22
-Lmctiny348864_544_16_10_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %rdx
-	movq	$0, (%rcx,%rdx)
-	movq	$0, 8(%rcx,%rdx)
-	movq	$0, 16(%rcx,%rdx)
-	movq	$0, 24(%rcx,%rdx)
-	movq	$0, 32(%rcx,%rdx)
-	movq	$0, 40(%rcx,%rdx)
-	movq	$0, 48(%rcx,%rdx)
-	movq	$0, 56(%rcx,%rdx)
-	incq	%r9
-Lmctiny348864_544_16_10_handler_avx2__expand_job$22:
-	cmpq	%r8, %r9
-	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$23
-	addq	$136256, %rax
-	leaq	32(%rsp), %rdx
-	leaq	288(%rsp), %rdi
+	movq	$0, %rdx
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$24
+Lmctiny348864_544_16_10_handler_avx2__expand_job$25:
+	imulq	$64, %rdx, %r11
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
+	movq	$0, 32(%rcx,%r11)
+	movq	$0, 40(%rcx,%r11)
+	movq	$0, 48(%rcx,%r11)
+	movq	$0, 56(%rcx,%r11)
+	incq	%rdx
+Lmctiny348864_544_16_10_handler_avx2__expand_job$24:
+	cmpq	%rdi, %rdx
+	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
+	movq	%rax, %r8
+	addq	$136256, %r8
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__expand_job$21:
+Lmctiny348864_544_16_10_handler_avx2__expand_job$23:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %rcx
-	movq	568(%rsp), %r9
+	movq	568(%rsp), %r11
 	movl	612(%rsp), %edi
-	movq	600(%rsp), %r8
+	movq	600(%rsp), %rdx
 	movq	544(%rsp), %rax
 	movq	552(%rsp), %rsi
-	movq	576(%rsp), %rdx
+	movq	576(%rsp), %r8
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$20
-	movq	$20480, %r9
-Lmctiny348864_544_16_10_handler_avx2__expand_job$20:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$0, %r9
+	cmpq	$20480, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$22
+	movq	$20480, %r11
+Lmctiny348864_544_16_10_handler_avx2__expand_job$22:
+	movq	$146496, %r9
+	subq	%r11, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$5
 Lmctiny348864_544_16_10_handler_avx2__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
-	movq	%r8, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	movq	%r11, %rbx
-	cmpq	%r10, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$19
+	movq	%rdx, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
 	movq	%r10, %rbx
-Lmctiny348864_544_16_10_handler_avx2__expand_job$19:
-	movq	%rcx, %r11
-	cmpq	%r10, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$18
-	movq	%r10, %r11
-Lmctiny348864_544_16_10_handler_avx2__expand_job$18:
-	cmpq	$16, %r9
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$21
+	movq	%r9, %rbx
+Lmctiny348864_544_16_10_handler_avx2__expand_job$21:
+	movq	%rcx, %r10
+	cmpq	%r9, %r10
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$20
+	movq	%r9, %r10
+Lmctiny348864_544_16_10_handler_avx2__expand_job$20:
+	cmpq	$16, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$14
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r9, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$16
-Lmctiny348864_544_16_10_handler_avx2__expand_job$17:
-	vmovdqu	(%rax,%r11), %ymm0
+	cmpq	$128, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$16
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%r10,%r11), %r12
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$18
+Lmctiny348864_544_16_10_handler_avx2__expand_job$19:
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
-Lmctiny348864_544_16_10_handler_avx2__expand_job$16:
+	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r10
+	addq	$128, %rbx
+Lmctiny348864_544_16_10_handler_avx2__expand_job$18:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$17
+	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$19
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
+Lmctiny348864_544_16_10_handler_avx2__expand_job$16:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__expand_job$17:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
-	addq	$-32, %rbx
-	addq	%r9, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
-	addq	$-16, %rbx
-	addq	%r9, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$11:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$11
 Lmctiny348864_544_16_10_handler_avx2__expand_job$9:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rcx
+	shrq	$5, %rdx
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$6
-	movl	608(%rsp), %r8d
+	movl	608(%rsp), %r10d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rdi
+	movq	592(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
 	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$4:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%r9, %rdi
+	movq	$0, %rdx
+	movq	%r11, %rdi
 	addq	$32, %rdi
 	addq	$63, %rdi
 	shrq	$6, %rdi
 	imulq	$64, %rdi, %rdi
-	movq	$8, %r10
+	movq	$8, %r9
 	cmpq	$1280, %rdi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$54
-	movq	$4, %r10
-Lmctiny348864_544_16_10_handler_avx2__open_job$54:
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$58
+	movq	$4, %r9
+Lmctiny348864_544_16_10_handler_avx2__open_job$58:
 	cmpq	$2560, %rdi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$53
-	movq	$2, %r10
-Lmctiny348864_544_16_10_handler_avx2__open_job$53:
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$57
+	movq	$2, %r9
+Lmctiny348864_544_16_10_handler_avx2__open_job$57:
 	cmpq	$5120, %rdi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$52
-	movq	$1, %r10
-Lmctiny348864_544_16_10_handler_avx2__open_job$52:
-	movq	%rdx, 672(%rsp)
-	movq	%rcx, 680(%rsp)
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$56
+	movq	$1, %r9
+Lmctiny348864_544_16_10_handler_avx2__open_job$56:
+	movq	%rcx, 672(%rsp)
+	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r9, 704(%rsp)
+	movq	%r11, 704(%rsp)
 	movq	%rdi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
+	movq	$0, %rdx
 	movq	$0, %rdi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$2
 Lmctiny348864_544_16_10_handler_avx2__open_job$3:
-	testl	$1, %r11d
-	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$51
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
+	testl	$1, %r10d
+	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$55
+	imulq	$32, %rdx, %rdx
+	addq	%rcx, %rdx
 	incq	%rdi
-Lmctiny348864_544_16_10_handler_avx2__open_job$51:
+Lmctiny348864_544_16_10_handler_avx2__open_job$55:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
-	jne 	Lmctiny348864_544_16_10_handler_avx2__open_job$50
-	movq	$0, %r10
-Lmctiny348864_544_16_10_handler_avx2__open_job$50:
-	cmpq	%r10, %rdi
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
+	jne 	Lmctiny348864_544_16_10_handler_avx2__open_job$54
+	movq	$0, %r9
+Lmctiny348864_544_16_10_handler_avx2__open_job$54:
+	cmpq	%r9, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$2
-	movl	%r11d, 764(%rsp)
+	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r10, 728(%rsp)
-	movq	%r8, 736(%rsp)
+	movq	%r9, 728(%rsp)
+	movq	%rdx, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r10
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %r11
+	movq	712(%rsp), %rcx
 	lfence
 	movq	$0, %r9
 	movq	%rdi, 744(%rsp)
-	movq	%rcx, 752(%rsp)
+	movq	%r11, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10830,25 +11012,25 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$50:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	%rdx, %r10
 	movq	$0, %rbx
 	movq	%rdi, %rbp
 	cmpq	$8, %rbp
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$50
 	movq	$8, %rbp
-Lmctiny348864_544_16_10_handler_avx2__open_job$49:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
-Lmctiny348864_544_16_10_handler_avx2__open_job$47:
+Lmctiny348864_544_16_10_handler_avx2__open_job$53:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$50
+Lmctiny348864_544_16_10_handler_avx2__open_job$51:
 	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
+	movq	%r10, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
-	shrq	$5, %r11
+	addq	%r8, %r13
+	shrq	$5, %r10
 	cmpq	%r9, %r13
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$48
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$52
 	movq	%r9, %r13
-Lmctiny348864_544_16_10_handler_avx2__open_job$48:
+Lmctiny348864_544_16_10_handler_avx2__open_job$52:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
 	movq	8(%rax,%r13), %r14
@@ -10858,10 +11040,10 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$48:
 	movq	24(%rax,%r13), %r14
 	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
-Lmctiny348864_544_16_10_handler_avx2__open_job$46:
+Lmctiny348864_544_16_10_handler_avx2__open_job$50:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$47
-	movq	$3200, %r10
+	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$51
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10895,25 +11077,25 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	%rdx, %r10
 	movq	$0, %rbx
 	movq	%rdi, %rbp
 	cmpq	$8, %rbp
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
 	movq	$8, %rbp
-Lmctiny348864_544_16_10_handler_avx2__open_job$45:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
-Lmctiny348864_544_16_10_handler_avx2__open_job$43:
+Lmctiny348864_544_16_10_handler_avx2__open_job$49:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
+Lmctiny348864_544_16_10_handler_avx2__open_job$47:
 	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
+	movq	%r10, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
-	shrq	$5, %r11
+	addq	%r8, %r13
+	shrq	$5, %r10
 	cmpq	%r9, %r13
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$44
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$48
 	movq	%r9, %r13
-Lmctiny348864_544_16_10_handler_avx2__open_job$44:
+Lmctiny348864_544_16_10_handler_avx2__open_job$48:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
 	movq	8(%rax,%r13), %r14
@@ -10923,9 +11105,9 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$44:
 	movq	24(%rax,%r13), %r14
 	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
-Lmctiny348864_544_16_10_handler_avx2__open_job$42:
+Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$43
+	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$47
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
 	movq	$0, 560(%rsp)
@@ -10943,211 +11125,244 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%r8, %r11
-	movq	$0, %r10
+	movq	%rdx, %r10
+	movq	$0, %r8
 	movq	%rdi, %rbp
 	cmpq	$8, %rbp
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$38
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
 	movq	$8, %rbp
-Lmctiny348864_544_16_10_handler_avx2__open_job$41:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$38
-Lmctiny348864_544_16_10_handler_avx2__open_job$39:
-	imulq	$16, %r10, %r12
-	movq	%r11, %r13
+Lmctiny348864_544_16_10_handler_avx2__open_job$45:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
+Lmctiny348864_544_16_10_handler_avx2__open_job$43:
+	imulq	$16, %r8, %r12
+	movq	%r10, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
 	addq	%rsi, %r13
-	shrq	$5, %r11
+	shrq	$5, %r10
 	cmpq	%r9, %r13
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$40
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$44
 	movq	%r9, %r13
-Lmctiny348864_544_16_10_handler_avx2__open_job$40:
+Lmctiny348864_544_16_10_handler_avx2__open_job$44:
 	movq	(%rax,%r13), %rbx
 	movq	%rbx, 544(%rsp,%r12)
 	movq	8(%rax,%r13), %rbx
 	movq	%rbx, 552(%rsp,%r12)
-	incq	%r10
-Lmctiny348864_544_16_10_handler_avx2__open_job$38:
-	cmpq	%rbp, %r10
-	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$39
+	incq	%r8
+Lmctiny348864_544_16_10_handler_avx2__open_job$42:
+	cmpq	%rbp, %r8
+	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$43
 	addq	$16, %rsi
-	movq	$126048, %r11
-	cmpq	$20480, %rcx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$37
-	movq	$20480, %rcx
-Lmctiny348864_544_16_10_handler_avx2__open_job$37:
+	movq	$126048, %r8
+	cmpq	$20480, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$41
+	movq	$20480, %r11
+Lmctiny348864_544_16_10_handler_avx2__open_job$41:
 	movq	$146496, %r9
-	subq	%rcx, %r9
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$23
-Lmctiny348864_544_16_10_handler_avx2__open_job$24:
-	movq	%r8, %r10
+	subq	%r11, %r9
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$25
+Lmctiny348864_544_16_10_handler_avx2__open_job$26:
+	movq	%rdx, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rsi, %r10
-	shrq	$5, %r8
+	shrq	$5, %rdx
 	cmpq	%r9, %r10
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$36
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$40
 	movq	%r9, %r10
-Lmctiny348864_544_16_10_handler_avx2__open_job$36:
-	movq	%r11, %rbx
+Lmctiny348864_544_16_10_handler_avx2__open_job$40:
+	movq	%r8, %rbx
 	cmpq	%r9, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$35
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$39
 	movq	%r9, %rbx
-Lmctiny348864_544_16_10_handler_avx2__open_job$35:
-	cmpq	$16, %rcx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$25
-	cmpq	$32, %rcx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$29
-	cmpq	$64, %rcx
+Lmctiny348864_544_16_10_handler_avx2__open_job$39:
+	cmpq	$16, %r11
+	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$27
+	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$31
-	movq	%rbx, %rbp
-	addq	%rcx, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rcx, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$33
-Lmctiny348864_544_16_10_handler_avx2__open_job$34:
+	cmpq	$64, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$33
+	cmpq	$128, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$35
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%r10,%r11), %r12
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$37
+Lmctiny348864_544_16_10_handler_avx2__open_job$38:
 	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny348864_544_16_10_handler_avx2__open_job$33:
+	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r10
+	addq	$128, %rbx
+Lmctiny348864_544_16_10_handler_avx2__open_job$37:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$34
+	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$38
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$28
+Lmctiny348864_544_16_10_handler_avx2__open_job$35:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__open_job$36:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$28
+Lmctiny348864_544_16_10_handler_avx2__open_job$33:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__open_job$34:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$28
 Lmctiny348864_544_16_10_handler_avx2__open_job$31:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rcx, %rbx
-	addq	$-32, %rbx
-	addq	%rcx, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$32:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
-Lmctiny348864_544_16_10_handler_avx2__open_job$29:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rcx, %rbx
-	addq	$-16, %rbx
-	addq	%rcx, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny348864_544_16_10_handler_avx2__open_job$30:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
-Lmctiny348864_544_16_10_handler_avx2__open_job$25:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$28
+Lmctiny348864_544_16_10_handler_avx2__open_job$27:
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$27
-Lmctiny348864_544_16_10_handler_avx2__open_job$28:
+	addq	%r11, %rbp
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$29
+Lmctiny348864_544_16_10_handler_avx2__open_job$30:
 	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
 	incq	%r10
 	incq	%rbx
-Lmctiny348864_544_16_10_handler_avx2__open_job$27:
+Lmctiny348864_544_16_10_handler_avx2__open_job$29:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$28
-Lmctiny348864_544_16_10_handler_avx2__open_job$26:
-	addq	%rdx, %r11
+	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$30
+Lmctiny348864_544_16_10_handler_avx2__open_job$28:
+	addq	%rcx, %r8
 	decq	%rdi
-Lmctiny348864_544_16_10_handler_avx2__open_job$23:
+Lmctiny348864_544_16_10_handler_avx2__open_job$25:
 	cmpq	$0, %rdi
-	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$24
-	movq	744(%rsp), %rsi
-	movq	752(%rsp), %r9
+	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$26
+	movq	744(%rsp), %rdx
+	movq	752(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rdx
-	leaq	288(%rsp), %rdi
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__open_job$22:
+Lmctiny348864_544_16_10_handler_avx2__open_job$24:
 	leaq	184(%rsp), %rsp
+	movl	%esi, %edx
 	movl	$-1, %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
-Lmctiny348864_544_16_10_handler_avx2__open_job$21:
-	movq	$136288, %rsi
+Lmctiny348864_544_16_10_handler_avx2__open_job$23:
+	movq	$136288, %r8
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %r8
+	movq	736(%rsp), %r10
 	movq	672(%rsp), %rax
-	movq	680(%rsp), %r10
-	movq	712(%rsp), %rdx
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %rdi
 	lfence
 	movq	$0, %rcx
 	movl	$0, %r9d
 	cmpq	$20480, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$20
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$22
 	movq	$20480, %r11
-Lmctiny348864_544_16_10_handler_avx2__open_job$20:
+Lmctiny348864_544_16_10_handler_avx2__open_job$22:
 	movq	$146496, %rbx
 	subq	%r11, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$5
 Lmctiny348864_544_16_10_handler_avx2__open_job$6:
-	testl	$1, %edi
+	testl	$1, %edx
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$7
-	movq	%r8, %rcx
+	movq	%r10, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r9d
-	movq	%r8, %rcx
+	movq	%r10, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r10, %rcx
+	addq	%rsi, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$19
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$21
 	movq	%rbx, %rbp
-Lmctiny348864_544_16_10_handler_avx2__open_job$19:
-	movq	%rsi, %rcx
+Lmctiny348864_544_16_10_handler_avx2__open_job$21:
+	movq	%r8, %rcx
 	cmpq	%rbx, %rcx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$18
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$20
 	movq	%rbx, %rcx
-Lmctiny348864_544_16_10_handler_avx2__open_job$18:
+Lmctiny348864_544_16_10_handler_avx2__open_job$20:
 	cmpq	$16, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$8
 	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$12
 	cmpq	$64, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$14
-	movq	%rbp, %r12
-	addq	%r11, %r12
-	addq	$-64, %r12
-	movq	%rcx, %r13
-	addq	%r11, %r13
-	addq	$-64, %r13
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$16
-Lmctiny348864_544_16_10_handler_avx2__open_job$17:
+	cmpq	$128, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$16
+	leaq	-128(%rbp,%r11), %r12
+	leaq	-128(%rcx,%r11), %r13
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$18
+Lmctiny348864_544_16_10_handler_avx2__open_job$19:
 	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	addq	$64, %rcx
-	addq	$64, %rbp
-Lmctiny348864_544_16_10_handler_avx2__open_job$16:
+	vmovdqu	64(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	addq	$128, %rcx
+	addq	$128, %rbp
+Lmctiny348864_544_16_10_handler_avx2__open_job$18:
 	cmpq	%r12, %rbp
-	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$17
+	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$19
 	vmovdqu	(%rax,%r13), %ymm0
 	vmovdqu	%ymm0, (%rax,%r12)
 	vmovdqu	32(%rax,%r13), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%r12)
+	vmovdqu	64(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r12)
+	vmovdqu	96(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r12)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
+Lmctiny348864_544_16_10_handler_avx2__open_job$16:
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	leaq	-64(%rbp,%r11), %rbp
+	leaq	-64(%rcx,%r11), %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+Lmctiny348864_544_16_10_handler_avx2__open_job$17:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$14:
 	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
-	addq	%r11, %rbp
-	addq	$-32, %rbp
-	addq	%r11, %rcx
-	addq	$-32, %rcx
+	leaq	-32(%rbp,%r11), %rbp
+	leaq	-32(%rcx,%r11), %rcx
 	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny348864_544_16_10_handler_avx2__open_job$15:
@@ -11155,10 +11370,8 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$15:
 Lmctiny348864_544_16_10_handler_avx2__open_job$12:
 	vmovdqu	(%rax,%rcx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbp)
-	addq	%r11, %rbp
-	addq	$-16, %rbp
-	addq	%r11, %rcx
-	addq	$-16, %rcx
+	leaq	-16(%rbp,%r11), %rbp
+	leaq	-16(%rcx,%r11), %rcx
 	vmovdqu	(%rax,%rcx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny348864_544_16_10_handler_avx2__open_job$13:
@@ -11177,92 +11390,92 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$10:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$11
 Lmctiny348864_544_16_10_handler_avx2__open_job$9:
 Lmctiny348864_544_16_10_handler_avx2__open_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rsi
-	shrl	$1, %edi
+	shrq	$5, %r10
+	addq	%rdi, %r8
+	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__open_job$5:
-	cmpl	$0, %edi
+	cmpl	$0, %edx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$6
 	orl 	%r9d, 760(%rsp)
-	movl	764(%rsp), %r11d
+	movl	764(%rsp), %r10d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r10
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
+	movq	$0, %rdx
 	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_avx2__open_job$4:
 Lmctiny348864_544_16_10_handler_avx2__open_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r9, %rsi
-	addq	$32, %rsi
-	addq	$63, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
-	movq	$8, %r10
-	cmpq	$1280, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$53
-	movq	$4, %r10
-Lmctiny348864_544_16_10_handler_avx2__seal_job$53:
-	cmpq	$2560, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$52
-	movq	$2, %r10
-Lmctiny348864_544_16_10_handler_avx2__seal_job$52:
-	cmpq	$5120, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$51
-	movq	$1, %r10
-Lmctiny348864_544_16_10_handler_avx2__seal_job$51:
+	movq	%r11, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	$8, %rsi
+	cmpq	$1280, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$57
+	movq	$4, %rsi
+Lmctiny348864_544_16_10_handler_avx2__seal_job$57:
+	cmpq	$2560, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$56
+	movq	$2, %rsi
+Lmctiny348864_544_16_10_handler_avx2__seal_job$56:
+	cmpq	$5120, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$55
+	movq	$1, %rsi
+Lmctiny348864_544_16_10_handler_avx2__seal_job$55:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r9, 704(%rsp)
-	movq	%rsi, 712(%rsp)
+	movq	%r11, 704(%rsp)
+	movq	%rdi, 712(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
 Lmctiny348864_544_16_10_handler_avx2__seal_job$3:
-	testl	$1, %r11d
-	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$50
+	testl	$1, %r10d
+	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$54
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rdi
-Lmctiny348864_544_16_10_handler_avx2__seal_job$50:
+	incq	%rdx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$54:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
-	jne 	Lmctiny348864_544_16_10_handler_avx2__seal_job$49
-	movq	$0, %r10
-Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
-	cmpq	%r10, %rdi
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
+	jne 	Lmctiny348864_544_16_10_handler_avx2__seal_job$53
+	movq	$0, %rsi
+Lmctiny348864_544_16_10_handler_avx2__seal_job$53:
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
-	movl	%r11d, 776(%rsp)
+	movl	%r10d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r10, 728(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %r10d
-	shll	%cl, %r10d
-	decl	%r10d
+	movq	%rsi, 728(%rsp)
+	movq	%rdx, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 736(%rsp)
-	movl	%r10d, 780(%rsp)
+	movl	%esi, 780(%rsp)
 	movq	672(%rsp), %rax
-	movq	688(%rsp), %rcx
+	movq	688(%rsp), %rsi
 	movq	696(%rsp), %r10
-	movq	704(%rsp), %rdx
-	movq	712(%rsp), %rsi
+	movq	704(%rsp), %rdi
+	movq	712(%rsp), %rcx
 	lfence
 	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%rdi, 752(%rsp)
-	movq	%rdx, 760(%rsp)
-	movq	%rsi, 768(%rsp)
+	movq	%rdx, 752(%rsp)
+	movq	%rdi, 760(%rsp)
+	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11298,13 +11511,13 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
 	movq	$146464, %r9
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%rdx, %rbp
 	cmpq	$8, %rbp
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$45
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$49
 	movq	$8, %rbp
-Lmctiny348864_544_16_10_handler_avx2__seal_job$48:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$45
-Lmctiny348864_544_16_10_handler_avx2__seal_job$46:
+Lmctiny348864_544_16_10_handler_avx2__seal_job$52:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$49
+Lmctiny348864_544_16_10_handler_avx2__seal_job$50:
 	imulq	$32, %rbx, %r12
 	movq	%r11, %r13
 	andq	$31, %r13
@@ -11312,9 +11525,9 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$46:
 	addq	%r10, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$47
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$51
 	movq	%r9, %r13
-Lmctiny348864_544_16_10_handler_avx2__seal_job$47:
+Lmctiny348864_544_16_10_handler_avx2__seal_job$51:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
 	movq	8(%rax,%r13), %r14
@@ -11324,9 +11537,9 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$47:
 	movq	24(%rax,%r13), %r14
 	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
-Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
+Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$46
+	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$50
 	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
@@ -11363,13 +11576,13 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	movq	$146464, %r9
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%rdx, %rbp
 	cmpq	$8, %rbp
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$41
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$45
 	movq	$8, %rbp
-Lmctiny348864_544_16_10_handler_avx2__seal_job$44:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$41
-Lmctiny348864_544_16_10_handler_avx2__seal_job$42:
+Lmctiny348864_544_16_10_handler_avx2__seal_job$48:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$45
+Lmctiny348864_544_16_10_handler_avx2__seal_job$46:
 	imulq	$32, %rbx, %r12
 	movq	%r11, %r13
 	andq	$31, %r13
@@ -11377,9 +11590,9 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$42:
 	addq	%r10, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$43
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$47
 	movq	%r9, %r13
-Lmctiny348864_544_16_10_handler_avx2__seal_job$43:
+Lmctiny348864_544_16_10_handler_avx2__seal_job$47:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
 	movq	8(%rax,%r13), %r14
@@ -11389,100 +11602,115 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$43:
 	movq	24(%rax,%r13), %r14
 	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
-Lmctiny348864_544_16_10_handler_avx2__seal_job$41:
+Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$42
-	movq	$126048, %r11
-	cmpq	$20480, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$40
-	movq	$20480, %rdx
-Lmctiny348864_544_16_10_handler_avx2__seal_job$40:
-	movq	$146496, %r9
-	subq	%rdx, %r9
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$26
-Lmctiny348864_544_16_10_handler_avx2__seal_job$27:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$46
+	movq	$126048, %r9
+	cmpq	$20480, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$44
+	movq	$20480, %rdi
+Lmctiny348864_544_16_10_handler_avx2__seal_job$44:
+	movq	$146496, %r10
+	subq	%rdi, %r10
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$28
+Lmctiny348864_544_16_10_handler_avx2__seal_job$29:
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
 	shrq	$5, %r8
-	cmpq	%r9, %r10
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$39
-	movq	%r9, %r10
-Lmctiny348864_544_16_10_handler_avx2__seal_job$39:
-	movq	%r11, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$38
+	cmpq	%r10, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$43
+	movq	%r10, %r11
+Lmctiny348864_544_16_10_handler_avx2__seal_job$43:
 	movq	%r9, %rbx
-Lmctiny348864_544_16_10_handler_avx2__seal_job$38:
-	cmpq	$16, %rdx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$28
-	cmpq	$32, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$32
-	cmpq	$64, %rdx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$42
+	movq	%r10, %rbx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$42:
+	cmpq	$16, %rdi
+	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$30
+	cmpq	$32, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$34
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rdx, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$36
-Lmctiny348864_544_16_10_handler_avx2__seal_job$37:
-	vmovdqu	(%rax,%r10), %ymm0
+	cmpq	$64, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$36
+	cmpq	$128, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$38
+	leaq	-128(%rbx,%rdi), %rbp
+	leaq	-128(%r11,%rdi), %r12
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$40
+Lmctiny348864_544_16_10_handler_avx2__seal_job$41:
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny348864_544_16_10_handler_avx2__seal_job$36:
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$40:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$37
+	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$41
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
+Lmctiny348864_544_16_10_handler_avx2__seal_job$38:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%rdi), %rbx
+	leaq	-64(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__seal_job$39:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
+Lmctiny348864_544_16_10_handler_avx2__seal_job$36:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%rdi), %rbx
+	leaq	-32(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__seal_job$37:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
 Lmctiny348864_544_16_10_handler_avx2__seal_job$34:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-32, %rbx
-	addq	%rdx, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%rdi), %rbx
+	leaq	-16(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$35:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
-Lmctiny348864_544_16_10_handler_avx2__seal_job$32:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-16, %rbx
-	addq	%rdx, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny348864_544_16_10_handler_avx2__seal_job$33:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
-Lmctiny348864_544_16_10_handler_avx2__seal_job$28:
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$30
-Lmctiny348864_544_16_10_handler_avx2__seal_job$31:
-	movb	(%rax,%r10), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r10
-	incq	%rbx
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
 Lmctiny348864_544_16_10_handler_avx2__seal_job$30:
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$32
+Lmctiny348864_544_16_10_handler_avx2__seal_job$33:
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
+	incq	%rbx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$32:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
-Lmctiny348864_544_16_10_handler_avx2__seal_job$29:
-	addq	%rsi, %r11
-	decq	%rdi
-Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
-	cmpq	$0, %rdi
-	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$27
+	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$33
+Lmctiny348864_544_16_10_handler_avx2__seal_job$31:
+	addq	%rcx, %r9
+	decq	%rdx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$28:
+	cmpq	$0, %rdx
+	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
 	movq	$0, 560(%rsp)
@@ -11499,302 +11727,331 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %rsi
-	movq	760(%rsp), %r9
+	movq	752(%rsp), %rdx
+	movq	760(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rdx
-	leaq	288(%rsp), %rdi
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__seal_job$25:
+Lmctiny348864_544_16_10_handler_avx2__seal_job$27:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
-	movq	768(%rsp), %rdx
+	movq	768(%rsp), %rdi
+	lfence
+	movq	$0, %rdx
+	movq	$136272, %r8
+	movq	$146480, %r9
+	movq	$0, %rdx
+	cmpq	$8, %rcx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$23
+	movq	$8, %rcx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$23
+Lmctiny348864_544_16_10_handler_avx2__seal_job$24:
+	imulq	$16, %rdx, %r11
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$25
+	movq	%r9, %rsi
+Lmctiny348864_544_16_10_handler_avx2__seal_job$25:
+	movq	544(%rsp,%r11), %r10
+	movq	%r10, (%rax,%rsi)
+	movq	552(%rsp,%r11), %r10
+	movq	%r10, 8(%rax,%rsi)
+	addq	%rdi, %r8
+	incq	%rdx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$23:
+	cmpq	%rcx, %rdx
+	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$24
+	movq	$136272, %r8
+	movq	704(%rsp), %r11
+	addq	$16, %r11
+	movl	780(%rsp), %edx
+	movq	736(%rsp), %r10
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %rcx
+	movq	712(%rsp), %rdi
 	lfence
 	movq	$0, %rsi
-	movq	$136272, %r11
-	movq	$146480, %r9
-	movq	$0, %r8
-	movq	%rcx, %r10
-	cmpq	$8, %r10
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
-	movq	$8, %r10
-Lmctiny348864_544_16_10_handler_avx2__seal_job$24:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
+	cmpq	$20480, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$22
+	movq	$20480, %r11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$22:
-	imulq	$16, %r8, %rcx
-	movq	%r11, %rsi
-	cmpq	%r9, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$23
-	movq	%r9, %rsi
-Lmctiny348864_544_16_10_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rcx), %rdi
-	movq	%rdi, (%rax,%rsi)
-	movq	552(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%rax,%rsi)
-	addq	%rdx, %r11
-	incq	%r8
-Lmctiny348864_544_16_10_handler_avx2__seal_job$21:
-	cmpq	%r10, %r8
-	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$22
-	movq	$136272, %rcx
-	movq	704(%rsp), %r9
-	addq	$16, %r9
-	movl	780(%rsp), %edi
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
-	movq	680(%rsp), %rsi
-	movq	712(%rsp), %rdx
-	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$20
-	movq	$20480, %r9
-Lmctiny348864_544_16_10_handler_avx2__seal_job$20:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r11, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$5
 Lmctiny348864_544_16_10_handler_avx2__seal_job$6:
-	testl	$1, %edi
+	testl	$1, %edx
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
-	movq	%r8, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	movq	%r11, %rbx
-	cmpq	%r10, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$19
-	movq	%r10, %rbx
-Lmctiny348864_544_16_10_handler_avx2__seal_job$19:
-	movq	%rcx, %r11
-	cmpq	%r10, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$18
-	movq	%r10, %r11
-Lmctiny348864_544_16_10_handler_avx2__seal_job$18:
-	cmpq	$16, %r9
+	movq	%r10, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
+	movq	%r9, %rbx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$21:
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$20
+	movq	%r9, %rsi
+Lmctiny348864_544_16_10_handler_avx2__seal_job$20:
+	cmpq	$16, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$14
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r9, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$16
-Lmctiny348864_544_16_10_handler_avx2__seal_job$17:
-	vmovdqu	(%rax,%r11), %ymm0
+	cmpq	$128, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$16
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%rsi,%r11), %r12
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$18
+Lmctiny348864_544_16_10_handler_avx2__seal_job$19:
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
-Lmctiny348864_544_16_10_handler_avx2__seal_job$16:
+	vmovdqu	64(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %rsi
+	addq	$128, %rbx
+Lmctiny348864_544_16_10_handler_avx2__seal_job$18:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$17
+	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$19
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
+Lmctiny348864_544_16_10_handler_avx2__seal_job$16:
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%rsi,%r11), %rsi
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__seal_job$17:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
-	addq	$-32, %rbx
-	addq	%r9, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%rsi,%r11), %rsi
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
-	addq	$-16, %rbx
-	addq	%r9, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%rsi,%r11), %rsi
+	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$8:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$11:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%rsi), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%rsi
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$9:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rcx
-	shrl	$1, %edi
+	shrq	$5, %r10
+	addq	%rdi, %r8
+	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$5:
-	cmpl	$0, %edi
+	cmpl	$0, %edx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$6
-	movl	776(%rsp), %r11d
+	movl	776(%rsp), %r10d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r10
+	movq	728(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$4:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$1280, %rdi
-	movq	$4, %r10
+	movq	$4, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%rcx, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%rdx, 32(%rsp)
+	movq	%r8, 16(%rsp)
+	movq	%rcx, 24(%rsp)
+	movq	%r11, 32(%rsp)
 	movq	%rdi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rdi
+	movq	$0, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
 Lmctiny348864_544_16_10_handler_avx2__hash_job$3:
 	testl	$1, %r9d
-	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$44
+	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$48
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rdi
-Lmctiny348864_544_16_10_handler_avx2__hash_job$44:
+	incq	%r10
+Lmctiny348864_544_16_10_handler_avx2__hash_job$48:
 	incq	%rcx
 	shrl	$1, %r9d
 	cmpl	$0, %r9d
-	jne 	Lmctiny348864_544_16_10_handler_avx2__hash_job$43
-	movq	$0, %r10
-Lmctiny348864_544_16_10_handler_avx2__hash_job$43:
-	cmpq	%r10, %rdi
+	jne 	Lmctiny348864_544_16_10_handler_avx2__hash_job$47
+	movq	$0, %rsi
+Lmctiny348864_544_16_10_handler_avx2__hash_job$47:
+	cmpq	%rsi, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
 	movl	%r9d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r10, 56(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %r10d
-	shll	%cl, %r10d
-	decl	%r10d
+	movq	%rsi, 56(%rsp)
+	movq	%r10, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 64(%rsp)
-	movl	%r10d, 236(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdx
+	movq	32(%rsp), %r11
+	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	%rax, 72(%rsp)
-	movq	%rdi, 80(%rsp)
-	movq	%r9, 88(%rsp)
-	movq	%rdx, 96(%rsp)
-	movq	$126016, %r11
-	cmpq	$20480, %r9
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$42
-	movq	$20480, %r9
-Lmctiny348864_544_16_10_handler_avx2__hash_job$42:
-	movq	$146496, %r10
-	subq	%r9, %r10
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$28
-Lmctiny348864_544_16_10_handler_avx2__hash_job$29:
-	movq	%r8, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
+	movq	%r10, 80(%rsp)
+	movq	%r11, 88(%rsp)
+	movq	%rdi, 96(%rsp)
+	movq	$126016, %rsi
+	cmpq	$20480, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$46
+	movq	$20480, %r11
+Lmctiny348864_544_16_10_handler_avx2__hash_job$46:
+	movq	$146496, %r9
+	subq	%r11, %r9
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$30
+Lmctiny348864_544_16_10_handler_avx2__hash_job$31:
+	movq	%r8, %rdx
+	andq	$31, %rdx
+	imulq	$3936, %rdx, %rdx
+	addq	%rcx, %rdx
 	shrq	$5, %r8
-	cmpq	%r10, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$41
-	movq	%r10, %rsi
-Lmctiny348864_544_16_10_handler_avx2__hash_job$41:
-	movq	%r11, %rbx
-	cmpq	%r10, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$40
-	movq	%r10, %rbx
-Lmctiny348864_544_16_10_handler_avx2__hash_job$40:
-	cmpq	$16, %r9
-	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$30
-	cmpq	$32, %r9
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$34
-	cmpq	$64, %r9
+	cmpq	%r9, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$45
+	movq	%r9, %rdx
+Lmctiny348864_544_16_10_handler_avx2__hash_job$45:
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$44
+	movq	%r9, %rbx
+Lmctiny348864_544_16_10_handler_avx2__hash_job$44:
+	cmpq	$16, %r11
+	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$32
+	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$36
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
-	addq	$-64, %rbp
-	movq	%rsi, %r12
-	addq	%r9, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$38
-Lmctiny348864_544_16_10_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%rsi), %ymm0
+	cmpq	$64, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$38
+	cmpq	$128, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$40
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%rdx,%r11), %r12
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$42
+Lmctiny348864_544_16_10_handler_avx2__hash_job$43:
+	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	32(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %rsi
-	addq	$64, %rbx
-Lmctiny348864_544_16_10_handler_avx2__hash_job$38:
+	vmovdqu	64(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %rdx
+	addq	$128, %rbx
+Lmctiny348864_544_16_10_handler_avx2__hash_job$42:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$39
+	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$43
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
+Lmctiny348864_544_16_10_handler_avx2__hash_job$40:
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%rdx,%r11), %rdx
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__hash_job$41:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
+Lmctiny348864_544_16_10_handler_avx2__hash_job$38:
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%rdx,%r11), %rdx
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__hash_job$39:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
-	addq	$-32, %rbx
-	addq	%r9, %rsi
-	addq	$-32, %rsi
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%rdx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%rdx,%r11), %rdx
+	vmovdqu	(%rax,%rdx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$37:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
-Lmctiny348864_544_16_10_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
-	addq	$-16, %rbx
-	addq	%r9, %rsi
-	addq	$-16, %rsi
-	vmovdqu	(%rax,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny348864_544_16_10_handler_avx2__hash_job$35:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
-Lmctiny348864_544_16_10_handler_avx2__hash_job$30:
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$32
-Lmctiny348864_544_16_10_handler_avx2__hash_job$33:
-	movb	(%rax,%rsi), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%rsi
-	incq	%rbx
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$32:
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$34
+Lmctiny348864_544_16_10_handler_avx2__hash_job$35:
+	movb	(%rax,%rdx), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%rdx
+	incq	%rbx
+Lmctiny348864_544_16_10_handler_avx2__hash_job$34:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
-Lmctiny348864_544_16_10_handler_avx2__hash_job$31:
-	addq	%rdx, %r11
-	decq	%rdi
-Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
-	cmpq	$0, %rdi
-	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$29
+	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$35
+Lmctiny348864_544_16_10_handler_avx2__hash_job$33:
+	addq	%rdi, %rsi
+	decq	%r10
+Lmctiny348864_544_16_10_handler_avx2__hash_job$30:
+	cmpq	$0, %r10
+	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -11811,126 +12068,143 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
-	movq	80(%rsp), %rdi
+	movq	80(%rsp), %rdx
 	movq	88(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	addq	$126016, %rax
-	cmpq	$4, %rdi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$27
-	movq	$4, %rdi
-Lmctiny348864_544_16_10_handler_avx2__hash_job$27:
-	cmpq	$1279, %rcx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$26
-	movq	$1279, %rcx
-Lmctiny348864_544_16_10_handler_avx2__hash_job$26:
-	leaq	104(%rsp), %rdx
+	cmpq	$4, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$29
+	movq	$4, %rdx
+Lmctiny348864_544_16_10_handler_avx2__hash_job$29:
+	movq	%rcx, %r11
+	cmpq	$1279, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$28
+	movq	$1279, %r11
+Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
+	leaq	104(%rsp), %rsi
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__hash_job$25:
+Lmctiny348864_544_16_10_handler_avx2__hash_job$27:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdx
+	movq	96(%rsp), %rdi
 	lfence
-	movq	$0, %rsi
-	movq	$136256, %r11
-	movq	$146464, %rsi
-	movq	$0, %r8
-	movq	%rcx, %r9
-	cmpq	$4, %r9
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
-	movq	$4, %r9
-Lmctiny348864_544_16_10_handler_avx2__hash_job$24:
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
-Lmctiny348864_544_16_10_handler_avx2__hash_job$22:
-	imulq	$32, %r8, %rcx
-	movq	%r11, %rdi
-	cmpq	%rsi, %rdi
+	movq	$0, %rdx
+	movq	$136256, %r8
+	movq	$146464, %r9
+	movq	$0, %rdx
+	cmpq	$4, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$23
-	movq	%rsi, %rdi
+	movq	$4, %rcx
+Lmctiny348864_544_16_10_handler_avx2__hash_job$26:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$23
+Lmctiny348864_544_16_10_handler_avx2__hash_job$24:
+	imulq	$32, %rdx, %r11
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$25
+	movq	%r9, %rsi
+Lmctiny348864_544_16_10_handler_avx2__hash_job$25:
+	movq	104(%rsp,%r11), %r10
+	movq	%r10, (%rax,%rsi)
+	movq	112(%rsp,%r11), %r10
+	movq	%r10, 8(%rax,%rsi)
+	movq	120(%rsp,%r11), %r10
+	movq	%r10, 16(%rax,%rsi)
+	movq	128(%rsp,%r11), %r10
+	movq	%r10, 24(%rax,%rsi)
+	addq	%rdi, %r8
+	incq	%rdx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$23:
-	movq	104(%rsp,%rcx), %r10
-	movq	%r10, (%rax,%rdi)
-	movq	112(%rsp,%rcx), %r10
-	movq	%r10, 8(%rax,%rdi)
-	movq	120(%rsp,%rcx), %r10
-	movq	%r10, 16(%rax,%rdi)
-	movq	128(%rsp,%rcx), %r10
-	movq	%r10, 24(%rax,%rdi)
-	addq	%rdx, %r11
-	incq	%r8
-Lmctiny348864_544_16_10_handler_avx2__hash_job$21:
-	cmpq	%r9, %r8
-	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$22
-	movq	$136256, %r11
-	movq	$32, %rsi
-	movl	236(%rsp), %edi
+	cmpq	%rcx, %rdx
+	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$24
+	movq	$136256, %rcx
+	movq	$32, %r11
+	movl	236(%rsp), %edx
 	movq	64(%rsp), %r8
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rdx
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %rdi
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$20
-	movq	$20480, %rsi
-Lmctiny348864_544_16_10_handler_avx2__hash_job$20:
+	cmpq	$20480, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$22
+	movq	$20480, %r11
+Lmctiny348864_544_16_10_handler_avx2__hash_job$22:
 	movq	$146496, %r9
-	subq	%rsi, %r9
+	subq	%r11, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$5
 Lmctiny348864_544_16_10_handler_avx2__hash_job$6:
-	testl	$1, %edi
+	testl	$1, %edx
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 	movq	%r8, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	addq	%rsi, %r10
 	movq	%r10, %rbx
 	cmpq	%r9, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$19
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
 	movq	%r9, %rbx
-Lmctiny348864_544_16_10_handler_avx2__hash_job$19:
-	movq	%r11, %r10
+Lmctiny348864_544_16_10_handler_avx2__hash_job$21:
+	movq	%rcx, %r10
 	cmpq	%r9, %r10
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$18
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$20
 	movq	%r9, %r10
-Lmctiny348864_544_16_10_handler_avx2__hash_job$18:
-	cmpq	$16, %rsi
+Lmctiny348864_544_16_10_handler_avx2__hash_job$20:
+	cmpq	$16, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$8
-	cmpq	$32, %rsi
+	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$12
-	cmpq	$64, %rsi
+	cmpq	$64, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$14
-	movq	%rbx, %rbp
-	addq	%rsi, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rsi, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$16
-Lmctiny348864_544_16_10_handler_avx2__hash_job$17:
+	cmpq	$128, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$16
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%r10,%r11), %r12
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$18
+Lmctiny348864_544_16_10_handler_avx2__hash_job$19:
 	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny348864_544_16_10_handler_avx2__hash_job$16:
+	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r10
+	addq	$128, %rbx
+Lmctiny348864_544_16_10_handler_avx2__hash_job$18:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$17
+	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$19
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
+Lmctiny348864_544_16_10_handler_avx2__hash_job$16:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__hash_job$17:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$14:
 	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rsi, %rbx
-	addq	$-32, %rbx
-	addq	%rsi, %r10
-	addq	$-32, %r10
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%r10,%r11), %r10
 	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$15:
@@ -11938,17 +12212,15 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$15:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$12:
 	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rsi, %rbx
-	addq	$-16, %rbx
-	addq	%rsi, %r10
-	addq	$-16, %r10
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%r10,%r11), %r10
 	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%rsi, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$11:
 	movb	(%rax,%r10), %r12b
@@ -11961,18 +12233,18 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$10:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$9:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$7:
 	shrq	$5, %r8
-	addq	%rdx, %r11
-	shrl	$1, %edi
+	addq	%rdi, %rcx
+	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$5:
-	cmpl	$0, %edi
+	cmpl	$0, %edx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$6
 	movl	232(%rsp), %r9d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r10
+	movq	56(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rdi
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$4:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$2:
 	cmpl	$0, %r9d
@@ -11980,56 +12252,56 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$146494, %r9
-	movq	%r8, %rdx
-	cmpq	%r9, %rdx
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$7
-	movq	%r9, %rdx
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%rdx), %r11
-	movzbq	1(%rax,%rdx), %rdx
-	movq	$255, %r8
-	movq	$146494, %r9
-	movl	%ecx, %r10d
-	movl	$0, %edi
+	movzbq	(%rax,%r10), %rdi
+	movzbq	1(%rax,%r10), %r8
+	movq	$255, %r9
+	movq	$146494, %r10
+	movl	%ecx, %r11d
+	movl	$0, %edx
 	movl	$1, %ebp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__match_lanes$5
 	movq	%rsi, %r13
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$6
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$6:
 	movzwq	(%rax,%r13), %rbx
-	andq	%r8, %rbx
-	subq	%r11, %rbx
-	movl	%edi, %r12d
+	andq	%r9, %rbx
+	subq	%rdi, %rbx
+	movl	%edx, %r12d
 	orl 	%ebp, %r12d
-	cmpq	%rdx, %rbx
-	cmovb	%r12d, %edi
+	cmpq	%r8, %rbx
+	cmovb	%r12d, %edx
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %ebp
-	shrl	$1, %r10d
+	shrl	$1, %r11d
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__match_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$146494, %r9
-	movl	%ecx, %r8d
-	movl	$0, %edi
-	movl	$1, %r10d
+	movl	%ecx, %r10d
+	movl	$0, %edx
+	movl	$1, %r11d
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__test_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$4:
-	testl	$1, %r8d
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_avx2__test_lanes$5
 	movq	%r12, %r13
 	cmpq	%r9, %r13
@@ -12037,42 +12309,42 @@ Lmctiny348864_544_16_10_handler_avx2__test_lanes$4:
 	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%r13), %rbx
-	andq	%rdx, %rbx
-	subq	%r11, %rbx
-	movl	%edi, %ebp
-	orl 	%r10d, %ebp
-	cmpq	%rsi, %rbx
-	cmovb	%ebp, %edi
+	andq	%rsi, %rbx
+	subq	%rdi, %rbx
+	movl	%edx, %ebp
+	orl 	%r11d, %ebp
+	cmpq	%r8, %rbx
+	cmovb	%ebp, %edx
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r10d
-	shrl	$1, %r8d
+	shll	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$3:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__test_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %rdx
+	movq	$0, %rdx
+	cmpq	$20480, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14
-	movq	$20480, %rdx
+	movq	$20480, %r11
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%rdx, %r9
-	movl	%ecx, %esi
-	movl	$0, %edi
-	movl	$1, %r8d
+	subq	%r11, %r9
+	movl	%ecx, %edi
+	movl	$0, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4:
-	testl	$1, %esi
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5
-	movq	%r10, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13
-	movq	%r9, %r11
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
@@ -12080,111 +12352,111 @@ Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %rdx
+	cmpq	$8, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6
-	movq	%r11, %r14
-	addq	%rdx, %r14
+	movq	%r10, %r14
+	addq	%r11, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%rdx, %r13
+	addq	%r11, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r11), %r15
+	movq	(%rax,%r10), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r11
+	addq	$8, %r10
 	addq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r11
+	cmpq	%r14, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r11
-	xorq	(%rax,%r13), %r11
-	orq 	%r11, %r12
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6:
-	movq	%r11, %r13
-	addq	%rdx, %r13
+	movq	%r10, %r13
+	addq	%r11, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r11), %r14
+	movzbq	(%rax,%r10), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r11
+	incq	%r10
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r11
+	cmpq	%r13, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7:
-	movq	$1, %r11
-	movl	%edi, %ebp
-	orl 	%r8d, %ebp
-	cmpq	%r11, %r12
-	cmovb	%ebp, %edi
+	movq	$1, %r10
+	movl	%edx, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r10, %r12
+	cmovb	%ebp, %edx
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5:
-	addq	$3936, %r10
+	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %r8d
-	shrl	$1, %esi
+	shll	$1, %esi
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3:
-	cmpl	$0, %esi
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__publish$1:
-	andl	%ecx, %edi
+	andl	%ecx, %edx
 	ret
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %rcx
+	movq	$146480, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$3:
-	testl	$1, %edi
+	testl	$1, %edx
 	je  	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4
 	movq	%r8, %rsi
-	cmpq	%rcx, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6
-	movq	%rcx, %rsi
+	movq	%r9, %rsi
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6:
-	movq	%r10, %rdx
-	cmpq	%rcx, %rdx
+	movq	%r10, %rcx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5
-	movq	%rcx, %rdx
+	movq	%r9, %rcx
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rdx), %r11
-	xorq	(%rax,%rsi), %r11
-	movq	8(%rax,%rdx), %rdx
-	xorq	8(%rax,%rsi), %rdx
-	movq	%r11, (%rax,%rsi)
-	movq	%rdx, 8(%rax,%rsi)
+	movq	(%rax,%rcx), %rdi
+	xorq	(%rax,%rsi), %rdi
+	movq	8(%rax,%rcx), %rcx
+	xorq	8(%rax,%rsi), %rcx
+	movq	%rdi, (%rax,%rsi)
+	movq	%rcx, 8(%rax,%rsi)
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
 	addq	$3936, %r10
-	shrl	$1, %edi
+	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %edx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	$146495, %rsi
+	movq	$146495, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$4
-	movq	%r8, %r9
-	cmpq	%rsi, %r9
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$5
-	movq	%rsi, %r9
+	movq	%r9, %rsi
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%r9), %r11
+	movzbq	(%rax,%rsi), %r11
 	imulq	%rcx, %r11
 	addq	%r10, %r11
-	movb	%r11b, (%rax,%r9)
+	movb	%r11b, (%rax,%rsi)
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
 	addq	%rdx, %r10
@@ -12193,187 +12465,280 @@ Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$2:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$3
 	ret
+Lmctiny348864_544_16_10_handler_avx2__note_lanes$1:
+	lfence
+	movq	$0, %rdx
+	movq	$72340172838076673, %rdx
+	movq	$-9205322385119247871, %rsi
+	movq	$9187201950435737471, %rdi
+	movzbq	%r8b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125952(%rax), %r10
+	movq	%r10, %r11
+	xorq	%rcx, %r11
+	andq	%r9, %r11
+	xorq	%r11, %r10
+	movq	%r10, 125952(%rax)
+	shrq	$8, %r8
+	movzbq	%r8b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125960(%rax), %r10
+	movq	%r10, %r11
+	xorq	%rcx, %r11
+	andq	%r9, %r11
+	xorq	%r11, %r10
+	movq	%r10, 125960(%rax)
+	shrq	$8, %r8
+	movzbq	%r8b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125968(%rax), %r10
+	movq	%r10, %r11
+	xorq	%rcx, %r11
+	andq	%r9, %r11
+	xorq	%r11, %r10
+	movq	%r10, 125968(%rax)
+	shrq	$8, %r8
+	movzbq	%r8b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %rsi
+	movq	125976(%rax), %r10
+	movq	%r10, %r11
+	xorq	%rcx, %r11
+	andq	%rsi, %r11
+	xorq	%r11, %r10
+	movq	%r10, 125976(%rax)
+	ret
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$1:
 	lfence
-	movq	$0, %rbx
-	movq	%rsi, 125984(%rax)
-	movq	%rdi, 125992(%rax)
-	movq	%r9, 126000(%rax)
-	movq	%r11, 126008(%rax)
+	movq	$0, %r10
+	movq	%rcx, 125984(%rax)
+	movq	%rdx, 125992(%rax)
+	movq	%rsi, 126000(%rax)
+	movq	%r9, 126008(%rax)
+	movq	$3936, %rcx
 	movq	$125984, %rsi
-	movq	$0, %rdi
-	cmpq	$20480, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$17
-	movq	$20480, %rdx
-Lmctiny348864_544_16_10_handler_avx2__put_lanes$17:
+	movq	$0, %rdx
+	cmpq	$20480, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$19
+	movq	$20480, %r11
+Lmctiny348864_544_16_10_handler_avx2__put_lanes$19:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r11, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$3:
-	testl	$1, %r8d
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
-	movq	%r10, %rbx
+	movq	%r8, %rbx
 	cmpq	%r9, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$16
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$18
 	movq	%r9, %rbx
-Lmctiny348864_544_16_10_handler_avx2__put_lanes$16:
-	movq	%rsi, %r11
-	cmpq	%r9, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$15
-	movq	%r9, %r11
-Lmctiny348864_544_16_10_handler_avx2__put_lanes$15:
-	cmpq	$16, %rdx
+Lmctiny348864_544_16_10_handler_avx2__put_lanes$18:
+	movq	%rsi, %r10
+	cmpq	%r9, %r10
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$17
+	movq	%r9, %r10
+Lmctiny348864_544_16_10_handler_avx2__put_lanes$17:
+	cmpq	$16, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$5
-	cmpq	$32, %rdx
+	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$9
-	cmpq	$64, %rdx
+	cmpq	$64, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$11
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%rdx, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$13
-Lmctiny348864_544_16_10_handler_avx2__put_lanes$14:
-	vmovdqu	(%rax,%r11), %ymm0
+	cmpq	$128, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$13
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%r10,%r11), %r12
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$15
+Lmctiny348864_544_16_10_handler_avx2__put_lanes$16:
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
-Lmctiny348864_544_16_10_handler_avx2__put_lanes$13:
+	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r10
+	addq	$128, %rbx
+Lmctiny348864_544_16_10_handler_avx2__put_lanes$15:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$14
+	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$16
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
+Lmctiny348864_544_16_10_handler_avx2__put_lanes$13:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__put_lanes$14:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$11:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-32, %rbx
-	addq	%rdx, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$9:
-	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-16, %rbx
-	addq	%rdx, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$8:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$7:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$6:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$4:
-	addq	%rcx, %r10
-	addq	%rdi, %rsi
-	shrl	$1, %r8d
+	addq	%rcx, %r8
+	addq	%rdx, %rsi
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__put_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$1:
 	lfence
 	movq	$0, %r10
-	cmpq	$20480, %r9
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$17
-	movq	$20480, %r9
-Lmctiny348864_544_16_10_handler_avx2__move_lanes$17:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	cmpq	$20480, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$19
+	movq	$20480, %r11
+Lmctiny348864_544_16_10_handler_avx2__move_lanes$19:
+	movq	$146496, %r9
+	subq	%r11, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 	movq	%r8, %rbx
-	cmpq	%r10, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$16
-	movq	%r10, %rbx
-Lmctiny348864_544_16_10_handler_avx2__move_lanes$16:
-	movq	%rsi, %r11
-	cmpq	%r10, %r11
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$15
-	movq	%r10, %r11
-Lmctiny348864_544_16_10_handler_avx2__move_lanes$15:
-	cmpq	$16, %r9
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$18
+	movq	%r9, %rbx
+Lmctiny348864_544_16_10_handler_avx2__move_lanes$18:
+	movq	%rsi, %r10
+	cmpq	%r9, %r10
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$17
+	movq	%r9, %r10
+Lmctiny348864_544_16_10_handler_avx2__move_lanes$17:
+	cmpq	$16, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$5
-	cmpq	$32, %r9
+	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$9
-	cmpq	$64, %r9
+	cmpq	$64, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$11
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r9, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$13
-Lmctiny348864_544_16_10_handler_avx2__move_lanes$14:
-	vmovdqu	(%rax,%r11), %ymm0
+	cmpq	$128, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$13
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%r10,%r11), %r12
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$15
+Lmctiny348864_544_16_10_handler_avx2__move_lanes$16:
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
-Lmctiny348864_544_16_10_handler_avx2__move_lanes$13:
+	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r10
+	addq	$128, %rbx
+Lmctiny348864_544_16_10_handler_avx2__move_lanes$15:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$14
+	jb  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$16
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
+Lmctiny348864_544_16_10_handler_avx2__move_lanes$13:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny348864_544_16_10_handler_avx2__move_lanes$14:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$11:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
-	addq	$-32, %rbx
-	addq	%r9, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$9:
-	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
-	addq	$-16, %rbx
-	addq	%r9, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%r10,%r11), %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$8:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$7:
 	cmpq	%rbp, %rbx
@@ -12474,17 +12839,17 @@ Lmctiny348864_544_16_10_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__select_positions$1:
 	movq	$4095, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm2
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm2
 	movq	$3488, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm3
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm3
 	movq	$64, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm5
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm5
 	movq	$65535, %rbx
-	vmovq	%rbx, %xmm7
-	vpbroadcastw	%xmm7, %ymm4
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -12661,48 +13026,48 @@ Lmctiny348864_544_16_10_handler_avx2__select_positions$1:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %r10
-	movq	%rsi, %r8
-	cmpq	$8, %r8
+	movq	$0, %rsi
+	cmpq	$8, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$16
-	movq	$8, %r8
+	movq	$8, %rdx
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$16:
-	movq	%r9, %rsi
+	movq	%r11, %rsi
 	cmpq	$10208, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$15
 	movq	$10208, %rsi
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r8, 160(%rsp)
+	movq	%rdx, 160(%rsp)
 	movq	%rsi, 168(%rsp)
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$13:
-	movq	%rax, %r9
-	imulq	%rsi, %r9
-	imulq	$64, %r9, %r9
-	cmpq	$10208, %r9
+	movq	%rax, %rdi
+	imulq	%rsi, %rdi
+	imulq	$64, %rdi, %rdi
+	cmpq	$10208, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$14
-	movq	$10208, %r9
+	movq	$10208, %rdi
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r9)
-	movq	$0, 8(%rcx,%r9)
-	movq	$0, 16(%rcx,%r9)
-	movq	$0, 24(%rcx,%r9)
+	movq	$0, (%rcx,%rdi)
+	movq	$0, 8(%rcx,%rdi)
+	movq	$0, 16(%rcx,%rdi)
+	movq	$0, 24(%rcx,%rdi)
 	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$12:
-	cmpq	%r8, %rax
+	cmpq	%rdx, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_lanes$13
-	imulq	%rsi, %r8
-	cmpq	$160, %r8
+	imulq	%rsi, %rdx
+	movq	%rdx, %rdi
+	cmpq	$160, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$11
-	movq	$160, %r8
+	movq	$160, %rdi
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$11:
-	movq	%rcx, %rax
-	addq	$10240, %rax
+	movq	%rcx, %r8
+	addq	$10240, %r8
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$10:
@@ -12723,29 +13088,29 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r13
-	movq	160(%rsp), %r10
-	movq	168(%rsp), %r14
+	movq	152(%rsp), %r10
+	movq	160(%rsp), %rbp
+	movq	168(%rsp), %r11
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r14, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rdx
-	movq	%r13, %rax
+	movq	%r11, %rdi
+	addq	$95, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	%r10, %rax
 	addq	$10240, %rax
-	addq	$32, %r13
-	movq	%r10, %rsi
-	cmpq	$1280, %rdx
+	addq	$32, %r10
+	movq	%rbp, %rdx
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r14
+	cmpq	$1232, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1
@@ -12753,166 +13118,166 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$2:
-	movq	$0, %rsi
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %r10
+	cmpq	$4, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$3
-	leaq	-4(%r10), %rsi
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$4:
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %r8
+	movq	144(%rsp), %rax
 	movq	160(%rsp), %rcx
 	lfence
-	movq	$0, %rax
-	leaq	16(%rsp), %rax
-	movq	$0, %rdi
-	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%r8), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$0, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%r8), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$1, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%r8), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$2, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%r8), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$3, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%r8), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$4, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%r8), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$5, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%r8), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$6, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%r8), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$7, %rdx
-	orq 	%rdx, %rdi
+	movq	$0, %rdx
+	leaq	16(%rsp), %rdx
+	movq	$0, %rsi
+	vmovdqu	(%rdx), %xmm0
+	vpcmpeqb	(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$0, %rdi
+	orq 	%rdi, %rsi
+	vmovdqu	16(%rdx), %xmm0
+	vpcmpeqb	16(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$1, %rdi
+	orq 	%rdi, %rsi
+	vmovdqu	32(%rdx), %xmm0
+	vpcmpeqb	32(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$2, %rdi
+	orq 	%rdi, %rsi
+	vmovdqu	48(%rdx), %xmm0
+	vpcmpeqb	48(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$3, %rdi
+	orq 	%rdi, %rsi
+	vmovdqu	64(%rdx), %xmm0
+	vpcmpeqb	64(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$4, %rdi
+	orq 	%rdi, %rsi
+	vmovdqu	80(%rdx), %xmm0
+	vpcmpeqb	80(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$5, %rdi
+	orq 	%rdi, %rsi
+	vmovdqu	96(%rdx), %xmm0
+	vpcmpeqb	96(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$6, %rdi
+	orq 	%rdi, %rsi
+	vmovdqu	112(%rdx), %xmm0
+	vpcmpeqb	112(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$7, %rdi
+	orq 	%rdi, %rsi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
-	andq	%rax, %rdi
+	andq	%rax, %rsi
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %r10
-	movq	%rsi, %r8
-	cmpq	$8, %r8
+	movq	$0, %rsi
+	cmpq	$8, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16
-	movq	$8, %r8
+	movq	$8, %rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16:
-	movq	%r9, %rsi
+	movq	%r11, %rsi
 	cmpq	$10208, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15
 	movq	$10208, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r8, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	%rsi, 32(%rsp)
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13:
-	movq	%rax, %r9
-	imulq	%rsi, %r9
-	imulq	$64, %r9, %r9
-	cmpq	$10208, %r9
+	movq	%rax, %rdi
+	imulq	%rsi, %rdi
+	imulq	$64, %rdi, %rdi
+	cmpq	$10208, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14
-	movq	$10208, %r9
+	movq	$10208, %rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r9)
-	movq	$0, 8(%rcx,%r9)
-	movq	$0, 16(%rcx,%r9)
-	movq	$0, 24(%rcx,%r9)
+	movq	$0, (%rcx,%rdi)
+	movq	$0, 8(%rcx,%rdi)
+	movq	$0, 16(%rcx,%rdi)
+	movq	$0, 24(%rcx,%rdi)
 	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12:
-	cmpq	%r8, %rax
+	cmpq	%rdx, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13
-	imulq	%rsi, %r8
-	cmpq	$160, %r8
+	imulq	%rsi, %rdx
+	movq	%rdx, %rdi
+	cmpq	$160, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11
-	movq	$160, %r8
+	movq	$160, %rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11:
-	movq	%rcx, %rax
-	addq	$10240, %rax
+	movq	%rcx, %r8
+	addq	$10240, %r8
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r13
-	movq	24(%rsp), %r10
-	movq	32(%rsp), %r14
+	movq	16(%rsp), %r10
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	movq	%r14, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rdx
-	movq	%r13, %rax
+	movq	%r11, %rdi
+	addq	$95, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	%r10, %rax
 	addq	$10240, %rax
-	addq	$10272, %r13
-	movq	%r10, %rsi
-	cmpq	$1280, %rdx
+	addq	$10272, %r10
+	movq	%rbp, %rdx
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r14
+	cmpq	$1232, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1
@@ -12920,14 +13285,14 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2:
-	movq	$0, %rsi
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %r10
+	cmpq	$4, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3
-	leaq	-4(%r10), %rsi
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$5:
@@ -12936,41 +13301,41 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$4:
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1:
-	movq	%rsi, %r11
-	cmpq	$4, %r11
+	movq	%r8, %rdx
+	cmpq	$4, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14
-	movq	$4, %r11
+	movq	$4, %rdx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14:
-	movq	%rdx, %rsi
-	cmpq	$1280, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13
-	movq	$1280, %rsi
-Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13:
-	movq	%r14, %rbx
-	cmpq	$1232, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12
-	movq	$1232, %rbx
-Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
-	movq	%r11, %rdi
-	imulq	%rsi, %rdi
-	vpbroadcastq	glob_data + 72(%rip), %ymm2
 	movq	%rdi, %r8
-	vbroadcasti128	(%rax,%r8), %ymm0
-	addq	%rsi, %r8
-	vbroadcasti128	(%rax,%r8), %ymm1
-	addq	%rsi, %r8
-	vinserti128	$1, (%rax,%r8), %ymm0, %ymm0
-	addq	%rsi, %r8
-	vinserti128	$1, (%rax,%r8), %ymm1, %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	cmpq	$1280, %r8
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13
+	movq	$1280, %r8
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13:
+	movq	%r11, %r12
+	cmpq	$1232, %r12
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12
+	movq	$1232, %r12
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
+	movq	%rdx, %rsi
+	imulq	%r8, %rsi
+	vpbroadcastq	glob_data + 104(%rip), %ymm2
+	movq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm0
+	addq	%r8, %r9
+	vbroadcasti128	(%rax,%r9), %ymm1
+	addq	%r8, %r9
+	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
+	addq	%r8, %r9
+	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm6
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
-	vpbroadcastq	glob_data + 64(%rip), %ymm1
-	vpand	%ymm1, %ymm7, %ymm7
-	vpbroadcastq	glob_data + 56(%rip), %ymm1
-	vpand	%ymm1, %ymm14, %ymm14
+	vpbroadcastq	glob_data + 96(%rip), %ymm0
+	vpand	%ymm0, %ymm6, %ymm6
+	vpbroadcastq	glob_data + 88(%rip), %ymm0
+	vpand	%ymm0, %ymm14, %ymm14
 	vpxor	%ymm0, %ymm0, %ymm0
-	vpand	%ymm2, %ymm7, %ymm1
-	vpsrlq	$26, %ymm7, %ymm3
+	vpand	%ymm2, %ymm6, %ymm1
+	vpsrlq	$26, %ymm6, %ymm3
 	vpsllq	$12, %ymm14, %ymm4
 	vpand	%ymm2, %ymm4, %ymm4
 	vpsrlq	$14, %ymm14, %ymm5
@@ -13008,41 +13373,41 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %r8
-	movq	%rbx, %r9
+	movq	$0, %rbx
+	movq	%r12, %r9
 	cmpq	$0, %r9
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10
-	movq	$77, %r8
+	movq	$77, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10:
 	decq	%r9
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11:
 	shrq	$4, %r9
 	imulq	$16, %r9, %r9
-	subq	%r9, %rbx
-	addq	%rdi, %r9
-	movq	%r9, %r12
-	vbroadcasti128	(%r13,%r12), %ymm6
-	addq	%rsi, %r12
-	vbroadcasti128	(%r13,%r12), %ymm7
-	addq	%rsi, %r12
-	vinserti128	$1, (%r13,%r12), %ymm6, %ymm6
-	addq	%rsi, %r12
-	vinserti128	$1, (%r13,%r12), %ymm7, %ymm8
-	vpunpcklqdq	%ymm8, %ymm6, %ymm7
-	vpunpckhqdq	%ymm8, %ymm6, %ymm14
-	vpxor	%ymm6, %ymm6, %ymm6
-	cmpq	$8, %rbx
+	subq	%r9, %r12
+	addq	%rsi, %r9
+	movq	%r9, %r13
+	vbroadcasti128	(%r10,%r13), %ymm6
+	addq	%r8, %r13
+	vbroadcasti128	(%r10,%r13), %ymm7
+	addq	%r8, %r13
+	vinserti128	$1, (%r10,%r13), %ymm6, %ymm8
+	addq	%r8, %r13
+	vinserti128	$1, (%r10,%r13), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm8, %ymm6
+	vpunpckhqdq	%ymm7, %ymm8, %ymm14
+	vpxor	%ymm7, %ymm7, %ymm7
+	cmpq	$8, %r12
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$6
-	cmpq	$16, %rbx
+	cmpq	$16, %r12
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	vpbroadcastq	glob_data + 72(%rip), %ymm7
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8:
-	addq	$-8, %rbx
-	imulq	$8, %rbx, %rbx
-	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%rbx, %xmm9
+	addq	$-8, %r12
+	imulq	$8, %r12, %r12
+	vpbroadcastq	glob_data + 80(%rip), %ymm8
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13051,59 +13416,59 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8:
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$6:
-	imulq	$8, %rbx, %rbx
-	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%rbx, %xmm9
+	imulq	$8, %r12, %r12
+	vpbroadcastq	glob_data + 80(%rip), %ymm8
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
-	vpand	%ymm8, %ymm7, %ymm7
-	vpaddq	%ymm9, %ymm7, %ymm7
+	vpand	%ymm8, %ymm6, %ymm6
+	vpaddq	%ymm9, %ymm6, %ymm6
 	vpxor	%ymm14, %ymm14, %ymm14
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7:
-	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm6, 320(%rsp)
 	vmovdqu	%ymm14, 352(%rsp)
-	vmovdqu	%ymm6, 384(%rsp)
-	vpbroadcastq	glob_data + 40(%rip), %ymm6
-	movq	%rdi, %rbp
+	vmovdqu	%ymm7, 384(%rsp)
+	vpbroadcastq	glob_data + 72(%rip), %ymm7
+	movq	%rsi, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3:
-	movq	%rbp, %r12
+	movq	%r13, %r12
 	cmpq	%r9, %r12
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r13,%r12), %ymm7
-	addq	%rsi, %r12
-	vbroadcasti128	(%r13,%r12), %ymm8
-	addq	%rsi, %r12
-	vinserti128	$1, (%r13,%r12), %ymm7, %ymm9
-	addq	%rsi, %r12
-	vinserti128	$1, (%r13,%r12), %ymm8, %ymm8
-	vpunpcklqdq	%ymm8, %ymm9, %ymm7
+	vbroadcasti128	(%r10,%r12), %ymm6
+	addq	%r8, %r12
+	vbroadcasti128	(%r10,%r12), %ymm8
+	addq	%r8, %r12
+	vinserti128	$1, (%r10,%r12), %ymm6, %ymm9
+	addq	%r8, %r12
+	vinserti128	$1, (%r10,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm6
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%r8
+	incq	%rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$4:
-	vmovdqu	320(%rsp), %ymm7
+	vmovdqu	320(%rsp), %ymm6
 	vmovdqu	352(%rsp), %ymm14
-	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %r8
+	vmovdqu	384(%rsp), %ymm7
+	movq	$77, %rbx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
-	vpand	%ymm2, %ymm7, %ymm8
-	vpsrlq	$26, %ymm7, %ymm7
+	vpand	%ymm2, %ymm6, %ymm8
+	vpsrlq	$26, %ymm6, %ymm6
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
-	vmovdqu	%ymm6, %ymm11
+	vmovdqu	%ymm7, %ymm11
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
 	vpaddq	%ymm10, %ymm0, %ymm0
 	vpaddq	%ymm11, %ymm5, %ymm5
-	vpsrlq	$26, %ymm1, %ymm7
+	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm8
-	vpand	%ymm2, %ymm3, %ymm7
+	vpand	%ymm2, %ymm3, %ymm6
 	vpaddq	%ymm8, %ymm4, %ymm4
 	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm2, %ymm4, %ymm8
@@ -13116,7 +13481,7 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
 	vpsllq	$2, %ymm3, %ymm4
 	vpaddq	%ymm3, %ymm4, %ymm0
 	vpaddq	%ymm0, %ymm1, %ymm10
-	vpmuludq	288(%rsp), %ymm7, %ymm15
+	vpmuludq	288(%rsp), %ymm6, %ymm15
 	vpmuludq	256(%rsp), %ymm8, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	224(%rsp), %ymm9, %ymm1
@@ -13125,7 +13490,7 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm10, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm1
-	vpmuludq	32(%rsp), %ymm7, %ymm15
+	vpmuludq	32(%rsp), %ymm6, %ymm15
 	vpmuludq	288(%rsp), %ymm8, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	256(%rsp), %ymm9, %ymm3
@@ -13134,7 +13499,7 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	64(%rsp), %ymm10, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm3
-	vpmuludq	64(%rsp), %ymm7, %ymm15
+	vpmuludq	64(%rsp), %ymm6, %ymm15
 	vpmuludq	32(%rsp), %ymm8, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	288(%rsp), %ymm9, %ymm4
@@ -13143,7 +13508,7 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	96(%rsp), %ymm10, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm4
-	vpmuludq	96(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm6, %ymm15
 	vpmuludq	64(%rsp), %ymm8, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm9, %ymm0
@@ -13152,18 +13517,18 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	128(%rsp), %ymm10, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm0
-	vpmuludq	128(%rsp), %ymm7, %ymm15
-	vpmuludq	96(%rsp), %ymm8, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm15
-	vpmuludq	64(%rsp), %ymm9, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm6, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm5, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %rbp
+	addq	$16, %r13
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
-	cmpq	$77, %r8
+	cmpq	$77, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13182,7 +13547,7 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpbroadcastq	glob_data + 64(%rip), %ymm6
 	vpaddq	%ymm1, %ymm6, %ymm6
 	vpsrlq	$26, %ymm6, %ymm6
 	vpaddq	%ymm3, %ymm6, %ymm6
@@ -13196,55 +13561,55 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%rdi), %r8
-	vbroadcasti128	(%rax,%r8), %ymm6
-	addq	%rsi, %r8
-	vbroadcasti128	(%rax,%r8), %ymm7
-	addq	%rsi, %r8
-	vinserti128	$1, (%rax,%r8), %ymm6, %ymm6
-	addq	%rsi, %r8
-	vinserti128	$1, (%rax,%r8), %ymm7, %ymm7
+	leaq	16(%rsi), %r9
+	vbroadcasti128	(%rax,%r9), %ymm6
+	addq	%r8, %r9
+	vbroadcasti128	(%rax,%r9), %ymm7
+	addq	%r8, %r9
+	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
+	addq	%r8, %r9
+	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
-	vpxor	%ymm6, %ymm6, %ymm6
+	vpxor	%ymm7, %ymm7, %ymm7
 	vpand	%ymm2, %ymm9, %ymm8
-	vpsrlq	$26, %ymm9, %ymm7
+	vpsrlq	$26, %ymm9, %ymm6
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
-	vpaddq	%ymm9, %ymm4, %ymm4
-	vpaddq	%ymm10, %ymm0, %ymm7
-	vpaddq	%ymm6, %ymm5, %ymm0
-	vpsrlq	$26, %ymm1, %ymm6
-	vpand	%ymm2, %ymm1, %ymm1
 	vpaddq	%ymm6, %ymm3, %ymm3
-	vpsrlq	$26, %ymm3, %ymm6
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm6
+	vpaddq	%ymm7, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm8
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm8, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
 	vpand	%ymm2, %ymm3, %ymm3
-	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm6
-	vpand	%ymm2, %ymm4, %ymm8
-	vpaddq	%ymm6, %ymm7, %ymm5
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm8
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm8, %ymm6, %ymm5
 	vpsrlq	$26, %ymm5, %ymm6
 	vpand	%ymm2, %ymm5, %ymm9
 	vpaddq	%ymm6, %ymm0, %ymm0
 	vpsllq	$26, %ymm3, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm7
-	vpsllq	$52, %ymm8, %ymm2
-	vpaddq	%ymm2, %ymm7, %ymm7
-	vpsrlq	$12, %ymm8, %ymm14
+	vpaddq	%ymm2, %ymm1, %ymm6
+	vpsllq	$52, %ymm4, %ymm2
+	vpaddq	%ymm2, %ymm6, %ymm6
+	vpsrlq	$12, %ymm4, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm7, %ymm0
-	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %r11, %r8
-	vmovdqu	%xmm0, (%rcx,%r8)
-	vmovdqu	%xmm1, 16(%rcx,%r8)
-	vextracti128	$1, %ymm0, 32(%rcx,%r8)
-	vextracti128	$1, %ymm1, 48(%rcx,%r8)
+	vpunpcklqdq	%ymm14, %ymm6, %ymm0
+	vpunpckhqdq	%ymm14, %ymm6, %ymm1
+	imulq	$16, %rdx, %rdx
+	vmovdqu	%xmm0, (%rcx,%rdx)
+	vmovdqu	%xmm1, 16(%rcx,%rdx)
+	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
+	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13273,67 +13638,68 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %rsi
-	shrq	$3, %rsi
-	movq	%rsi, %r8
-	cmpq	$159, %r8
+	movq	%r11, %rcx
+	shrq	$3, %rcx
+	movq	%rcx, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13
-	movq	$159, %r8
+	movq	$159, %r9
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13:
-	movq	$0, %r11
+	movq	$0, %rdi
 	movq	$0, %r10
-	vpbroadcastq	(%rax,%r8,8), %ymm6
-	vpbroadcastq	1280(%rax,%r8,8), %ymm0
+	vpbroadcastq	(%rax,%r9,8), %ymm6
+	vpbroadcastq	1280(%rax,%r9,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r8,8), %ymm0
+	vpbroadcastq	2560(%rax,%r9,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r8,8), %ymm0
+	vpbroadcastq	3840(%rax,%r9,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	movq	%r11, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rsi
-	shlq	%cl, %rsi
-	decq	%rsi
-	movq	$31, %r9
-	shlq	%cl, %r9
-	vmovq	%rsi, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r9, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
-	vpxor	%ymm1, %ymm6, %ymm6
+	movq	$1, %r11
+	shlq	%cl, %r11
+	decq	%r11
+	movq	$31, %r8
+	shlq	%cl, %r8
+	vmovq	%r11, %xmm9
+	vpbroadcastq	%xmm9, %ymm0
+	vpand	%ymm0, %ymm6, %ymm6
+	vmovq	%r8, %xmm9
+	vpbroadcastq	%xmm9, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7:
 	imulq	$32, %r10, %rcx
-	cmpq	%r8, %r11
+	cmpq	%r9, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rsi
-	vmovq	%rsi, %xmm7
-	vpbroadcastq	%xmm7, %ymm6
+	movq	$-9223372036854775808, %rdi
+	vmovq	%rdi, %xmm6
+	vpbroadcastq	%xmm6, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
 	movq	$17, %r10
-	movq	$160, %r11
+	movq	$160, %rdi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpbroadcastq	(%rax,%rdi,8), %ymm6
+	vpbroadcastq	1280(%rax,%rdi,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpbroadcastq	2560(%rax,%rdi,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpbroadcastq	3840(%rax,%rdi,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
 	incq	%r10
-	incq	%r11
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
 	cmpq	$17, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 80(%rip), %rcx
-	movq	$0, %rsi
+	leaq	glob_data + 112(%rip), %rcx
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13431,8 +13797,8 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -13503,7 +13869,7 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%rsi,8), %ymm0
+	vpbroadcastq	(%rcx,%r8,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13605,61 +13971,75 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%rsi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %rsi
+	cmpq	$24, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10
 	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$8:
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r11
+	cmpq	$160, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5
 	movq	64(%rsp), %r10
-	movq	%r10, (%rdx)
+	movq	%r10, (%rsi)
 	movq	96(%rsp), %r10
-	movq	%r10, 8(%rdx)
+	movq	%r10, 8(%rsi)
 	movq	128(%rsp), %r10
-	movq	%r10, 16(%rdx)
+	movq	%r10, 16(%rsi)
 	movq	160(%rsp), %r10
-	movq	%r10, 24(%rdx)
+	movq	%r10, 24(%rsi)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5:
-	cmpq	$1, %rdi
+	cmpq	$1, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4
 	movq	72(%rsp), %r10
-	movq	%r10, 32(%rdx)
+	movq	%r10, 32(%rsi)
 	movq	104(%rsp), %r10
-	movq	%r10, 40(%rdx)
+	movq	%r10, 40(%rsi)
 	movq	136(%rsp), %r10
-	movq	%r10, 48(%rdx)
+	movq	%r10, 48(%rsi)
 	movq	168(%rsp), %r10
-	movq	%r10, 56(%rdx)
+	movq	%r10, 56(%rsi)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4:
-	cmpq	$2, %rdi
+	cmpq	$2, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3
 	movq	80(%rsp), %r10
-	movq	%r10, 64(%rdx)
+	movq	%r10, 64(%rsi)
 	movq	112(%rsp), %r10
-	movq	%r10, 72(%rdx)
+	movq	%r10, 72(%rsi)
 	movq	144(%rsp), %r10
-	movq	%r10, 80(%rdx)
+	movq	%r10, 80(%rsi)
 	movq	176(%rsp), %r10
-	movq	%r10, 88(%rdx)
+	movq	%r10, 88(%rsi)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3:
-	cmpq	$3, %rdi
+	cmpq	$3, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %rdi
-	movq	%rdi, 96(%rdx)
-	movq	120(%rsp), %rdi
-	movq	%rdi, 104(%rdx)
-	movq	152(%rsp), %rdi
-	movq	%rdi, 112(%rdx)
-	movq	184(%rsp), %rdi
-	movq	%rdi, 120(%rdx)
+	movq	88(%rsp), %r10
+	movq	%r10, 96(%rsi)
+	movq	120(%rsp), %r10
+	movq	%r10, 104(%rsi)
+	movq	152(%rsp), %r10
+	movq	%r10, 112(%rsi)
+	movq	184(%rsp), %r10
+	movq	%r10, 120(%rsi)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
+	movl	$65536, %eax
+	cmpl	$1, %esi
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$6
+	movl	$1, %esi
+Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$6:
+	xorl	%edx, %edx
+	divl	%esi
+	incl	%eax
+	vmovd	%esi, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%eax, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
+	vmovdqu	%ymm0, 32(%rsp)
+	vmovdqu	%ymm1, 64(%rsp)
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	%ymm0, 96(%rsp)
 	vmovdqu	%ymm0, 128(%rsp)
@@ -13687,187 +14067,119 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
 	vmovdqu	%ymm0, 832(%rsp)
 	vmovdqu	%ymm0, 864(%rsp)
 	vmovdqu	%ymm0, 896(%rsp)
-	leaq	96(%rsp), %r9
+	leaq	96(%rsp), %rax
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rdx
-	addq	$7, %rdx
-	shrq	$3, %rdx
-	movq	$0, %rdi
-	movq	$0, %r8
-	movq	$0, %r9
+	addq	$7, %rdi
+	shrq	$3, %rdi
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3:
-	movl	%edi, 64(%rsp)
-	movl	%r8d, 32(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rsi, %r8
-	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
-	cmove	%r10, %r8
-	movl	%edi, 68(%rsp)
-	movl	%r8d, 36(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rsi, %r8
-	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
-	cmove	%r10, %r8
-	movl	%edi, 72(%rsp)
-	movl	%r8d, 40(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rsi, %r8
-	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
-	cmove	%r10, %r8
-	movl	%edi, 76(%rsp)
-	movl	%r8d, 44(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rsi, %r8
-	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
-	cmove	%r10, %r8
-	movl	%edi, 80(%rsp)
-	movl	%r8d, 48(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rsi, %r8
-	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
-	cmove	%r10, %r8
-	movl	%edi, 84(%rsp)
-	movl	%r8d, 52(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rsi, %r8
-	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
-	cmove	%r10, %r8
-	movl	%edi, 88(%rsp)
-	movl	%r8d, 56(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rsi, %r8
-	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
-	cmove	%r10, %r8
-	movl	%edi, 92(%rsp)
-	movl	%r8d, 60(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rsi, %r8
-	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
-	cmove	%r10, %r8
-	vmovdqu	64(%rsp), %ymm0
-	vmovdqu	32(%rsp), %ymm1
-	leaq	416(%rsp), %r10
-	leaq	96(%rsp), %r11
+	movl	%eax, %edx
+	vmovd	%edx, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
+	vpslld	$3, %ymm0, %ymm0
+	vpaddd	glob_data + 32(%rip), %ymm0, %ymm1
+	vpmulld	64(%rsp), %ymm1, %ymm0
+	vpsrld	$16, %ymm0, %ymm0
+	vpmulld	32(%rsp), %ymm0, %ymm2
+	vpsubd	%ymm2, %ymm1, %ymm1
+	leaq	416(%rsp), %rdx
+	leaq	96(%rsp), %rsi
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$1
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
-	imulq	$512, %r9, %r11
+	imulq	$512, %rax, %rdx
 	vmovdqu	416(%rsp), %ymm0
-	vpxor	(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rax,%r11)
+	vpxor	(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%r8,%rdx)
 	vmovdqu	448(%rsp), %ymm0
-	vpxor	32(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r11)
+	vpxor	32(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%r8,%rdx)
 	vmovdqu	480(%rsp), %ymm0
-	vpxor	64(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r11)
+	vpxor	64(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%r8,%rdx)
 	vmovdqu	512(%rsp), %ymm0
-	vpxor	96(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r11)
+	vpxor	96(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%r8,%rdx)
 	vmovdqu	544(%rsp), %ymm0
-	vpxor	128(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rax,%r11)
+	vpxor	128(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%r8,%rdx)
 	vmovdqu	576(%rsp), %ymm0
-	vpxor	160(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rax,%r11)
+	vpxor	160(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%r8,%rdx)
 	vmovdqu	608(%rsp), %ymm0
-	vpxor	192(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rax,%r11)
+	vpxor	192(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%r8,%rdx)
 	vmovdqu	640(%rsp), %ymm0
-	vpxor	224(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rax,%r11)
+	vpxor	224(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%r8,%rdx)
 	vmovdqu	672(%rsp), %ymm0
-	vpxor	256(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rax,%r11)
+	vpxor	256(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%r8,%rdx)
 	vmovdqu	704(%rsp), %ymm0
-	vpxor	288(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rax,%r11)
+	vpxor	288(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%r8,%rdx)
 	vmovdqu	736(%rsp), %ymm0
-	vpxor	320(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rax,%r11)
+	vpxor	320(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%r8,%rdx)
 	vmovdqu	768(%rsp), %ymm0
-	vpxor	352(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rax,%r11)
+	vpxor	352(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%r8,%rdx)
 	vmovdqu	800(%rsp), %ymm0
-	vpxor	384(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rax,%r11)
+	vpxor	384(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%r8,%rdx)
 	vmovdqu	832(%rsp), %ymm0
-	vpxor	416(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rax,%r11)
+	vpxor	416(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%r8,%rdx)
 	vmovdqu	864(%rsp), %ymm0
-	vpxor	448(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rax,%r11)
+	vpxor	448(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%r8,%rdx)
 	vmovdqu	896(%rsp), %ymm0
-	vpxor	480(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rax,%r11)
-	incq	%r9
+	vpxor	480(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%r8,%rdx)
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rdx, %r9
+	cmpq	%rdi, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 272(%rip), %ymm2
+	vpbroadcastd	glob_data + 304(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 276(%rip), %ymm2
+	vpbroadcastd	glob_data + 308(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 280(%rip), %ymm2
+	vpbroadcastd	glob_data + 312(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 284(%rip), %ymm2
+	vpbroadcastd	glob_data + 316(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
-	vpermd	(%r11), %ymm0, %ymm2
+	vpermd	(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
-	vpermd	32(%r11), %ymm0, %ymm2
+	vpermd	32(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 96(%rsp)
-	vpermd	64(%r11), %ymm0, %ymm2
+	vpermd	64(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 128(%rsp)
-	vpermd	96(%r11), %ymm0, %ymm2
+	vpermd	96(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 160(%rsp)
-	vpermd	128(%r11), %ymm0, %ymm2
+	vpermd	128(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 384(%rsp)
-	vpermd	160(%r11), %ymm0, %ymm2
+	vpermd	160(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 416(%rsp)
-	vpermd	192(%r11), %ymm0, %ymm2
+	vpermd	192(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 448(%rsp)
-	vpermd	224(%r11), %ymm0, %ymm2
+	vpermd	224(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 480(%rsp)
-	vpermd	256(%r11), %ymm0, %ymm2
+	vpermd	256(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm0
+	vpermd	288(%rsi), %ymm0, %ymm0
 	vmovdqu	%ymm0, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	%ymm0, 320(%rsp)
-	leaq	544(%rsp), %r11
-	leaq	32(%rsp), %rbx
+	leaq	544(%rsp), %rsi
+	leaq	32(%rsp), %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$1
 Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$2:
 	vmovdqu	544(%rsp), %ymm0
@@ -13910,14 +14222,14 @@ Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$2:
 	vperm2i128	$49, %ymm6, %ymm5, %ymm5
 	vperm2i128	$32, %ymm3, %ymm1, %ymm6
 	vperm2i128	$49, %ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm7, (%r10)
-	vmovdqu	%ymm8, 64(%r10)
-	vmovdqu	%ymm2, 128(%r10)
-	vmovdqu	%ymm6, 192(%r10)
-	vmovdqu	%ymm4, 256(%r10)
-	vmovdqu	%ymm0, 320(%r10)
-	vmovdqu	%ymm5, 384(%r10)
-	vmovdqu	%ymm1, 448(%r10)
+	vmovdqu	%ymm7, (%rdx)
+	vmovdqu	%ymm8, 64(%rdx)
+	vmovdqu	%ymm2, 128(%rdx)
+	vmovdqu	%ymm6, 192(%rdx)
+	vmovdqu	%ymm4, 256(%rdx)
+	vmovdqu	%ymm0, 320(%rdx)
+	vmovdqu	%ymm5, 384(%rdx)
+	vmovdqu	%ymm1, 448(%rdx)
 	vmovdqu	800(%rsp), %ymm0
 	vpaddd	288(%rsp), %ymm0, %ymm1
 	vmovdqu	832(%rsp), %ymm0
@@ -13958,32 +14270,32 @@ Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$2:
 	vperm2i128	$49, %ymm6, %ymm5, %ymm5
 	vperm2i128	$32, %ymm3, %ymm1, %ymm6
 	vperm2i128	$49, %ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm7, 32(%r10)
-	vmovdqu	%ymm8, 96(%r10)
-	vmovdqu	%ymm2, 160(%r10)
-	vmovdqu	%ymm6, 224(%r10)
-	vmovdqu	%ymm4, 288(%r10)
-	vmovdqu	%ymm0, 352(%r10)
-	vmovdqu	%ymm5, 416(%r10)
-	vmovdqu	%ymm1, 480(%r10)
+	vmovdqu	%ymm7, 32(%rdx)
+	vmovdqu	%ymm8, 96(%rdx)
+	vmovdqu	%ymm2, 160(%rdx)
+	vmovdqu	%ymm6, 224(%rdx)
+	vmovdqu	%ymm4, 288(%rdx)
+	vmovdqu	%ymm0, 352(%rdx)
+	vmovdqu	%ymm5, 416(%rdx)
+	vmovdqu	%ymm1, 480(%rdx)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 272(%rip), %ymm0
+	vpbroadcastd	glob_data + 304(%rip), %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 276(%rip), %ymm0
+	vpbroadcastd	glob_data + 308(%rip), %ymm0
 	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 280(%rip), %ymm0
+	vpbroadcastd	glob_data + 312(%rip), %ymm0
 	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 284(%rip), %ymm0
+	vpbroadcastd	glob_data + 316(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rdx), %ymm1
-	vmovdqu	32(%rdx), %ymm2
-	vmovdqu	64(%rdx), %ymm3
-	vmovdqu	96(%rdx), %ymm4
-	vmovdqu	128(%rdx), %ymm5
-	vmovdqu	160(%rdx), %ymm6
-	vmovdqu	192(%rdx), %ymm7
-	vmovdqu	224(%rdx), %ymm8
+	vmovdqu	(%r9), %ymm1
+	vmovdqu	32(%r9), %ymm2
+	vmovdqu	64(%r9), %ymm3
+	vmovdqu	96(%r9), %ymm4
+	vmovdqu	128(%r9), %ymm5
+	vmovdqu	160(%r9), %ymm6
+	vmovdqu	192(%r9), %ymm7
+	vmovdqu	224(%r9), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14016,14 +14328,14 @@ Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 416(%rsp)
 	vmovdqu	%ymm5, 448(%rsp)
 	vmovdqu	%ymm1, 480(%rsp)
-	vmovdqu	(%rdi), %ymm1
-	vmovdqu	32(%rdi), %ymm2
-	vmovdqu	64(%rdi), %ymm3
-	vmovdqu	96(%rdi), %ymm4
-	vmovdqu	128(%rdi), %ymm5
-	vmovdqu	160(%rdi), %ymm6
-	vmovdqu	192(%rdi), %ymm7
-	vmovdqu	224(%rdi), %ymm8
+	vmovdqu	(%r10), %ymm1
+	vmovdqu	32(%r10), %ymm2
+	vmovdqu	64(%r10), %ymm3
+	vmovdqu	96(%r10), %ymm4
+	vmovdqu	128(%r10), %ymm5
+	vmovdqu	160(%r10), %ymm6
+	vmovdqu	192(%r10), %ymm7
+	vmovdqu	224(%r10), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14050,406 +14362,405 @@ Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r9)
-	vmovdqu	%ymm0, 288(%r9)
-	leaq	544(%rsp), %r11
-	leaq	32(%rsp), %rbx
+	vmovdqu	%ymm4, 256(%rax)
+	vmovdqu	%ymm0, 288(%rax)
+	leaq	544(%rsp), %rsi
+	leaq	32(%rsp), %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$1
 Lmctiny348864_544_16_10_handler_avx2__hsalsa20$2:
 	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r9)
+	vmovdqu	%ymm0, (%rax)
 	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r9)
+	vmovdqu	%ymm0, 32(%rax)
 	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r9)
+	vmovdqu	%ymm0, 64(%rax)
 	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r9)
+	vmovdqu	%ymm0, 96(%rax)
 	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r9)
+	vmovdqu	%ymm0, 128(%rax)
 	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r9)
+	vmovdqu	%ymm0, 160(%rax)
 	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r9)
+	vmovdqu	%ymm0, 192(%rax)
 	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r9)
+	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm8
-	vmovdqu	%ymm8, 320(%r11)
-	vmovdqu	480(%rbx), %ymm9
-	vmovdqu	%ymm9, 480(%r11)
-	vmovdqu	(%rbx), %ymm9
-	vmovdqu	32(%rbx), %ymm7
-	vmovdqu	64(%rbx), %ymm11
-	vmovdqu	96(%rbx), %ymm10
-	vmovdqu	128(%rbx), %ymm2
-	vmovdqu	160(%rbx), %ymm8
-	vmovdqu	192(%rbx), %ymm0
-	vmovdqu	224(%rbx), %ymm12
-	vmovdqu	256(%rbx), %ymm4
-	vmovdqu	288(%rbx), %ymm3
-	vmovdqu	352(%rbx), %ymm1
-	vmovdqu	384(%rbx), %ymm6
-	vmovdqu	416(%rbx), %ymm5
-	vmovdqu	448(%rbx), %ymm13
-	movq	$0, %rbx
+	vmovdqu	320(%r9), %ymm10
+	vmovdqu	%ymm10, 320(%rsi)
+	vmovdqu	480(%r9), %ymm9
+	vmovdqu	%ymm9, 480(%rsi)
+	vmovdqu	(%r9), %ymm9
+	vmovdqu	32(%r9), %ymm11
+	vmovdqu	64(%r9), %ymm12
+	vmovdqu	96(%r9), %ymm8
+	vmovdqu	128(%r9), %ymm7
+	vmovdqu	160(%r9), %ymm10
+	vmovdqu	192(%r9), %ymm0
+	vmovdqu	224(%r9), %ymm13
+	vmovdqu	256(%r9), %ymm1
+	vmovdqu	288(%r9), %ymm2
+	vmovdqu	352(%r9), %ymm3
+	vmovdqu	384(%r9), %ymm4
+	vmovdqu	416(%r9), %ymm5
+	vmovdqu	448(%r9), %ymm6
+	movq	$0, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm6, %ymm9, %ymm15
+	vpaddd	%ymm4, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm11, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm8, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm9, %ymm2, %ymm15
+	vpaddd	%ymm9, %ymm7, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm8, %ymm3, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm10, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm2, %ymm4, %ymm15
+	vpaddd	%ymm7, %ymm1, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm3, %ymm5, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm6, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm4, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm7, %ymm15
+	vpaddd	%ymm5, %ymm11, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm14
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	320(%r11), %ymm8
-	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm9
-	vpaddd	%ymm0, %ymm8, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm1, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm9, %ymm10, %ymm15
+	vpxor	%ymm15, %ymm10, %ymm14
+	vmovdqu	%ymm9, (%rsi)
+	vmovdqu	320(%rsi), %ymm10
+	vmovdqu	%ymm14, 160(%rsi)
+	vmovdqu	480(%rsi), %ymm9
+	vpaddd	%ymm0, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm10, %ymm6, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm13, %ymm11, %ymm15
+	vpaddd	%ymm9, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm6, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm10, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm12, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm3, %ymm8, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm13, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm1, %ymm4, %ymm15
+	vpaddd	%ymm8, %ymm13, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm6, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm4, %ymm3, %ymm15
+	vpaddd	%ymm12, %ymm0, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm13, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm13, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm2, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm6, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm10, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm9, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm3, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm4, %ymm5, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm5, %ymm6, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm14
-	vmovdqu	%ymm8, 320(%r11)
-	vmovdqu	(%r11), %ymm9
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm8
-	vpaddd	%ymm10, %ymm9, %ymm15
+	vmovdqu	%ymm10, 320(%rsi)
+	vmovdqu	(%rsi), %ymm9
+	vmovdqu	%ymm14, 480(%rsi)
+	vmovdqu	160(%rsi), %ymm10
+	vpaddd	%ymm8, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm2, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm7, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm9, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm8, %ymm0, %ymm15
+	vpaddd	%ymm9, %ymm11, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm7, %ymm11, %ymm15
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm0, %ymm12, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm0, %ymm13, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm11, %ymm10, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm12, %ymm8, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm2, %ymm15
+	vpaddd	%ymm13, %ymm7, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	incq	%rbx
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2:
-	cmpq	$10, %rbx
+	cmpq	$10, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	%ymm7, 32(%r11)
-	vmovdqu	%ymm11, 64(%r11)
-	vmovdqu	%ymm10, 96(%r11)
-	vmovdqu	%ymm2, 128(%r11)
-	vmovdqu	%ymm8, 160(%r11)
-	vmovdqu	%ymm0, 192(%r11)
-	vmovdqu	%ymm12, 224(%r11)
-	vmovdqu	%ymm4, 256(%r11)
-	vmovdqu	%ymm3, 288(%r11)
-	vmovdqu	%ymm1, 352(%r11)
-	vmovdqu	%ymm6, 384(%r11)
-	vmovdqu	%ymm5, 416(%r11)
-	vmovdqu	%ymm13, 448(%r11)
+	vmovdqu	%ymm9, (%rsi)
+	vmovdqu	%ymm11, 32(%rsi)
+	vmovdqu	%ymm12, 64(%rsi)
+	vmovdqu	%ymm8, 96(%rsi)
+	vmovdqu	%ymm7, 128(%rsi)
+	vmovdqu	%ymm10, 160(%rsi)
+	vmovdqu	%ymm0, 192(%rsi)
+	vmovdqu	%ymm13, 224(%rsi)
+	vmovdqu	%ymm1, 256(%rsi)
+	vmovdqu	%ymm2, 288(%rsi)
+	vmovdqu	%ymm3, 352(%rsi)
+	vmovdqu	%ymm4, 384(%rsi)
+	vmovdqu	%ymm5, 416(%rsi)
+	vmovdqu	%ymm6, 448(%rsi)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1:
-	movq	$0, %r8
+	movq	$0, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%r13, 16(%rsp)
-	movq	%r10, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%r14, 40(%rsp)
+	movq	%r10, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rdi, 32(%rsp)
+	movq	%r11, 40(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3:
-	movq	%r8, %rdi
-	imulq	%rdx, %rdi
-	movq	%r8, 48(%rsp)
+	movq	%rsi, %rdx
+	imulq	%rdi, %rdx
+	movq	%rsi, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%rdi, %rcx
-	cmpq	$10208, %rcx
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %rdi
-	andq	(%rax,%rcx), %rdi
-	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%rcx), %rsi
-	movq	%rsi, %r9
-	shrq	$2, %r9
-	addq	%rsi, %r9
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	movq	$1152921487695413247, %rsi
+	andq	(%rax,%rdx), %rsi
+	movq	$1152921487695413244, %r8
+	andq	8(%rax,%rdx), %r8
+	movq	%r8, %rbx
+	shrq	$2, %rbx
+	addq	%r8, %rbx
+	movq	16(%rax,%rdx), %rcx
+	movq	24(%rax,%rdx), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
+	movq	$0, %r12
 	movq	$0, %rbp
-	movq	$0, %r8
 	movq	$0, %rax
-	leaq	(%rcx,%r14), %r10
-	cmpq	$10208, %r10
+	leaq	(%rdx,%r11), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10
-	movq	$10208, %r10
+	movq	$10208, %rcx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rbx
+	leaq	16(%rdx), %rdi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9:
-	movq	-16(%r13,%rbx), %rcx
-	movq	-8(%r13,%rbx), %rdx
-	addq	%rcx, %rbp
-	adcq	%rdx, %r8
+	movq	-16(%r10,%rdi), %r9
+	movq	-8(%r10,%rdi), %rdx
+	addq	%r9, %r12
+	adcq	%rdx, %rbp
 	adcq	$1, %rax
-	movq	%rax, %r11
-	imulq	%r9, %r11
-	movq	%rax, %rcx
-	imulq	%rdi, %rcx
-	movq	%rdi, %rax
+	movq	%rax, %r9
+	imulq	%rbx, %r9
+	movq	%rax, %r13
+	imulq	%rsi, %r13
+	movq	%rsi, %rax
+	mulq	%r12
+	movq	%rax, %r14
+	addq	%rdx, %r9
+	movq	%rbx, %rax
 	mulq	%rbp
-	movq	%rax, %r12
-	addq	%rdx, %r11
-	movq	%r9, %rax
-	mulq	%r8
-	addq	%rax, %r12
-	adcq	%rdx, %r11
+	addq	%rax, %r14
+	adcq	%rdx, %r9
+	movq	%r8, %rax
+	mulq	%r12
+	addq	%rax, %r9
+	adcq	%rdx, %r13
 	movq	%rsi, %rax
 	mulq	%rbp
-	addq	%rax, %r11
-	adcq	%rdx, %rcx
-	movq	%rdi, %rax
-	mulq	%r8
-	addq	%rax, %r11
-	adcq	%rdx, %rcx
-	movq	%rcx, %rax
+	addq	%rax, %r9
+	adcq	%rdx, %r13
+	movq	%r13, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbp
-	movq	%r11, %r8
-	movq	%rcx, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%r9, %rbp
+	movq	%r13, %rax
 	andq	$3, %rax
-	addq	%r12, %rbp
-	adcq	$0, %r8
+	addq	%r14, %r12
+	adcq	$0, %rbp
 	adcq	$0, %rax
-	addq	$16, %rbx
+	addq	$16, %rdi
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8:
-	cmpq	%r10, %rbx
+	cmpq	%rcx, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9
-	andq	$15, %r14
-	cmpq	$0, %r14
+	andq	$15, %r11
+	cmpq	$0, %r11
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4
-	movq	%rbx, %rdx
+	movq	%rdi, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r14, %rcx
+	movq	%r11, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r10
-	shlq	%cl, %r10
-	movq	%r10, %rcx
-	decq	%rcx
-	andq	$8, %r14
-	cmpq	$0, %r14
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %r9
+	decq	%r9
+	andq	$8, %r11
+	cmpq	$0, %r11
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5
-	movq	(%r13,%rdx), %r11
-	andq	8(%r13,%rdx), %rcx
-	leaq	(%rcx,%r10), %rcx
+	movq	(%r10,%rdx), %r11
+	andq	8(%r10,%rdx), %r9
+	leaq	(%r9,%rdi), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5:
-	andq	(%r13,%rdx), %rcx
-	leaq	(%rcx,%r10), %r11
+	andq	(%r10,%rdx), %r9
+	leaq	(%r9,%rdi), %r11
 	movq	$0, %rcx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6:
-	addq	%r11, %rbp
-	adcq	%rcx, %r8
+	addq	%r11, %r12
+	adcq	%rcx, %rbp
 	adcq	$0, %rax
+	movq	%rax, %rdi
+	imulq	%rbx, %rdi
+	movq	%rax, %r9
+	imulq	%rsi, %r9
+	movq	%rsi, %rax
+	mulq	%r12
 	movq	%rax, %rcx
-	imulq	%r9, %rcx
-	movq	%rax, %r10
-	imulq	%rdi, %r10
-	movq	%rdi, %rax
+	addq	%rdx, %rdi
+	movq	%rbx, %rax
 	mulq	%rbp
-	movq	%rax, %r11
-	addq	%rdx, %rcx
-	movq	%r9, %rax
-	mulq	%r8
-	addq	%rax, %r11
-	adcq	%rdx, %rcx
+	addq	%rax, %rcx
+	adcq	%rdx, %rdi
+	movq	%r8, %rax
+	mulq	%r12
+	addq	%rax, %rdi
+	adcq	%rdx, %r9
 	movq	%rsi, %rax
 	mulq	%rbp
-	addq	%rax, %rcx
-	adcq	%rdx, %r10
-	movq	%rdi, %rax
-	mulq	%r8
-	addq	%rax, %rcx
-	adcq	%rdx, %r10
-	movq	%r10, %rax
+	addq	%rax, %rdi
+	adcq	%rdx, %r9
+	movq	%r9, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbp
-	movq	%rcx, %r8
-	movq	%r10, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%rdi, %rbp
+	movq	%r9, %rax
 	andq	$3, %rax
-	addq	%r11, %rbp
-	adcq	$0, %r8
+	addq	%rcx, %r12
+	adcq	$0, %rbp
 	adcq	$0, %rax
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%rbp, %r11
-	movq	%r8, %rsi
-	addq	$5, %r11
-	adcq	$0, %rsi
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rsi
+	movq	%r12, %r9
+	movq	%rbp, %rdx
+	addq	$5, %r9
+	adcq	$0, %rdx
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rbp, %r11
+	cmovb	%r12, %r9
 	cmpq	$4, %rax
-	cmovb	%r8, %rsi
-	addq	%rdx, %r11
-	adcq	%rcx, %rsi
-	movq	48(%rsp), %r8
+	cmovb	%rbp, %rdx
+	addq	%rcx, %r9
+	adcq	%rsi, %rdx
+	movq	48(%rsp), %rsi
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r13
-	movq	24(%rsp), %r10
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %r14
+	movq	16(%rsp), %r10
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rdi
+	movq	40(%rsp), %r11
 	lfence
-	movq	$0, %rdi
-	movq	%r8, %rdi
-	imulq	$2, %rdi, %rdi
-	movq	%r11, (%rcx,%rdi,8)
-	movq	%rsi, 8(%rcx,%rdi,8)
-	incq	%r8
+	movq	$0, %r8
+	movq	%rsi, %r8
+	imulq	$2, %r8, %r8
+	movq	%r9, (%rcx,%r8,8)
+	movq	%rdx, 8(%rcx,%r8,8)
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2:
-	cmpq	%r10, %r8
+	cmpq	%rbp, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3
 	ret
 	.data
@@ -14458,6 +14769,9 @@ glob_data:
 G$mctiny348864_544_16_10_handler_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0
+G$mctiny348864_544_16_10_handler_avx2__WORD_PLACE:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$word:
 	.byte	  5,   0,   0,   0,   0,   0,   0,   0
 G$word$1:

@@ -39,13 +39,13 @@ mctiny460896_240_37_3_handler_avx2__handle:
 	movq	%rsp, %rax
 	leaq	-192(%rsp), %rsp
 	andq	$-32, %rsp
-	movq	%r15, 112(%rsp)
-	movq	%r14, 120(%rsp)
-	movq	%r13, 128(%rsp)
-	movq	%r12, 136(%rsp)
-	movq	%rbp, 144(%rsp)
-	movq	%rbx, 152(%rsp)
-	movq	%rax, 160(%rsp)
+	movq	%r15, 120(%rsp)
+	movq	%r14, 128(%rsp)
+	movq	%r13, 136(%rsp)
+	movq	%r12, 144(%rsp)
+	movq	%rbp, 152(%rsp)
+	movq	%rbx, 160(%rsp)
+	movq	%rax, 168(%rsp)
 	lfence
 	movq	$0, %rax
 	movq	%rdi, (%rsp)
@@ -54,354 +54,370 @@ mctiny460896_240_37_3_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r8d
-	movq	$0, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$927:
+	movl	64(%rsp), %r10d
+	movq	$0, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$975:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$1, %rax
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$1
 	cmpq	$2, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$71
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$78
 	cmpq	$12, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$159
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$171
 	cmpq	$16, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$174
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$188
 	cmpq	$13, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$187
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$201
 	cmpq	$14, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$200
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$214
 	cmpq	$15, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$212
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$226
 	cmpq	$10, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$222
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$236
 	cmpq	$11, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$244
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$260
 	cmpq	$5, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$266
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$284
 	cmpq	$6, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$312
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$332
 	cmpq	$7, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$358
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$382
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$425
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$453
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$677
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$715
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$717
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$755
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$760
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$798
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$772
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$810
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$833
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$875
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$833:
-	movl	64(%rsp), %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$875:
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$926
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$926:
-	movl	%edi, 64(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$974
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$974:
+	movl	%esi, 64(%rsp)
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$924
-	cmpq	$418, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$924
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$925:
-Lmctiny460896_240_37_3_handler_avx2__handle$924:
-	movl	%ecx, 64(%rsp)
+	cmpq	$412, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$972
+	cmpq	$418, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$972
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$973:
+Lmctiny460896_240_37_3_handler_avx2__handle$972:
+	movl	%esi, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$923:
+Lmctiny460896_240_37_3_handler_avx2__handle$971:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$922:
+Lmctiny460896_240_37_3_handler_avx2__handle$970:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$921:
+Lmctiny460896_240_37_3_handler_avx2__handle$969:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$920:
+Lmctiny460896_240_37_3_handler_avx2__handle$968:
 	movl	%edi, 64(%rsp)
-	movl	$0, 76(%rsp)
-	movl	76(%rsp), %ecx
+	movl	$0, 92(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$919:
+Lmctiny460896_240_37_3_handler_avx2__handle$967:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	92(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	104(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$918:
-	movl	$0, 92(%rsp)
-	movl	$0, 72(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$913
-Lmctiny460896_240_37_3_handler_avx2__handle$914:
-	movq	%rax, 8(%rsp)
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	$2663, %rsi
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	88(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$917:
-	movl	%edi, 88(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$916:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$915:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$913:
-	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$914
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$966:
+	movl	$0, 104(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$908
-Lmctiny460896_240_37_3_handler_avx2__handle$909:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$959
+Lmctiny460896_240_37_3_handler_avx2__handle$960:
 	movq	%rax, 8(%rsp)
-	movl	100(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
+	andl	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$961
+	movq	$2663, %rdx
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$912:
-	movl	%edi, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$965:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$961
 	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
-	movl	80(%rsp), %edi
+	addq	$3840, %rsi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$911:
+Lmctiny460896_240_37_3_handler_avx2__handle$964:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$910:
+Lmctiny460896_240_37_3_handler_avx2__handle$963:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
+	movl	%ecx, 76(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$962:
+Lmctiny460896_240_37_3_handler_avx2__handle$961:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$908:
+Lmctiny460896_240_37_3_handler_avx2__handle$959:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$909
-	movl	92(%rsp), %ecx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$960
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 80(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$952
+Lmctiny460896_240_37_3_handler_avx2__handle$953:
+	movq	%rax, 8(%rsp)
+	movl	100(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$954
+	movq	$2663, %rdx
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movq	(%rsp), %rax
+	movl	72(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$958:
+	movl	%edi, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$954
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	72(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r9
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$957:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	72(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$956:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$955:
+Lmctiny460896_240_37_3_handler_avx2__handle$954:
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_avx2__handle$952:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$953
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$907:
+Lmctiny460896_240_37_3_handler_avx2__handle$951:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$906:
+Lmctiny460896_240_37_3_handler_avx2__handle$950:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	100(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$905:
+Lmctiny460896_240_37_3_handler_avx2__handle$949:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$904:
+Lmctiny460896_240_37_3_handler_avx2__handle$948:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$903:
+Lmctiny460896_240_37_3_handler_avx2__handle$947:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	100(%rsp), %r10d
+	movq	$96, %r9
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$902:
+Lmctiny460896_240_37_3_handler_avx2__handle$946:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r9
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$901:
+Lmctiny460896_240_37_3_handler_avx2__handle$945:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$900:
+Lmctiny460896_240_37_3_handler_avx2__handle$944:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$899:
+Lmctiny460896_240_37_3_handler_avx2__handle$943:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -411,9 +427,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$898:
+Lmctiny460896_240_37_3_handler_avx2__handle$942:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -423,102 +439,83 @@ Lmctiny460896_240_37_3_handler_avx2__handle$898:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$897:
-	movl	92(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$941:
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$896:
+	movl	64(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$940:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$895:
+	movl	80(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$939:
 	movq	$291, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$894:
+	movl	100(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$938:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$893:
+Lmctiny460896_240_37_3_handler_avx2__handle$937:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$892:
+Lmctiny460896_240_37_3_handler_avx2__handle$936:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$891
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$891:
-	movl	%edi, 100(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$935
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$935:
+	movl	%esi, 100(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$24, %rcx
+	movl	100(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$890:
+Lmctiny460896_240_37_3_handler_avx2__handle$934:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	100(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$889:
+Lmctiny460896_240_37_3_handler_avx2__handle$933:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -527,109 +524,100 @@ Lmctiny460896_240_37_3_handler_avx2__handle$889:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$888:
+	movl	84(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$932:
 	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$887:
+Lmctiny460896_240_37_3_handler_avx2__handle$931:
 	movl	%edi, 68(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	68(%rsp), %r8d
+	movq	$24, %rcx
+	movl	68(%rsp), %r10d
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$886:
+Lmctiny460896_240_37_3_handler_avx2__handle$930:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %rdx
-	movl	68(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$384, %rcx
+	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$885:
+Lmctiny460896_240_37_3_handler_avx2__handle$929:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$884:
+Lmctiny460896_240_37_3_handler_avx2__handle$928:
 	leaq	1880(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	68(%rsp), %r8d
-	movq	$2, %rsi
+	movq	$1, %rcx
+	movl	68(%rsp), %r10d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$883:
+Lmctiny460896_240_37_3_handler_avx2__handle$927:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %rdx
-	movl	68(%rsp), %r10d
+	movq	$577, %r9
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$882:
+Lmctiny460896_240_37_3_handler_avx2__handle$926:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
+	movq	$1, %rcx
+	movl	68(%rsp), %r10d
 	movq	$1, %rdx
-	movl	68(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$881:
+Lmctiny460896_240_37_3_handler_avx2__handle$925:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$880:
+Lmctiny460896_240_37_3_handler_avx2__handle$924:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$879:
+Lmctiny460896_240_37_3_handler_avx2__handle$923:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %rdx
-	movl	68(%rsp), %r10d
+	movq	$733, %r9
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$878:
+Lmctiny460896_240_37_3_handler_avx2__handle$922:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$220, %rsi
@@ -637,29 +625,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$878:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$877:
+Lmctiny460896_240_37_3_handler_avx2__handle$921:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	68(%rsp), %r8d
-	movq	$769, %rsi
+	movq	$2, %rcx
+	movl	68(%rsp), %r10d
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$876:
+Lmctiny460896_240_37_3_handler_avx2__handle$920:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$862
-Lmctiny460896_240_37_3_handler_avx2__handle$863:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$904
+Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -667,248 +654,264 @@ Lmctiny460896_240_37_3_handler_avx2__handle$863:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$864
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$906
 	movl	$-1, %ecx
 	shrl	$23, %ecx
-	movl	%ecx, 96(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2720, %r8
 	movq	$3808, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$875:
+Lmctiny460896_240_37_3_handler_avx2__handle$919:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$874:
+Lmctiny460896_240_37_3_handler_avx2__handle$918:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$873:
+Lmctiny460896_240_37_3_handler_avx2__handle$917:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 80(%rsp)
+	movl	$0, 64(%rsp)
+	movl	$0, 92(%rsp)
+	movl	80(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$32, 8(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$909
+Lmctiny460896_240_37_3_handler_avx2__handle$910:
+	movq	%rax, 24(%rsp)
+	movl	64(%rsp), %ecx
+	notl	%ecx
+	andl	100(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$911
+	movq	$290, %rdx
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movq	(%rsp), %rax
+	movl	96(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$916:
+	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$911
+	movq	24(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	96(%rsp), %r10d
+	movq	$86, %r9
+	movl	104(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$872:
+Lmctiny460896_240_37_3_handler_avx2__handle$915:
 	leaq	248(%rsp), %rsp
-	movl	$0, 96(%rsp)
-	movl	$0, 64(%rsp)
-	movq	$32, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$867
-Lmctiny460896_240_37_3_handler_avx2__handle$868:
-	movq	%rax, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	notl	%ecx
-	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	$290, %rsi
-	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$871:
-	movl	%edi, 76(%rsp)
-	movl	64(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 64(%rsp)
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	76(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$870:
+Lmctiny460896_240_37_3_handler_avx2__handle$914:
 	movq	$2880, %r8
 	movq	$274, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$869:
+Lmctiny460896_240_37_3_handler_avx2__handle$913:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	64(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 64(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$912:
+Lmctiny460896_240_37_3_handler_avx2__handle$911:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$867:
+Lmctiny460896_240_37_3_handler_avx2__handle$909:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$868
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$910
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$866:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$908:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r8d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$865:
+	movl	92(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$907:
 	movl	84(%rsp), %ecx
-	orl 	96(%rsp), %ecx
+	orl 	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$864:
+Lmctiny460896_240_37_3_handler_avx2__handle$906:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$862:
+Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$863
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$905
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
-	movq	$7307970479026434931, %r9
-	movq	$121, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$7310222235790369401, %rsi
+	movq	$7307970479026434931, %rdi
+	movq	$121, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$861:
+Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$860:
+Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$859:
+Lmctiny460896_240_37_3_handler_avx2__handle$901:
 	movq	$1366, %r8
 	movq	$156, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$858:
+Lmctiny460896_240_37_3_handler_avx2__handle$900:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$857:
+Lmctiny460896_240_37_3_handler_avx2__handle$899:
 	movq	$1554, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$856:
+Lmctiny460896_240_37_3_handler_avx2__handle$898:
 	movq	$1554, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$855:
+Lmctiny460896_240_37_3_handler_avx2__handle$897:
 	movq	$1586, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$854:
+Lmctiny460896_240_37_3_handler_avx2__handle$896:
 	movq	$1618, %r8
 	movq	$188, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$853:
+Lmctiny460896_240_37_3_handler_avx2__handle$895:
 	movq	$1650, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$852:
+Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	movq	$1682, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$851:
+Lmctiny460896_240_37_3_handler_avx2__handle$893:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$434, %rdx
-	movl	84(%rsp), %r10d
+	movq	$434, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$850:
+Lmctiny460896_240_37_3_handler_avx2__handle$892:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,46 +919,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$850:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$849:
+Lmctiny460896_240_37_3_handler_avx2__handle$891:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$848:
+Lmctiny460896_240_37_3_handler_avx2__handle$890:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$847:
+Lmctiny460896_240_37_3_handler_avx2__handle$889:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$846:
+Lmctiny460896_240_37_3_handler_avx2__handle$888:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$845:
+Lmctiny460896_240_37_3_handler_avx2__handle$887:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -966,36 +969,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$844:
+Lmctiny460896_240_37_3_handler_avx2__handle$886:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$843:
+Lmctiny460896_240_37_3_handler_avx2__handle$885:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$842:
+Lmctiny460896_240_37_3_handler_avx2__handle$884:
 	movq	$1485, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$841:
+Lmctiny460896_240_37_3_handler_avx2__handle$883:
 	movq	$237, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,36 +1006,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$841:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$840:
+Lmctiny460896_240_37_3_handler_avx2__handle$882:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$839:
+Lmctiny460896_240_37_3_handler_avx2__handle$881:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$838:
+Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$837:
+Lmctiny460896_240_37_3_handler_avx2__handle$879:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,494 +1043,489 @@ Lmctiny460896_240_37_3_handler_avx2__handle$837:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$836:
-Lmctiny460896_240_37_3_handler_avx2__handle$835:
-Lmctiny460896_240_37_3_handler_avx2__handle$834:
+Lmctiny460896_240_37_3_handler_avx2__handle$878:
+Lmctiny460896_240_37_3_handler_avx2__handle$877:
+Lmctiny460896_240_37_3_handler_avx2__handle$876:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$772:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$810:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$831
-	cmpq	$277, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$831
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$832:
-Lmctiny460896_240_37_3_handler_avx2__handle$831:
-	movl	%ecx, 88(%rsp)
+	cmpq	$277, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$873
+	cmpq	$277, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$873
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$874:
+Lmctiny460896_240_37_3_handler_avx2__handle$873:
+	movl	%esi, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$830:
+Lmctiny460896_240_37_3_handler_avx2__handle$872:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$829:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$871:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$828:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$870:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$827:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$869:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$826
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$826:
-	movl	%edi, 88(%rsp)
-	movl	$0, 72(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$868
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$868:
+	movl	%esi, 76(%rsp)
+	movl	$0, 96(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$825:
+Lmctiny460896_240_37_3_handler_avx2__handle$867:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	96(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	80(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$824:
-	movl	$0, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$866:
+	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$819
-Lmctiny460896_240_37_3_handler_avx2__handle$820:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$859
+Lmctiny460896_240_37_3_handler_avx2__handle$860:
 	movq	%rax, 24(%rsp)
-	movl	96(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
-	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$861
+	movq	$2663, %rdx
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movq	(%rsp), %rax
+	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$823:
-	movl	%edi, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$865:
+	movl	%edi, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$861
 	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$822:
+Lmctiny460896_240_37_3_handler_avx2__handle$864:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$821:
+Lmctiny460896_240_37_3_handler_avx2__handle$863:
 	leaq	760(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$862:
+Lmctiny460896_240_37_3_handler_avx2__handle$861:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$819:
+Lmctiny460896_240_37_3_handler_avx2__handle$859:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$820
-	movl	96(%rsp), %ecx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$860
+	movl	80(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
+	andl	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movl	$0, 92(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$814
-Lmctiny460896_240_37_3_handler_avx2__handle$815:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$852
+Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	%rax, 24(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$818:
-	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$854
+	movq	$2663, %rdx
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movq	(%rsp), %rax
+	movl	88(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$858:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$854
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$817:
+Lmctiny460896_240_37_3_handler_avx2__handle$857:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$816:
+Lmctiny460896_240_37_3_handler_avx2__handle$856:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$855:
+Lmctiny460896_240_37_3_handler_avx2__handle$854:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$814:
+Lmctiny460896_240_37_3_handler_avx2__handle$852:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$815
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$853
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$813:
+Lmctiny460896_240_37_3_handler_avx2__handle$851:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$812:
+Lmctiny460896_240_37_3_handler_avx2__handle$850:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	92(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$811:
+Lmctiny460896_240_37_3_handler_avx2__handle$849:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$810:
+Lmctiny460896_240_37_3_handler_avx2__handle$848:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$809:
+Lmctiny460896_240_37_3_handler_avx2__handle$847:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	76(%rsp), %r10d
+	movq	$96, %r9
+	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$808:
+Lmctiny460896_240_37_3_handler_avx2__handle$846:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	76(%rsp), %ecx
+	movq	$22, %r9
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$807:
-	movl	%edi, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$845:
+	movl	%edi, 92(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$806:
+Lmctiny460896_240_37_3_handler_avx2__handle$844:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$805:
+Lmctiny460896_240_37_3_handler_avx2__handle$843:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$804:
+Lmctiny460896_240_37_3_handler_avx2__handle$842:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$803:
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	100(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$841:
+	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$802:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$840:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$801:
+	movl	104(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$839:
 	movq	$156, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$800:
+	movl	92(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$838:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$799:
+Lmctiny460896_240_37_3_handler_avx2__handle$837:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$798:
+Lmctiny460896_240_37_3_handler_avx2__handle$836:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r8d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$797:
+	movl	92(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$835:
 	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$256, %rsi
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$796:
+Lmctiny460896_240_37_3_handler_avx2__handle$834:
 	movl	%edi, 84(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movq	$24, %rcx
+	movl	84(%rsp), %r10d
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$795:
+Lmctiny460896_240_37_3_handler_avx2__handle$833:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %rdx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$384, %rcx
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$794:
+Lmctiny460896_240_37_3_handler_avx2__handle$832:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$793:
+Lmctiny460896_240_37_3_handler_avx2__handle$831:
 	leaq	1880(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$2, %rsi
+	movq	$1, %rcx
+	movl	84(%rsp), %r10d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$792:
+Lmctiny460896_240_37_3_handler_avx2__handle$830:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %rdx
-	movl	84(%rsp), %r10d
+	movq	$577, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$791:
+Lmctiny460896_240_37_3_handler_avx2__handle$829:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
+	movq	$1, %rcx
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$790:
+Lmctiny460896_240_37_3_handler_avx2__handle$828:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$789:
+Lmctiny460896_240_37_3_handler_avx2__handle$827:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$788:
+Lmctiny460896_240_37_3_handler_avx2__handle$826:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %rdx
-	movl	84(%rsp), %r10d
+	movq	$733, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$787:
+Lmctiny460896_240_37_3_handler_avx2__handle$825:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,46 +1533,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$787:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$786:
+Lmctiny460896_240_37_3_handler_avx2__handle$824:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$785:
+Lmctiny460896_240_37_3_handler_avx2__handle$823:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$784:
+Lmctiny460896_240_37_3_handler_avx2__handle$822:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$783:
+Lmctiny460896_240_37_3_handler_avx2__handle$821:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$782:
+Lmctiny460896_240_37_3_handler_avx2__handle$820:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1585,27 +1583,27 @@ Lmctiny460896_240_37_3_handler_avx2__handle$782:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$781:
+Lmctiny460896_240_37_3_handler_avx2__handle$819:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$780:
+Lmctiny460896_240_37_3_handler_avx2__handle$818:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$779:
+Lmctiny460896_240_37_3_handler_avx2__handle$817:
 	movq	$205, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,36 +1611,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$779:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$778:
+Lmctiny460896_240_37_3_handler_avx2__handle$816:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$777:
+Lmctiny460896_240_37_3_handler_avx2__handle$815:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$776:
+Lmctiny460896_240_37_3_handler_avx2__handle$814:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$775:
+Lmctiny460896_240_37_3_handler_avx2__handle$813:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,304 +1648,295 @@ Lmctiny460896_240_37_3_handler_avx2__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$774:
-Lmctiny460896_240_37_3_handler_avx2__handle$773:
+Lmctiny460896_240_37_3_handler_avx2__handle$812:
+Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$760:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$798:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$770
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$770
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$771:
-Lmctiny460896_240_37_3_handler_avx2__handle$770:
-	movl	%ecx, 88(%rsp)
+	cmpq	$740, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$808
+	cmpq	$740, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$808
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$809:
+Lmctiny460896_240_37_3_handler_avx2__handle$808:
+	movl	%esi, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$769:
+Lmctiny460896_240_37_3_handler_avx2__handle$807:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$768:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$806:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$767:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$805:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$766:
+Lmctiny460896_240_37_3_handler_avx2__handle$804:
 	movl	%edi, 84(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$765:
+Lmctiny460896_240_37_3_handler_avx2__handle$803:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$764:
+Lmctiny460896_240_37_3_handler_avx2__handle$802:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$763:
+Lmctiny460896_240_37_3_handler_avx2__handle$801:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$762:
-Lmctiny460896_240_37_3_handler_avx2__handle$761:
+Lmctiny460896_240_37_3_handler_avx2__handle$800:
+Lmctiny460896_240_37_3_handler_avx2__handle$799:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$717:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$755:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$758
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$758
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$759:
-Lmctiny460896_240_37_3_handler_avx2__handle$758:
-	movl	%ecx, 88(%rsp)
+	cmpq	$740, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$796
+	cmpq	$740, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$796
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$797:
+Lmctiny460896_240_37_3_handler_avx2__handle$796:
+	movl	%esi, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$757:
+Lmctiny460896_240_37_3_handler_avx2__handle$795:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$756:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$794:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$755:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$793:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$754:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$792:
+	movl	%edi, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$747
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$785
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$753:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$748
-Lmctiny460896_240_37_3_handler_avx2__handle$747:
+Lmctiny460896_240_37_3_handler_avx2__handle$791:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$786
+Lmctiny460896_240_37_3_handler_avx2__handle$785:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	76(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$752:
+Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$751:
+Lmctiny460896_240_37_3_handler_avx2__handle$789:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$750:
+Lmctiny460896_240_37_3_handler_avx2__handle$788:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$749:
+Lmctiny460896_240_37_3_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$748:
+Lmctiny460896_240_37_3_handler_avx2__handle$786:
 	movq	$1312, %r8
 	movq	$1068, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$188, %r10
+	movq	$188, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$746:
+Lmctiny460896_240_37_3_handler_avx2__handle$784:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$745:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$783:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$744:
+Lmctiny460896_240_37_3_handler_avx2__handle$782:
 	movq	$0, %r8
 	movq	$1052, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$743:
+Lmctiny460896_240_37_3_handler_avx2__handle$781:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$742
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$742:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$780
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$780:
+	movl	%esi, 96(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	96(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$741:
+Lmctiny460896_240_37_3_handler_avx2__handle$779:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$740:
+Lmctiny460896_240_37_3_handler_avx2__handle$778:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	72(%rsp), %r10d
+	movq	$64, %r9
+	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$739:
+Lmctiny460896_240_37_3_handler_avx2__handle$777:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$738:
-	movq	$3456, %r8
+Lmctiny460896_240_37_3_handler_avx2__handle$776:
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
+	movq	$16, %r9
+	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$737:
-	movl	%edi, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$775:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -1955,52 +1944,51 @@ Lmctiny460896_240_37_3_handler_avx2__handle$737:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
-	movq	$7307970448944885349, %r9
-	movq	$121, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8101729870300734073, %rsi
+	movq	$7307970448944885349, %rdi
+	movq	$121, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$736:
+Lmctiny460896_240_37_3_handler_avx2__handle$774:
 	movq	$1500, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$735:
+Lmctiny460896_240_37_3_handler_avx2__handle$773:
 	movq	$1532, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$734:
+Lmctiny460896_240_37_3_handler_avx2__handle$772:
 	movq	$1564, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$733:
+Lmctiny460896_240_37_3_handler_avx2__handle$771:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$316, %rdx
-	movl	84(%rsp), %r10d
+	movq	$316, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$732:
+Lmctiny460896_240_37_3_handler_avx2__handle$770:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,18 +1996,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$732:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$731:
+Lmctiny460896_240_37_3_handler_avx2__handle$769:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$730:
+Lmctiny460896_240_37_3_handler_avx2__handle$768:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2029,40 +2017,39 @@ Lmctiny460896_240_37_3_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$729:
+Lmctiny460896_240_37_3_handler_avx2__handle$767:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$728:
+Lmctiny460896_240_37_3_handler_avx2__handle$766:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$727:
+Lmctiny460896_240_37_3_handler_avx2__handle$765:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$726:
+Lmctiny460896_240_37_3_handler_avx2__handle$764:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2073,9 +2060,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$725:
+Lmctiny460896_240_37_3_handler_avx2__handle$763:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,36 +2070,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$725:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$724:
+Lmctiny460896_240_37_3_handler_avx2__handle$762:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$723:
+Lmctiny460896_240_37_3_handler_avx2__handle$761:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$722:
+Lmctiny460896_240_37_3_handler_avx2__handle$760:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$721:
+Lmctiny460896_240_37_3_handler_avx2__handle$759:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,219 +2107,211 @@ Lmctiny460896_240_37_3_handler_avx2__handle$721:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$720:
-Lmctiny460896_240_37_3_handler_avx2__handle$719:
-Lmctiny460896_240_37_3_handler_avx2__handle$718:
+Lmctiny460896_240_37_3_handler_avx2__handle$758:
+Lmctiny460896_240_37_3_handler_avx2__handle$757:
+Lmctiny460896_240_37_3_handler_avx2__handle$756:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$677:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$715:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$715
-	cmpq	$740, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$715
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$716:
-Lmctiny460896_240_37_3_handler_avx2__handle$715:
-	movl	%ecx, 88(%rsp)
+	cmpq	$740, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$753
+	cmpq	$740, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$753
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$754:
+Lmctiny460896_240_37_3_handler_avx2__handle$753:
+	movl	%esi, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$714:
+Lmctiny460896_240_37_3_handler_avx2__handle$752:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$713:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$751:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$712:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$750:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$711:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$749:
+	movl	%edi, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$704
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$742
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$710:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$705
-Lmctiny460896_240_37_3_handler_avx2__handle$704:
+Lmctiny460896_240_37_3_handler_avx2__handle$748:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$743
+Lmctiny460896_240_37_3_handler_avx2__handle$742:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	76(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$709:
+Lmctiny460896_240_37_3_handler_avx2__handle$747:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$708:
+Lmctiny460896_240_37_3_handler_avx2__handle$746:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$707:
+Lmctiny460896_240_37_3_handler_avx2__handle$745:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$706:
+Lmctiny460896_240_37_3_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$705:
+Lmctiny460896_240_37_3_handler_avx2__handle$743:
 	movq	$1312, %r8
 	movq	$1068, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$188, %r10
+	movq	$188, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$703:
+Lmctiny460896_240_37_3_handler_avx2__handle$741:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$702:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$740:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$701:
+Lmctiny460896_240_37_3_handler_avx2__handle$739:
 	movq	$0, %r8
 	movq	$1052, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$700:
+Lmctiny460896_240_37_3_handler_avx2__handle$738:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$699
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$699:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$737
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$737:
+	movl	%esi, 96(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	96(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$698:
+Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$697:
+Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	72(%rsp), %r10d
+	movq	$64, %r9
+	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$696:
+Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$695:
-	movq	$3456, %r8
+Lmctiny460896_240_37_3_handler_avx2__handle$733:
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
+	movq	$16, %r9
+	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$694:
-	movl	%edi, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$732:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -2349,9 +2328,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$694:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$693:
+Lmctiny460896_240_37_3_handler_avx2__handle$731:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2361,58 +2340,57 @@ Lmctiny460896_240_37_3_handler_avx2__handle$693:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$692:
+Lmctiny460896_240_37_3_handler_avx2__handle$730:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$691:
+Lmctiny460896_240_37_3_handler_avx2__handle$729:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$690:
+Lmctiny460896_240_37_3_handler_avx2__handle$728:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$689:
+Lmctiny460896_240_37_3_handler_avx2__handle$727:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$688:
+Lmctiny460896_240_37_3_handler_avx2__handle$726:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$687:
+Lmctiny460896_240_37_3_handler_avx2__handle$725:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2423,18 +2401,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$687:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$686:
+Lmctiny460896_240_37_3_handler_avx2__handle$724:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$685:
+Lmctiny460896_240_37_3_handler_avx2__handle$723:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,36 +2420,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$685:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$684:
+Lmctiny460896_240_37_3_handler_avx2__handle$722:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$683:
+Lmctiny460896_240_37_3_handler_avx2__handle$721:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$682:
+Lmctiny460896_240_37_3_handler_avx2__handle$720:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$681:
+Lmctiny460896_240_37_3_handler_avx2__handle$719:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,345 +2457,367 @@ Lmctiny460896_240_37_3_handler_avx2__handle$681:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$680:
-Lmctiny460896_240_37_3_handler_avx2__handle$679:
-Lmctiny460896_240_37_3_handler_avx2__handle$678:
+Lmctiny460896_240_37_3_handler_avx2__handle$718:
+Lmctiny460896_240_37_3_handler_avx2__handle$717:
+Lmctiny460896_240_37_3_handler_avx2__handle$716:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$425:
+Lmctiny460896_240_37_3_handler_avx2__handle$453:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$455
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$467
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$495
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$510
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$538
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$522
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$550
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$583
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$615
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$583:
-	movl	64(%rsp), %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$615:
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$676
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$676:
-	movl	%edi, 72(%rsp)
-	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$714
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$714:
+	movl	%esi, 72(%rsp)
+	movl	72(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$674
-	cmpq	$418, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$674
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$675:
-Lmctiny460896_240_37_3_handler_avx2__handle$674:
-	movl	%ecx, 72(%rsp)
+	cmpq	$412, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$712
+	cmpq	$418, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$712
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$713:
+Lmctiny460896_240_37_3_handler_avx2__handle$712:
+	movl	%esi, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$673:
+Lmctiny460896_240_37_3_handler_avx2__handle$711:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$672:
+Lmctiny460896_240_37_3_handler_avx2__handle$710:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$671:
+Lmctiny460896_240_37_3_handler_avx2__handle$709:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$670:
+Lmctiny460896_240_37_3_handler_avx2__handle$708:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$669:
+Lmctiny460896_240_37_3_handler_avx2__handle$707:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	76(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	92(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$668:
-	movl	$0, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$706:
+	movl	$0, 92(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$663
-Lmctiny460896_240_37_3_handler_avx2__handle$664:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$699
+Lmctiny460896_240_37_3_handler_avx2__handle$700:
 	movq	%rax, 32(%rsp)
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$2663, %rsi
+	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$701
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
-	movl	92(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$667:
-	movl	%edi, 92(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$705:
+	movl	%edi, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$701
 	movl	80(%rsp), %ecx
-	orl 	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$666:
+Lmctiny460896_240_37_3_handler_avx2__handle$704:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	92(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$665:
+Lmctiny460896_240_37_3_handler_avx2__handle$703:
 	leaq	760(%rsp), %rsp
+	movl	%ecx, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$702:
+Lmctiny460896_240_37_3_handler_avx2__handle$701:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$663:
+Lmctiny460896_240_37_3_handler_avx2__handle$699:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$664
-	movl	76(%rsp), %ecx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$700
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
+	movl	%ecx, 104(%rsp)
+	movl	$0, 76(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$658
-Lmctiny460896_240_37_3_handler_avx2__handle$659:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$692
+Lmctiny460896_240_37_3_handler_avx2__handle$693:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	92(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	andl	104(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$694
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$662:
-	movl	%edi, 104(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$698:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$694
 	movl	100(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$661:
+Lmctiny460896_240_37_3_handler_avx2__handle$697:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$660:
+Lmctiny460896_240_37_3_handler_avx2__handle$696:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$695:
+Lmctiny460896_240_37_3_handler_avx2__handle$694:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$658:
+Lmctiny460896_240_37_3_handler_avx2__handle$692:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$659
-	movl	76(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$693
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$657:
+Lmctiny460896_240_37_3_handler_avx2__handle$691:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$656:
+Lmctiny460896_240_37_3_handler_avx2__handle$690:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	76(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$655:
+Lmctiny460896_240_37_3_handler_avx2__handle$689:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$654:
+Lmctiny460896_240_37_3_handler_avx2__handle$688:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$653:
+Lmctiny460896_240_37_3_handler_avx2__handle$687:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$652:
+Lmctiny460896_240_37_3_handler_avx2__handle$686:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	88(%rsp), %ecx
+	movq	$22, %r9
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$651:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$685:
+	movl	%edi, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$650:
+Lmctiny460896_240_37_3_handler_avx2__handle$684:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$649:
+Lmctiny460896_240_37_3_handler_avx2__handle$683:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$648:
+Lmctiny460896_240_37_3_handler_avx2__handle$682:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$647:
-	movl	76(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$681:
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -2825,89 +2825,70 @@ Lmctiny460896_240_37_3_handler_avx2__handle$647:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$646:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$680:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$645:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$679:
 	movq	$291, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$644:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$678:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$643:
+Lmctiny460896_240_37_3_handler_avx2__handle$677:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$642:
+Lmctiny460896_240_37_3_handler_avx2__handle$676:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$641
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$641:
-	movl	%edi, 88(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$675
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$675:
+	movl	%esi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$24, %rcx
+	movl	76(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$640:
+Lmctiny460896_240_37_3_handler_avx2__handle$674:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$639:
+Lmctiny460896_240_37_3_handler_avx2__handle$673:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2916,147 +2897,137 @@ Lmctiny460896_240_37_3_handler_avx2__handle$639:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$638:
+	movl	84(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$672:
 	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$637:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$671:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r8d
+	movq	$24, %rcx
+	movl	76(%rsp), %r10d
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$636:
+Lmctiny460896_240_37_3_handler_avx2__handle$670:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %rdx
-	movl	88(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$384, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$635:
+Lmctiny460896_240_37_3_handler_avx2__handle$669:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$634:
+Lmctiny460896_240_37_3_handler_avx2__handle$668:
 	leaq	1880(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$2, %rsi
+	movq	$1, %rcx
+	movl	76(%rsp), %r10d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$633:
+Lmctiny460896_240_37_3_handler_avx2__handle$667:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %rdx
-	movl	88(%rsp), %r10d
+	movq	$577, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$632:
+Lmctiny460896_240_37_3_handler_avx2__handle$666:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
+	movq	$1, %rcx
+	movl	76(%rsp), %r10d
 	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$631:
+Lmctiny460896_240_37_3_handler_avx2__handle$665:
 	movq	$1857, %r8
 	movq	$0, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$630:
+Lmctiny460896_240_37_3_handler_avx2__handle$664:
 	movq	$2013, %r8
 	movq	$3456, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$629:
+Lmctiny460896_240_37_3_handler_avx2__handle$663:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %rdx
-	movl	88(%rsp), %r10d
+	movq	$765, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$628:
+Lmctiny460896_240_37_3_handler_avx2__handle$662:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$220, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$627:
+Lmctiny460896_240_37_3_handler_avx2__handle$661:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r8d
-	movq	$769, %rsi
+	movq	$2, %rcx
+	movl	76(%rsp), %r10d
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$626:
+Lmctiny460896_240_37_3_handler_avx2__handle$660:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$612
-Lmctiny460896_240_37_3_handler_avx2__handle$613:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$644
+Lmctiny460896_240_37_3_handler_avx2__handle$645:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$614
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$646
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,9 +3037,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$625:
+Lmctiny460896_240_37_3_handler_avx2__handle$659:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3077,9 +3048,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$625:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$624:
+Lmctiny460896_240_37_3_handler_avx2__handle$658:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3088,216 +3059,232 @@ Lmctiny460896_240_37_3_handler_avx2__handle$624:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$623:
+Lmctiny460896_240_37_3_handler_avx2__handle$657:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 72(%rsp)
+	movl	$0, 96(%rsp)
+	movl	$0, 80(%rsp)
+	movl	72(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movq	$32, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$649
+Lmctiny460896_240_37_3_handler_avx2__handle$650:
+	movq	%rax, 40(%rsp)
+	movl	96(%rsp), %ecx
+	notl	%ecx
+	andl	100(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$651
+	movq	$290, %rdx
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movq	(%rsp), %rax
+	movl	92(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$656:
+	movl	%edi, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$651
+	movq	40(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	72(%rsp), %r10d
+	movq	$86, %r9
+	movl	104(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$622:
+Lmctiny460896_240_37_3_handler_avx2__handle$655:
 	leaq	248(%rsp), %rsp
-	movl	$0, 72(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$32, 32(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$617
-Lmctiny460896_240_37_3_handler_avx2__handle$618:
-	movq	%rax, 40(%rsp)
-	movl	72(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	notl	%ecx
-	andl	100(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$290, %rsi
-	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movl	80(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$621:
-	movl	%edi, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	80(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$620:
+Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	$2880, %r8
 	movq	$274, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$619:
+Lmctiny460896_240_37_3_handler_avx2__handle$653:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$652:
+Lmctiny460896_240_37_3_handler_avx2__handle$651:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$617:
+Lmctiny460896_240_37_3_handler_avx2__handle$649:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$618
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$650
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$616:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$648:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$615:
+	movl	80(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$647:
 	movl	84(%rsp), %ecx
-	orl 	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$614:
+Lmctiny460896_240_37_3_handler_avx2__handle$646:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$612:
+Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$613
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$645
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
-	movq	$7307970479026434931, %r9
-	movq	$121, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$7310222235790369401, %rsi
+	movq	$7307970479026434931, %rdi
+	movq	$121, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$611:
+Lmctiny460896_240_37_3_handler_avx2__handle$643:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$610:
+Lmctiny460896_240_37_3_handler_avx2__handle$642:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$609:
+Lmctiny460896_240_37_3_handler_avx2__handle$641:
 	movq	$1366, %r8
 	movq	$156, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$608:
+Lmctiny460896_240_37_3_handler_avx2__handle$640:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$607:
+Lmctiny460896_240_37_3_handler_avx2__handle$639:
 	movq	$1554, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$606:
+Lmctiny460896_240_37_3_handler_avx2__handle$638:
 	movq	$1586, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$605:
+Lmctiny460896_240_37_3_handler_avx2__handle$637:
 	movq	$1618, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$604:
+Lmctiny460896_240_37_3_handler_avx2__handle$636:
 	movq	$1650, %r8
 	movq	$188, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$603:
+Lmctiny460896_240_37_3_handler_avx2__handle$635:
 	movq	$1682, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$602:
+Lmctiny460896_240_37_3_handler_avx2__handle$634:
 	movq	$1714, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$601:
+Lmctiny460896_240_37_3_handler_avx2__handle$633:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$466, %rdx
-	movl	84(%rsp), %r10d
+	movq	$466, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$600:
+Lmctiny460896_240_37_3_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,46 +3292,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$599:
+Lmctiny460896_240_37_3_handler_avx2__handle$631:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$598:
+Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$597:
+Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$596:
+Lmctiny460896_240_37_3_handler_avx2__handle$628:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$595:
+Lmctiny460896_240_37_3_handler_avx2__handle$627:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3355,36 +3342,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$595:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$594:
+Lmctiny460896_240_37_3_handler_avx2__handle$626:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$593:
+Lmctiny460896_240_37_3_handler_avx2__handle$625:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$592:
+Lmctiny460896_240_37_3_handler_avx2__handle$624:
 	movq	$1517, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$591:
+Lmctiny460896_240_37_3_handler_avx2__handle$623:
 	movq	$269, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,36 +3379,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$591:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$590:
+Lmctiny460896_240_37_3_handler_avx2__handle$622:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$589:
+Lmctiny460896_240_37_3_handler_avx2__handle$621:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$588:
+Lmctiny460896_240_37_3_handler_avx2__handle$620:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$587:
+Lmctiny460896_240_37_3_handler_avx2__handle$619:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,118 +3416,127 @@ Lmctiny460896_240_37_3_handler_avx2__handle$587:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$586:
-Lmctiny460896_240_37_3_handler_avx2__handle$585:
-Lmctiny460896_240_37_3_handler_avx2__handle$584:
+Lmctiny460896_240_37_3_handler_avx2__handle$618:
+Lmctiny460896_240_37_3_handler_avx2__handle$617:
+Lmctiny460896_240_37_3_handler_avx2__handle$616:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$522:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$550:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$581
-	cmpq	$277, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$581
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$582:
-Lmctiny460896_240_37_3_handler_avx2__handle$581:
-	movl	%ecx, 80(%rsp)
+	cmpq	$277, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$613
+	cmpq	$277, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$613
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$614:
+Lmctiny460896_240_37_3_handler_avx2__handle$613:
+	movl	%esi, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$580:
+Lmctiny460896_240_37_3_handler_avx2__handle$612:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$579:
+Lmctiny460896_240_37_3_handler_avx2__handle$611:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$578:
+Lmctiny460896_240_37_3_handler_avx2__handle$610:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$577:
+Lmctiny460896_240_37_3_handler_avx2__handle$609:
 	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$576
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$576:
-	movl	%edi, 80(%rsp)
-	movl	$0, 76(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$608
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$608:
+	movl	%esi, 80(%rsp)
+	movl	$0, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$575:
+Lmctiny460896_240_37_3_handler_avx2__handle$607:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	76(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$574:
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$606:
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$569
-Lmctiny460896_240_37_3_handler_avx2__handle$570:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$599
+Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	$2663, %rsi
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$601
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$573:
+Lmctiny460896_240_37_3_handler_avx2__handle$605:
 	movl	%edi, 100(%rsp)
-	movl	92(%rsp), %ecx
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$601
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3549,92 +3545,106 @@ Lmctiny460896_240_37_3_handler_avx2__handle$573:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$572:
+Lmctiny460896_240_37_3_handler_avx2__handle$604:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$571:
+Lmctiny460896_240_37_3_handler_avx2__handle$603:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$602:
+Lmctiny460896_240_37_3_handler_avx2__handle$601:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$569:
+Lmctiny460896_240_37_3_handler_avx2__handle$599:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$570
-	movl	88(%rsp), %ecx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$600
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
+	andl	92(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$564
-Lmctiny460896_240_37_3_handler_avx2__handle$565:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$592
+Lmctiny460896_240_37_3_handler_avx2__handle$593:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$594
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$568:
-	movl	%edi, 104(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$598:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$594
 	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$567:
+Lmctiny460896_240_37_3_handler_avx2__handle$597:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$566:
+Lmctiny460896_240_37_3_handler_avx2__handle$596:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$595:
+Lmctiny460896_240_37_3_handler_avx2__handle$594:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$564:
+Lmctiny460896_240_37_3_handler_avx2__handle$592:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$565
-	movl	88(%rsp), %ecx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$593
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
@@ -3643,88 +3653,87 @@ Lmctiny460896_240_37_3_handler_avx2__handle$564:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$563:
+Lmctiny460896_240_37_3_handler_avx2__handle$591:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$562:
+Lmctiny460896_240_37_3_handler_avx2__handle$590:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	72(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$561:
+Lmctiny460896_240_37_3_handler_avx2__handle$589:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$560:
+Lmctiny460896_240_37_3_handler_avx2__handle$588:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$559:
+Lmctiny460896_240_37_3_handler_avx2__handle$587:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	72(%rsp), %r10d
+	movq	$96, %r9
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$558:
+Lmctiny460896_240_37_3_handler_avx2__handle$586:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r9
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$557:
+Lmctiny460896_240_37_3_handler_avx2__handle$585:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$556:
+Lmctiny460896_240_37_3_handler_avx2__handle$584:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$555:
+Lmctiny460896_240_37_3_handler_avx2__handle$583:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3734,9 +3743,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$554:
+Lmctiny460896_240_37_3_handler_avx2__handle$582:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3746,177 +3755,150 @@ Lmctiny460896_240_37_3_handler_avx2__handle$554:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$553:
-	movl	88(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$581:
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movl	92(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$552:
+	movl	92(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$580:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$551:
+	movl	96(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$579:
 	movq	$156, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$550:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$578:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$549:
+Lmctiny460896_240_37_3_handler_avx2__handle$577:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$548:
+Lmctiny460896_240_37_3_handler_avx2__handle$576:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$547:
+	movl	72(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$575:
 	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$546:
+Lmctiny460896_240_37_3_handler_avx2__handle$574:
 	movl	%edi, 84(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movq	$24, %rcx
+	movl	84(%rsp), %r10d
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$545:
+Lmctiny460896_240_37_3_handler_avx2__handle$573:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %rdx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$384, %rcx
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$544:
+Lmctiny460896_240_37_3_handler_avx2__handle$572:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1880(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$543:
+Lmctiny460896_240_37_3_handler_avx2__handle$571:
 	leaq	1880(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$2, %rsi
+	movq	$1, %rcx
+	movl	84(%rsp), %r10d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$542:
+Lmctiny460896_240_37_3_handler_avx2__handle$570:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %rdx
-	movl	84(%rsp), %r10d
+	movq	$577, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$541:
+Lmctiny460896_240_37_3_handler_avx2__handle$569:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
+	movq	$1, %rcx
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$540:
+Lmctiny460896_240_37_3_handler_avx2__handle$568:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$539:
+Lmctiny460896_240_37_3_handler_avx2__handle$567:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$538:
+Lmctiny460896_240_37_3_handler_avx2__handle$566:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %rdx
-	movl	84(%rsp), %r10d
+	movq	$765, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$537:
+Lmctiny460896_240_37_3_handler_avx2__handle$565:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,46 +3906,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$537:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$536:
+Lmctiny460896_240_37_3_handler_avx2__handle$564:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$535:
+Lmctiny460896_240_37_3_handler_avx2__handle$563:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$534:
+Lmctiny460896_240_37_3_handler_avx2__handle$562:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$533:
+Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$532:
+Lmctiny460896_240_37_3_handler_avx2__handle$560:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3974,27 +3956,27 @@ Lmctiny460896_240_37_3_handler_avx2__handle$532:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$531:
+Lmctiny460896_240_37_3_handler_avx2__handle$559:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r10
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$530:
+Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$529:
+Lmctiny460896_240_37_3_handler_avx2__handle$557:
 	movq	$237, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,36 +3984,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$529:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$528:
+Lmctiny460896_240_37_3_handler_avx2__handle$556:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$527:
+Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$526:
+Lmctiny460896_240_37_3_handler_avx2__handle$554:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$525:
+Lmctiny460896_240_37_3_handler_avx2__handle$553:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,302 +4021,293 @@ Lmctiny460896_240_37_3_handler_avx2__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$524:
-Lmctiny460896_240_37_3_handler_avx2__handle$523:
+Lmctiny460896_240_37_3_handler_avx2__handle$552:
+Lmctiny460896_240_37_3_handler_avx2__handle$551:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$510:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$538:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$520
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$520
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$521:
-Lmctiny460896_240_37_3_handler_avx2__handle$520:
-	movl	%ecx, 80(%rsp)
+	cmpq	$772, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$548
+	cmpq	$772, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$548
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$549:
+Lmctiny460896_240_37_3_handler_avx2__handle$548:
+	movl	%esi, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$519:
+Lmctiny460896_240_37_3_handler_avx2__handle$547:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$518:
+Lmctiny460896_240_37_3_handler_avx2__handle$546:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$517:
+Lmctiny460896_240_37_3_handler_avx2__handle$545:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$516:
+Lmctiny460896_240_37_3_handler_avx2__handle$544:
 	movl	%edi, 84(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$515:
+Lmctiny460896_240_37_3_handler_avx2__handle$543:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$514:
+Lmctiny460896_240_37_3_handler_avx2__handle$542:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$513:
+Lmctiny460896_240_37_3_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$512:
-Lmctiny460896_240_37_3_handler_avx2__handle$511:
+Lmctiny460896_240_37_3_handler_avx2__handle$540:
+Lmctiny460896_240_37_3_handler_avx2__handle$539:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$467:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$495:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$508
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$508
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$509:
-Lmctiny460896_240_37_3_handler_avx2__handle$508:
-	movl	%ecx, 80(%rsp)
+	cmpq	$772, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$536
+	cmpq	$772, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$536
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$537:
+Lmctiny460896_240_37_3_handler_avx2__handle$536:
+	movl	%esi, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$507:
+Lmctiny460896_240_37_3_handler_avx2__handle$535:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$506:
+Lmctiny460896_240_37_3_handler_avx2__handle$534:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$505:
+Lmctiny460896_240_37_3_handler_avx2__handle$533:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$504:
+Lmctiny460896_240_37_3_handler_avx2__handle$532:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$497
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$525
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$503:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$498
-Lmctiny460896_240_37_3_handler_avx2__handle$497:
+Lmctiny460896_240_37_3_handler_avx2__handle$531:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$526
+Lmctiny460896_240_37_3_handler_avx2__handle$525:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	80(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$502:
+Lmctiny460896_240_37_3_handler_avx2__handle$530:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$501:
+Lmctiny460896_240_37_3_handler_avx2__handle$529:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$500:
+Lmctiny460896_240_37_3_handler_avx2__handle$528:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$499:
+Lmctiny460896_240_37_3_handler_avx2__handle$527:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$498:
+Lmctiny460896_240_37_3_handler_avx2__handle$526:
 	movq	$1312, %r8
 	movq	$1036, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$220, %r10
+	movq	$220, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$496:
+Lmctiny460896_240_37_3_handler_avx2__handle$524:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$495:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$523:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$494:
+Lmctiny460896_240_37_3_handler_avx2__handle$522:
 	movq	$0, %r8
 	movq	$1020, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$493:
+Lmctiny460896_240_37_3_handler_avx2__handle$521:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$492
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$492:
-	movl	%edi, 76(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$520
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$520:
+	movl	%esi, 92(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	92(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$491:
+Lmctiny460896_240_37_3_handler_avx2__handle$519:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$490:
+Lmctiny460896_240_37_3_handler_avx2__handle$518:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movq	$64, %r9
+	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$489:
+Lmctiny460896_240_37_3_handler_avx2__handle$517:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$488:
-	movq	$3456, %r8
+Lmctiny460896_240_37_3_handler_avx2__handle$516:
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	76(%rsp), %ecx
+	movq	$16, %r9
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$487:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$515:
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4344,52 +4317,51 @@ Lmctiny460896_240_37_3_handler_avx2__handle$487:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
-	movq	$7307970448944885349, %r9
-	movq	$121, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8101729870300734073, %rsi
+	movq	$7307970448944885349, %rdi
+	movq	$121, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$486:
+Lmctiny460896_240_37_3_handler_avx2__handle$514:
 	movq	$1532, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$485:
+Lmctiny460896_240_37_3_handler_avx2__handle$513:
 	movq	$1564, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$484:
+Lmctiny460896_240_37_3_handler_avx2__handle$512:
 	movq	$1596, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$483:
+Lmctiny460896_240_37_3_handler_avx2__handle$511:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$348, %rdx
-	movl	84(%rsp), %r10d
+	movq	$348, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$482:
+Lmctiny460896_240_37_3_handler_avx2__handle$510:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,18 +4369,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$482:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$481:
+Lmctiny460896_240_37_3_handler_avx2__handle$509:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$480:
+Lmctiny460896_240_37_3_handler_avx2__handle$508:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4418,40 +4390,39 @@ Lmctiny460896_240_37_3_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$479:
+Lmctiny460896_240_37_3_handler_avx2__handle$507:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$478:
+Lmctiny460896_240_37_3_handler_avx2__handle$506:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$477:
+Lmctiny460896_240_37_3_handler_avx2__handle$505:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$476:
+Lmctiny460896_240_37_3_handler_avx2__handle$504:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4462,9 +4433,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$475:
+Lmctiny460896_240_37_3_handler_avx2__handle$503:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,36 +4443,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$475:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$474:
+Lmctiny460896_240_37_3_handler_avx2__handle$502:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$473:
+Lmctiny460896_240_37_3_handler_avx2__handle$501:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$472:
+Lmctiny460896_240_37_3_handler_avx2__handle$500:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$471:
+Lmctiny460896_240_37_3_handler_avx2__handle$499:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,217 +4480,209 @@ Lmctiny460896_240_37_3_handler_avx2__handle$471:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$470:
-Lmctiny460896_240_37_3_handler_avx2__handle$469:
-Lmctiny460896_240_37_3_handler_avx2__handle$468:
+Lmctiny460896_240_37_3_handler_avx2__handle$498:
+Lmctiny460896_240_37_3_handler_avx2__handle$497:
+Lmctiny460896_240_37_3_handler_avx2__handle$496:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$427:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$455:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$465
-	cmpq	$772, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$465
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$466:
-Lmctiny460896_240_37_3_handler_avx2__handle$465:
-	movl	%ecx, 80(%rsp)
+	cmpq	$772, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$493
+	cmpq	$772, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$493
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$494:
+Lmctiny460896_240_37_3_handler_avx2__handle$493:
+	movl	%esi, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$464:
+Lmctiny460896_240_37_3_handler_avx2__handle$492:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$463:
+Lmctiny460896_240_37_3_handler_avx2__handle$491:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$462:
+Lmctiny460896_240_37_3_handler_avx2__handle$490:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$461:
+Lmctiny460896_240_37_3_handler_avx2__handle$489:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$454
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$482
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$460:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$455
-Lmctiny460896_240_37_3_handler_avx2__handle$454:
+Lmctiny460896_240_37_3_handler_avx2__handle$488:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$483
+Lmctiny460896_240_37_3_handler_avx2__handle$482:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	80(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$459:
+Lmctiny460896_240_37_3_handler_avx2__handle$487:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$458:
+Lmctiny460896_240_37_3_handler_avx2__handle$486:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$457:
+Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$456:
+Lmctiny460896_240_37_3_handler_avx2__handle$484:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$455:
+Lmctiny460896_240_37_3_handler_avx2__handle$483:
 	movq	$1312, %r8
 	movq	$1036, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$220, %r10
+	movq	$220, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$453:
+Lmctiny460896_240_37_3_handler_avx2__handle$481:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$452:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$480:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$451:
+Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	$0, %r8
 	movq	$1020, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$450:
+Lmctiny460896_240_37_3_handler_avx2__handle$478:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$449
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$449:
-	movl	%edi, 76(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$477
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$477:
+	movl	%esi, 92(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r8d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	92(%rsp), %r10d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$448:
+Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$447:
+Lmctiny460896_240_37_3_handler_avx2__handle$475:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movq	$64, %r9
+	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$446:
+Lmctiny460896_240_37_3_handler_avx2__handle$474:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$445:
-	movq	$3456, %r8
+Lmctiny460896_240_37_3_handler_avx2__handle$473:
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	76(%rsp), %ecx
+	movq	$16, %r9
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$444:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$472:
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4738,9 +4701,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$444:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$443:
+Lmctiny460896_240_37_3_handler_avx2__handle$471:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4750,58 +4713,57 @@ Lmctiny460896_240_37_3_handler_avx2__handle$443:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$442:
+Lmctiny460896_240_37_3_handler_avx2__handle$470:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$441:
+Lmctiny460896_240_37_3_handler_avx2__handle$469:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$440:
+Lmctiny460896_240_37_3_handler_avx2__handle$468:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$439:
+Lmctiny460896_240_37_3_handler_avx2__handle$467:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$438:
+Lmctiny460896_240_37_3_handler_avx2__handle$466:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$437:
+Lmctiny460896_240_37_3_handler_avx2__handle$465:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4812,18 +4774,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$437:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$436:
+Lmctiny460896_240_37_3_handler_avx2__handle$464:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$435:
+Lmctiny460896_240_37_3_handler_avx2__handle$463:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,36 +4793,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$435:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$434:
+Lmctiny460896_240_37_3_handler_avx2__handle$462:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$433:
+Lmctiny460896_240_37_3_handler_avx2__handle$461:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$432:
+Lmctiny460896_240_37_3_handler_avx2__handle$460:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$431:
+Lmctiny460896_240_37_3_handler_avx2__handle$459:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,75 +4830,75 @@ Lmctiny460896_240_37_3_handler_avx2__handle$431:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$430:
-Lmctiny460896_240_37_3_handler_avx2__handle$429:
-Lmctiny460896_240_37_3_handler_avx2__handle$428:
-Lmctiny460896_240_37_3_handler_avx2__handle$426:
+Lmctiny460896_240_37_3_handler_avx2__handle$458:
+Lmctiny460896_240_37_3_handler_avx2__handle$457:
+Lmctiny460896_240_37_3_handler_avx2__handle$456:
+Lmctiny460896_240_37_3_handler_avx2__handle$454:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$358:
-	movl	64(%rsp), %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$382:
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$424
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$424:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$452
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$452:
+	movl	%esi, 76(%rsp)
+	movl	76(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$422
-	cmpq	$1215, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$422
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$423:
-Lmctiny460896_240_37_3_handler_avx2__handle$422:
-	movl	%ecx, 88(%rsp)
+	cmpq	$1209, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$450
+	cmpq	$1215, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$450
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$451:
+Lmctiny460896_240_37_3_handler_avx2__handle$450:
+	movl	%esi, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$421:
+Lmctiny460896_240_37_3_handler_avx2__handle$449:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$420:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$448:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$419:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$447:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r9
+	movq	$3, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$418:
-	movl	%edi, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$446:
+	movl	%edi, 76(%rsp)
+	movl	$0, 104(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -4944,40 +4906,49 @@ Lmctiny460896_240_37_3_handler_avx2__handle$418:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$417:
+Lmctiny460896_240_37_3_handler_avx2__handle$445:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	72(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$416:
+Lmctiny460896_240_37_3_handler_avx2__handle$444:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$411
-Lmctiny460896_240_37_3_handler_avx2__handle$412:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$437
+Lmctiny460896_240_37_3_handler_avx2__handle$438:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	92(%rsp), %ecx
+	andl	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rsi
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$439
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$415:
+Lmctiny460896_240_37_3_handler_avx2__handle$443:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$439
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -4989,91 +4960,105 @@ Lmctiny460896_240_37_3_handler_avx2__handle$415:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$414:
+Lmctiny460896_240_37_3_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$413:
+Lmctiny460896_240_37_3_handler_avx2__handle$441:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$440:
+Lmctiny460896_240_37_3_handler_avx2__handle$439:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$411:
+Lmctiny460896_240_37_3_handler_avx2__handle$437:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$412
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$438
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$406
-Lmctiny460896_240_37_3_handler_avx2__handle$407:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$430
+Lmctiny460896_240_37_3_handler_avx2__handle$431:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$432
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$410:
-	movl	%edi, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$436:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$432
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$409:
+Lmctiny460896_240_37_3_handler_avx2__handle$435:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$408:
+Lmctiny460896_240_37_3_handler_avx2__handle$434:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$433:
+Lmctiny460896_240_37_3_handler_avx2__handle$432:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$406:
+Lmctiny460896_240_37_3_handler_avx2__handle$430:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$407
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$431
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,63 +5068,62 @@ Lmctiny460896_240_37_3_handler_avx2__handle$406:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$405:
+Lmctiny460896_240_37_3_handler_avx2__handle$429:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$404:
+Lmctiny460896_240_37_3_handler_avx2__handle$428:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	80(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$403:
+Lmctiny460896_240_37_3_handler_avx2__handle$427:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$402:
+Lmctiny460896_240_37_3_handler_avx2__handle$426:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$401:
+Lmctiny460896_240_37_3_handler_avx2__handle$425:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$400:
+Lmctiny460896_240_37_3_handler_avx2__handle$424:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r9
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$399:
+Lmctiny460896_240_37_3_handler_avx2__handle$423:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5150,9 +5134,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$399:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$398:
+Lmctiny460896_240_37_3_handler_avx2__handle$422:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5162,9 +5146,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$398:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$397:
+Lmctiny460896_240_37_3_handler_avx2__handle$421:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5174,9 +5158,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$396:
+Lmctiny460896_240_37_3_handler_avx2__handle$420:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5186,102 +5170,83 @@ Lmctiny460896_240_37_3_handler_avx2__handle$396:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$395:
+Lmctiny460896_240_37_3_handler_avx2__handle$419:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$394:
+	movl	76(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$418:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$393:
+	movl	92(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$417:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$392:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$416:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$391:
+Lmctiny460896_240_37_3_handler_avx2__handle$415:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$390:
+Lmctiny460896_240_37_3_handler_avx2__handle$414:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$389
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$389:
-	movl	%edi, 80(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$413
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$413:
+	movl	%esi, 80(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$24, %rcx
+	movl	80(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$388:
+Lmctiny460896_240_37_3_handler_avx2__handle$412:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	80(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$387:
+Lmctiny460896_240_37_3_handler_avx2__handle$411:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,49 +5260,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$386:
+Lmctiny460896_240_37_3_handler_avx2__handle$410:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$385:
+Lmctiny460896_240_37_3_handler_avx2__handle$409:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$384:
+Lmctiny460896_240_37_3_handler_avx2__handle$408:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$383:
+Lmctiny460896_240_37_3_handler_avx2__handle$407:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$382:
+Lmctiny460896_240_37_3_handler_avx2__handle$406:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5348,37 +5312,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$382:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$381:
+Lmctiny460896_240_37_3_handler_avx2__handle$405:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$7306000111139709561, %rdi
-	movq	$499985379184, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$7306000111139709561, %rsi
+	movq	$499985379184, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$380:
+Lmctiny460896_240_37_3_handler_avx2__handle$404:
 	movq	$2752, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1184, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$379:
+Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	leaq	248(%rsp), %rsp
 	movq	$2784, %r8
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1088, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$378:
+Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,17 +5349,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$378:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$377:
+Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %rdx
-	movl	84(%rsp), %r10d
+	movq	$128, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$376:
+Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,35 +5367,35 @@ Lmctiny460896_240_37_3_handler_avx2__handle$376:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$375:
+Lmctiny460896_240_37_3_handler_avx2__handle$399:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$374:
+Lmctiny460896_240_37_3_handler_avx2__handle$398:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$373:
+Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	84(%rsp), %r10d
+	movq	$86, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$372:
+Lmctiny460896_240_37_3_handler_avx2__handle$396:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,49 +5403,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$371:
+Lmctiny460896_240_37_3_handler_avx2__handle$395:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$370:
+Lmctiny460896_240_37_3_handler_avx2__handle$394:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$369:
+Lmctiny460896_240_37_3_handler_avx2__handle$393:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$769, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$368:
+Lmctiny460896_240_37_3_handler_avx2__handle$392:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$367:
+Lmctiny460896_240_37_3_handler_avx2__handle$391:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5493,9 +5455,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$366:
+Lmctiny460896_240_37_3_handler_avx2__handle$390:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,36 +5465,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$366:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$365:
+Lmctiny460896_240_37_3_handler_avx2__handle$389:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$364:
+Lmctiny460896_240_37_3_handler_avx2__handle$388:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$363:
+Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$362:
+Lmctiny460896_240_37_3_handler_avx2__handle$386:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,70 +5502,70 @@ Lmctiny460896_240_37_3_handler_avx2__handle$362:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$361:
-Lmctiny460896_240_37_3_handler_avx2__handle$360:
-Lmctiny460896_240_37_3_handler_avx2__handle$359:
+Lmctiny460896_240_37_3_handler_avx2__handle$385:
+Lmctiny460896_240_37_3_handler_avx2__handle$384:
+Lmctiny460896_240_37_3_handler_avx2__handle$383:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$312:
-	movl	64(%rsp), %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$332:
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$357
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$357:
-	movl	%edi, 72(%rsp)
-	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$381
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$381:
+	movl	%esi, 72(%rsp)
+	movl	72(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$355
-	cmpq	$1230, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$355
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$356:
-Lmctiny460896_240_37_3_handler_avx2__handle$355:
-	movl	%ecx, 72(%rsp)
+	cmpq	$1224, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$379
+	cmpq	$1230, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$379
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$380:
+Lmctiny460896_240_37_3_handler_avx2__handle$379:
+	movl	%esi, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$354:
+Lmctiny460896_240_37_3_handler_avx2__handle$378:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$353:
+Lmctiny460896_240_37_3_handler_avx2__handle$377:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$352:
+Lmctiny460896_240_37_3_handler_avx2__handle$376:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r9
+	movq	$2, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$351:
+Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,203 +5577,225 @@ Lmctiny460896_240_37_3_handler_avx2__handle$351:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$350:
+Lmctiny460896_240_37_3_handler_avx2__handle$374:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	80(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$349:
+Lmctiny460896_240_37_3_handler_avx2__handle$373:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$344
-Lmctiny460896_240_37_3_handler_avx2__handle$345:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$366
+Lmctiny460896_240_37_3_handler_avx2__handle$367:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	$2663, %rsi
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$368
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$348:
-	movl	%edi, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$372:
+	movl	%edi, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$368
 	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$347:
+Lmctiny460896_240_37_3_handler_avx2__handle$371:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$346:
+Lmctiny460896_240_37_3_handler_avx2__handle$370:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$369:
+Lmctiny460896_240_37_3_handler_avx2__handle$368:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$344:
+Lmctiny460896_240_37_3_handler_avx2__handle$366:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$345
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$367
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$339
-Lmctiny460896_240_37_3_handler_avx2__handle$340:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$359
+Lmctiny460896_240_37_3_handler_avx2__handle$360:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	andl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$361
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$343:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$365:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$361
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$342:
+Lmctiny460896_240_37_3_handler_avx2__handle$364:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$341:
+Lmctiny460896_240_37_3_handler_avx2__handle$363:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$362:
+Lmctiny460896_240_37_3_handler_avx2__handle$361:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$339:
+Lmctiny460896_240_37_3_handler_avx2__handle$359:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$340
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$360
 	movl	80(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$338:
+Lmctiny460896_240_37_3_handler_avx2__handle$358:
 	movq	$3296, %r8
 	movq	$2912, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$357:
+	movq	$2720, %r11
+	movq	(%rsp), %rax
+	movq	$32, %rcx
+	movl	76(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
+	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$356:
+	movq	$2752, %r8
+	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$337:
-	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$336:
-	movq	$2752, %r8
-	movq	$3264, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r10
-	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$335:
+Lmctiny460896_240_37_3_handler_avx2__handle$355:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$334:
+Lmctiny460896_240_37_3_handler_avx2__handle$354:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$333:
+Lmctiny460896_240_37_3_handler_avx2__handle$353:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	88(%rsp), %ecx
+	movq	$22, %r9
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$332:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$352:
+	movl	%edi, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5821,9 +5805,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$332:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$331:
+Lmctiny460896_240_37_3_handler_avx2__handle$351:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5833,126 +5817,107 @@ Lmctiny460896_240_37_3_handler_avx2__handle$331:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$330:
+Lmctiny460896_240_37_3_handler_avx2__handle$350:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$329:
+Lmctiny460896_240_37_3_handler_avx2__handle$349:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$328:
+Lmctiny460896_240_37_3_handler_avx2__handle$348:
 	movl	80(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$327:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$347:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$326:
+	movl	104(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$346:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$325:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$345:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$324:
+Lmctiny460896_240_37_3_handler_avx2__handle$344:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$323:
+Lmctiny460896_240_37_3_handler_avx2__handle$343:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$322
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$322:
-	movl	%edi, 88(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$342
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$342:
+	movl	%esi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$24, %rcx
+	movl	76(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$321:
+Lmctiny460896_240_37_3_handler_avx2__handle$341:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$320:
+Lmctiny460896_240_37_3_handler_avx2__handle$340:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,36 +5932,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$320:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$319:
+Lmctiny460896_240_37_3_handler_avx2__handle$339:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$318:
+Lmctiny460896_240_37_3_handler_avx2__handle$338:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$317:
+Lmctiny460896_240_37_3_handler_avx2__handle$337:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$316:
+Lmctiny460896_240_37_3_handler_avx2__handle$336:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,70 +5969,70 @@ Lmctiny460896_240_37_3_handler_avx2__handle$316:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$315:
-Lmctiny460896_240_37_3_handler_avx2__handle$314:
-Lmctiny460896_240_37_3_handler_avx2__handle$313:
+Lmctiny460896_240_37_3_handler_avx2__handle$335:
+Lmctiny460896_240_37_3_handler_avx2__handle$334:
+Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$266:
-	movl	64(%rsp), %edi
+Lmctiny460896_240_37_3_handler_avx2__handle$284:
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$311
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$311:
-	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$331
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$331:
+	movl	%esi, 80(%rsp)
+	movl	80(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$309
-	cmpq	$1215, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$309
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$310:
-Lmctiny460896_240_37_3_handler_avx2__handle$309:
-	movl	%ecx, 80(%rsp)
+	cmpq	$1209, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$329
+	cmpq	$1215, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$329
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$330:
+Lmctiny460896_240_37_3_handler_avx2__handle$329:
+	movl	%esi, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$308:
+Lmctiny460896_240_37_3_handler_avx2__handle$328:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$307:
+Lmctiny460896_240_37_3_handler_avx2__handle$327:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$306:
+Lmctiny460896_240_37_3_handler_avx2__handle$326:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$305:
+Lmctiny460896_240_37_3_handler_avx2__handle$325:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,40 +6040,49 @@ Lmctiny460896_240_37_3_handler_avx2__handle$305:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$304:
+Lmctiny460896_240_37_3_handler_avx2__handle$324:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	80(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$303:
+Lmctiny460896_240_37_3_handler_avx2__handle$323:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$298
-Lmctiny460896_240_37_3_handler_avx2__handle$299:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$316
+Lmctiny460896_240_37_3_handler_avx2__handle$317:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rsi
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$318
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$302:
+Lmctiny460896_240_37_3_handler_avx2__handle$322:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$318
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -6120,93 +6094,77 @@ Lmctiny460896_240_37_3_handler_avx2__handle$302:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$301:
+Lmctiny460896_240_37_3_handler_avx2__handle$321:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$300:
+Lmctiny460896_240_37_3_handler_avx2__handle$320:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$319:
+Lmctiny460896_240_37_3_handler_avx2__handle$318:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$298:
+Lmctiny460896_240_37_3_handler_avx2__handle$316:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$299
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$317
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$297:
+	movl	80(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$315:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$296:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$314:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$295:
+Lmctiny460896_240_37_3_handler_avx2__handle$313:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$294:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$312:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$293:
+Lmctiny460896_240_37_3_handler_avx2__handle$311:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$292:
+Lmctiny460896_240_37_3_handler_avx2__handle$310:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6215,90 +6173,88 @@ Lmctiny460896_240_37_3_handler_avx2__handle$292:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$7021147434708525689, %rdi
-	movq	$8747515638372985699, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$7021147434708525689, %rsi
+	movq	$8747515638372985699, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$291:
+Lmctiny460896_240_37_3_handler_avx2__handle$309:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$290:
+Lmctiny460896_240_37_3_handler_avx2__handle$308:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r10
+	movq	$1088, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$289:
+Lmctiny460896_240_37_3_handler_avx2__handle$307:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$288:
+Lmctiny460896_240_37_3_handler_avx2__handle$306:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
-	movl	84(%rsp), %r10d
+	movq	$1184, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$287:
+Lmctiny460896_240_37_3_handler_avx2__handle$305:
 	leaq	248(%rsp), %rsp
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$286:
+Lmctiny460896_240_37_3_handler_avx2__handle$304:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$285:
+Lmctiny460896_240_37_3_handler_avx2__handle$303:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$284:
+Lmctiny460896_240_37_3_handler_avx2__handle$302:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	84(%rsp), %r10d
+	movq	$96, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$283:
+Lmctiny460896_240_37_3_handler_avx2__handle$301:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6309,9 +6265,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$283:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$282:
+Lmctiny460896_240_37_3_handler_avx2__handle$300:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6321,58 +6277,57 @@ Lmctiny460896_240_37_3_handler_avx2__handle$282:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$281:
+Lmctiny460896_240_37_3_handler_avx2__handle$299:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$280:
+Lmctiny460896_240_37_3_handler_avx2__handle$298:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$279:
+Lmctiny460896_240_37_3_handler_avx2__handle$297:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$278:
+Lmctiny460896_240_37_3_handler_avx2__handle$296:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$277:
+Lmctiny460896_240_37_3_handler_avx2__handle$295:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$276:
+Lmctiny460896_240_37_3_handler_avx2__handle$294:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6383,18 +6338,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$276:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$275:
+Lmctiny460896_240_37_3_handler_avx2__handle$293:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$274:
+Lmctiny460896_240_37_3_handler_avx2__handle$292:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,36 +6357,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$274:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$273:
+Lmctiny460896_240_37_3_handler_avx2__handle$291:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$272:
+Lmctiny460896_240_37_3_handler_avx2__handle$290:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$271:
+Lmctiny460896_240_37_3_handler_avx2__handle$289:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$270:
+Lmctiny460896_240_37_3_handler_avx2__handle$288:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,13 +6394,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$270:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$269:
-Lmctiny460896_240_37_3_handler_avx2__handle$268:
-Lmctiny460896_240_37_3_handler_avx2__handle$267:
+Lmctiny460896_240_37_3_handler_avx2__handle$287:
+Lmctiny460896_240_37_3_handler_avx2__handle$286:
+Lmctiny460896_240_37_3_handler_avx2__handle$285:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$244:
+Lmctiny460896_240_37_3_handler_avx2__handle$260:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6453,35 +6408,35 @@ Lmctiny460896_240_37_3_handler_avx2__handle$244:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$265:
+Lmctiny460896_240_37_3_handler_avx2__handle$283:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$264:
+Lmctiny460896_240_37_3_handler_avx2__handle$282:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$263:
+Lmctiny460896_240_37_3_handler_avx2__handle$281:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r9
+	movq	$5, %r8
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$262:
+Lmctiny460896_240_37_3_handler_avx2__handle$280:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6489,40 +6444,49 @@ Lmctiny460896_240_37_3_handler_avx2__handle$262:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$261:
+Lmctiny460896_240_37_3_handler_avx2__handle$279:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r8d
-	movq	$65279, %rsi
+	movq	$2, %rcx
+	movl	100(%rsp), %r10d
+	movq	$65279, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$260:
+Lmctiny460896_240_37_3_handler_avx2__handle$278:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$255
-Lmctiny460896_240_37_3_handler_avx2__handle$256:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$271
+Lmctiny460896_240_37_3_handler_avx2__handle$272:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2609, %rsi
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$273
+	movq	$2609, %rdx
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$259:
+Lmctiny460896_240_37_3_handler_avx2__handle$277:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$273
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -6534,81 +6498,70 @@ Lmctiny460896_240_37_3_handler_avx2__handle$259:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$258:
+Lmctiny460896_240_37_3_handler_avx2__handle$276:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$257:
+Lmctiny460896_240_37_3_handler_avx2__handle$275:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$274:
+Lmctiny460896_240_37_3_handler_avx2__handle$273:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$255:
+Lmctiny460896_240_37_3_handler_avx2__handle$271:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$256
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$272
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$254:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$270:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$253:
+	movl	72(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$269:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
-	movq	$6647137, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	80(%rsp), %r10d
+	movq	$8295764028739052397, %rdx
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$252:
+Lmctiny460896_240_37_3_handler_avx2__handle$268:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$251:
+Lmctiny460896_240_37_3_handler_avx2__handle$267:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	80(%rsp), %r10d
+	movq	$64, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$250:
+Lmctiny460896_240_37_3_handler_avx2__handle$266:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6616,30 +6569,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$249:
+Lmctiny460896_240_37_3_handler_avx2__handle$265:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r8d
-	movq	$1793, %rsi
+	movq	$2, %rcx
+	movl	80(%rsp), %r10d
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$248:
+Lmctiny460896_240_37_3_handler_avx2__handle$264:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$247:
+Lmctiny460896_240_37_3_handler_avx2__handle$263:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6648,12 +6600,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$247:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r10
+	movq	$16, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$246:
-Lmctiny460896_240_37_3_handler_avx2__handle$245:
+Lmctiny460896_240_37_3_handler_avx2__handle$262:
+Lmctiny460896_240_37_3_handler_avx2__handle$261:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$222:
+Lmctiny460896_240_37_3_handler_avx2__handle$236:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6661,35 +6613,35 @@ Lmctiny460896_240_37_3_handler_avx2__handle$222:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$243:
+Lmctiny460896_240_37_3_handler_avx2__handle$259:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$242:
+Lmctiny460896_240_37_3_handler_avx2__handle$258:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$241:
+Lmctiny460896_240_37_3_handler_avx2__handle$257:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r9
+	movq	$4, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$240:
+Lmctiny460896_240_37_3_handler_avx2__handle$256:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6697,40 +6649,49 @@ Lmctiny460896_240_37_3_handler_avx2__handle$240:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$239:
+Lmctiny460896_240_37_3_handler_avx2__handle$255:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r8d
-	movq	$65535, %rsi
+	movq	$2, %rcx
+	movl	72(%rsp), %r10d
+	movq	$65535, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$238:
+Lmctiny460896_240_37_3_handler_avx2__handle$254:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$233
-Lmctiny460896_240_37_3_handler_avx2__handle$234:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$247
+Lmctiny460896_240_37_3_handler_avx2__handle$248:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2609, %rsi
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$249
+	movq	$2609, %rdx
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$237:
+Lmctiny460896_240_37_3_handler_avx2__handle$253:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$249
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -6742,81 +6703,70 @@ Lmctiny460896_240_37_3_handler_avx2__handle$237:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$236:
+Lmctiny460896_240_37_3_handler_avx2__handle$252:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$235:
+Lmctiny460896_240_37_3_handler_avx2__handle$251:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$250:
+Lmctiny460896_240_37_3_handler_avx2__handle$249:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$233:
+Lmctiny460896_240_37_3_handler_avx2__handle$247:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$234
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$248
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$232:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$246:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$231:
+	movl	80(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$245:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
-	movq	$6647137, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	100(%rsp), %r10d
+	movq	$8295764028739052397, %rdx
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$230:
+Lmctiny460896_240_37_3_handler_avx2__handle$244:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$229:
+Lmctiny460896_240_37_3_handler_avx2__handle$243:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	100(%rsp), %r10d
+	movq	$64, %r9
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$228:
+Lmctiny460896_240_37_3_handler_avx2__handle$242:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6824,30 +6774,29 @@ Lmctiny460896_240_37_3_handler_avx2__handle$228:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$227:
+Lmctiny460896_240_37_3_handler_avx2__handle$241:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1793, %rsi
+	movq	$2, %rcx
+	movl	100(%rsp), %r10d
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$226:
+Lmctiny460896_240_37_3_handler_avx2__handle$240:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$225:
+Lmctiny460896_240_37_3_handler_avx2__handle$239:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6856,63 +6805,62 @@ Lmctiny460896_240_37_3_handler_avx2__handle$225:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r10
+	movq	$16, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$224:
-Lmctiny460896_240_37_3_handler_avx2__handle$223:
+Lmctiny460896_240_37_3_handler_avx2__handle$238:
+Lmctiny460896_240_37_3_handler_avx2__handle$237:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$212:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$226:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$221
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$221:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$220
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$220:
-	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdx
+	cmpq	$0, %rcx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$235
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$235:
+	cmpq	$1179, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$234
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$234:
+	movl	%esi, 84(%rsp)
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$219
-	movq	$1179, %rdx
-Lmctiny460896_240_37_3_handler_avx2__handle$219:
-	movq	%rdx, 24(%rsp)
+	cmpq	$1179, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$233
+	movq	$1179, %rcx
+Lmctiny460896_240_37_3_handler_avx2__handle$233:
+	movq	%rcx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$218:
+Lmctiny460896_240_37_3_handler_avx2__handle$232:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1537, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$1537, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$217:
+Lmctiny460896_240_37_3_handler_avx2__handle$231:
 	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$216:
+Lmctiny460896_240_37_3_handler_avx2__handle$230:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6920,58 +6868,57 @@ Lmctiny460896_240_37_3_handler_avx2__handle$216:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r10
+	movq	$13, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$215:
+Lmctiny460896_240_37_3_handler_avx2__handle$229:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$214:
-Lmctiny460896_240_37_3_handler_avx2__handle$213:
+Lmctiny460896_240_37_3_handler_avx2__handle$228:
+Lmctiny460896_240_37_3_handler_avx2__handle$227:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$200:
+Lmctiny460896_240_37_3_handler_avx2__handle$214:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	64(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$8295751938406052709, %rdi
-	movq	$7366004, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	64(%rsp), %r10d
+	movq	$8295764028739052397, %rdx
+	movq	$8295751938406052709, %rsi
+	movq	$7366004, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$211:
+Lmctiny460896_240_37_3_handler_avx2__handle$225:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$210:
+Lmctiny460896_240_37_3_handler_avx2__handle$224:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$209:
+Lmctiny460896_240_37_3_handler_avx2__handle$223:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	64(%rsp), %r10d
+	movq	$86, %r9
+	movl	64(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$208:
+Lmctiny460896_240_37_3_handler_avx2__handle$222:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -6982,49 +6929,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$207:
+Lmctiny460896_240_37_3_handler_avx2__handle$221:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$206:
+Lmctiny460896_240_37_3_handler_avx2__handle$220:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	64(%rsp), %r8d
-	movq	$1793, %rsi
+	movq	$2, %rcx
+	movl	64(%rsp), %r10d
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$205:
+Lmctiny460896_240_37_3_handler_avx2__handle$219:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$204:
+Lmctiny460896_240_37_3_handler_avx2__handle$218:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$203:
+Lmctiny460896_240_37_3_handler_avx2__handle$217:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7035,262 +6981,248 @@ Lmctiny460896_240_37_3_handler_avx2__handle$203:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$202:
+Lmctiny460896_240_37_3_handler_avx2__handle$216:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$201:
+Lmctiny460896_240_37_3_handler_avx2__handle$215:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$187:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$201:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$199
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$199:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$198
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$198:
-	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdx
+	cmpq	$168, %rcx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$213
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$213:
+	cmpq	$1232, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$212
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$212:
+	movl	%esi, 72(%rsp)
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$197
-	movq	$168, %rdx
-Lmctiny460896_240_37_3_handler_avx2__handle$197:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$196
-	movq	$1232, %rdx
-Lmctiny460896_240_37_3_handler_avx2__handle$196:
-	addq	$-143, %rdx
-	movq	%rdx, 24(%rsp)
-	addq	$-25, %rdx
-	movq	%rdx, 32(%rsp)
+	cmpq	$168, %rcx
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$211
+	movq	$168, %rcx
+Lmctiny460896_240_37_3_handler_avx2__handle$211:
+	cmpq	$1232, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$210
+	movq	$1232, %rcx
+Lmctiny460896_240_37_3_handler_avx2__handle$210:
+	addq	$-143, %rcx
+	movq	%rcx, 24(%rsp)
+	addq	$-25, %rcx
+	movq	%rcx, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$7, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$195:
+	movl	72(%rsp), %r10d
+	movq	$506381209866536711, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$209:
 	movq	$3200, %r8
 	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$194:
+Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$193:
+Lmctiny460896_240_37_3_handler_avx2__handle$207:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$192:
+Lmctiny460896_240_37_3_handler_avx2__handle$206:
 	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$191:
+Lmctiny460896_240_37_3_handler_avx2__handle$205:
 	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$190:
+Lmctiny460896_240_37_3_handler_avx2__handle$204:
 	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$189:
+Lmctiny460896_240_37_3_handler_avx2__handle$203:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$188:
+Lmctiny460896_240_37_3_handler_avx2__handle$202:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$174:
+Lmctiny460896_240_37_3_handler_avx2__handle$188:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r8d
-	movq	$6, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$186:
-	movq	$2912, %r8
+	movl	64(%rsp), %r10d
+	movq	$434041037028460038, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$200:
+	movq	$2912, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r9
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$185:
+Lmctiny460896_240_37_3_handler_avx2__handle$199:
 	movl	%edi, 84(%rsp)
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$8295764028739052397, %rdx
+	movq	$8223694344368124773, %rsi
+	movq	$128038972256613, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$184:
+Lmctiny460896_240_37_3_handler_avx2__handle$198:
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$183:
+Lmctiny460896_240_37_3_handler_avx2__handle$197:
 	movq	$1344, %r8
 	movq	$3680, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$182:
+Lmctiny460896_240_37_3_handler_avx2__handle$196:
 	movq	$1376, %r8
 	movq	$1153, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r10
+	movq	$103, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$181:
+Lmctiny460896_240_37_3_handler_avx2__handle$195:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %rdx
-	movl	84(%rsp), %r10d
+	movq	$199, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$180:
+Lmctiny460896_240_37_3_handler_avx2__handle$194:
 	leaq	248(%rsp), %rsp
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$2037149797, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$8295764028739052397, %rdx
+	movq	$8223694344368124773, %rsi
+	movq	$2037149797, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$179:
+Lmctiny460896_240_37_3_handler_avx2__handle$193:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$178:
+Lmctiny460896_240_37_3_handler_avx2__handle$192:
 	movq	$2784, %r8
 	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$177:
+Lmctiny460896_240_37_3_handler_avx2__handle$191:
 	movq	$3520, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	84(%rsp), %r10d
+	movq	$86, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$176:
+Lmctiny460896_240_37_3_handler_avx2__handle$190:
 	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$175:
+Lmctiny460896_240_37_3_handler_avx2__handle$189:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$159:
+Lmctiny460896_240_37_3_handler_avx2__handle$171:
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$173:
+Lmctiny460896_240_37_3_handler_avx2__handle$187:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$172:
+Lmctiny460896_240_37_3_handler_avx2__handle$186:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$171:
+Lmctiny460896_240_37_3_handler_avx2__handle$185:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r9
+	movq	$6, %r8
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$170:
+Lmctiny460896_240_37_3_handler_avx2__handle$184:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2561, %rsi
@@ -7298,40 +7230,49 @@ Lmctiny460896_240_37_3_handler_avx2__handle$170:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$169:
+Lmctiny460896_240_37_3_handler_avx2__handle$183:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1793, %rsi
+	movq	$2, %rcx
+	movl	100(%rsp), %r10d
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$168:
+Lmctiny460896_240_37_3_handler_avx2__handle$182:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$163
-Lmctiny460896_240_37_3_handler_avx2__handle$164:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$175
+Lmctiny460896_240_37_3_handler_avx2__handle$176:
 	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$177
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$167:
+Lmctiny460896_240_37_3_handler_avx2__handle$181:
 	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$177
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7343,124 +7284,114 @@ Lmctiny460896_240_37_3_handler_avx2__handle$167:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$166:
+Lmctiny460896_240_37_3_handler_avx2__handle$180:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$165:
+Lmctiny460896_240_37_3_handler_avx2__handle$179:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$178:
+Lmctiny460896_240_37_3_handler_avx2__handle$177:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$163:
+Lmctiny460896_240_37_3_handler_avx2__handle$175:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$164
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$176
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$162:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$174:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$161:
-Lmctiny460896_240_37_3_handler_avx2__handle$160:
+	movl	72(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$173:
+Lmctiny460896_240_37_3_handler_avx2__handle$172:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-Lmctiny460896_240_37_3_handler_avx2__handle$71:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__handle$78:
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
-	cmpq	$1045, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$158:
-Lmctiny460896_240_37_3_handler_avx2__handle$157:
-	movl	%ecx, 96(%rsp)
+	cmpq	$1045, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$169
+	cmpq	$1045, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$169
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$170:
+Lmctiny460896_240_37_3_handler_avx2__handle$169:
+	movl	%esi, 96(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$156:
+Lmctiny460896_240_37_3_handler_avx2__handle$168:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$155:
+Lmctiny460896_240_37_3_handler_avx2__handle$167:
 	movl	%edi, 96(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$24, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$154:
+Lmctiny460896_240_37_3_handler_avx2__handle$166:
 	movl	%edi, 96(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r9
+	movq	$96, %r8
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$153:
+Lmctiny460896_240_37_3_handler_avx2__handle$165:
 	movl	%edi, 96(%rsp)
-	movl	96(%rsp), %edi
+	movl	96(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$152
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$152:
-	movl	%edi, 76(%rsp)
-	movl	96(%rsp), %edi
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$164
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$164:
+	movl	%esi, 76(%rsp)
+	movl	96(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$151
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$151:
-	movl	%edi, 96(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$163
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$163:
+	movl	%esi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7470,40 +7401,49 @@ Lmctiny460896_240_37_3_handler_avx2__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$150:
+Lmctiny460896_240_37_3_handler_avx2__handle$162:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	72(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$149:
+Lmctiny460896_240_37_3_handler_avx2__handle$161:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$144
-Lmctiny460896_240_37_3_handler_avx2__handle$145:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$154
+Lmctiny460896_240_37_3_handler_avx2__handle$155:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	$2663, %rsi
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$156
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$148:
+Lmctiny460896_240_37_3_handler_avx2__handle$160:
 	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$156
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -7515,31 +7455,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$148:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$147:
+Lmctiny460896_240_37_3_handler_avx2__handle$159:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$146:
+Lmctiny460896_240_37_3_handler_avx2__handle$158:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$157:
+Lmctiny460896_240_37_3_handler_avx2__handle$156:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$144:
+Lmctiny460896_240_37_3_handler_avx2__handle$154:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$145
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$155
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -7548,22 +7490,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$144:
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$139
-Lmctiny460896_240_37_3_handler_avx2__handle$140:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$147
+Lmctiny460896_240_37_3_handler_avx2__handle$148:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$149
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$143:
+Lmctiny460896_240_37_3_handler_avx2__handle$153:
 	movl	%edi, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$149
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -7575,31 +7527,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$142:
+Lmctiny460896_240_37_3_handler_avx2__handle$152:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$141:
+Lmctiny460896_240_37_3_handler_avx2__handle$151:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$150:
+Lmctiny460896_240_37_3_handler_avx2__handle$149:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$139:
+Lmctiny460896_240_37_3_handler_avx2__handle$147:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$140
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$148
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -7609,63 +7563,62 @@ Lmctiny460896_240_37_3_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$138:
+Lmctiny460896_240_37_3_handler_avx2__handle$146:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$137:
+Lmctiny460896_240_37_3_handler_avx2__handle$145:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	80(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$136:
+Lmctiny460896_240_37_3_handler_avx2__handle$144:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$135:
+Lmctiny460896_240_37_3_handler_avx2__handle$143:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$134:
+Lmctiny460896_240_37_3_handler_avx2__handle$142:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$133:
+Lmctiny460896_240_37_3_handler_avx2__handle$141:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r9
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$132:
+Lmctiny460896_240_37_3_handler_avx2__handle$140:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -7676,9 +7629,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$132:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$131:
+Lmctiny460896_240_37_3_handler_avx2__handle$139:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7688,9 +7641,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$131:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$130:
+Lmctiny460896_240_37_3_handler_avx2__handle$138:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -7700,9 +7653,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$130:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$129:
+Lmctiny460896_240_37_3_handler_avx2__handle$137:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7712,9 +7665,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$128:
+Lmctiny460896_240_37_3_handler_avx2__handle$136:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7725,78 +7678,60 @@ Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$127:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$135:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$126:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$134:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$125:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$133:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$124:
+Lmctiny460896_240_37_3_handler_avx2__handle$132:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$123:
+Lmctiny460896_240_37_3_handler_avx2__handle$131:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r9
+	movq	$22, %r8
 	movq	$234, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$122:
+Lmctiny460896_240_37_3_handler_avx2__handle$130:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$89
-Lmctiny460896_240_37_3_handler_avx2__handle$90:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$96
+Lmctiny460896_240_37_3_handler_avx2__handle$97:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7804,7 +7739,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$91
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$98
 	movl	96(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7812,7 +7747,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$112
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$122
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7822,9 +7757,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$121:
+Lmctiny460896_240_37_3_handler_avx2__handle$129:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7833,9 +7768,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$120:
+Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7844,20 +7779,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$120:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$119:
-	movq	$3424, %r8
-	movq	$2720, %rcx
-	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r10d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$118:
-	leaq	248(%rsp), %rsp
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$113
-Lmctiny460896_240_37_3_handler_avx2__handle$112:
+Lmctiny460896_240_37_3_handler_avx2__handle$127:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$123
+Lmctiny460896_240_37_3_handler_avx2__handle$122:
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7867,9 +7793,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$117:
+Lmctiny460896_240_37_3_handler_avx2__handle$126:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7878,9 +7804,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$116:
+Lmctiny460896_240_37_3_handler_avx2__handle$125:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7889,19 +7815,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$116:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$115:
-	movq	$3424, %r8
-	movq	$2720, %rcx
-	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r10d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$114:
-	leaq	248(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_avx2__handle$113:
+Lmctiny460896_240_37_3_handler_avx2__handle$124:
+Lmctiny460896_240_37_3_handler_avx2__handle$123:
 	movl	96(%rsp), %ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -7909,19 +7826,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$113:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$110
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$120
 	movq	$3, 32(%rsp)
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$111
-Lmctiny460896_240_37_3_handler_avx2__handle$110:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$121
+Lmctiny460896_240_37_3_handler_avx2__handle$120:
 	movq	$1, 32(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$111:
+Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$18, %ecx
 	movl	%ecx, 76(%rsp)
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7930,33 +7850,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$111:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$109:
+Lmctiny460896_240_37_3_handler_avx2__handle$119:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$108:
+Lmctiny460896_240_37_3_handler_avx2__handle$118:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r11
+	movq	$64, %r10
 	movq	$1, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$107:
+Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	movq	$0, %rdx
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$92
-Lmctiny460896_240_37_3_handler_avx2__handle$93:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$99
+Lmctiny460896_240_37_3_handler_avx2__handle$100:
 	movq	%rdx, 40(%rsp)
-	movq	$2720, %r8
+	movq	$3040, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
@@ -7967,65 +7887,100 @@ Lmctiny460896_240_37_3_handler_avx2__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$22, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$106:
-	movl	$0, 92(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$116:
 	movl	$0, 88(%rsp)
+	movl	$0, 104(%rsp)
+	movl	92(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$5, 48(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$101
-Lmctiny460896_240_37_3_handler_avx2__handle$102:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$108
+Lmctiny460896_240_37_3_handler_avx2__handle$109:
 	movq	%rax, 56(%rsp)
-	movl	92(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2741, %rsi
+	movl	%ecx, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$110
+	movq	$3061, %rdx
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	108(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$105:
-	movl	%edi, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$115:
+	movl	%edi, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$110
+	movq	56(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 112(%rsp)
+	movl	112(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 112(%rsp)
+	movq	$3424, %r8
+	movq	$2720, %rcx
+	movq	(%rsp), %rax
+	movq	$64, %r9
+	movl	112(%rsp), %r11d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
+Lmctiny460896_240_37_3_handler_avx2__handle$114:
+	leaq	248(%rsp), %rsp
+	movl	112(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	104(%rsp), %edi
+	movl	108(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$104:
+Lmctiny460896_240_37_3_handler_avx2__handle$113:
 	movq	$2880, %r8
-	movq	$2725, %rsi
+	movq	$3045, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	48(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	48(%rsp), %rcx
+	subq	%rcx, %rsi
+	movl	108(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$103:
+Lmctiny460896_240_37_3_handler_avx2__handle$112:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 108(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$111:
+Lmctiny460896_240_37_3_handler_avx2__handle$110:
 	movq	56(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$101:
+Lmctiny460896_240_37_3_handler_avx2__handle$108:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$102
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$109
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
@@ -8038,61 +7993,49 @@ Lmctiny460896_240_37_3_handler_avx2__handle$101:
 	movq	(%rsp), %rax
 	movq	$5, %rcx
 	movq	$3936, %rdx
-	movq	$5, %r10
+	movq	$5, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$100:
+Lmctiny460896_240_37_3_handler_avx2__handle$107:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r11
+	movq	$2, %r10
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$99:
-	movl	92(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_avx2__handle$106:
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$94
-	movl	%ecx, %esi
-	negl	%esi
-	andl	%ecx, %esi
-	andl	88(%rsp), %esi
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$101
+	movl	%ecx, %edx
+	negl	%edx
+	andl	%ecx, %edx
+	andl	104(%rsp), %edx
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %esi
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$95
+	cmpl	$0, %edx
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$102
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$98:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$96
-Lmctiny460896_240_37_3_handler_avx2__handle$95:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$105:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$103
+Lmctiny460896_240_37_3_handler_avx2__handle$102:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$97:
-Lmctiny460896_240_37_3_handler_avx2__handle$96:
+	movl	96(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$104:
+Lmctiny460896_240_37_3_handler_avx2__handle$103:
 	movl	$0, 96(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$94:
+Lmctiny460896_240_37_3_handler_avx2__handle$101:
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rax
@@ -8100,48 +8043,47 @@ Lmctiny460896_240_37_3_handler_avx2__handle$94:
 	lfence
 	movq	$0, %rcx
 	incq	%rdx
-Lmctiny460896_240_37_3_handler_avx2__handle$92:
+Lmctiny460896_240_37_3_handler_avx2__handle$99:
 	cmpq	%rax, %rdx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$93
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$100
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_avx2__handle$91:
+Lmctiny460896_240_37_3_handler_avx2__handle$98:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$89:
+Lmctiny460896_240_37_3_handler_avx2__handle$96:
 	cmpq	$32, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$90
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$97
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movq	$24, %rcx
+	movl	84(%rsp), %r10d
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$88:
+Lmctiny460896_240_37_3_handler_avx2__handle$95:
 	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %rdx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$384, %rcx
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$87:
+Lmctiny460896_240_37_3_handler_avx2__handle$94:
 	leaq	632(%rsp), %rsp
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r9
+	movq	$22, %r8
 	movq	$234, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$86:
+Lmctiny460896_240_37_3_handler_avx2__handle$93:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$81, %rdx
@@ -8149,7 +8091,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$86:
 	movl	100(%rsp), %r9d
 	leaq	-2200(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$85:
+Lmctiny460896_240_37_3_handler_avx2__handle$92:
 	leaq	2200(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -8157,49 +8099,48 @@ Lmctiny460896_240_37_3_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$84:
+Lmctiny460896_240_37_3_handler_avx2__handle$91:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$83:
+Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$82:
+Lmctiny460896_240_37_3_handler_avx2__handle$89:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	84(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$81:
+Lmctiny460896_240_37_3_handler_avx2__handle$88:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$80:
+Lmctiny460896_240_37_3_handler_avx2__handle$87:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -8210,18 +8151,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$80:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$79:
+Lmctiny460896_240_37_3_handler_avx2__handle$86:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$78:
+Lmctiny460896_240_37_3_handler_avx2__handle$85:
 	movq	$95, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -8229,36 +8170,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$77:
+Lmctiny460896_240_37_3_handler_avx2__handle$84:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$76:
+Lmctiny460896_240_37_3_handler_avx2__handle$83:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$75:
+Lmctiny460896_240_37_3_handler_avx2__handle$82:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$74:
+Lmctiny460896_240_37_3_handler_avx2__handle$81:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -8266,94 +8207,94 @@ Lmctiny460896_240_37_3_handler_avx2__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$73:
-Lmctiny460896_240_37_3_handler_avx2__handle$72:
+Lmctiny460896_240_37_3_handler_avx2__handle$80:
+Lmctiny460896_240_37_3_handler_avx2__handle$79:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$1:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movl	64(%rsp), %esi
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
-	cmpq	$1231, %rdx
-	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
-	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_avx2__handle$70:
-Lmctiny460896_240_37_3_handler_avx2__handle$69:
-	movl	%ecx, 72(%rsp)
+	cmpq	$1231, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$76
+	cmpq	$1231, %rcx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$76
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$77:
+Lmctiny460896_240_37_3_handler_avx2__handle$76:
+	movl	%esi, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$68:
+Lmctiny460896_240_37_3_handler_avx2__handle$75:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$67:
+Lmctiny460896_240_37_3_handler_avx2__handle$74:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$68, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$66:
+Lmctiny460896_240_37_3_handler_avx2__handle$73:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r9
+	movq	$64, %r8
 	movq	$14, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$65:
+Lmctiny460896_240_37_3_handler_avx2__handle$72:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r8
+	movq	$2583, %rsi
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdx
+	movq	$103, %r9
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$64:
+Lmctiny460896_240_37_3_handler_avx2__handle$71:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$63
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$63:
-	movl	%edi, 84(%rsp)
-	movl	80(%rsp), %edi
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$70
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$70:
+	movl	%esi, 84(%rsp)
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$62
-	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_avx2__handle$62:
-	movl	%edi, 80(%rsp)
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$69
+	movl	$0, %esi
+Lmctiny460896_240_37_3_handler_avx2__handle$69:
+	movl	%esi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8363,40 +8304,49 @@ Lmctiny460896_240_37_3_handler_avx2__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$61:
+Lmctiny460896_240_37_3_handler_avx2__handle$68:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	88(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$60:
+Lmctiny460896_240_37_3_handler_avx2__handle$67:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$55
-Lmctiny460896_240_37_3_handler_avx2__handle$56:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$60
+Lmctiny460896_240_37_3_handler_avx2__handle$61:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rsi
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$62
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$59:
+Lmctiny460896_240_37_3_handler_avx2__handle$66:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$62
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -8408,31 +8358,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$58:
+Lmctiny460896_240_37_3_handler_avx2__handle$65:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$57:
+Lmctiny460896_240_37_3_handler_avx2__handle$64:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$63:
+Lmctiny460896_240_37_3_handler_avx2__handle$62:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$55:
+Lmctiny460896_240_37_3_handler_avx2__handle$60:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$56
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$61
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8441,22 +8393,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$55:
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$50
-Lmctiny460896_240_37_3_handler_avx2__handle$51:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$53
+Lmctiny460896_240_37_3_handler_avx2__handle$54:
 	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	$2663, %rsi
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$55
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$54:
+Lmctiny460896_240_37_3_handler_avx2__handle$59:
 	movl	%edi, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_avx2__handle$55
 	movl	96(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8468,31 +8430,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$54:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$53:
+Lmctiny460896_240_37_3_handler_avx2__handle$58:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$52:
+Lmctiny460896_240_37_3_handler_avx2__handle$57:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__handle$56:
+Lmctiny460896_240_37_3_handler_avx2__handle$55:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__handle$50:
+Lmctiny460896_240_37_3_handler_avx2__handle$53:
 	cmpq	$9, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$51
+	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$54
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -8502,63 +8466,62 @@ Lmctiny460896_240_37_3_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$49:
+Lmctiny460896_240_37_3_handler_avx2__handle$52:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$48:
+Lmctiny460896_240_37_3_handler_avx2__handle$51:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r8d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rcx
+	movl	84(%rsp), %r10d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$47:
+Lmctiny460896_240_37_3_handler_avx2__handle$50:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$46:
+Lmctiny460896_240_37_3_handler_avx2__handle$49:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$45:
+Lmctiny460896_240_37_3_handler_avx2__handle$48:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	84(%rsp), %r10d
+	movq	$96, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
-Lmctiny460896_240_37_3_handler_avx2__handle$44:
+Lmctiny460896_240_37_3_handler_avx2__handle$47:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r9
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$43:
+Lmctiny460896_240_37_3_handler_avx2__handle$46:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -8569,9 +8532,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$42:
+Lmctiny460896_240_37_3_handler_avx2__handle$45:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8581,9 +8544,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$42:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$41:
+Lmctiny460896_240_37_3_handler_avx2__handle$44:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -8593,9 +8556,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$41:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$40:
+Lmctiny460896_240_37_3_handler_avx2__handle$43:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8605,51 +8568,81 @@ Lmctiny460896_240_37_3_handler_avx2__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__handle$39:
+Lmctiny460896_240_37_3_handler_avx2__handle$42:
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2880, %r8
-	movq	$3264, %rsi
-	movl	84(%rsp), %edi
+	movq	$9, 24(%rsp)
+	movq	$2663, %rdx
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movq	(%rsp), %rax
+	movl	84(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$41:
+	movl	%edi, 92(%rsp)
+	movq	$3232, %rsi
+	movq	$3392, %rbx
+	movq	(%rsp), %rax
+	movq	$32, %r9
+	movl	92(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$40:
+	movl	%edi, 92(%rsp)
+	movq	$3040, %r8
+	movq	$2583, %rsi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$81, %r9
+	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
+Lmctiny460896_240_37_3_handler_avx2__handle$39:
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	84(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$38:
 	movq	$2912, %r8
 	movq	$3296, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$37:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$36:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r8d
-	movq	$1, %rsi
+	movq	$2, %rcx
+	movl	92(%rsp), %r10d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
@@ -8657,9 +8650,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$35:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	92(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$34:
@@ -8669,11 +8662,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$34:
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8682,7 +8675,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8691,7 +8684,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8700,34 +8693,33 @@ Lmctiny460896_240_37_3_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movq	$24, %rcx
+	movl	84(%rsp), %r10d
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
+	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %rdx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$384, %rcx
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$27:
@@ -8807,26 +8799,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r8d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r8d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+	movl	96(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$25:
 	movq	$3264, %r8
 	movq	$-672, %rsi
@@ -8834,7 +8814,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8843,7 +8823,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8852,7 +8832,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8861,13 +8841,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$384, %r10
+	movq	$384, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$21:
-	movq	$2687, %r8
+	movq	$2687, %rsi
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdx
+	movq	$1, %r9
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8893,20 +8873,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$30, %r10
+	movq	$30, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r8d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
+	movl	84(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$17:
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -8914,15 +8888,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$16:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rcx
+	subq	%rcx, %rsi
 	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -8941,7 +8915,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8950,7 +8924,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -8959,13 +8933,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$11:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
@@ -8975,8 +8949,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$10:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
@@ -8991,7 +8965,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$8:
 	movq	$103, 24(%rsp)
@@ -9001,7 +8975,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -9010,13 +8984,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$6:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
@@ -9025,8 +8999,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$5:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
@@ -9038,7 +9012,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$3:
 Lmctiny460896_240_37_3_handler_avx2__handle$2:
@@ -9101,22 +9075,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$2:
 	orq 	%r13, %rcx
 	orq 	%r14, %rcx
 	orq 	%r15, %rcx
-	movq	112(%rsp), %r15
-	movq	120(%rsp), %r14
-	movq	128(%rsp), %r13
-	movq	136(%rsp), %r12
-	movq	144(%rsp), %rbp
-	movq	152(%rsp), %rbx
-	movq	160(%rsp), %rsp
+	movq	120(%rsp), %r15
+	movq	128(%rsp), %r14
+	movq	136(%rsp), %r13
+	movq	144(%rsp), %r12
+	movq	152(%rsp), %rbp
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %rsp
 	movq	%rsp, %rsi
 	vpxor	%ymm2, %ymm2, %ymm2
 	andq	$-32, %rsp
 	subq	$3168, %rsp
 	movq	$3168, %rdi
-Lmctiny460896_240_37_3_handler_avx2__handle$928:
+Lmctiny460896_240_37_3_handler_avx2__handle$976:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$928
+	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$976
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9283,21 +9257,21 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$17:
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
 	leaq	320(%rsp), %r11
-	vmovq	%rcx, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%rbp, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rbp, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$15:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9745,21 +9719,21 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11:
 	movq	$0, 560(%r12)
 	movq	$0, 568(%r12)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%r9, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%r9, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$10:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9952,181 +9926,496 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rsi
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$4
-	movq	%rsi, %rdx
-	cmpq	$122016, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8
-	movq	$122016, %rdx
-Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8:
-	movq	%rdx, %rcx
-	addq	$1280, %rcx
+	movq	%rcx, %r8
+	cmpq	$122016, %r8
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5
+	movq	$122016, %r8
+Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5:
+	movq	%r8, %rdx
+	addq	$1280, %rdx
 	leaq	32(%rsp), %r11
 	movq	$0, 24(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rax,%rcx), %r10
+	movq	(%rax,%rdx), %r10
 	movq	%r10, (%r11)
-	movq	8(%rax,%rcx), %r10
+	movq	8(%rax,%rdx), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rax,%rcx), %r10
+	movq	16(%rax,%rdx), %r10
 	movq	%r10, 16(%r11)
-	movb	24(%rax,%rcx), %r8b
-	movb	%r8b, 24(%r11)
-	movb	25(%rax,%rcx), %r8b
-	movb	%r8b, 25(%r11)
-	movb	26(%rax,%rcx), %r8b
-	movb	%r8b, 26(%r11)
-	movb	27(%rax,%rcx), %r8b
-	movb	%r8b, 27(%r11)
-	movb	28(%rax,%rcx), %r8b
-	movb	%r8b, 28(%r11)
-	movb	29(%rax,%rcx), %cl
-	movb	%cl, 29(%r11)
-	movq	%rdx, %rcx
-	leaq	64(%rsp), %r9
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1088(%r9)
-	vmovdqu	1110(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1110(%r9)
-	leaq	1206(%rsp), %r8
-	leaq	64(%rsp), %r9
-	leaq	32(%rsp), %r10
-	movb	$0, (%r8)
-	movb	$0, 1(%r8)
-	movb	$0, 2(%r8)
-	movb	$0, 3(%r8)
-	movb	$0, 4(%r8)
-	movq	$0, %r11
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5
-Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$6:
-	imulq	$30, %r11, %rcx
+	movb	24(%rax,%rdx), %sil
+	movb	%sil, 24(%r11)
+	movb	25(%rax,%rdx), %sil
+	movb	%sil, 25(%r11)
+	movb	26(%rax,%rdx), %sil
+	movb	%sil, 26(%r11)
+	movb	27(%rax,%rdx), %sil
+	movb	%sil, 27(%r11)
+	movb	28(%rax,%rdx), %sil
+	movb	%sil, 28(%r11)
+	movb	29(%rax,%rdx), %sil
+	movb	%sil, 29(%r11)
+	movq	%r8, %rdx
+	leaq	64(%rsp), %rsi
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rsi)
+	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 32(%rsi)
+	vmovdqu	64(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 64(%rsi)
+	vmovdqu	96(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 96(%rsi)
+	vmovdqu	128(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 128(%rsi)
+	vmovdqu	160(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 160(%rsi)
+	vmovdqu	192(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 192(%rsi)
+	vmovdqu	224(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 224(%rsi)
+	vmovdqu	256(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 256(%rsi)
+	vmovdqu	288(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 288(%rsi)
+	vmovdqu	320(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 320(%rsi)
+	vmovdqu	352(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 352(%rsi)
+	vmovdqu	384(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 384(%rsi)
+	vmovdqu	416(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 416(%rsi)
+	vmovdqu	448(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 448(%rsi)
+	vmovdqu	480(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 480(%rsi)
+	vmovdqu	512(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 512(%rsi)
+	vmovdqu	544(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 544(%rsi)
+	vmovdqu	576(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 576(%rsi)
+	vmovdqu	608(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 608(%rsi)
+	vmovdqu	640(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 640(%rsi)
+	vmovdqu	672(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 672(%rsi)
+	vmovdqu	704(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 704(%rsi)
+	vmovdqu	736(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 736(%rsi)
+	vmovdqu	768(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 768(%rsi)
+	vmovdqu	800(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 800(%rsi)
+	vmovdqu	832(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 832(%rsi)
+	vmovdqu	864(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 864(%rsi)
+	vmovdqu	896(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 896(%rsi)
+	vmovdqu	928(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 928(%rsi)
+	vmovdqu	960(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 960(%rsi)
+	vmovdqu	992(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 992(%rsi)
+	vmovdqu	1024(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 1024(%rsi)
+	vmovdqu	1056(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 1056(%rsi)
+	vmovdqu	1088(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 1088(%rsi)
+	vmovdqu	1110(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 1110(%rsi)
+	leaq	1206(%rsp), %rdx
+	leaq	64(%rsp), %rsi
+	leaq	32(%rsp), %r9
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	(%r9,%rcx), %ymm0
-	vpand	(%r10), %ymm0, %ymm0
-	vpxor	%ymm0, %ymm15, %ymm15
-	vextracti128	$1, %ymm15, %xmm0
-	vpxor	%xmm15, %xmm0, %xmm0
-	vpsrldq	$8, %xmm0, %xmm1
-	vpxor	%xmm1, %xmm0, %xmm0
-	vpextrq	$0, %xmm0, %rbx
-	movq	%rbx, %rcx
-	shrq	$32, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$16, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$8, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$4, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$2, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$1, %rcx
-	xorq	%rcx, %rbx
-	andq	$1, %rbx
-	movq	%r11, %rcx
-	andq	$7, %rcx
-	shlq	%cl, %rbx
-	movq	%r11, %rcx
-	shrq	$3, %rcx
-	cmpq	$4, %rcx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$7
-	movq	$4, %rcx
-Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$7:
-	xorb	%bl, (%r8,%rcx)
-	incq	%r11
-Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5:
-	cmpq	$37, %r11
-	jb  	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$6
-	addq	$2880, %rdx
+	vmovdqu	(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	30(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm7
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	60(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	90(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	120(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	150(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	180(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	210(%rsi), %ymm3
+	vpand	(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm7
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm7
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, (%rdx)
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	240(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	270(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm7
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	300(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	330(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	360(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	390(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	420(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	450(%rsi), %ymm3
+	vpand	(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm7
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm7
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, 1(%rdx)
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	480(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	510(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm7
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	540(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	570(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	600(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	630(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	660(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	690(%rsi), %ymm3
+	vpand	(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm7
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm7
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, 2(%rdx)
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	720(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	750(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm7
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	780(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	810(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	840(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	870(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	900(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	930(%rsi), %ymm3
+	vpand	(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm7
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm7
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, 3(%rdx)
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	960(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	990(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm7
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	1020(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	1050(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	1080(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm7
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm7
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, 4(%rdx)
+	addq	$2880, %r8
 	leaq	1206(%rsp), %r11
-	movb	(%r11), %cl
-	movb	%cl, (%rax,%rdx)
-	movb	1(%r11), %cl
-	movb	%cl, 1(%rax,%rdx)
-	movb	2(%r11), %cl
-	movb	%cl, 2(%rax,%rdx)
-	movb	3(%r11), %cl
-	movb	%cl, 3(%rax,%rdx)
-	movb	4(%r11), %cl
-	movb	%cl, 4(%rax,%rdx)
+	movb	(%r11), %sil
+	movb	%sil, (%rax,%r8)
+	movb	1(%r11), %sil
+	movb	%sil, 1(%rax,%r8)
+	movb	2(%r11), %sil
+	movb	%sil, 2(%rax,%r8)
+	movb	3(%r11), %sil
+	movb	%sil, 3(%rax,%r8)
+	movb	4(%r11), %sil
+	movb	%sil, 4(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %rcx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$2:
 	cmpl	$0, %edi
@@ -10135,25 +10424,25 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %r8
+	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4
-	movq	%r8, %rdx
-	cmpq	$122016, %rdx
+	movq	%rdx, %r8
+	cmpq	$122016, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11
-	movq	$122016, %rdx
+	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
-	movq	%rdx, %rcx
+	movq	%r8, %rcx
 	addq	$2687, %rcx
 	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$240, %rcx, %rcx
 	addq	$1248, %rcx
-	movq	$240, %r9
-	leaq	544(%rsp), %rsi
-	movq	%rdx, %r10
+	movq	$240, %rsi
+	leaq	544(%rsp), %r9
+	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
 	movq	(%rax,%r10), %rbx
@@ -10284,26 +10573,26 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
 	movq	%rbx, 496(%r11)
 	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rsi)
-	movq	$0, 8(%rsi)
-	movq	$0, 16(%rsi)
-	movq	$0, 24(%rsi)
+	movq	$0, (%r9)
+	movq	$0, 8(%r9)
+	movq	$0, 16(%r9)
+	movq	$0, 24(%r9)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%r9, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rsi, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$10:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10333,34 +10622,34 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$8:
 	movq	$17, %r11
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$7:
 	imulq	$32, %r11, %r11
-	vmovdqu	%ymm4, (%rsi,%r11)
+	vmovdqu	%ymm4, (%r9,%r11)
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$5:
-	cmpq	%r9, %r10
+	cmpq	%rsi, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$6
-	addq	$1280, %rdx
+	addq	$1280, %r8
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%rax,%rdx)
+	movq	%r10, (%rax,%r8)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%rax,%rdx)
+	movq	%r10, 8(%rax,%r8)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%rax,%rdx)
+	movq	%r10, 16(%rax,%r8)
 	movb	24(%r11), %cl
-	movb	%cl, 24(%rax,%rdx)
+	movb	%cl, 24(%rax,%r8)
 	movb	25(%r11), %cl
-	movb	%cl, 25(%rax,%rdx)
+	movb	%cl, 25(%rax,%r8)
 	movb	26(%r11), %cl
-	movb	%cl, 26(%rax,%rdx)
+	movb	%cl, 26(%rax,%r8)
 	movb	27(%r11), %cl
-	movb	%cl, 27(%rax,%rdx)
+	movb	%cl, 27(%rax,%r8)
 	movb	28(%r11), %cl
-	movb	%cl, 28(%rax,%rdx)
+	movb	%cl, 28(%rax,%r8)
 	movb	29(%r11), %cl
-	movb	%cl, 29(%rax,%rdx)
+	movb	%cl, 29(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4:
-	addq	$3936, %r8
+	addq	$3936, %rdx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10369,61 +10658,61 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdx, %rsi
+	movq	%rcx, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
 	movq	$8, %rdi
 	cmpq	$1280, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$37
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$39
 	movq	$4, %rdi
-Lmctiny460896_240_37_3_handler_avx2__expand_job$37:
+Lmctiny460896_240_37_3_handler_avx2__expand_job$39:
 	cmpq	$2560, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$36
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$38
 	movq	$2, %rdi
-Lmctiny460896_240_37_3_handler_avx2__expand_job$36:
+Lmctiny460896_240_37_3_handler_avx2__expand_job$38:
 	cmpq	$5120, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$35
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$37
 	movq	$1, %rdi
-Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
-	movq	%rcx, 544(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__expand_job$37:
+	movq	%rdx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%rdx, 568(%rsp)
+	movq	%rcx, 568(%rsp)
 	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
 Lmctiny460896_240_37_3_handler_avx2__expand_job$3:
-	testl	$1, %r9d
-	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$34
+	testl	$1, %r10d
+	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$36
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%r8
-Lmctiny460896_240_37_3_handler_avx2__expand_job$34:
+	incq	%rsi
+Lmctiny460896_240_37_3_handler_avx2__expand_job$36:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
-	jne 	Lmctiny460896_240_37_3_handler_avx2__expand_job$33
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
+	jne 	Lmctiny460896_240_37_3_handler_avx2__expand_job$35
 	movq	$0, %rdi
-Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
-	cmpq	%rdi, %r8
+Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
+	cmpq	%rdi, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
-	movl	%r9d, 608(%rsp)
+	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%rdi, 592(%rsp)
-	movq	%r8, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movq	%rsi, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
 	movq	%rbx, 600(%rsp)
-	movl	%esi, 612(%rsp)
+	movl	%edx, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %rsi
+	movq	560(%rsp), %rdx
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10457,26 +10746,26 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%r8, %r10
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rsi, %r10
 	cmpq	$8, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
 	movq	$8, %r10
+Lmctiny460896_240_37_3_handler_avx2__expand_job$34:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
 Lmctiny460896_240_37_3_handler_avx2__expand_job$32:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
-Lmctiny460896_240_37_3_handler_avx2__expand_job$30:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
-	shrq	$5, %rdx
+	addq	%rdx, %rbp
+	shrq	$5, %rdi
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$33
 	movq	%r9, %r13
-Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
+Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
 	movq	(%rax,%r13), %r12
 	movq	%r12, 32(%rsp,%r11)
 	movq	8(%rax,%r13), %r12
@@ -10485,11 +10774,11 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
 	movq	%r12, 48(%rsp,%r11)
 	movq	24(%rax,%r13), %r12
 	movq	%r12, 56(%rsp,%r11)
-	incq	%rdi
-Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
-	cmpq	%r10, %rdi
-	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$30
-	movq	$3200, %rsi
+	incq	%r8
+Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
+	cmpq	%r10, %r8
+	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$32
+	movq	$3200, %rdx
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10523,26 +10812,26 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%r8, %r10
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rsi, %r10
 	cmpq	$8, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
 	movq	$8, %r10
+Lmctiny460896_240_37_3_handler_avx2__expand_job$30:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
 Lmctiny460896_240_37_3_handler_avx2__expand_job$28:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
-Lmctiny460896_240_37_3_handler_avx2__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
-	shrq	$5, %rdx
+	addq	%rdx, %rbp
+	shrq	$5, %rdi
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 	movq	%r9, %r13
-Lmctiny460896_240_37_3_handler_avx2__expand_job$27:
+Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
 	movq	(%rax,%r13), %rbx
 	movq	%rbx, 288(%rsp,%r11)
 	movq	8(%rax,%r13), %rbx
@@ -10551,23 +10840,23 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$27:
 	movq	%rbx, 304(%rsp,%r11)
 	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
-	incq	%rdi
-Lmctiny460896_240_37_3_handler_avx2__expand_job$25:
-	cmpq	%r10, %rdi
-	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$26
+	incq	%r8
+Lmctiny460896_240_37_3_handler_avx2__expand_job$27:
+	cmpq	%r10, %r8
+	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$28
 	movq	%rcx, %rdx
 	shrq	$6, %rdx
-	imulq	%rdx, %r8
-	cmpq	$160, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$24
-	movq	$160, %r8
-Lmctiny460896_240_37_3_handler_avx2__expand_job$24:
+	imulq	%rdx, %rsi
+	cmpq	$160, %rsi
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$26
+	movq	$160, %rsi
+Lmctiny460896_240_37_3_handler_avx2__expand_job$26:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	movq	$0, %r9
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$22
-Lmctiny460896_240_37_3_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %r11
+	movq	$0, %rdi
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$24
+Lmctiny460896_240_37_3_handler_avx2__expand_job$25:
+	imulq	$64, %rdi, %r11
 	movq	$0, (%rcx,%r11)
 	movq	$0, 8(%rcx,%r11)
 	movq	$0, 16(%rcx,%r11)
@@ -10576,192 +10865,208 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$23:
 	movq	$0, 40(%rcx,%r11)
 	movq	$0, 48(%rcx,%r11)
 	movq	$0, 56(%rcx,%r11)
-	incq	%r9
-Lmctiny460896_240_37_3_handler_avx2__expand_job$22:
-	cmpq	%r8, %r9
-	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$23
-	addq	$136256, %rax
-	leaq	32(%rsp), %rsi
-	leaq	288(%rsp), %rdi
+	incq	%rdi
+Lmctiny460896_240_37_3_handler_avx2__expand_job$24:
+	cmpq	%rsi, %rdi
+	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
+	movq	%rax, %rdi
+	addq	$136256, %rdi
+	leaq	32(%rsp), %r8
+	leaq	288(%rsp), %r9
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__expand_job$21:
+Lmctiny460896_240_37_3_handler_avx2__expand_job$23:
 	leaq	920(%rsp), %rsp
-	movq	$136256, %r11
-	movq	568(%rsp), %r8
-	movl	612(%rsp), %edi
-	movq	600(%rsp), %rdx
-	movq	544(%rsp), %rax
-	movq	552(%rsp), %rcx
-	movq	576(%rsp), %rsi
+	movq	$136256, %rax
+	movq	568(%rsp), %r9
+	movl	612(%rsp), %ecx
+	movq	600(%rsp), %r8
+	movq	544(%rsp), %rdx
+	movq	552(%rsp), %rsi
+	movq	576(%rsp), %rdi
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$20
-	movq	$20480, %r8
-Lmctiny460896_240_37_3_handler_avx2__expand_job$20:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$0, %r10
+	cmpq	$20480, %r9
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$22
+	movq	$20480, %r9
+Lmctiny460896_240_37_3_handler_avx2__expand_job$22:
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$5
 Lmctiny460896_240_37_3_handler_avx2__expand_job$6:
-	testl	$1, %edi
+	testl	$1, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$21
 	movq	%r10, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$19
-	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_avx2__expand_job$19:
-	movq	%r11, %r10
-	cmpq	%r9, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$18
-	movq	%r9, %r10
-Lmctiny460896_240_37_3_handler_avx2__expand_job$18:
-	cmpq	$16, %r8
+Lmctiny460896_240_37_3_handler_avx2__expand_job$21:
+	movq	%rax, %r11
+	cmpq	%r10, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$20
+	movq	%r10, %r11
+Lmctiny460896_240_37_3_handler_avx2__expand_job$20:
+	cmpq	$16, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$14
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$16
-Lmctiny460896_240_37_3_handler_avx2__expand_job$17:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny460896_240_37_3_handler_avx2__expand_job$16:
+	cmpq	$128, %r9
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$16
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$18
+Lmctiny460896_240_37_3_handler_avx2__expand_job$19:
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	64(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbx)
+	vmovdqu	96(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny460896_240_37_3_handler_avx2__expand_job$18:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$19
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	64(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	96(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
+Lmctiny460896_240_37_3_handler_avx2__expand_job$16:
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__expand_job$17:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$11:
-	movb	(%rax,%r10), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$11
 Lmctiny460896_240_37_3_handler_avx2__expand_job$9:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$7:
-	shrq	$5, %rdx
-	addq	%rsi, %r11
-	shrl	$1, %edi
+	shrq	$5, %r8
+	addq	%rdi, %rax
+	shrl	$1, %ecx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$5:
-	cmpl	$0, %edi
+	cmpl	$0, %ecx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$6
-	movl	608(%rsp), %r9d
+	movl	608(%rsp), %r10d
 	movq	584(%rsp), %rcx
 	movq	592(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %r8
+	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$4:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_job$1:
 	lfence
 	movq	$0, %rdi
-	movq	%rdx, %rdi
+	movq	%rcx, %rdi
 	addq	$32, %rdi
 	addq	$63, %rdi
 	shrq	$6, %rdi
 	imulq	$64, %rdi, %rdi
 	movq	$8, %r9
 	cmpq	$1280, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$54
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$58
 	movq	$4, %r9
-Lmctiny460896_240_37_3_handler_avx2__open_job$54:
+Lmctiny460896_240_37_3_handler_avx2__open_job$58:
 	cmpq	$2560, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$53
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$57
 	movq	$2, %r9
-Lmctiny460896_240_37_3_handler_avx2__open_job$53:
+Lmctiny460896_240_37_3_handler_avx2__open_job$57:
 	cmpq	$5120, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$52
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$56
 	movq	$1, %r9
-Lmctiny460896_240_37_3_handler_avx2__open_job$52:
-	movq	%rcx, 672(%rsp)
+Lmctiny460896_240_37_3_handler_avx2__open_job$56:
+	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdx, 704(%rsp)
+	movq	%rcx, 704(%rsp)
 	movq	%rdi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %r8
 	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 Lmctiny460896_240_37_3_handler_avx2__open_job$3:
 	testl	$1, %r10d
-	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$51
-	imulq	$32, %rdx, %rdx
-	addq	%rcx, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$55
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
 	incq	%rdi
-Lmctiny460896_240_37_3_handler_avx2__open_job$51:
+Lmctiny460896_240_37_3_handler_avx2__open_job$55:
 	incq	%rcx
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
-	jne 	Lmctiny460896_240_37_3_handler_avx2__open_job$50
+	jne 	Lmctiny460896_240_37_3_handler_avx2__open_job$54
 	movq	$0, %r9
-Lmctiny460896_240_37_3_handler_avx2__open_job$50:
+Lmctiny460896_240_37_3_handler_avx2__open_job$54:
 	cmpq	%r9, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%rdx, 736(%rsp)
+	movq	%r8, 736(%rsp)
 	movq	672(%rsp), %rax
-	movq	688(%rsp), %rsi
+	movq	688(%rsp), %rdx
 	movq	696(%rsp), %r10
-	movq	704(%rsp), %r8
-	movq	712(%rsp), %rcx
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rsi
 	lfence
 	movq	$0, %r9
 	movq	%rdi, 744(%rsp)
-	movq	%r8, 752(%rsp)
+	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10795,7 +11100,72 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$50:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdx, %r11
+	movq	%r8, %r11
+	movq	$0, %rbx
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$50
+	movq	$8, %rbp
+Lmctiny460896_240_37_3_handler_avx2__open_job$53:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$50
+Lmctiny460896_240_37_3_handler_avx2__open_job$51:
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
+	shrq	$5, %r11
+	cmpq	%r9, %r13
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$52
+	movq	%r9, %r13
+Lmctiny460896_240_37_3_handler_avx2__open_job$52:
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
+	incq	%rbx
+Lmctiny460896_240_37_3_handler_avx2__open_job$50:
+	cmpq	%rbp, %rbx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$51
+	movq	$3200, %r10
+	movq	$0, 288(%rsp)
+	movq	$0, 296(%rsp)
+	movq	$0, 304(%rsp)
+	movq	$0, 312(%rsp)
+	movq	$0, 320(%rsp)
+	movq	$0, 328(%rsp)
+	movq	$0, 336(%rsp)
+	movq	$0, 344(%rsp)
+	movq	$0, 352(%rsp)
+	movq	$0, 360(%rsp)
+	movq	$0, 368(%rsp)
+	movq	$0, 376(%rsp)
+	movq	$0, 384(%rsp)
+	movq	$0, 392(%rsp)
+	movq	$0, 400(%rsp)
+	movq	$0, 408(%rsp)
+	movq	$0, 416(%rsp)
+	movq	$0, 424(%rsp)
+	movq	$0, 432(%rsp)
+	movq	$0, 440(%rsp)
+	movq	$0, 448(%rsp)
+	movq	$0, 456(%rsp)
+	movq	$0, 464(%rsp)
+	movq	$0, 472(%rsp)
+	movq	$0, 480(%rsp)
+	movq	$0, 488(%rsp)
+	movq	$0, 496(%rsp)
+	movq	$0, 504(%rsp)
+	movq	$0, 512(%rsp)
+	movq	$0, 520(%rsp)
+	movq	$0, 528(%rsp)
+	movq	$0, 536(%rsp)
+	movq	$146464, %r9
+	movq	%r8, %r11
 	movq	$0, %rbx
 	movq	%rdi, %rbp
 	cmpq	$8, %rbp
@@ -10815,71 +11185,6 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$47:
 	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$48:
 	movq	(%rax,%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
-	movq	24(%rax,%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
-	incq	%rbx
-Lmctiny460896_240_37_3_handler_avx2__open_job$46:
-	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$47
-	movq	$3200, %r10
-	movq	$0, 288(%rsp)
-	movq	$0, 296(%rsp)
-	movq	$0, 304(%rsp)
-	movq	$0, 312(%rsp)
-	movq	$0, 320(%rsp)
-	movq	$0, 328(%rsp)
-	movq	$0, 336(%rsp)
-	movq	$0, 344(%rsp)
-	movq	$0, 352(%rsp)
-	movq	$0, 360(%rsp)
-	movq	$0, 368(%rsp)
-	movq	$0, 376(%rsp)
-	movq	$0, 384(%rsp)
-	movq	$0, 392(%rsp)
-	movq	$0, 400(%rsp)
-	movq	$0, 408(%rsp)
-	movq	$0, 416(%rsp)
-	movq	$0, 424(%rsp)
-	movq	$0, 432(%rsp)
-	movq	$0, 440(%rsp)
-	movq	$0, 448(%rsp)
-	movq	$0, 456(%rsp)
-	movq	$0, 464(%rsp)
-	movq	$0, 472(%rsp)
-	movq	$0, 480(%rsp)
-	movq	$0, 488(%rsp)
-	movq	$0, 496(%rsp)
-	movq	$0, 504(%rsp)
-	movq	$0, 512(%rsp)
-	movq	$0, 520(%rsp)
-	movq	$0, 528(%rsp)
-	movq	$0, 536(%rsp)
-	movq	$146464, %r9
-	movq	%rdx, %r11
-	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
-	movq	$8, %rbp
-Lmctiny460896_240_37_3_handler_avx2__open_job$45:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
-Lmctiny460896_240_37_3_handler_avx2__open_job$43:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
-	shrq	$5, %r11
-	cmpq	%r9, %r13
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$44
-	movq	%r9, %r13
-Lmctiny460896_240_37_3_handler_avx2__open_job$44:
-	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
 	movq	8(%rax,%r13), %r14
 	movq	%r14, 296(%rsp,%r12)
@@ -10888,9 +11193,9 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$44:
 	movq	24(%rax,%r13), %r14
 	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
-Lmctiny460896_240_37_3_handler_avx2__open_job$42:
+Lmctiny460896_240_37_3_handler_avx2__open_job$46:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$43
+	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$47
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
 	movq	$0, 560(%rsp)
@@ -10908,211 +11213,244 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%rdx, %r11
+	movq	%r8, %r11
 	movq	$0, %r10
 	movq	%rdi, %rbp
 	cmpq	$8, %rbp
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
 	movq	$8, %rbp
-Lmctiny460896_240_37_3_handler_avx2__open_job$41:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
-Lmctiny460896_240_37_3_handler_avx2__open_job$39:
+Lmctiny460896_240_37_3_handler_avx2__open_job$45:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
+Lmctiny460896_240_37_3_handler_avx2__open_job$43:
 	imulq	$16, %r10, %r12
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%rsi, %r13
+	addq	%rdx, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$40
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$44
 	movq	%r9, %r13
-Lmctiny460896_240_37_3_handler_avx2__open_job$40:
+Lmctiny460896_240_37_3_handler_avx2__open_job$44:
 	movq	(%rax,%r13), %rbx
 	movq	%rbx, 544(%rsp,%r12)
 	movq	8(%rax,%r13), %rbx
 	movq	%rbx, 552(%rsp,%r12)
 	incq	%r10
-Lmctiny460896_240_37_3_handler_avx2__open_job$38:
+Lmctiny460896_240_37_3_handler_avx2__open_job$42:
 	cmpq	%rbp, %r10
-	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$39
-	addq	$16, %rsi
-	movq	$126048, %r10
-	cmpq	$20480, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$37
-	movq	$20480, %r8
-Lmctiny460896_240_37_3_handler_avx2__open_job$37:
-	movq	$146496, %r9
-	subq	%r8, %r9
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$23
-Lmctiny460896_240_37_3_handler_avx2__open_job$24:
-	movq	%rdx, %r11
+	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$43
+	addq	$16, %rdx
+	movq	$126048, %r9
+	cmpq	$20480, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$41
+	movq	$20480, %rcx
+Lmctiny460896_240_37_3_handler_avx2__open_job$41:
+	movq	$146496, %r10
+	subq	%rcx, %r10
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$25
+Lmctiny460896_240_37_3_handler_avx2__open_job$26:
+	movq	%r8, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	shrq	$5, %rdx
-	cmpq	%r9, %r11
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$36
-	movq	%r9, %r11
-Lmctiny460896_240_37_3_handler_avx2__open_job$36:
-	movq	%r10, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$35
+	addq	%rdx, %r11
+	shrq	$5, %r8
+	cmpq	%r10, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$40
+	movq	%r10, %r11
+Lmctiny460896_240_37_3_handler_avx2__open_job$40:
 	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_avx2__open_job$35:
-	cmpq	$16, %r8
-	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$25
-	cmpq	$32, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$29
-	cmpq	$64, %r8
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$39
+	movq	%r10, %rbx
+Lmctiny460896_240_37_3_handler_avx2__open_job$39:
+	cmpq	$16, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$27
+	cmpq	$32, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$31
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$33
-Lmctiny460896_240_37_3_handler_avx2__open_job$34:
+	cmpq	$64, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$33
+	cmpq	$128, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$35
+	leaq	-128(%rbx,%rcx), %rbp
+	leaq	-128(%r11,%rcx), %r12
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$37
+Lmctiny460896_240_37_3_handler_avx2__open_job$38:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
-Lmctiny460896_240_37_3_handler_avx2__open_job$33:
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny460896_240_37_3_handler_avx2__open_job$37:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$34
+	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$38
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$26
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$28
+Lmctiny460896_240_37_3_handler_avx2__open_job$35:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%rcx), %rbx
+	leaq	-64(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__open_job$36:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$28
+Lmctiny460896_240_37_3_handler_avx2__open_job$33:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%rcx), %rbx
+	leaq	-32(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__open_job$34:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$28
 Lmctiny460896_240_37_3_handler_avx2__open_job$31:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%rcx), %rbx
+	leaq	-16(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__open_job$32:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$26
-Lmctiny460896_240_37_3_handler_avx2__open_job$29:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny460896_240_37_3_handler_avx2__open_job$30:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$26
-Lmctiny460896_240_37_3_handler_avx2__open_job$25:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$28
+Lmctiny460896_240_37_3_handler_avx2__open_job$27:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$27
-Lmctiny460896_240_37_3_handler_avx2__open_job$28:
+	addq	%rcx, %rbp
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$29
+Lmctiny460896_240_37_3_handler_avx2__open_job$30:
 	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
-Lmctiny460896_240_37_3_handler_avx2__open_job$27:
+Lmctiny460896_240_37_3_handler_avx2__open_job$29:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$28
-Lmctiny460896_240_37_3_handler_avx2__open_job$26:
-	addq	%rcx, %r10
+	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$30
+Lmctiny460896_240_37_3_handler_avx2__open_job$28:
+	addq	%rsi, %r9
 	decq	%rdi
-Lmctiny460896_240_37_3_handler_avx2__open_job$23:
+Lmctiny460896_240_37_3_handler_avx2__open_job$25:
 	cmpq	$0, %rdi
-	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$24
-	movq	744(%rsp), %r8
-	movq	752(%rsp), %rdx
+	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$26
+	movq	744(%rsp), %rdi
+	movq	752(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
-	leaq	288(%rsp), %rdi
+	leaq	32(%rsp), %r8
+	leaq	288(%rsp), %r9
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__open_job$22:
+Lmctiny460896_240_37_3_handler_avx2__open_job$24:
 	leaq	184(%rsp), %rsp
+	movl	%edx, %edi
 	movl	$-1, %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
-Lmctiny460896_240_37_3_handler_avx2__open_job$21:
-	movq	$136288, %r11
-	movq	704(%rsp), %r10
-	movq	736(%rsp), %rdx
+Lmctiny460896_240_37_3_handler_avx2__open_job$23:
+	movq	$136288, %rdx
+	movq	704(%rsp), %r11
+	movq	736(%rsp), %r8
 	movq	672(%rsp), %rax
 	movq	680(%rsp), %rsi
-	movq	712(%rsp), %r8
+	movq	712(%rsp), %r9
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r9d
-	cmpq	$20480, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$20
-	movq	$20480, %r10
-Lmctiny460896_240_37_3_handler_avx2__open_job$20:
+	movl	$0, %r10d
+	cmpq	$20480, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$22
+	movq	$20480, %r11
+Lmctiny460896_240_37_3_handler_avx2__open_job$22:
 	movq	$146496, %rbx
-	subq	%r10, %rbx
+	subq	%r11, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$5
 Lmctiny460896_240_37_3_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$7
-	movq	%rdx, %rcx
+	movq	%r8, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
-	orl 	%ebp, %r9d
-	movq	%rdx, %rcx
+	orl 	%ebp, %r10d
+	movq	%r8, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
 	addq	%rsi, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$19
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$21
 	movq	%rbx, %rbp
-Lmctiny460896_240_37_3_handler_avx2__open_job$19:
-	movq	%r11, %rcx
+Lmctiny460896_240_37_3_handler_avx2__open_job$21:
+	movq	%rdx, %rcx
 	cmpq	%rbx, %rcx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$18
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$20
 	movq	%rbx, %rcx
-Lmctiny460896_240_37_3_handler_avx2__open_job$18:
-	cmpq	$16, %r10
+Lmctiny460896_240_37_3_handler_avx2__open_job$20:
+	cmpq	$16, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$14
-	movq	%rbp, %r12
-	addq	%r10, %r12
-	addq	$-64, %r12
-	movq	%rcx, %r13
-	addq	%r10, %r13
-	addq	$-64, %r13
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$16
-Lmctiny460896_240_37_3_handler_avx2__open_job$17:
+	cmpq	$128, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$16
+	leaq	-128(%rbp,%r11), %r12
+	leaq	-128(%rcx,%r11), %r13
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$18
+Lmctiny460896_240_37_3_handler_avx2__open_job$19:
 	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	addq	$64, %rcx
-	addq	$64, %rbp
-Lmctiny460896_240_37_3_handler_avx2__open_job$16:
+	vmovdqu	64(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	addq	$128, %rcx
+	addq	$128, %rbp
+Lmctiny460896_240_37_3_handler_avx2__open_job$18:
 	cmpq	%r12, %rbp
-	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$17
+	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$19
 	vmovdqu	(%rax,%r13), %ymm0
 	vmovdqu	%ymm0, (%rax,%r12)
 	vmovdqu	32(%rax,%r13), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%r12)
+	vmovdqu	64(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r12)
+	vmovdqu	96(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r12)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
+Lmctiny460896_240_37_3_handler_avx2__open_job$16:
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	leaq	-64(%rbp,%r11), %rbp
+	leaq	-64(%rcx,%r11), %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+Lmctiny460896_240_37_3_handler_avx2__open_job$17:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$14:
 	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
-	addq	%r10, %rbp
-	addq	$-32, %rbp
-	addq	%r10, %rcx
-	addq	$-32, %rcx
+	leaq	-32(%rbp,%r11), %rbp
+	leaq	-32(%rcx,%r11), %rcx
 	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$15:
@@ -11120,17 +11458,15 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$15:
 Lmctiny460896_240_37_3_handler_avx2__open_job$12:
 	vmovdqu	(%rax,%rcx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbp)
-	addq	%r10, %rbp
-	addq	$-16, %rbp
-	addq	%r10, %rcx
-	addq	$-16, %rcx
+	leaq	-16(%rbp,%r11), %rbp
+	leaq	-16(%rcx,%r11), %rcx
 	vmovdqu	(%rax,%rcx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$8:
 	movq	%rbp, %r12
-	addq	%r10, %r12
+	addq	%r11, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$10
 Lmctiny460896_240_37_3_handler_avx2__open_job$11:
 	movb	(%rax,%rcx), %r13b
@@ -11142,19 +11478,19 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$11
 Lmctiny460896_240_37_3_handler_avx2__open_job$9:
 Lmctiny460896_240_37_3_handler_avx2__open_job$7:
-	shrq	$5, %rdx
-	addq	%r8, %r11
+	shrq	$5, %r8
+	addq	%r9, %rdx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$6
-	orl 	%r9d, 760(%rsp)
+	orl 	%r10d, 760(%rsp)
 	movl	764(%rsp), %r10d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdx
+	movq	$0, %r8
 	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__open_job$4:
 Lmctiny460896_240_37_3_handler_avx2__open_job$2:
@@ -11165,69 +11501,69 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$2:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r10, %rsi
+	movq	%r9, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r9
+	movq	$8, %r10
 	cmpq	$1280, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$53
-	movq	$4, %r9
-Lmctiny460896_240_37_3_handler_avx2__seal_job$53:
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$57
+	movq	$4, %r10
+Lmctiny460896_240_37_3_handler_avx2__seal_job$57:
 	cmpq	$2560, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$52
-	movq	$2, %r9
-Lmctiny460896_240_37_3_handler_avx2__seal_job$52:
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$56
+	movq	$2, %r10
+Lmctiny460896_240_37_3_handler_avx2__seal_job$56:
 	cmpq	$5120, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$51
-	movq	$1, %r9
-Lmctiny460896_240_37_3_handler_avx2__seal_job$51:
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$55
+	movq	$1, %r10
+Lmctiny460896_240_37_3_handler_avx2__seal_job$55:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r10, 704(%rsp)
+	movq	%r9, 704(%rsp)
 	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %r8
 	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 Lmctiny460896_240_37_3_handler_avx2__seal_job$3:
 	testl	$1, %r11d
-	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$50
-	imulq	$32, %rdx, %rdx
-	addq	%rcx, %rdx
+	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$54
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
 	incq	%rdi
-Lmctiny460896_240_37_3_handler_avx2__seal_job$50:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$54:
 	incq	%rcx
 	shrl	$1, %r11d
 	cmpl	$0, %r11d
-	jne 	Lmctiny460896_240_37_3_handler_avx2__seal_job$49
-	movq	$0, %r9
-Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
-	cmpq	%r9, %rdi
+	jne 	Lmctiny460896_240_37_3_handler_avx2__seal_job$53
+	movq	$0, %r10
+Lmctiny460896_240_37_3_handler_avx2__seal_job$53:
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 	movl	%r11d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r9, 728(%rsp)
+	movq	%r10, 728(%rsp)
 	movq	%rdi, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%rdx, 736(%rsp)
-	movl	%esi, 780(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
+	movq	%r8, 736(%rsp)
+	movl	%edx, 780(%rsp)
 	movq	672(%rsp), %rax
-	movq	688(%rsp), %rsi
+	movq	688(%rsp), %rdx
 	movq	696(%rsp), %r10
-	movq	704(%rsp), %r8
-	movq	712(%rsp), %rcx
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rsi
 	lfence
 	movq	$0, %r9
 	movq	%rax, 744(%rsp)
 	movq	%rdi, 752(%rsp)
-	movq	%r8, 760(%rsp)
-	movq	%rcx, 768(%rsp)
+	movq	%rcx, 760(%rsp)
+	movq	%rsi, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11261,15 +11597,15 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdx, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
 	movq	%rdi, %rbp
 	cmpq	$8, %rbp
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$49
 	movq	$8, %rbp
-Lmctiny460896_240_37_3_handler_avx2__seal_job$48:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
-Lmctiny460896_240_37_3_handler_avx2__seal_job$46:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$52:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$49
+Lmctiny460896_240_37_3_handler_avx2__seal_job$50:
 	imulq	$32, %rbx, %r12
 	movq	%r11, %r13
 	andq	$31, %r13
@@ -11277,9 +11613,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$46:
 	addq	%r10, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$47
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$51
 	movq	%r9, %r13
-Lmctiny460896_240_37_3_handler_avx2__seal_job$47:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$51:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
 	movq	8(%rax,%r13), %r14
@@ -11289,9 +11625,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$47:
 	movq	24(%rax,%r13), %r14
 	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
-Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$46
+	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$50
 	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
@@ -11326,15 +11662,15 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rdx, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
 	movq	%rdi, %rbp
 	cmpq	$8, %rbp
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
 	movq	$8, %rbp
-Lmctiny460896_240_37_3_handler_avx2__seal_job$44:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
-Lmctiny460896_240_37_3_handler_avx2__seal_job$42:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$48:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
+Lmctiny460896_240_37_3_handler_avx2__seal_job$46:
 	imulq	$32, %rbx, %r12
 	movq	%r11, %r13
 	andq	$31, %r13
@@ -11342,9 +11678,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$42:
 	addq	%r10, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$43
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$47
 	movq	%r9, %r13
-Lmctiny460896_240_37_3_handler_avx2__seal_job$43:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$47:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
 	movq	8(%rax,%r13), %r14
@@ -11354,100 +11690,115 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$43:
 	movq	24(%rax,%r13), %r14
 	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
-Lmctiny460896_240_37_3_handler_avx2__seal_job$41:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$42
-	movq	$126048, %r10
-	cmpq	$20480, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$40
-	movq	$20480, %r8
-Lmctiny460896_240_37_3_handler_avx2__seal_job$40:
-	movq	$146496, %r9
-	subq	%r8, %r9
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$26
-Lmctiny460896_240_37_3_handler_avx2__seal_job$27:
-	movq	%rdx, %r11
+	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$46
+	movq	$126048, %r9
+	cmpq	$20480, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$44
+	movq	$20480, %rcx
+Lmctiny460896_240_37_3_handler_avx2__seal_job$44:
+	movq	$146496, %r10
+	subq	%rcx, %r10
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$28
+Lmctiny460896_240_37_3_handler_avx2__seal_job$29:
+	movq	%r8, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	shrq	$5, %rdx
-	cmpq	%r9, %r11
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$39
-	movq	%r9, %r11
-Lmctiny460896_240_37_3_handler_avx2__seal_job$39:
-	movq	%r10, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$38
+	addq	%rdx, %r11
+	shrq	$5, %r8
+	cmpq	%r10, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$43
+	movq	%r10, %r11
+Lmctiny460896_240_37_3_handler_avx2__seal_job$43:
 	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_avx2__seal_job$38:
-	cmpq	$16, %r8
-	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$28
-	cmpq	$32, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$32
-	cmpq	$64, %r8
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$42
+	movq	%r10, %rbx
+Lmctiny460896_240_37_3_handler_avx2__seal_job$42:
+	cmpq	$16, %rcx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$30
+	cmpq	$32, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$34
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$36
-Lmctiny460896_240_37_3_handler_avx2__seal_job$37:
+	cmpq	$64, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$36
+	cmpq	$128, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$38
+	leaq	-128(%rbx,%rcx), %rbp
+	leaq	-128(%r11,%rcx), %r12
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$40
+Lmctiny460896_240_37_3_handler_avx2__seal_job$41:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
-Lmctiny460896_240_37_3_handler_avx2__seal_job$36:
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny460896_240_37_3_handler_avx2__seal_job$40:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$37
+	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
+Lmctiny460896_240_37_3_handler_avx2__seal_job$38:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%rcx), %rbx
+	leaq	-64(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__seal_job$39:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
+Lmctiny460896_240_37_3_handler_avx2__seal_job$36:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%rcx), %rbx
+	leaq	-32(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__seal_job$37:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
 Lmctiny460896_240_37_3_handler_avx2__seal_job$34:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%rcx), %rbx
+	leaq	-16(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$35:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
-Lmctiny460896_240_37_3_handler_avx2__seal_job$32:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny460896_240_37_3_handler_avx2__seal_job$33:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
-Lmctiny460896_240_37_3_handler_avx2__seal_job$28:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
+Lmctiny460896_240_37_3_handler_avx2__seal_job$30:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$30
-Lmctiny460896_240_37_3_handler_avx2__seal_job$31:
+	addq	%rcx, %rbp
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$32
+Lmctiny460896_240_37_3_handler_avx2__seal_job$33:
 	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
-Lmctiny460896_240_37_3_handler_avx2__seal_job$30:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$32:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
-Lmctiny460896_240_37_3_handler_avx2__seal_job$29:
-	addq	%rcx, %r10
+	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$33
+Lmctiny460896_240_37_3_handler_avx2__seal_job$31:
+	addq	%rsi, %r9
 	decq	%rdi
-Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$28:
 	cmpq	$0, %rdi
-	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$27
+	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
 	movq	$0, 560(%rsp)
@@ -11464,157 +11815,171 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %r8
-	movq	760(%rsp), %rdx
+	movq	752(%rsp), %rdi
+	movq	760(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
-	leaq	288(%rsp), %rdi
+	leaq	32(%rsp), %r8
+	leaq	288(%rsp), %r9
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__seal_job$25:
+Lmctiny460896_240_37_3_handler_avx2__seal_job$27:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
 	movq	768(%rsp), %rsi
 	lfence
 	movq	$0, %rdx
-	movq	$136272, %r11
-	movq	$146480, %r9
-	movq	$0, %rdi
+	movq	$136272, %r9
+	movq	$146480, %r10
+	movq	$0, %r8
 	cmpq	$8, %rcx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
-	movq	$8, %rcx
-Lmctiny460896_240_37_3_handler_avx2__seal_job$24:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
-Lmctiny460896_240_37_3_handler_avx2__seal_job$22:
-	imulq	$16, %rdi, %rdx
-	movq	%r11, %r8
-	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$23
-	movq	%r9, %r8
+	movq	$8, %rcx
+Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$23
+Lmctiny460896_240_37_3_handler_avx2__seal_job$24:
+	imulq	$16, %r8, %rdx
+	movq	%r9, %rdi
+	cmpq	%r10, %rdi
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$25
+	movq	%r10, %rdi
+Lmctiny460896_240_37_3_handler_avx2__seal_job$25:
+	movq	544(%rsp,%rdx), %r11
+	movq	%r11, (%rax,%rdi)
+	movq	552(%rsp,%rdx), %r11
+	movq	%r11, 8(%rax,%rdi)
+	addq	%rsi, %r9
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rdx), %r10
-	movq	%r10, (%rax,%r8)
-	movq	552(%rsp,%rdx), %r10
-	movq	%r10, 8(%rax,%r8)
-	addq	%rsi, %r11
-	incq	%rdi
-Lmctiny460896_240_37_3_handler_avx2__seal_job$21:
-	cmpq	%rcx, %rdi
-	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$22
-	movq	$136272, %r11
-	movq	704(%rsp), %r10
-	addq	$16, %r10
+	cmpq	%rcx, %r8
+	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$24
+	movq	$136272, %rax
+	movq	704(%rsp), %r9
+	addq	$16, %r9
 	movl	780(%rsp), %edi
-	movq	736(%rsp), %rdx
-	movq	672(%rsp), %rax
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rdx
 	movq	680(%rsp), %rcx
 	movq	712(%rsp), %rsi
 	lfence
-	movq	$0, %r8
-	movq	%r10, %r8
-	cmpq	$20480, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$20
-	movq	$20480, %r8
-Lmctiny460896_240_37_3_handler_avx2__seal_job$20:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$0, %r10
+	cmpq	$20480, %r9
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$22
+	movq	$20480, %r9
+Lmctiny460896_240_37_3_handler_avx2__seal_job$22:
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$5
 Lmctiny460896_240_37_3_handler_avx2__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
 	movq	%r10, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$19
-	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_avx2__seal_job$19:
-	movq	%r11, %r10
-	cmpq	%r9, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$18
-	movq	%r9, %r10
-Lmctiny460896_240_37_3_handler_avx2__seal_job$18:
-	cmpq	$16, %r8
+Lmctiny460896_240_37_3_handler_avx2__seal_job$21:
+	movq	%rax, %r11
+	cmpq	%r10, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$20
+	movq	%r10, %r11
+Lmctiny460896_240_37_3_handler_avx2__seal_job$20:
+	cmpq	$16, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$14
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$16
-Lmctiny460896_240_37_3_handler_avx2__seal_job$17:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny460896_240_37_3_handler_avx2__seal_job$16:
+	cmpq	$128, %r9
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$16
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$18
+Lmctiny460896_240_37_3_handler_avx2__seal_job$19:
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	64(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbx)
+	vmovdqu	96(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny460896_240_37_3_handler_avx2__seal_job$18:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$19
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	64(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	96(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
+Lmctiny460896_240_37_3_handler_avx2__seal_job$16:
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__seal_job$17:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$8:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$11:
-	movb	(%rax,%r10), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$9:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$7:
-	shrq	$5, %rdx
-	addq	%rsi, %r11
+	shrq	$5, %r8
+	addq	%rsi, %rax
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$6
 	movl	776(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r9
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdx
+	movq	$0, %r8
 	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$2:
@@ -11625,141 +11990,156 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$1:
 	lfence
 	movq	$0, %rsi
 	movq	$1280, %rsi
-	movq	$4, %r9
+	movq	$4, %r10
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rdx, 32(%rsp)
+	movq	%r9, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$0, %rdi
-	movq	$0, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
 Lmctiny460896_240_37_3_handler_avx2__hash_job$3:
-	testl	$1, %r10d
-	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$44
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r11
-Lmctiny460896_240_37_3_handler_avx2__hash_job$44:
+	testl	$1, %r11d
+	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$48
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
+Lmctiny460896_240_37_3_handler_avx2__hash_job$48:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
-	jne 	Lmctiny460896_240_37_3_handler_avx2__hash_job$43
-	movq	$0, %r9
-Lmctiny460896_240_37_3_handler_avx2__hash_job$43:
-	cmpq	%r9, %r11
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
+	jne 	Lmctiny460896_240_37_3_handler_avx2__hash_job$47
+	movq	$0, %r10
+Lmctiny460896_240_37_3_handler_avx2__hash_job$47:
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
-	movl	%r10d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r9, 56(%rsp)
-	movq	%r11, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%rdi, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movq	%r10, 56(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
+	movq	%r8, 64(%rsp)
+	movl	%edx, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdx
+	movq	32(%rsp), %r11
 	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %r8
+	movq	$0, %rdx
 	movq	%rax, 72(%rsp)
-	movq	%r11, 80(%rsp)
-	movq	%rdx, 88(%rsp)
+	movq	%rdi, 80(%rsp)
+	movq	%r11, 88(%rsp)
 	movq	%rsi, 96(%rsp)
-	movq	$126016, %r8
-	cmpq	$20480, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$42
-	movq	$20480, %rdx
-Lmctiny460896_240_37_3_handler_avx2__hash_job$42:
-	movq	$146496, %r9
-	subq	%rdx, %r9
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$28
-Lmctiny460896_240_37_3_handler_avx2__hash_job$29:
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	shrq	$5, %rdi
-	cmpq	%r9, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$41
-	movq	%r9, %r10
-Lmctiny460896_240_37_3_handler_avx2__hash_job$41:
-	movq	%r8, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$40
+	movq	$126016, %r9
+	cmpq	$20480, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$46
+	movq	$20480, %r11
+Lmctiny460896_240_37_3_handler_avx2__hash_job$46:
+	movq	$146496, %r10
+	subq	%r11, %r10
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$30
+Lmctiny460896_240_37_3_handler_avx2__hash_job$31:
+	movq	%r8, %rdx
+	andq	$31, %rdx
+	imulq	$3936, %rdx, %rdx
+	addq	%rcx, %rdx
+	shrq	$5, %r8
+	cmpq	%r10, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$45
+	movq	%r10, %rdx
+Lmctiny460896_240_37_3_handler_avx2__hash_job$45:
 	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_avx2__hash_job$40:
-	cmpq	$16, %rdx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$30
-	cmpq	$32, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$34
-	cmpq	$64, %rdx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$44
+	movq	%r10, %rbx
+Lmctiny460896_240_37_3_handler_avx2__hash_job$44:
+	cmpq	$16, %r11
+	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$32
+	cmpq	$32, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$36
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rdx, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$38
-Lmctiny460896_240_37_3_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%r10), %ymm0
+	cmpq	$64, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$38
+	cmpq	$128, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$40
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%rdx,%r11), %r12
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$42
+Lmctiny460896_240_37_3_handler_avx2__hash_job$43:
+	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
+	vmovdqu	64(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %rdx
+	addq	$128, %rbx
+Lmctiny460896_240_37_3_handler_avx2__hash_job$42:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$39
+	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$43
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
+Lmctiny460896_240_37_3_handler_avx2__hash_job$40:
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%rdx,%r11), %rdx
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__hash_job$41:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
+Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%rdx,%r11), %rdx
+	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__hash_job$39:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-32, %rbx
-	addq	%rdx, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%rdx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%rdx,%r11), %rdx
+	vmovdqu	(%rax,%rdx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$37:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
-Lmctiny460896_240_37_3_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-16, %rbx
-	addq	%rdx, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny460896_240_37_3_handler_avx2__hash_job$35:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
-Lmctiny460896_240_37_3_handler_avx2__hash_job$30:
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$32
-Lmctiny460896_240_37_3_handler_avx2__hash_job$33:
-	movb	(%rax,%r10), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r10
-	incq	%rbx
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$32:
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$34
+Lmctiny460896_240_37_3_handler_avx2__hash_job$35:
+	movb	(%rax,%rdx), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%rdx
+	incq	%rbx
+Lmctiny460896_240_37_3_handler_avx2__hash_job$34:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
-Lmctiny460896_240_37_3_handler_avx2__hash_job$31:
-	addq	%rsi, %r8
-	decq	%r11
-Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
-	cmpq	$0, %r11
-	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$29
+	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$35
+Lmctiny460896_240_37_3_handler_avx2__hash_job$33:
+	addq	%rsi, %r9
+	decq	%rdi
+Lmctiny460896_240_37_3_handler_avx2__hash_job$30:
+	cmpq	$0, %rdi
+	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -11782,179 +12162,192 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
 	movq	$0, %rdx
 	addq	$126016, %rax
 	cmpq	$4, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$27
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$29
 	movq	$4, %rdi
-Lmctiny460896_240_37_3_handler_avx2__hash_job$27:
-	movq	%rcx, %r8
-	cmpq	$1279, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$26
-	movq	$1279, %r8
-Lmctiny460896_240_37_3_handler_avx2__hash_job$26:
+Lmctiny460896_240_37_3_handler_avx2__hash_job$29:
+	cmpq	$1279, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$28
+	movq	$1279, %rcx
+Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__hash_job$25:
+Lmctiny460896_240_37_3_handler_avx2__hash_job$27:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
 	movq	96(%rsp), %rsi
 	lfence
 	movq	$0, %rdx
-	movq	$136256, %r11
-	movq	$146464, %r9
-	movq	$0, %rdi
+	movq	$136256, %r9
+	movq	$146464, %r10
+	movq	$0, %r8
 	cmpq	$4, %rcx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
-	movq	$4, %rcx
-Lmctiny460896_240_37_3_handler_avx2__hash_job$24:
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
-Lmctiny460896_240_37_3_handler_avx2__hash_job$22:
-	imulq	$32, %rdi, %rdx
-	movq	%r11, %r8
-	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$23
-	movq	%r9, %r8
+	movq	$4, %rcx
+Lmctiny460896_240_37_3_handler_avx2__hash_job$26:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$23
+Lmctiny460896_240_37_3_handler_avx2__hash_job$24:
+	imulq	$32, %r8, %rdx
+	movq	%r9, %rdi
+	cmpq	%r10, %rdi
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$25
+	movq	%r10, %rdi
+Lmctiny460896_240_37_3_handler_avx2__hash_job$25:
+	movq	104(%rsp,%rdx), %r11
+	movq	%r11, (%rax,%rdi)
+	movq	112(%rsp,%rdx), %r11
+	movq	%r11, 8(%rax,%rdi)
+	movq	120(%rsp,%rdx), %r11
+	movq	%r11, 16(%rax,%rdi)
+	movq	128(%rsp,%rdx), %r11
+	movq	%r11, 24(%rax,%rdi)
+	addq	%rsi, %r9
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$23:
-	movq	104(%rsp,%rdx), %r10
-	movq	%r10, (%rax,%r8)
-	movq	112(%rsp,%rdx), %r10
-	movq	%r10, 8(%rax,%r8)
-	movq	120(%rsp,%rdx), %r10
-	movq	%r10, 16(%rax,%r8)
-	movq	128(%rsp,%rdx), %r10
-	movq	%r10, 24(%rax,%r8)
-	addq	%rsi, %r11
-	incq	%rdi
-Lmctiny460896_240_37_3_handler_avx2__hash_job$21:
-	cmpq	%rcx, %rdi
-	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$22
-	movq	$136256, %r11
-	movq	$32, %r8
+	cmpq	%rcx, %r8
+	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$24
+	movq	$136256, %rax
+	movq	$32, %r9
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %rdx
-	movq	8(%rsp), %rax
+	movq	64(%rsp), %r8
+	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rcx
 	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$20
-	movq	$20480, %r8
-Lmctiny460896_240_37_3_handler_avx2__hash_job$20:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$0, %r10
+	cmpq	$20480, %r9
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$22
+	movq	$20480, %r9
+Lmctiny460896_240_37_3_handler_avx2__hash_job$22:
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$5
 Lmctiny460896_240_37_3_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
 	movq	%r10, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$19
-	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_avx2__hash_job$19:
-	movq	%r11, %r10
-	cmpq	%r9, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$18
-	movq	%r9, %r10
-Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
-	cmpq	$16, %r8
+Lmctiny460896_240_37_3_handler_avx2__hash_job$21:
+	movq	%rax, %r11
+	cmpq	%r10, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$20
+	movq	%r10, %r11
+Lmctiny460896_240_37_3_handler_avx2__hash_job$20:
+	cmpq	$16, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$14
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$16
-Lmctiny460896_240_37_3_handler_avx2__hash_job$17:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny460896_240_37_3_handler_avx2__hash_job$16:
+	cmpq	$128, %r9
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$16
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$18
+Lmctiny460896_240_37_3_handler_avx2__hash_job$19:
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	64(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbx)
+	vmovdqu	96(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$19
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	64(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	96(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
+Lmctiny460896_240_37_3_handler_avx2__hash_job$16:
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__hash_job$17:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$14:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$12:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$11:
-	movb	(%rax,%r10), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$9:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$7:
-	shrq	$5, %rdx
-	addq	%rsi, %r11
+	shrq	$5, %r8
+	addq	%rsi, %rax
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$6
-	movl	232(%rsp), %r10d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r9
+	movq	56(%rsp), %r10
 	lfence
 	movq	$0, %rax
+	movq	$0, %r8
 	movq	$0, %rdi
-	movq	$0, %r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$4:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdi
 	movq	$146494, %r9
-	movq	%r8, %rdx
-	cmpq	%r9, %rdx
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$7
-	movq	%r9, %rdx
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%rdx), %r9
-	movzbq	1(%rax,%rdx), %rdx
-	movq	$255, %r8
+	movzbq	(%rax,%rsi), %r8
+	movzbq	1(%rax,%rsi), %rsi
+	movq	$255, %r9
 	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
@@ -11963,20 +12356,20 @@ Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__match_lanes$5
-	movq	%rsi, %rbx
-	cmpq	%r10, %rbx
+	movq	%rdx, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$6
-	movq	%r10, %rbx
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%rbx), %rbx
-	andq	%r8, %rbx
-	subq	%r9, %rbx
+	movzwq	(%rax,%r13), %rbx
+	andq	%r9, %rbx
+	subq	%r8, %rbx
 	movl	%edi, %r12d
 	orl 	%ebp, %r12d
-	cmpq	%rdx, %rbx
+	cmpq	%rsi, %rbx
 	cmovb	%r12d, %edi
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$5:
-	addq	$3936, %rsi
+	addq	$3936, %rdx
 	shll	$1, %ebp
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$3:
@@ -11988,29 +12381,29 @@ Lmctiny460896_240_37_3_handler_avx2__match_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r10
+	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %r10d
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__test_lanes$5
 	movq	%r12, %r13
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$6
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%r13), %rbx
 	andq	%rdx, %rbx
-	subq	%r9, %rbx
+	subq	%r8, %rbx
 	movl	%edi, %ebp
-	orl 	%r8d, %ebp
+	orl 	%r10d, %ebp
 	cmpq	%rsi, %rbx
 	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r8d
+	shll	$1, %r10d
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12020,77 +12413,77 @@ Lmctiny460896_240_37_3_handler_avx2__test_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %rdx
+	movq	$0, %rdi
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14
-	movq	$20480, %rdx
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14:
-	movq	$146496, %r9
-	subq	%rdx, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %esi
+	movl	$1, %edx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%rsi, %r8
+	cmpq	%r10, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13
-	movq	%r9, %r10
+	movq	%r10, %r8
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12
-	movq	%r9, %rbp
+	movq	%r10, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %rdx
+	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6
-	movq	%r10, %r14
-	addq	%rdx, %r14
+	movq	%r8, %r14
+	addq	%r9, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%rdx, %r13
+	addq	%r9, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r10), %r15
+	movq	(%rax,%r8), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r10
+	addq	$8, %r8
 	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r10
+	cmpq	%r14, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r10
-	xorq	(%rax,%r13), %r10
-	orq 	%r10, %r12
+	movq	(%rax,%r14), %r8
+	xorq	(%rax,%r13), %r8
+	orq 	%r8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6:
-	movq	%r10, %r13
-	addq	%rdx, %r13
+	movq	%r8, %r13
+	addq	%r9, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%r8), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r10
+	incq	%r8
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r10
+	cmpq	%r13, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7:
-	movq	$1, %r10
+	movq	$1, %r8
 	movl	%edi, %ebp
-	orl 	%esi, %ebp
-	cmpq	%r10, %r12
+	orl 	%edx, %ebp
+	cmpq	%r8, %r12
 	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5:
-	addq	$3936, %r8
+	addq	$3936, %rsi
 	addq	$3936, %rbx
-	shll	$1, %esi
+	shll	$1, %edx
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3:
 	cmpl	$0, %r11d
@@ -12104,30 +12497,30 @@ Lmctiny460896_240_37_3_handler_avx2__publish$1:
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %rcx
+	movq	$146480, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4
-	movq	%r8, %rdx
-	cmpq	%rcx, %rdx
+	movq	%r8, %rcx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6
-	movq	%rcx, %rdx
+	movq	%r9, %rcx
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6:
-	movq	%rsi, %r9
-	cmpq	%rcx, %r9
+	movq	%rdx, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5
-	movq	%rcx, %r9
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5:
-	movq	(%rax,%r9), %r10
-	xorq	(%rax,%rdx), %r10
-	movq	8(%rax,%r9), %r9
-	xorq	8(%rax,%rdx), %r9
-	movq	%r10, (%rax,%rdx)
-	movq	%r9, 8(%rax,%rdx)
+	movq	(%rax,%rsi), %r10
+	xorq	(%rax,%rcx), %r10
+	movq	8(%rax,%rsi), %rsi
+	xorq	8(%rax,%rcx), %rsi
+	movq	%r10, (%rax,%rcx)
+	movq	%rsi, 8(%rax,%rcx)
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %rsi
+	addq	$3936, %rdx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12146,176 +12539,272 @@ Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5
 	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%rsi), %r10
-	imulq	%rcx, %r10
-	addq	%r11, %r10
-	movb	%r10b, (%rax,%rsi)
+	movzbq	(%rax,%rsi), %r11
+	imulq	%rcx, %r11
+	addq	%r10, %r11
+	movb	%r11b, (%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
-	addq	%rdx, %r11
+	addq	%rdx, %r10
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3
 	ret
+Lmctiny460896_240_37_3_handler_avx2__note_lanes$1:
+	lfence
+	movq	$0, %rsi
+	movq	$72340172838076673, %rdx
+	movq	$-9205322385119247871, %rsi
+	movq	$9187201950435737471, %rdi
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125952(%rax), %r8
+	movq	%r8, %r11
+	xorq	%rcx, %r11
+	andq	%r9, %r11
+	xorq	%r11, %r8
+	movq	%r8, 125952(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125960(%rax), %r8
+	movq	%r8, %r11
+	xorq	%rcx, %r11
+	andq	%r9, %r11
+	xorq	%r11, %r8
+	movq	%r8, 125960(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125968(%rax), %r8
+	movq	%r8, %r11
+	xorq	%rcx, %r11
+	andq	%r9, %r11
+	xorq	%r11, %r8
+	movq	%r8, 125968(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %rdx
+	movq	125976(%rax), %r8
+	movq	%r8, %r11
+	xorq	%rcx, %r11
+	andq	%rdx, %r11
+	xorq	%r11, %r8
+	movq	%r8, 125976(%rax)
+	ret
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$1:
 	lfence
-	movq	$0, %rbx
-	movq	%rsi, 125984(%rax)
-	movq	%rdi, 125992(%rax)
-	movq	%r9, 126000(%rax)
-	movq	%r11, 126008(%rax)
+	movq	$0, %r9
+	movq	%rdx, 125984(%rax)
+	movq	%rsi, 125992(%rax)
+	movq	%rdi, 126000(%rax)
+	movq	%r8, 126008(%rax)
+	movq	$3936, %rdx
 	movq	$125984, %rsi
 	movq	$0, %rdi
-	cmpq	$20480, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$17
-	movq	$20480, %rdx
-Lmctiny460896_240_37_3_handler_avx2__put_lanes$17:
+	movq	%rcx, %r8
+	cmpq	$20480, %r8
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$19
+	movq	$20480, %r8
+Lmctiny460896_240_37_3_handler_avx2__put_lanes$19:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$3:
-	testl	$1, %r8d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
-	movq	%r10, %rbx
+	movq	%r11, %rbx
 	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$16
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$18
 	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_avx2__put_lanes$16:
-	movq	%rsi, %r11
-	cmpq	%r9, %r11
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$15
-	movq	%r9, %r11
-Lmctiny460896_240_37_3_handler_avx2__put_lanes$15:
-	cmpq	$16, %rdx
+Lmctiny460896_240_37_3_handler_avx2__put_lanes$18:
+	movq	%rsi, %rcx
+	cmpq	%r9, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$17
+	movq	%r9, %rcx
+Lmctiny460896_240_37_3_handler_avx2__put_lanes$17:
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$5
-	cmpq	$32, %rdx
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$9
-	cmpq	$64, %rdx
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$11
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%rdx, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$13
-Lmctiny460896_240_37_3_handler_avx2__put_lanes$14:
-	vmovdqu	(%rax,%r11), %ymm0
+	cmpq	$128, %r8
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$13
+	leaq	-128(%rbx,%r8), %r12
+	leaq	-128(%rcx,%r8), %r13
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$15
+Lmctiny460896_240_37_3_handler_avx2__put_lanes$16:
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
+	vmovdqu	64(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %rcx
+	addq	$128, %rbx
+Lmctiny460896_240_37_3_handler_avx2__put_lanes$15:
+	cmpq	%r12, %rbx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$16
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
+	vmovdqu	64(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r12)
+	vmovdqu	96(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r12)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$13:
-	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$14
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r8), %rbx
+	leaq	-64(%rcx,%r8), %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__put_lanes$14:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$11:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-32, %rbx
-	addq	%rdx, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	leaq	-32(%rbx,%r8), %rbx
+	leaq	-32(%rcx,%r8), %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$9:
-	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	(%rax,%rcx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-16, %rbx
-	addq	%rdx, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
+	leaq	-16(%rbx,%r8), %rbx
+	leaq	-16(%rcx,%r8), %rcx
+	vmovdqu	(%rax,%rcx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$8:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%rcx), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%rcx
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$7:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$4:
-	addq	%rcx, %r10
+	addq	%rdx, %r11
 	addq	%rdi, %rsi
-	shrl	$1, %r8d
+	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__put_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$1:
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$17
-	movq	$20480, %r10
-Lmctiny460896_240_37_3_handler_avx2__move_lanes$17:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$0, %r10
+	cmpq	$20480, %r9
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$19
+	movq	$20480, %r9
+Lmctiny460896_240_37_3_handler_avx2__move_lanes$19:
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 	movq	%r8, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$16
-	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_avx2__move_lanes$16:
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$18
+	movq	%r10, %rbx
+Lmctiny460896_240_37_3_handler_avx2__move_lanes$18:
 	movq	%rsi, %r11
-	cmpq	%r9, %r11
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$15
-	movq	%r9, %r11
-Lmctiny460896_240_37_3_handler_avx2__move_lanes$15:
-	cmpq	$16, %r10
+	cmpq	%r10, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$17
+	movq	%r10, %r11
+Lmctiny460896_240_37_3_handler_avx2__move_lanes$17:
+	cmpq	$16, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$5
-	cmpq	$32, %r10
+	cmpq	$32, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$9
-	cmpq	$64, %r10
+	cmpq	$64, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$11
-	movq	%rbx, %rbp
-	addq	%r10, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r10, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$13
-Lmctiny460896_240_37_3_handler_avx2__move_lanes$14:
+	cmpq	$128, %r9
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$13
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$15
+Lmctiny460896_240_37_3_handler_avx2__move_lanes$16:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
-Lmctiny460896_240_37_3_handler_avx2__move_lanes$13:
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny460896_240_37_3_handler_avx2__move_lanes$15:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$14
+	jb  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$16
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
+Lmctiny460896_240_37_3_handler_avx2__move_lanes$13:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny460896_240_37_3_handler_avx2__move_lanes$14:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
-	addq	$-32, %rbx
-	addq	%r10, %r11
-	addq	$-32, %r11
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$12:
@@ -12323,17 +12812,15 @@ Lmctiny460896_240_37_3_handler_avx2__move_lanes$12:
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
-	addq	$-16, %rbx
-	addq	%r10, %r11
-	addq	$-16, %r11
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$8:
 	movb	(%rax,%r11), %r12b
@@ -12479,17 +12966,17 @@ Lmctiny460896_240_37_3_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 	movq	$8191, %rbx
-	vmovq	%rbx, %xmm6
-	vpbroadcastw	%xmm6, %ymm2
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm2
 	movq	$4608, %rbx
-	vmovq	%rbx, %xmm6
-	vpbroadcastw	%xmm6, %ymm3
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm3
 	movq	$96, %rbx
-	vmovq	%rbx, %xmm6
-	vpbroadcastw	%xmm6, %ymm5
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm5
 	movq	$65535, %rbx
-	vmovq	%rbx, %xmm6
-	vpbroadcastw	%xmm6, %ymm4
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -12754,47 +13241,48 @@ Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %r9
-	cmpq	$8, %r8
+	movq	$0, %rsi
+	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$16
-	movq	$8, %r8
+	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$16:
+	movq	%r11, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$15
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r8, 160(%rsp)
+	movq	%rdi, 160(%rsp)
 	movq	%rdx, 168(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$13:
-	movq	%rax, %r11
-	imulq	%rdx, %r11
-	imulq	$64, %r11, %r10
-	movq	%r10, %r11
-	cmpq	$10208, %r11
+	movq	%rax, %rsi
+	imulq	%rdx, %rsi
+	imulq	$64, %rsi, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$14
-	movq	$10208, %r11
+	movq	$10208, %rsi
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
+	movq	$0, (%rcx,%rsi)
+	movq	$0, 8(%rcx,%rsi)
+	movq	$0, 16(%rcx,%rsi)
+	movq	$0, 24(%rcx,%rsi)
 	incq	%rax
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$12:
-	cmpq	%r8, %rax
+	cmpq	%rdi, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_lanes$13
-	imulq	%rdx, %r8
-	cmpq	$160, %r8
+	imulq	%rdx, %rdi
+	movq	%rdi, %rsi
+	cmpq	$160, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$11
-	movq	$160, %r8
+	movq	$160, %rsi
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$11:
-	movq	%rcx, %rax
-	addq	$10240, %rax
+	movq	%rcx, %rdi
+	addq	$10240, %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$10:
@@ -12815,25 +13303,25 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r11
-	movq	160(%rsp), %rbp
-	movq	168(%rsp), %rbx
+	movq	152(%rsp), %r10
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %r13
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%rbx, %r8
-	addq	$95, %r8
-	shrq	$6, %r8
-	imulq	$64, %r8, %rsi
-	movq	%r11, %rax
+	movq	%r13, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	%r10, %rax
 	addq	$10240, %rax
-	addq	$32, %r11
-	movq	%rbp, %rdx
+	addq	$32, %r10
+	movq	%rbx, %rdx
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$9
 	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$9:
-	cmpq	$1232, %rbx
+	cmpq	$1232, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$8
 	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$8:
@@ -12845,161 +13333,162 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$2:
-	movq	$0, %r8
+	movq	$0, %rdx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbp
+	cmpq	$4, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
-	leaq	-4(%rbp), %r8
+	leaq	-4(%rbx), %rdx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %rax
+	movq	144(%rsp), %rdi
 	movq	160(%rsp), %rcx
 	lfence
+	movq	$0, %rax
+	leaq	16(%rsp), %rax
 	movq	$0, %rdx
-	leaq	16(%rsp), %rdx
-	movq	$0, %rdi
-	vmovdqu	(%rdx), %xmm0
-	vpcmpeqb	(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %esi
+	vmovdqu	(%rax), %xmm0
+	vpcmpeqb	(%rdi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$0, %rsi
-	orq 	%rsi, %rdi
-	vmovdqu	16(%rdx), %xmm0
-	vpcmpeqb	16(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %esi
+	orq 	%rsi, %rdx
+	vmovdqu	16(%rax), %xmm0
+	vpcmpeqb	16(%rdi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$1, %rsi
-	orq 	%rsi, %rdi
-	vmovdqu	32(%rdx), %xmm0
-	vpcmpeqb	32(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %esi
+	orq 	%rsi, %rdx
+	vmovdqu	32(%rax), %xmm0
+	vpcmpeqb	32(%rdi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$2, %rsi
-	orq 	%rsi, %rdi
-	vmovdqu	48(%rdx), %xmm0
-	vpcmpeqb	48(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %esi
+	orq 	%rsi, %rdx
+	vmovdqu	48(%rax), %xmm0
+	vpcmpeqb	48(%rdi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$3, %rsi
-	orq 	%rsi, %rdi
-	vmovdqu	64(%rdx), %xmm0
-	vpcmpeqb	64(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %esi
+	orq 	%rsi, %rdx
+	vmovdqu	64(%rax), %xmm0
+	vpcmpeqb	64(%rdi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$4, %rsi
-	orq 	%rsi, %rdi
-	vmovdqu	80(%rdx), %xmm0
-	vpcmpeqb	80(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %esi
+	orq 	%rsi, %rdx
+	vmovdqu	80(%rax), %xmm0
+	vpcmpeqb	80(%rdi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$5, %rsi
-	orq 	%rsi, %rdi
-	vmovdqu	96(%rdx), %xmm0
-	vpcmpeqb	96(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %esi
+	orq 	%rsi, %rdx
+	vmovdqu	96(%rax), %xmm0
+	vpcmpeqb	96(%rdi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$6, %rsi
-	orq 	%rsi, %rdi
-	vmovdqu	112(%rdx), %xmm0
-	vpcmpeqb	112(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %edx
-	movl	%edx, %esi
+	orq 	%rsi, %rdx
+	vmovdqu	112(%rax), %xmm0
+	vpcmpeqb	112(%rdi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$7, %rsi
-	orq 	%rsi, %rdi
+	orq 	%rsi, %rdx
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
-	andq	%rax, %rdi
+	andq	%rax, %rdx
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %r9
-	cmpq	$8, %r8
+	movq	$0, %rsi
+	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16
-	movq	$8, %r8
+	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16:
+	movq	%r11, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r8, 24(%rsp)
+	movq	%rdi, 24(%rsp)
 	movq	%rdx, 32(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13:
-	movq	%rax, %r11
-	imulq	%rdx, %r11
-	imulq	$64, %r11, %r10
-	movq	%r10, %r11
-	cmpq	$10208, %r11
+	movq	%rax, %rsi
+	imulq	%rdx, %rsi
+	imulq	$64, %rsi, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14
-	movq	$10208, %r11
+	movq	$10208, %rsi
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
+	movq	$0, (%rcx,%rsi)
+	movq	$0, 8(%rcx,%rsi)
+	movq	$0, 16(%rcx,%rsi)
+	movq	$0, 24(%rcx,%rsi)
 	incq	%rax
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12:
-	cmpq	%r8, %rax
+	cmpq	%rdi, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13
-	imulq	%rdx, %r8
-	cmpq	$160, %r8
+	imulq	%rdx, %rdi
+	movq	%rdi, %rsi
+	cmpq	$160, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11
-	movq	$160, %r8
+	movq	$160, %rsi
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11:
-	movq	%rcx, %rax
-	addq	$10240, %rax
+	movq	%rcx, %rdi
+	addq	$10240, %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r11
-	movq	24(%rsp), %rbp
-	movq	32(%rsp), %rbx
+	movq	16(%rsp), %r10
+	movq	24(%rsp), %rbx
+	movq	32(%rsp), %r13
 	lfence
 	movq	$0, %rax
-	movq	%rbx, %r8
-	addq	$95, %r8
-	shrq	$6, %r8
-	imulq	$64, %r8, %rsi
-	movq	%r11, %rax
+	movq	%r13, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	%r10, %rax
 	addq	$10240, %rax
-	addq	$10272, %r11
-	movq	%rbp, %rdx
+	addq	$10272, %r10
+	movq	%rbx, %rdx
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9
 	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %rbx
+	cmpq	$1232, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8
 	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8:
@@ -13011,14 +13500,14 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2:
-	movq	$0, %r8
+	movq	$0, %rdx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbp
+	cmpq	$4, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
-	leaq	-4(%rbp), %r8
+	leaq	-4(%rbx), %rdx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$5:
@@ -13027,41 +13516,40 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1:
-	movq	%r8, %rdx
 	cmpq	$4, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14
 	movq	$4, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14:
-	movq	%rsi, %r8
-	cmpq	$1280, %r8
+	movq	%rsi, %rdi
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13
-	movq	$1280, %r8
+	movq	$1280, %rdi
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13:
-	movq	%rbx, %r12
-	cmpq	$1232, %r12
+	movq	%r13, %rbp
+	cmpq	$1232, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12
-	movq	$1232, %r12
+	movq	$1232, %rbp
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
-	movq	%rdx, %rdi
-	imulq	%r8, %rdi
-	vpbroadcastq	glob_data + 72(%rip), %ymm2
-	movq	%rdi, %r9
-	vbroadcasti128	(%rax,%r9), %ymm0
-	addq	%r8, %r9
-	vbroadcasti128	(%rax,%r9), %ymm1
-	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
-	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm6
+	movq	%rdx, %r8
+	imulq	%rdi, %r8
+	vpbroadcastq	glob_data + 104(%rip), %ymm2
+	movq	%r8, %r11
+	vbroadcasti128	(%rax,%r11), %ymm0
+	addq	%rdi, %r11
+	vbroadcasti128	(%rax,%r11), %ymm1
+	addq	%rdi, %r11
+	vinserti128	$1, (%rax,%r11), %ymm0, %ymm0
+	addq	%rdi, %r11
+	vinserti128	$1, (%rax,%r11), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
-	vpbroadcastq	glob_data + 64(%rip), %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
-	vpbroadcastq	glob_data + 56(%rip), %ymm1
-	vpand	%ymm1, %ymm14, %ymm14
+	vpbroadcastq	glob_data + 96(%rip), %ymm0
+	vpand	%ymm0, %ymm7, %ymm7
+	vpbroadcastq	glob_data + 88(%rip), %ymm0
+	vpand	%ymm0, %ymm14, %ymm14
 	vpxor	%ymm0, %ymm0, %ymm0
-	vpand	%ymm2, %ymm6, %ymm1
-	vpsrlq	$26, %ymm6, %ymm3
+	vpand	%ymm2, %ymm7, %ymm1
+	vpsrlq	$26, %ymm7, %ymm3
 	vpsllq	$12, %ymm14, %ymm4
 	vpand	%ymm2, %ymm4, %ymm4
 	vpsrlq	$14, %ymm14, %ymm5
@@ -13099,40 +13587,40 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %r10
-	movq	%r12, %r9
+	movq	$0, %r11
+	movq	%rbp, %r9
 	cmpq	$0, %r9
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10
-	movq	$77, %r10
+	movq	$77, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10:
 	decq	%r9
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11:
 	shrq	$4, %r9
 	imulq	$16, %r9, %r9
-	subq	%r9, %r12
-	addq	%rdi, %r9
-	movq	%r9, %r13
-	vbroadcasti128	(%r11,%r13), %ymm6
-	addq	%r8, %r13
-	vbroadcasti128	(%r11,%r13), %ymm7
-	addq	%r8, %r13
-	vinserti128	$1, (%r11,%r13), %ymm6, %ymm8
-	addq	%r8, %r13
-	vinserti128	$1, (%r11,%r13), %ymm7, %ymm7
-	vpunpcklqdq	%ymm7, %ymm8, %ymm6
-	vpunpckhqdq	%ymm7, %ymm8, %ymm14
-	vpxor	%ymm7, %ymm7, %ymm7
-	cmpq	$8, %r12
+	subq	%r9, %rbp
+	addq	%r8, %r9
+	movq	%r9, %r12
+	vbroadcasti128	(%r10,%r12), %ymm6
+	addq	%rdi, %r12
+	vbroadcasti128	(%r10,%r12), %ymm7
+	addq	%rdi, %r12
+	vinserti128	$1, (%r10,%r12), %ymm6, %ymm6
+	addq	%rdi, %r12
+	vinserti128	$1, (%r10,%r12), %ymm7, %ymm8
+	vpunpcklqdq	%ymm8, %ymm6, %ymm7
+	vpunpckhqdq	%ymm8, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	cmpq	$8, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6
-	cmpq	$16, %r12
+	cmpq	$16, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 40(%rip), %ymm7
+	vpbroadcastq	glob_data + 72(%rip), %ymm6
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
-	addq	$-8, %r12
-	imulq	$8, %r12, %r12
-	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	addq	$-8, %rbp
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 80(%rip), %ymm8
 	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
@@ -13142,59 +13630,59 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6:
-	imulq	$8, %r12, %r12
-	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 80(%rip), %ymm8
 	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
-	vpand	%ymm8, %ymm6, %ymm6
-	vpaddq	%ymm9, %ymm6, %ymm6
+	vpand	%ymm8, %ymm7, %ymm7
+	vpaddq	%ymm9, %ymm7, %ymm7
 	vpxor	%ymm14, %ymm14, %ymm14
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7:
-	vmovdqu	%ymm6, 320(%rsp)
+	vmovdqu	%ymm7, 320(%rsp)
 	vmovdqu	%ymm14, 352(%rsp)
-	vmovdqu	%ymm7, 384(%rsp)
-	vpbroadcastq	glob_data + 40(%rip), %ymm7
-	movq	%rdi, %r13
+	vmovdqu	%ymm6, 384(%rsp)
+	vpbroadcastq	glob_data + 72(%rip), %ymm6
+	movq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3:
-	movq	%r13, %r12
+	movq	%rbp, %r12
 	cmpq	%r9, %r12
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r11,%r12), %ymm6
-	addq	%r8, %r12
-	vbroadcasti128	(%r11,%r12), %ymm8
-	addq	%r8, %r12
-	vinserti128	$1, (%r11,%r12), %ymm6, %ymm9
-	addq	%r8, %r12
-	vinserti128	$1, (%r11,%r12), %ymm8, %ymm8
-	vpunpcklqdq	%ymm8, %ymm9, %ymm6
+	vbroadcasti128	(%r10,%r12), %ymm7
+	addq	%rdi, %r12
+	vbroadcasti128	(%r10,%r12), %ymm8
+	addq	%rdi, %r12
+	vinserti128	$1, (%r10,%r12), %ymm7, %ymm9
+	addq	%rdi, %r12
+	vinserti128	$1, (%r10,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%r10
+	incq	%r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4:
-	vmovdqu	320(%rsp), %ymm6
+	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
-	vmovdqu	384(%rsp), %ymm7
-	movq	$77, %r10
+	vmovdqu	384(%rsp), %ymm6
+	movq	$77, %r11
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
-	vpand	%ymm2, %ymm6, %ymm8
-	vpsrlq	$26, %ymm6, %ymm6
+	vpand	%ymm2, %ymm7, %ymm8
+	vpsrlq	$26, %ymm7, %ymm7
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
-	vmovdqu	%ymm7, %ymm11
+	vmovdqu	%ymm6, %ymm11
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
 	vpaddq	%ymm10, %ymm0, %ymm0
 	vpaddq	%ymm11, %ymm5, %ymm5
-	vpsrlq	$26, %ymm1, %ymm6
+	vpsrlq	$26, %ymm1, %ymm7
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm8
-	vpand	%ymm2, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm7
 	vpaddq	%ymm8, %ymm4, %ymm4
 	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm2, %ymm4, %ymm8
@@ -13207,7 +13695,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpsllq	$2, %ymm3, %ymm4
 	vpaddq	%ymm3, %ymm4, %ymm0
 	vpaddq	%ymm0, %ymm1, %ymm10
-	vpmuludq	288(%rsp), %ymm6, %ymm15
+	vpmuludq	288(%rsp), %ymm7, %ymm15
 	vpmuludq	256(%rsp), %ymm8, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	224(%rsp), %ymm9, %ymm1
@@ -13216,7 +13704,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm10, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm1
-	vpmuludq	32(%rsp), %ymm6, %ymm15
+	vpmuludq	32(%rsp), %ymm7, %ymm15
 	vpmuludq	288(%rsp), %ymm8, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	256(%rsp), %ymm9, %ymm3
@@ -13225,7 +13713,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	64(%rsp), %ymm10, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm3
-	vpmuludq	64(%rsp), %ymm6, %ymm15
+	vpmuludq	64(%rsp), %ymm7, %ymm15
 	vpmuludq	32(%rsp), %ymm8, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	288(%rsp), %ymm9, %ymm4
@@ -13234,7 +13722,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	96(%rsp), %ymm10, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm4
-	vpmuludq	96(%rsp), %ymm6, %ymm15
+	vpmuludq	96(%rsp), %ymm7, %ymm15
 	vpmuludq	64(%rsp), %ymm8, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm9, %ymm0
@@ -13243,18 +13731,18 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	128(%rsp), %ymm10, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm0
-	vpmuludq	128(%rsp), %ymm6, %ymm15
-	vpmuludq	96(%rsp), %ymm8, %ymm6
-	vpaddq	%ymm6, %ymm15, %ymm15
-	vpmuludq	64(%rsp), %ymm9, %ymm6
-	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm5, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %r13
+	addq	$16, %rbp
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
-	cmpq	$77, %r10
+	cmpq	$77, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13273,7 +13761,7 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpbroadcastq	glob_data + 64(%rip), %ymm6
 	vpaddq	%ymm1, %ymm6, %ymm6
 	vpsrlq	$26, %ymm6, %ymm6
 	vpaddq	%ymm3, %ymm6, %ymm6
@@ -13287,50 +13775,50 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%rdi), %r9
-	vbroadcasti128	(%rax,%r9), %ymm6
-	addq	%r8, %r9
-	vbroadcasti128	(%rax,%r9), %ymm7
-	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
-	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
+	leaq	16(%r8), %r11
+	vbroadcasti128	(%rax,%r11), %ymm6
+	addq	%rdi, %r11
+	vbroadcasti128	(%rax,%r11), %ymm7
+	addq	%rdi, %r11
+	vinserti128	$1, (%rax,%r11), %ymm6, %ymm6
+	addq	%rdi, %r11
+	vinserti128	$1, (%rax,%r11), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
-	vpxor	%ymm7, %ymm7, %ymm7
+	vpxor	%ymm6, %ymm6, %ymm6
 	vpand	%ymm2, %ymm9, %ymm8
-	vpsrlq	$26, %ymm9, %ymm6
+	vpsrlq	$26, %ymm9, %ymm7
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
-	vpaddq	%ymm10, %ymm0, %ymm6
-	vpaddq	%ymm7, %ymm5, %ymm0
-	vpsrlq	$26, %ymm1, %ymm8
+	vpaddq	%ymm10, %ymm0, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm8, %ymm3, %ymm3
-	vpsrlq	$26, %ymm3, %ymm8
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
 	vpand	%ymm2, %ymm3, %ymm3
-	vpaddq	%ymm8, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm8
-	vpand	%ymm2, %ymm4, %ymm4
-	vpaddq	%ymm8, %ymm6, %ymm5
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
 	vpsrlq	$26, %ymm5, %ymm6
 	vpand	%ymm2, %ymm5, %ymm9
 	vpaddq	%ymm6, %ymm0, %ymm0
 	vpsllq	$26, %ymm3, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm6
-	vpsllq	$52, %ymm4, %ymm2
-	vpaddq	%ymm2, %ymm6, %ymm6
-	vpsrlq	$12, %ymm4, %ymm14
+	vpaddq	%ymm2, %ymm1, %ymm7
+	vpsllq	$52, %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm7, %ymm7
+	vpsrlq	$12, %ymm8, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm6, %ymm0
-	vpunpckhqdq	%ymm14, %ymm6, %ymm1
+	vpunpcklqdq	%ymm14, %ymm7, %ymm0
+	vpunpckhqdq	%ymm14, %ymm7, %ymm1
 	imulq	$16, %rdx, %rdx
 	vmovdqu	%xmm0, (%rcx,%rdx)
 	vmovdqu	%xmm1, 16(%rcx,%rdx)
@@ -13364,68 +13852,67 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r8, %rcx
-	shrq	$3, %rcx
-	movq	%rcx, %r9
-	cmpq	$159, %r9
+	movq	%rcx, %rsi
+	shrq	$3, %rsi
+	movq	%rsi, %r11
+	cmpq	$159, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13
-	movq	$159, %r9
+	movq	$159, %r11
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13:
-	movq	$0, %r11
 	movq	$0, %rsi
-	vpbroadcastq	(%rax,%r9,8), %ymm6
-	vpbroadcastq	1280(%rax,%r9,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r9,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r9,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	movq	%r8, %rcx
+	movq	$0, %r10
+	vpbroadcastq	(%rax,%r11,8), %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm1
+	vpblendd	$12, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r11,8), %ymm1
+	vpblendd	$48, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r11,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm6, %ymm6
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
+	movq	$1, %r9
+	shlq	%cl, %r9
+	decq	%r9
+	movq	$31, %r8
 	shlq	%cl, %r8
-	decq	%r8
-	movq	$31, %r10
-	shlq	%cl, %r10
-	vmovq	%r8, %xmm9
-	vpbroadcastq	%xmm9, %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r10, %xmm9
-	vpbroadcastq	%xmm9, %ymm1
-	vpxor	%ymm1, %ymm6, %ymm6
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm0
+	vpand	%ymm0, %ymm6, %ymm6
+	vmovq	%r8, %xmm7
+	vpbroadcastq	%xmm7, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %rsi, %rcx
-	cmpq	%r9, %r11
+	imulq	$32, %r10, %rcx
+	cmpq	%r11, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %rsi
-	vmovq	%rsi, %xmm6
-	vpbroadcastq	%xmm6, %ymm6
+	vmovq	%rsi, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %rsi
-	movq	$160, %r11
+	movq	$17, %r10
+	movq	$160, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	(%rax,%rsi,8), %ymm6
+	vpbroadcastq	1280(%rax,%rsi,8), %ymm1
+	vpblendd	$12, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%rsi,8), %ymm1
+	vpblendd	$48, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%rsi,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm6, %ymm6
+	incq	%r10
 	incq	%rsi
-	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %rsi
+	cmpq	$17, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 80(%rip), %rcx
-	movq	$0, %rsi
+	leaq	glob_data + 112(%rip), %rcx
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13523,8 +14010,8 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -13590,12 +14077,12 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpsllq	$56, %ymm1, %ymm5
 	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
-	vpxor	832(%rsp), %ymm0, %ymm0
-	vpsrlq	$50, %ymm0, %ymm14
-	vpsllq	$14, %ymm0, %ymm5
-	vpor	%ymm14, %ymm5, %ymm0
-	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%rsi,8), %ymm0
+	vpxor	832(%rsp), %ymm0, %ymm1
+	vpsrlq	$50, %ymm1, %ymm14
+	vpsllq	$14, %ymm1, %ymm5
+	vpor	%ymm14, %ymm5, %ymm1
+	vmovdqu	%ymm1, 992(%rsp)
+	vpbroadcastq	(%rcx,%r8,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13603,363 +14090,310 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	992(%rsp), %ymm5
 	vpandn	%ymm3, %ymm2, %ymm6
 	vpxor	%ymm1, %ymm6, %ymm6
-	vpxor	%ymm0, %ymm6, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
+	vpxor	%ymm0, %ymm6, %ymm6
+	vmovdqu	%ymm6, 64(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 192(%rsp)
 	vmovdqu	1024(%rsp), %ymm1
 	vmovdqu	1056(%rsp), %ymm2
 	vmovdqu	1088(%rsp), %ymm3
 	vmovdqu	1120(%rsp), %ymm4
 	vmovdqu	1152(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 352(%rsp)
 	vmovdqu	1184(%rsp), %ymm1
 	vmovdqu	1216(%rsp), %ymm2
 	vmovdqu	1248(%rsp), %ymm3
 	vmovdqu	1280(%rsp), %ymm4
 	vmovdqu	1312(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 512(%rsp)
 	vmovdqu	1344(%rsp), %ymm1
 	vmovdqu	1376(%rsp), %ymm2
 	vmovdqu	1408(%rsp), %ymm3
 	vmovdqu	1440(%rsp), %ymm4
 	vmovdqu	1472(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 544(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 576(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 608(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 640(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 672(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 672(%rsp)
 	vmovdqu	1504(%rsp), %ymm1
 	vmovdqu	1536(%rsp), %ymm2
 	vmovdqu	1568(%rsp), %ymm3
 	vmovdqu	1600(%rsp), %ymm4
 	vmovdqu	1632(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 704(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 736(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 768(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 800(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rsp)
-	incq	%rsi
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 832(%rsp)
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %rsi
+	cmpq	$24, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10
-	movq	$0, %rsi
+	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$8:
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r11
+	cmpq	$160, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r10
-	movq	%r10, (%rdx)
-	movq	96(%rsp), %r10
-	movq	%r10, 8(%rdx)
-	movq	128(%rsp), %r10
-	movq	%r10, 16(%rdx)
-	movq	160(%rsp), %r10
-	movq	%r10, 24(%rdx)
+	movq	64(%rsp), %r8
+	movq	%r8, (%rdx)
+	movq	96(%rsp), %r8
+	movq	%r8, 8(%rdx)
+	movq	128(%rsp), %r8
+	movq	%r8, 16(%rdx)
+	movq	160(%rsp), %r8
+	movq	%r8, 24(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r10
-	movq	%r10, 32(%rdx)
-	movq	104(%rsp), %r10
-	movq	%r10, 40(%rdx)
-	movq	136(%rsp), %r10
-	movq	%r10, 48(%rdx)
-	movq	168(%rsp), %r10
-	movq	%r10, 56(%rdx)
+	movq	72(%rsp), %r8
+	movq	%r8, 32(%rdx)
+	movq	104(%rsp), %r8
+	movq	%r8, 40(%rdx)
+	movq	136(%rsp), %r8
+	movq	%r8, 48(%rdx)
+	movq	168(%rsp), %r8
+	movq	%r8, 56(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r10
-	movq	%r10, 64(%rdx)
-	movq	112(%rsp), %r10
-	movq	%r10, 72(%rdx)
-	movq	144(%rsp), %r10
-	movq	%r10, 80(%rdx)
-	movq	176(%rsp), %r10
-	movq	%r10, 88(%rdx)
+	movq	80(%rsp), %r8
+	movq	%r8, 64(%rdx)
+	movq	112(%rsp), %r8
+	movq	%r8, 72(%rdx)
+	movq	144(%rsp), %r8
+	movq	%r8, 80(%rdx)
+	movq	176(%rsp), %r8
+	movq	%r8, 88(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r10
-	movq	%r10, 96(%rdx)
-	movq	120(%rsp), %r10
-	movq	%r10, 104(%rdx)
-	movq	152(%rsp), %r10
-	movq	%r10, 112(%rdx)
-	movq	184(%rsp), %r10
-	movq	%r10, 120(%rdx)
+	movq	88(%rsp), %r8
+	movq	%r8, 96(%rdx)
+	movq	120(%rsp), %r8
+	movq	%r8, 104(%rdx)
+	movq	152(%rsp), %r8
+	movq	%r8, 112(%rdx)
+	movq	184(%rsp), %r8
+	movq	%r8, 120(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1:
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rsp)
-	vmovdqu	%ymm0, 128(%rsp)
-	vmovdqu	%ymm0, 160(%rsp)
-	vmovdqu	%ymm0, 192(%rsp)
-	vmovdqu	%ymm0, 224(%rsp)
-	vmovdqu	%ymm0, 256(%rsp)
-	vmovdqu	%ymm0, 288(%rsp)
-	vmovdqu	%ymm0, 320(%rsp)
-	vmovdqu	%ymm0, 352(%rsp)
-	vmovdqu	%ymm0, 384(%rsp)
-	vmovdqu	%ymm0, 416(%rsp)
-	vmovdqu	%ymm0, 448(%rsp)
-	vmovdqu	%ymm0, 480(%rsp)
-	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	%ymm0, 544(%rsp)
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	%ymm0, 608(%rsp)
-	vmovdqu	%ymm0, 640(%rsp)
-	vmovdqu	%ymm0, 672(%rsp)
-	vmovdqu	%ymm0, 704(%rsp)
-	vmovdqu	%ymm0, 736(%rsp)
-	vmovdqu	%ymm0, 768(%rsp)
-	vmovdqu	%ymm0, 800(%rsp)
-	vmovdqu	%ymm0, 832(%rsp)
-	vmovdqu	%ymm0, 864(%rsp)
-	vmovdqu	%ymm0, 896(%rsp)
-	leaq	96(%rsp), %r9
+	movl	%edx, %r10d
+	movl	$65536, %eax
+	cmpl	$1, %r10d
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$6
+	movl	$1, %r10d
+Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$6:
+	xorl	%edx, %edx
+	divl	%r10d
+	incl	%eax
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
+	vmovd	%eax, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
+	vmovdqu	%ymm1, 32(%rsp)
+	vmovdqu	%ymm0, 64(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	%ymm1, 96(%rsp)
+	vmovdqu	%ymm1, 128(%rsp)
+	vmovdqu	%ymm1, 160(%rsp)
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm1, 224(%rsp)
+	vmovdqu	%ymm1, 256(%rsp)
+	vmovdqu	%ymm1, 288(%rsp)
+	vmovdqu	%ymm1, 320(%rsp)
+	vmovdqu	%ymm1, 352(%rsp)
+	vmovdqu	%ymm1, 384(%rsp)
+	vmovdqu	%ymm1, 416(%rsp)
+	vmovdqu	%ymm1, 448(%rsp)
+	vmovdqu	%ymm1, 480(%rsp)
+	vmovdqu	%ymm1, 512(%rsp)
+	vmovdqu	%ymm1, 544(%rsp)
+	vmovdqu	%ymm1, 576(%rsp)
+	vmovdqu	%ymm1, 608(%rsp)
+	vmovdqu	%ymm1, 640(%rsp)
+	vmovdqu	%ymm1, 672(%rsp)
+	vmovdqu	%ymm1, 704(%rsp)
+	vmovdqu	%ymm1, 736(%rsp)
+	vmovdqu	%ymm1, 768(%rsp)
+	vmovdqu	%ymm1, 800(%rsp)
+	vmovdqu	%ymm1, 832(%rsp)
+	vmovdqu	%ymm1, 864(%rsp)
+	vmovdqu	%ymm1, 896(%rsp)
+	leaq	96(%rsp), %rax
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rsi
 	addq	$7, %rsi
 	shrq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r8
-	movq	$0, %r9
+	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3:
-	movl	%edi, 64(%rsp)
-	movl	%r8d, 32(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 68(%rsp)
-	movl	%r8d, 36(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 72(%rsp)
-	movl	%r8d, 40(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 76(%rsp)
-	movl	%r8d, 44(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 80(%rsp)
-	movl	%r8d, 48(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 84(%rsp)
-	movl	%r8d, 52(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 88(%rsp)
-	movl	%r8d, 56(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 92(%rsp)
-	movl	%r8d, 60(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	vmovdqu	64(%rsp), %ymm0
-	vmovdqu	32(%rsp), %ymm1
-	leaq	416(%rsp), %r10
-	leaq	96(%rsp), %r11
+	movl	%eax, %r8d
+	vmovd	%r8d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
+	vpslld	$3, %ymm1, %ymm1
+	vpaddd	glob_data + 32(%rip), %ymm1, %ymm1
+	vpmulld	64(%rsp), %ymm1, %ymm0
+	vpsrld	$16, %ymm0, %ymm0
+	vpmulld	32(%rsp), %ymm0, %ymm2
+	vpsubd	%ymm2, %ymm1, %ymm1
+	leaq	416(%rsp), %rdx
+	leaq	96(%rsp), %r8
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
-	imulq	$512, %r9, %r11
-	vmovdqu	416(%rsp), %ymm0
-	vpxor	(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rax,%r11)
-	vmovdqu	448(%rsp), %ymm0
-	vpxor	32(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r11)
-	vmovdqu	480(%rsp), %ymm0
-	vpxor	64(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r11)
-	vmovdqu	512(%rsp), %ymm0
-	vpxor	96(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r11)
-	vmovdqu	544(%rsp), %ymm0
-	vpxor	128(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rax,%r11)
-	vmovdqu	576(%rsp), %ymm0
-	vpxor	160(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rax,%r11)
-	vmovdqu	608(%rsp), %ymm0
-	vpxor	192(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rax,%r11)
-	vmovdqu	640(%rsp), %ymm0
-	vpxor	224(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rax,%r11)
-	vmovdqu	672(%rsp), %ymm0
-	vpxor	256(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rax,%r11)
-	vmovdqu	704(%rsp), %ymm0
-	vpxor	288(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rax,%r11)
-	vmovdqu	736(%rsp), %ymm0
-	vpxor	320(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rax,%r11)
-	vmovdqu	768(%rsp), %ymm0
-	vpxor	352(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rax,%r11)
-	vmovdqu	800(%rsp), %ymm0
-	vpxor	384(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rax,%r11)
-	vmovdqu	832(%rsp), %ymm0
-	vpxor	416(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rax,%r11)
-	vmovdqu	864(%rsp), %ymm0
-	vpxor	448(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rax,%r11)
-	vmovdqu	896(%rsp), %ymm0
-	vpxor	480(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rax,%r11)
-	incq	%r9
+	imulq	$512, %rax, %rdx
+	vmovdqu	416(%rsp), %ymm1
+	vpxor	(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, (%rdi,%rdx)
+	vmovdqu	448(%rsp), %ymm1
+	vpxor	32(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 32(%rdi,%rdx)
+	vmovdqu	480(%rsp), %ymm1
+	vpxor	64(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 64(%rdi,%rdx)
+	vmovdqu	512(%rsp), %ymm1
+	vpxor	96(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 96(%rdi,%rdx)
+	vmovdqu	544(%rsp), %ymm1
+	vpxor	128(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 128(%rdi,%rdx)
+	vmovdqu	576(%rsp), %ymm1
+	vpxor	160(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 160(%rdi,%rdx)
+	vmovdqu	608(%rsp), %ymm1
+	vpxor	192(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 192(%rdi,%rdx)
+	vmovdqu	640(%rsp), %ymm1
+	vpxor	224(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 224(%rdi,%rdx)
+	vmovdqu	672(%rsp), %ymm1
+	vpxor	256(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 256(%rdi,%rdx)
+	vmovdqu	704(%rsp), %ymm1
+	vpxor	288(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 288(%rdi,%rdx)
+	vmovdqu	736(%rsp), %ymm1
+	vpxor	320(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 320(%rdi,%rdx)
+	vmovdqu	768(%rsp), %ymm1
+	vpxor	352(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 352(%rdi,%rdx)
+	vmovdqu	800(%rsp), %ymm1
+	vpxor	384(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 384(%rdi,%rdx)
+	vmovdqu	832(%rsp), %ymm1
+	vpxor	416(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 416(%rdi,%rdx)
+	vmovdqu	864(%rsp), %ymm1
+	vpxor	448(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 448(%rdi,%rdx)
+	vmovdqu	896(%rsp), %ymm1
+	vpxor	480(%rcx,%rdx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 480(%rdi,%rdx)
+	incq	%rax
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %r9
+	cmpq	%rsi, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 272(%rip), %ymm2
+	vpbroadcastd	glob_data + 304(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 276(%rip), %ymm2
+	vpbroadcastd	glob_data + 308(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 280(%rip), %ymm2
+	vpbroadcastd	glob_data + 312(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 284(%rip), %ymm2
+	vpbroadcastd	glob_data + 316(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
-	vpermd	(%r11), %ymm0, %ymm2
+	vpermd	(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
-	vpermd	32(%r11), %ymm0, %ymm2
+	vpermd	32(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 96(%rsp)
-	vpermd	64(%r11), %ymm0, %ymm2
+	vpermd	64(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 128(%rsp)
-	vpermd	96(%r11), %ymm0, %ymm2
+	vpermd	96(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 160(%rsp)
-	vpermd	128(%r11), %ymm0, %ymm2
+	vpermd	128(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 384(%rsp)
-	vpermd	160(%r11), %ymm0, %ymm2
+	vpermd	160(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 416(%rsp)
-	vpermd	192(%r11), %ymm0, %ymm2
+	vpermd	192(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 448(%rsp)
-	vpermd	224(%r11), %ymm0, %ymm2
+	vpermd	224(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 480(%rsp)
-	vpermd	256(%r11), %ymm0, %ymm2
+	vpermd	256(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
+	vpermd	288(%r8), %ymm0, %ymm2
+	vmovdqu	%ymm2, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
-	leaq	544(%rsp), %r11
-	leaq	32(%rsp), %rbx
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	%ymm1, 320(%rsp)
+	leaq	544(%rsp), %r8
+	leaq	32(%rsp), %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
 Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$2:
 	vmovdqu	544(%rsp), %ymm0
@@ -14002,14 +14436,14 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$2:
 	vperm2i128	$49, %ymm6, %ymm5, %ymm5
 	vperm2i128	$32, %ymm3, %ymm1, %ymm6
 	vperm2i128	$49, %ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm7, (%r10)
-	vmovdqu	%ymm8, 64(%r10)
-	vmovdqu	%ymm2, 128(%r10)
-	vmovdqu	%ymm6, 192(%r10)
-	vmovdqu	%ymm4, 256(%r10)
-	vmovdqu	%ymm0, 320(%r10)
-	vmovdqu	%ymm5, 384(%r10)
-	vmovdqu	%ymm1, 448(%r10)
+	vmovdqu	%ymm7, (%rdx)
+	vmovdqu	%ymm8, 64(%rdx)
+	vmovdqu	%ymm2, 128(%rdx)
+	vmovdqu	%ymm6, 192(%rdx)
+	vmovdqu	%ymm4, 256(%rdx)
+	vmovdqu	%ymm0, 320(%rdx)
+	vmovdqu	%ymm5, 384(%rdx)
+	vmovdqu	%ymm1, 448(%rdx)
 	vmovdqu	800(%rsp), %ymm0
 	vpaddd	288(%rsp), %ymm0, %ymm1
 	vmovdqu	832(%rsp), %ymm0
@@ -14050,32 +14484,32 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$2:
 	vperm2i128	$49, %ymm6, %ymm5, %ymm5
 	vperm2i128	$32, %ymm3, %ymm1, %ymm6
 	vperm2i128	$49, %ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm7, 32(%r10)
-	vmovdqu	%ymm8, 96(%r10)
-	vmovdqu	%ymm2, 160(%r10)
-	vmovdqu	%ymm6, 224(%r10)
-	vmovdqu	%ymm4, 288(%r10)
-	vmovdqu	%ymm0, 352(%r10)
-	vmovdqu	%ymm5, 416(%r10)
-	vmovdqu	%ymm1, 480(%r10)
+	vmovdqu	%ymm7, 32(%rdx)
+	vmovdqu	%ymm8, 96(%rdx)
+	vmovdqu	%ymm2, 160(%rdx)
+	vmovdqu	%ymm6, 224(%rdx)
+	vmovdqu	%ymm4, 288(%rdx)
+	vmovdqu	%ymm0, 352(%rdx)
+	vmovdqu	%ymm5, 416(%rdx)
+	vmovdqu	%ymm1, 480(%rdx)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 272(%rip), %ymm0
-	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 276(%rip), %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 280(%rip), %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 284(%rip), %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rsi), %ymm1
-	vmovdqu	32(%rsi), %ymm2
-	vmovdqu	64(%rsi), %ymm3
-	vmovdqu	96(%rsi), %ymm4
-	vmovdqu	128(%rsi), %ymm5
-	vmovdqu	160(%rsi), %ymm6
-	vmovdqu	192(%rsi), %ymm7
-	vmovdqu	224(%rsi), %ymm8
+	vpbroadcastd	glob_data + 304(%rip), %ymm1
+	vmovdqu	%ymm1, 32(%rsp)
+	vpbroadcastd	glob_data + 308(%rip), %ymm1
+	vmovdqu	%ymm1, 192(%rsp)
+	vpbroadcastd	glob_data + 312(%rip), %ymm1
+	vmovdqu	%ymm1, 352(%rsp)
+	vpbroadcastd	glob_data + 316(%rip), %ymm1
+	vmovdqu	%ymm1, 512(%rsp)
+	vmovdqu	(%r8), %ymm1
+	vmovdqu	32(%r8), %ymm2
+	vmovdqu	64(%r8), %ymm3
+	vmovdqu	96(%r8), %ymm4
+	vmovdqu	128(%r8), %ymm5
+	vmovdqu	160(%r8), %ymm6
+	vmovdqu	192(%r8), %ymm7
+	vmovdqu	224(%r8), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14108,14 +14542,14 @@ Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 416(%rsp)
 	vmovdqu	%ymm5, 448(%rsp)
 	vmovdqu	%ymm1, 480(%rsp)
-	vmovdqu	(%rdi), %ymm1
-	vmovdqu	32(%rdi), %ymm2
-	vmovdqu	64(%rdi), %ymm3
-	vmovdqu	96(%rdi), %ymm4
-	vmovdqu	128(%rdi), %ymm5
-	vmovdqu	160(%rdi), %ymm6
-	vmovdqu	192(%rdi), %ymm7
-	vmovdqu	224(%rdi), %ymm8
+	vmovdqu	(%r9), %ymm1
+	vmovdqu	32(%r9), %ymm2
+	vmovdqu	64(%r9), %ymm3
+	vmovdqu	96(%r9), %ymm4
+	vmovdqu	128(%r9), %ymm5
+	vmovdqu	160(%r9), %ymm6
+	vmovdqu	192(%r9), %ymm7
+	vmovdqu	224(%r9), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14142,405 +14576,406 @@ Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r9)
-	vmovdqu	%ymm0, 288(%r9)
-	leaq	544(%rsp), %r11
-	leaq	32(%rsp), %rbx
+	vmovdqu	%ymm4, 256(%rax)
+	vmovdqu	%ymm0, 288(%rax)
+	leaq	544(%rsp), %r8
+	leaq	32(%rsp), %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$2:
-	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r9)
-	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r9)
+	vmovdqu	544(%rsp), %ymm1
+	vmovdqu	%ymm1, (%rax)
+	vmovdqu	704(%rsp), %ymm1
+	vmovdqu	%ymm1, 32(%rax)
+	vmovdqu	864(%rsp), %ymm1
+	vmovdqu	%ymm1, 64(%rax)
+	vmovdqu	1024(%rsp), %ymm1
+	vmovdqu	%ymm1, 96(%rax)
+	vmovdqu	736(%rsp), %ymm1
+	vmovdqu	%ymm1, 128(%rax)
+	vmovdqu	768(%rsp), %ymm1
+	vmovdqu	%ymm1, 160(%rax)
+	vmovdqu	800(%rsp), %ymm1
+	vmovdqu	%ymm1, 192(%rax)
+	vmovdqu	832(%rsp), %ymm1
+	vmovdqu	%ymm1, 224(%rax)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm12
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	480(%rbx), %ymm13
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	(%rbx), %ymm12
-	vmovdqu	32(%rbx), %ymm10
-	vmovdqu	64(%rbx), %ymm0
-	vmovdqu	96(%rbx), %ymm11
-	vmovdqu	128(%rbx), %ymm8
-	vmovdqu	160(%rbx), %ymm13
-	vmovdqu	192(%rbx), %ymm1
-	vmovdqu	224(%rbx), %ymm2
-	vmovdqu	256(%rbx), %ymm3
-	vmovdqu	288(%rbx), %ymm9
-	vmovdqu	352(%rbx), %ymm4
-	vmovdqu	384(%rbx), %ymm5
-	vmovdqu	416(%rbx), %ymm6
-	vmovdqu	448(%rbx), %ymm7
-	movq	$0, %rbx
+	vmovdqu	320(%r9), %ymm9
+	vmovdqu	%ymm9, 320(%r8)
+	vmovdqu	480(%r9), %ymm10
+	vmovdqu	%ymm10, 480(%r8)
+	vmovdqu	(%r9), %ymm9
+	vmovdqu	32(%r9), %ymm11
+	vmovdqu	64(%r9), %ymm12
+	vmovdqu	96(%r9), %ymm8
+	vmovdqu	128(%r9), %ymm7
+	vmovdqu	160(%r9), %ymm10
+	vmovdqu	192(%r9), %ymm0
+	vmovdqu	224(%r9), %ymm13
+	vmovdqu	256(%r9), %ymm1
+	vmovdqu	288(%r9), %ymm2
+	vmovdqu	352(%r9), %ymm3
+	vmovdqu	384(%r9), %ymm4
+	vmovdqu	416(%r9), %ymm5
+	vmovdqu	448(%r9), %ymm6
+	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm5, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	320(%r11), %ymm12
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	480(%r11), %ymm13
-	vpaddd	%ymm1, %ymm12, %ymm15
+	vpaddd	%ymm4, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm13, %ymm15
+	vpaddd	%ymm11, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm9, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm2, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
+	vpaddd	%ymm10, %ymm2, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm5, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm4, %ymm3, %ymm15
+	vpaddd	%ymm7, %ymm1, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm5, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm5, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, (%r8)
+	vmovdqu	320(%r8), %ymm9
+	vmovdqu	%ymm10, 160(%r8)
+	vmovdqu	480(%r8), %ymm10
+	vpaddd	%ymm0, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm3, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm9, %ymm6, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm10, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm6, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm8, %ymm13, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm12, %ymm0, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm13, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm2, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm6, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm9, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm10, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm3, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm4, %ymm5, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
 	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	(%r11), %ymm12
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	160(%r11), %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm8, %ymm13, %ymm15
+	vmovdqu	%ymm9, 320(%r8)
+	vmovdqu	(%r8), %ymm9
+	vmovdqu	%ymm10, 480(%r8)
+	vmovdqu	160(%r8), %ymm10
+	vpaddd	%ymm8, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm12, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpaddd	%ymm7, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm9, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm11, %ymm15
+	vpaddd	%ymm0, %ymm13, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm12, %ymm8, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm13, %ymm7, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	incq	%rbx
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2:
-	cmpq	$10, %rbx
+	cmpq	$10, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	%ymm10, 32(%r11)
-	vmovdqu	%ymm0, 64(%r11)
-	vmovdqu	%ymm11, 96(%r11)
-	vmovdqu	%ymm8, 128(%r11)
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	%ymm1, 192(%r11)
-	vmovdqu	%ymm2, 224(%r11)
-	vmovdqu	%ymm3, 256(%r11)
-	vmovdqu	%ymm9, 288(%r11)
-	vmovdqu	%ymm4, 352(%r11)
-	vmovdqu	%ymm5, 384(%r11)
-	vmovdqu	%ymm6, 416(%r11)
-	vmovdqu	%ymm7, 448(%r11)
+	vmovdqu	%ymm9, (%r8)
+	vmovdqu	%ymm11, 32(%r8)
+	vmovdqu	%ymm12, 64(%r8)
+	vmovdqu	%ymm8, 96(%r8)
+	vmovdqu	%ymm7, 128(%r8)
+	vmovdqu	%ymm10, 160(%r8)
+	vmovdqu	%ymm0, 192(%r8)
+	vmovdqu	%ymm13, 224(%r8)
+	vmovdqu	%ymm1, 256(%r8)
+	vmovdqu	%ymm2, 288(%r8)
+	vmovdqu	%ymm3, 352(%r8)
+	vmovdqu	%ymm4, 384(%r8)
+	vmovdqu	%ymm5, 416(%r8)
+	vmovdqu	%ymm6, 448(%r8)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1:
 	movq	$0, %rdx
 	movq	%rax, 8(%rsp)
-	movq	%r11, 16(%rsp)
-	movq	%rbp, 24(%rsp)
+	movq	%r10, 16(%rsp)
+	movq	%rbx, 24(%rsp)
 	movq	%rsi, 32(%rsp)
-	movq	%rbx, 40(%rsp)
+	movq	%r13, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3:
-	movq	%rdx, %rdi
-	imulq	%rsi, %rdi
+	movq	%rdx, %r8
+	imulq	%rsi, %r8
 	movq	%rdx, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	cmpq	$10208, %rdi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11
-	movq	$10208, %rdi
-Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r13
-	andq	(%rax,%rdi), %r13
-	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%rdi), %rsi
-	movq	%rsi, %r12
-	shrq	$2, %r12
-	addq	%rsi, %r12
-	movq	16(%rax,%rdi), %rcx
-	movq	24(%rax,%rdi), %rax
-	movq	%rcx, 64(%rsp)
-	movq	%rax, 72(%rsp)
-	movq	$0, %rbp
-	movq	$0, %r14
-	movq	$0, %rax
-	leaq	(%rdi,%rbx), %rcx
+	movq	%r8, %rcx
 	cmpq	$10208, %rcx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
+Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11:
+	movq	$1152921487695413247, %rsi
+	andq	(%rax,%rcx), %rsi
+	movq	$1152921487695413244, %r11
+	andq	8(%rax,%rcx), %r11
+	movq	%r11, %rbx
+	shrq	$2, %rbx
+	addq	%r11, %rbx
+	movq	16(%rax,%rcx), %rdx
+	movq	24(%rax,%rcx), %rax
+	movq	%rdx, 64(%rsp)
+	movq	%rax, 72(%rsp)
+	movq	$0, %r12
+	movq	$0, %rdi
+	movq	$0, %rax
+	leaq	(%rcx,%r13), %rbp
+	cmpq	$10208, %rbp
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10
+	movq	$10208, %rbp
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rdi), %r8
+	leaq	16(%rcx), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9:
-	movq	-16(%r11,%r8), %rdi
-	movq	-8(%r11,%r8), %r9
-	addq	%rdi, %rbp
-	adcq	%r9, %r14
+	movq	-16(%r10,%rcx), %r8
+	movq	-8(%r10,%rcx), %r9
+	addq	%r8, %r12
+	adcq	%r9, %rdi
 	adcq	$1, %rax
-	movq	%rax, %rdi
-	imulq	%r12, %rdi
-	movq	%rax, %r10
-	imulq	%r13, %r10
-	movq	%r13, %rax
-	mulq	%rbp
-	movq	%rax, %r9
-	addq	%rdx, %rdi
-	movq	%r12, %rax
-	mulq	%r14
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
+	movq	%rax, %r8
+	imulq	%rbx, %r8
+	movq	%rax, %r14
+	imulq	%rsi, %r14
 	movq	%rsi, %rax
-	mulq	%rbp
-	addq	%rax, %rdi
-	adcq	%rdx, %r10
-	movq	%r13, %rax
-	mulq	%r14
-	addq	%rax, %rdi
-	adcq	%rdx, %r10
-	movq	%r10, %rax
+	mulq	%r12
+	movq	%rax, %r9
+	addq	%rdx, %r8
+	movq	%rbx, %rax
+	mulq	%rdi
+	addq	%rax, %r9
+	adcq	%rdx, %r8
+	movq	%r11, %rax
+	mulq	%r12
+	addq	%rax, %r8
+	adcq	%rdx, %r14
+	movq	%rsi, %rax
+	mulq	%rdi
+	addq	%rax, %r8
+	adcq	%rdx, %r14
+	movq	%r14, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbp
-	movq	%rdi, %r14
-	movq	%r10, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%r8, %rdi
+	movq	%r14, %rax
 	andq	$3, %rax
-	addq	%r9, %rbp
-	adcq	$0, %r14
+	addq	%r9, %r12
+	adcq	$0, %rdi
 	adcq	$0, %rax
-	addq	$16, %r8
+	addq	$16, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8:
-	cmpq	%rcx, %r8
+	cmpq	%rbp, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9
-	andq	$15, %rbx
-	cmpq	$0, %rbx
+	andq	$15, %r13
+	cmpq	$0, %r13
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4
-	movq	%r8, %rdx
+	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rbx, %rcx
+	movq	%r13, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rdi
-	shlq	%cl, %rdi
-	movq	%rdi, %r8
-	decq	%r8
-	andq	$8, %rbx
-	cmpq	$0, %rbx
+	movq	$1, %r8
+	shlq	%cl, %r8
+	movq	%r8, %r9
+	decq	%r9
+	andq	$8, %r13
+	cmpq	$0, %r13
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5
-	movq	(%r11,%rdx), %r9
-	andq	8(%r11,%rdx), %r8
-	leaq	(%r8,%rdi), %rcx
+	movq	(%r10,%rdx), %r14
+	andq	8(%r10,%rdx), %r9
+	leaq	(%r9,%r8), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5:
-	andq	(%r11,%rdx), %r8
-	leaq	(%r8,%rdi), %r9
+	andq	(%r10,%rdx), %r9
+	leaq	(%r9,%r8), %r14
 	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6:
-	addq	%r9, %rbp
-	adcq	%rcx, %r14
+	addq	%r14, %r12
+	adcq	%rcx, %rdi
 	adcq	$0, %rax
-	movq	%rax, %rdi
-	imulq	%r12, %rdi
-	movq	%rax, %r10
-	imulq	%r13, %r10
-	movq	%r13, %rax
-	mulq	%rbp
 	movq	%rax, %r9
-	addq	%rdx, %rdi
-	movq	%r12, %rax
-	mulq	%r14
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
+	imulq	%rbx, %r9
+	movq	%rax, %rcx
+	imulq	%rsi, %rcx
 	movq	%rsi, %rax
-	mulq	%rbp
-	addq	%rax, %rdi
-	adcq	%rdx, %r10
-	movq	%r13, %rax
-	mulq	%r14
-	addq	%rax, %rdi
-	adcq	%rdx, %r10
-	movq	%r10, %rax
+	mulq	%r12
+	movq	%rax, %r8
+	addq	%rdx, %r9
+	movq	%rbx, %rax
+	mulq	%rdi
+	addq	%rax, %r8
+	adcq	%rdx, %r9
+	movq	%r11, %rax
+	mulq	%r12
+	addq	%rax, %r9
+	adcq	%rdx, %rcx
+	movq	%rsi, %rax
+	mulq	%rdi
+	addq	%rax, %r9
+	adcq	%rdx, %rcx
+	movq	%rcx, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbp
-	movq	%rdi, %r14
-	movq	%r10, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%r9, %rdi
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%r9, %rbp
-	adcq	$0, %r14
+	addq	%r8, %r12
+	adcq	$0, %rdi
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rcx
-	movq	72(%rsp), %rdx
-	movq	%rbp, %rdi
-	movq	%r14, %r10
-	addq	$5, %rdi
-	adcq	$0, %r10
+	movq	64(%rsp), %rdx
+	movq	72(%rsp), %rcx
+	movq	%r12, %r8
+	movq	%rdi, %r9
+	addq	$5, %r8
+	adcq	$0, %r9
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rbp, %rdi
+	cmovb	%r12, %r8
 	cmpq	$4, %rax
-	cmovb	%r14, %r10
-	addq	%rcx, %rdi
-	adcq	%rdx, %r10
+	cmovb	%rdi, %r9
+	addq	%rdx, %r8
+	adcq	%rcx, %r9
 	movq	48(%rsp), %rdx
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r11
-	movq	24(%rsp), %rbp
+	movq	16(%rsp), %r10
+	movq	24(%rsp), %rbx
 	movq	32(%rsp), %rsi
-	movq	40(%rsp), %rbx
+	movq	40(%rsp), %r13
 	lfence
-	movq	$0, %r8
-	movq	%rdx, %r9
-	imulq	$2, %r9, %r9
-	movq	%rdi, (%rcx,%r9,8)
-	movq	%r10, 8(%rcx,%r9,8)
+	movq	$0, %rdi
+	movq	%rdx, %r11
+	imulq	$2, %r11, %r11
+	movq	%r8, (%rcx,%r11,8)
+	movq	%r9, 8(%rcx,%r11,8)
 	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2:
-	cmpq	%rbp, %rdx
+	cmpq	%rbx, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3
 	ret
 	.data
@@ -14549,6 +14984,9 @@ glob_data:
 G$mctiny460896_240_37_3_handler_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0
+G$mctiny460896_240_37_3_handler_avx2__WORD_PLACE:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$word:
 	.byte	  5,   0,   0,   0,   0,   0,   0,   0
 G$word$1:

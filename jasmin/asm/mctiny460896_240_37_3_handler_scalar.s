@@ -37,15 +37,15 @@
 	.type	mctiny460896_240_37_3_handler_scalar__handle, %function
 mctiny460896_240_37_3_handler_scalar__handle:
 	movq	%rsp, %rax
-	leaq	-168(%rsp), %rsp
+	leaq	-176(%rsp), %rsp
 	andq	$-8, %rsp
-	movq	%r15, 112(%rsp)
-	movq	%r14, 120(%rsp)
-	movq	%r13, 128(%rsp)
-	movq	%r12, 136(%rsp)
-	movq	%rbp, 144(%rsp)
-	movq	%rbx, 152(%rsp)
-	movq	%rax, 160(%rsp)
+	movq	%r15, 120(%rsp)
+	movq	%r14, 128(%rsp)
+	movq	%r13, 136(%rsp)
+	movq	%r12, 144(%rsp)
+	movq	%rbp, 152(%rsp)
+	movq	%rbx, 160(%rsp)
+	movq	%rax, 168(%rsp)
 	lfence
 	movq	$0, %rax
 	movq	%rdi, (%rsp)
@@ -54,86 +54,80 @@ mctiny460896_240_37_3_handler_scalar__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
-	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$927:
+	movl	64(%rsp), %r10d
+	movq	$0, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$975:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$1, %rax
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$1
 	cmpq	$2, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$71
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$78
 	cmpq	$12, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$159
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$171
 	cmpq	$16, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$174
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$188
 	cmpq	$13, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$187
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$201
 	cmpq	$14, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$200
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$214
 	cmpq	$15, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$212
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$226
 	cmpq	$10, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$222
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$236
 	cmpq	$11, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$244
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$260
 	cmpq	$5, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$266
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$284
 	cmpq	$6, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$312
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$332
 	cmpq	$7, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$358
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$382
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$425
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$453
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$677
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$715
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$717
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$755
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$760
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$798
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$772
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$810
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$833
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$875
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$833:
+Lmctiny460896_240_37_3_handler_scalar__handle$875:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$926
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$974
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$926:
+Lmctiny460896_240_37_3_handler_scalar__handle$974:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$924
-	cmpq	$418, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$924
+	cmpq	$412, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$972
+	cmpq	$418, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$972
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$925:
-Lmctiny460896_240_37_3_handler_scalar__handle$924:
+Lmctiny460896_240_37_3_handler_scalar__handle$973:
+Lmctiny460896_240_37_3_handler_scalar__handle$972:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,267 +135,289 @@ Lmctiny460896_240_37_3_handler_scalar__handle$924:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$923:
+Lmctiny460896_240_37_3_handler_scalar__handle$971:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$922:
+Lmctiny460896_240_37_3_handler_scalar__handle$970:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$921:
+Lmctiny460896_240_37_3_handler_scalar__handle$969:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$920:
+Lmctiny460896_240_37_3_handler_scalar__handle$968:
 	movl	%edi, 64(%rsp)
-	movl	$0, 76(%rsp)
-	movl	76(%rsp), %ecx
+	movl	$0, 92(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$919:
+Lmctiny460896_240_37_3_handler_scalar__handle$967:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	92(%rsp), %edi
+	movq	$2, %rdi
+	movl	104(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$918:
-	movl	$0, 92(%rsp)
-	movl	$0, 72(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$913
-Lmctiny460896_240_37_3_handler_scalar__handle$914:
-	movq	%rcx, 8(%rsp)
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	$2663, %rsi
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	88(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$917:
-	movl	%edi, 88(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$916:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$915:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rcx
-	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$913:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$914
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$966:
+	movl	$0, 104(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$908
-Lmctiny460896_240_37_3_handler_scalar__handle$909:
-	movq	%rcx, 8(%rsp)
-	movl	100(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$959
+Lmctiny460896_240_37_3_handler_scalar__handle$960:
+	movq	%rax, 8(%rsp)
+	movl	104(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	andl	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$961
 	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$912:
-	movl	%edi, 80(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$965:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$961
 	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
-	movl	80(%rsp), %edi
+	addq	$3840, %rsi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$911:
+Lmctiny460896_240_37_3_handler_scalar__handle$964:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$910:
+Lmctiny460896_240_37_3_handler_scalar__handle$963:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
+	movl	%ecx, 76(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$962:
+Lmctiny460896_240_37_3_handler_scalar__handle$961:
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$959:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$960
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 80(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$952
+Lmctiny460896_240_37_3_handler_scalar__handle$953:
+	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %rcx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
 	lfence
 	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$908:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$909
-	movl	92(%rsp), %ecx
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$954
+	movq	$2663, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	72(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$958:
+	movl	%edi, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$954
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	72(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$957:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$956:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$955:
+Lmctiny460896_240_37_3_handler_scalar__handle$954:
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$952:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$953
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$907:
+Lmctiny460896_240_37_3_handler_scalar__handle$951:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$906:
+Lmctiny460896_240_37_3_handler_scalar__handle$950:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	100(%rsp), %edi
+	movq	$32, %rdi
+	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$905:
+Lmctiny460896_240_37_3_handler_scalar__handle$949:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$904:
+Lmctiny460896_240_37_3_handler_scalar__handle$948:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$903:
+Lmctiny460896_240_37_3_handler_scalar__handle$947:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	100(%rsp), %r8d
+	movq	$96, %rdi
+	movl	100(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$902:
+Lmctiny460896_240_37_3_handler_scalar__handle$946:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$901:
+Lmctiny460896_240_37_3_handler_scalar__handle$945:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$900:
+Lmctiny460896_240_37_3_handler_scalar__handle$944:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$899:
+Lmctiny460896_240_37_3_handler_scalar__handle$943:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -411,9 +427,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$898:
+Lmctiny460896_240_37_3_handler_scalar__handle$942:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -423,71 +439,53 @@ Lmctiny460896_240_37_3_handler_scalar__handle$898:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$897:
-	movl	92(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$941:
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$896:
+	movl	64(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$940:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$895:
+	movl	80(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$939:
 	movq	$291, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$894:
+	movl	100(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$938:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$893:
+Lmctiny460896_240_37_3_handler_scalar__handle$937:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$892:
+Lmctiny460896_240_37_3_handler_scalar__handle$936:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -496,29 +494,28 @@ Lmctiny460896_240_37_3_handler_scalar__handle$892:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$891
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$935
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$891:
+Lmctiny460896_240_37_3_handler_scalar__handle$935:
 	movl	%edi, 100(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	100(%rsp), %edi
+	movq	$24, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$890:
+Lmctiny460896_240_37_3_handler_scalar__handle$934:
 	movq	$2880, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$96, %rdi
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$889:
+Lmctiny460896_240_37_3_handler_scalar__handle$933:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -527,109 +524,100 @@ Lmctiny460896_240_37_3_handler_scalar__handle$889:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
-	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$888:
+	movl	84(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$932:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$887:
+Lmctiny460896_240_37_3_handler_scalar__handle$931:
 	movl	%edi, 68(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	68(%rsp), %edi
+	movq	$24, %rdi
+	movl	68(%rsp), %r10d
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$886:
+Lmctiny460896_240_37_3_handler_scalar__handle$930:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$384, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$384, %rdi
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$885:
+Lmctiny460896_240_37_3_handler_scalar__handle$929:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$884:
+Lmctiny460896_240_37_3_handler_scalar__handle$928:
 	leaq	1472(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	68(%rsp), %edi
+	movq	$1, %rdi
+	movl	68(%rsp), %r10d
 	movq	$2, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$883:
+Lmctiny460896_240_37_3_handler_scalar__handle$927:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$577, %r11
-	movl	68(%rsp), %r8d
+	movq	$577, %rdi
+	movl	68(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$882:
+Lmctiny460896_240_37_3_handler_scalar__handle$926:
 	leaq	232(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	68(%rsp), %edi
+	movq	$1, %rdi
+	movl	68(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$881:
+Lmctiny460896_240_37_3_handler_scalar__handle$925:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$880:
+Lmctiny460896_240_37_3_handler_scalar__handle$924:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$879:
+Lmctiny460896_240_37_3_handler_scalar__handle$923:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$733, %r11
-	movl	68(%rsp), %r8d
+	movq	$733, %rdi
+	movl	68(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$878:
+Lmctiny460896_240_37_3_handler_scalar__handle$922:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$220, %rsi
@@ -637,29 +625,28 @@ Lmctiny460896_240_37_3_handler_scalar__handle$878:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$877:
+Lmctiny460896_240_37_3_handler_scalar__handle$921:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	68(%rsp), %edi
+	movq	$2, %rdi
+	movl	68(%rsp), %r10d
 	movq	$769, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$876:
+Lmctiny460896_240_37_3_handler_scalar__handle$920:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$862
-Lmctiny460896_240_37_3_handler_scalar__handle$863:
-	movq	%rcx, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$904
+Lmctiny460896_240_37_3_handler_scalar__handle$905:
+	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -667,248 +654,264 @@ Lmctiny460896_240_37_3_handler_scalar__handle$863:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$864
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$906
 	movl	$-1, %ecx
 	shrl	$23, %ecx
-	movl	%ecx, 96(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2720, %r8
 	movq	$3808, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$875:
+Lmctiny460896_240_37_3_handler_scalar__handle$919:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$874:
+Lmctiny460896_240_37_3_handler_scalar__handle$918:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$873:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	96(%rsp), %r8d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$872:
-	leaq	232(%rsp), %rsp
-	movl	$0, 96(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$917:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 80(%rsp)
 	movl	$0, 64(%rsp)
+	movl	$0, 92(%rsp)
+	movl	80(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$867
-Lmctiny460896_240_37_3_handler_scalar__handle$868:
-	movq	%rcx, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$909
+Lmctiny460896_240_37_3_handler_scalar__handle$910:
+	movq	%rax, 24(%rsp)
+	movl	64(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$911
 	movq	$290, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$871:
-	movl	%edi, 76(%rsp)
-	movl	64(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 64(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$916:
+	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$911
+	movq	24(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$3424, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$86, %rdi
+	movl	104(%rsp), %r10d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$915:
+	leaq	232(%rsp), %rsp
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	76(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$870:
+Lmctiny460896_240_37_3_handler_scalar__handle$914:
 	movq	$2880, %rcx
 	movq	$274, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$869:
+Lmctiny460896_240_37_3_handler_scalar__handle$913:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
-	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$867:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$868
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$866:
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
-	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$865:
-	movl	84(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	orl 	96(%rsp), %ecx
-	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$864:
-	movq	16(%rsp), %rcx
+	movl	%ecx, 64(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$912:
+Lmctiny460896_240_37_3_handler_scalar__handle$911:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$862:
-	cmpq	$32, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$863
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$909:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$910
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$908:
+	movq	(%rsp), %rax
+	movl	92(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$907:
+	movl	84(%rsp), %ecx
+	orl 	64(%rsp), %ecx
+	movl	%ecx, 84(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$906:
+	movq	16(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$904:
+	cmpq	$32, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$905
+	movq	$1280, %r11
+	movq	(%rsp), %rax
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
-	movq	$121, %r9
+	movq	$7310222235790369401, %rcx
+	movq	$7307970479026434931, %rdx
+	movq	$121, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$861:
+Lmctiny460896_240_37_3_handler_scalar__handle$903:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$860:
+Lmctiny460896_240_37_3_handler_scalar__handle$902:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$859:
+Lmctiny460896_240_37_3_handler_scalar__handle$901:
 	movq	$1366, %r8
 	movq	$156, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$858:
+Lmctiny460896_240_37_3_handler_scalar__handle$900:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$857:
+Lmctiny460896_240_37_3_handler_scalar__handle$899:
 	movq	$1554, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$856:
+Lmctiny460896_240_37_3_handler_scalar__handle$898:
 	movq	$1554, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$855:
+Lmctiny460896_240_37_3_handler_scalar__handle$897:
 	movq	$1586, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$854:
+Lmctiny460896_240_37_3_handler_scalar__handle$896:
 	movq	$1618, %r8
 	movq	$188, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$853:
+Lmctiny460896_240_37_3_handler_scalar__handle$895:
 	movq	$1650, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$852:
+Lmctiny460896_240_37_3_handler_scalar__handle$894:
 	movq	$1682, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$851:
+Lmctiny460896_240_37_3_handler_scalar__handle$893:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$434, %r11
-	movl	84(%rsp), %r8d
+	movq	$434, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$850:
+Lmctiny460896_240_37_3_handler_scalar__handle$892:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,27 +919,27 @@ Lmctiny460896_240_37_3_handler_scalar__handle$850:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$849:
+Lmctiny460896_240_37_3_handler_scalar__handle$891:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$848:
+Lmctiny460896_240_37_3_handler_scalar__handle$890:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$847:
+Lmctiny460896_240_37_3_handler_scalar__handle$889:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -944,18 +947,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$847:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$846:
+Lmctiny460896_240_37_3_handler_scalar__handle$888:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$845:
+Lmctiny460896_240_37_3_handler_scalar__handle$887:
 	leaq	752(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -966,36 +969,36 @@ Lmctiny460896_240_37_3_handler_scalar__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$844:
+Lmctiny460896_240_37_3_handler_scalar__handle$886:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$843:
+Lmctiny460896_240_37_3_handler_scalar__handle$885:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$842:
+Lmctiny460896_240_37_3_handler_scalar__handle$884:
 	movq	$1485, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$841:
+Lmctiny460896_240_37_3_handler_scalar__handle$883:
 	movq	$237, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,18 +1006,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$841:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$840:
+Lmctiny460896_240_37_3_handler_scalar__handle$882:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$839:
+Lmctiny460896_240_37_3_handler_scalar__handle$881:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1022,17 +1025,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$839:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$838:
+Lmctiny460896_240_37_3_handler_scalar__handle$880:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$837:
+Lmctiny460896_240_37_3_handler_scalar__handle$879:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,494 +1043,489 @@ Lmctiny460896_240_37_3_handler_scalar__handle$837:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$836:
-Lmctiny460896_240_37_3_handler_scalar__handle$835:
-Lmctiny460896_240_37_3_handler_scalar__handle$834:
+Lmctiny460896_240_37_3_handler_scalar__handle$878:
+Lmctiny460896_240_37_3_handler_scalar__handle$877:
+Lmctiny460896_240_37_3_handler_scalar__handle$876:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$772:
+Lmctiny460896_240_37_3_handler_scalar__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$831
-	cmpq	$277, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$831
+	cmpq	$277, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$873
+	cmpq	$277, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$873
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$832:
-Lmctiny460896_240_37_3_handler_scalar__handle$831:
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$874:
+Lmctiny460896_240_37_3_handler_scalar__handle$873:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$830:
+Lmctiny460896_240_37_3_handler_scalar__handle$872:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$829:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$871:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$828:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$870:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$827:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %edi
+Lmctiny460896_240_37_3_handler_scalar__handle$869:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$826
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$868
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$826:
-	movl	%edi, 88(%rsp)
-	movl	$0, 72(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$868:
+	movl	%edi, 76(%rsp)
+	movl	$0, 96(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$825:
+Lmctiny460896_240_37_3_handler_scalar__handle$867:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	96(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$824:
-	movl	$0, 96(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$866:
+	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$819
-Lmctiny460896_240_37_3_handler_scalar__handle$820:
-	movq	%rcx, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$859
+Lmctiny460896_240_37_3_handler_scalar__handle$860:
+	movq	%rax, 24(%rsp)
+	movl	80(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$861
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$823:
-	movl	%edi, 80(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$865:
+	movl	%edi, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$861
 	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$822:
+Lmctiny460896_240_37_3_handler_scalar__handle$864:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$821:
+Lmctiny460896_240_37_3_handler_scalar__handle$863:
 	leaq	736(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$862:
+Lmctiny460896_240_37_3_handler_scalar__handle$861:
+	movq	24(%rsp), %rax
 	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$859:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$860
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	$0, 92(%rsp)
+	movl	$0, 104(%rsp)
+	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$819:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$820
-	movl	96(%rsp), %ecx
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$852
+Lmctiny460896_240_37_3_handler_scalar__handle$853:
+	movq	%rax, 24(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$814
-Lmctiny460896_240_37_3_handler_scalar__handle$815:
-	movq	%rcx, 24(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$854
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$818:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$858:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$854
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$817:
+Lmctiny460896_240_37_3_handler_scalar__handle$857:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$816:
+Lmctiny460896_240_37_3_handler_scalar__handle$856:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %rcx
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$855:
+Lmctiny460896_240_37_3_handler_scalar__handle$854:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$814:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$815
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$852:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$853
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$813:
+Lmctiny460896_240_37_3_handler_scalar__handle$851:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$812:
+Lmctiny460896_240_37_3_handler_scalar__handle$850:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$811:
+Lmctiny460896_240_37_3_handler_scalar__handle$849:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$810:
+Lmctiny460896_240_37_3_handler_scalar__handle$848:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$809:
+Lmctiny460896_240_37_3_handler_scalar__handle$847:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	76(%rsp), %r8d
+	movq	$96, %rdi
+	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$808:
+Lmctiny460896_240_37_3_handler_scalar__handle$846:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
-	movl	76(%rsp), %ecx
+	movq	$22, %rdi
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$807:
-	movl	%edi, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$845:
+	movl	%edi, 92(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$806:
+Lmctiny460896_240_37_3_handler_scalar__handle$844:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$805:
+Lmctiny460896_240_37_3_handler_scalar__handle$843:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$804:
+Lmctiny460896_240_37_3_handler_scalar__handle$842:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$803:
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	100(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$841:
+	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$802:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$840:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	92(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$801:
+	movl	104(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$839:
 	movq	$156, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$800:
+	movl	92(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$838:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$799:
+Lmctiny460896_240_37_3_handler_scalar__handle$837:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$798:
+Lmctiny460896_240_37_3_handler_scalar__handle$836:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$797:
+	movl	92(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$835:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$256, %rsi
-	movl	76(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$796:
-	movl	%edi, 84(%rsp)
-	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	84(%rsp), %edi
 	movq	$0, %r8
+	movq	$256, %rsi
+	movl	92(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$834:
+	movl	%edi, 84(%rsp)
+	movq	$3200, %r11
+	movq	(%rsp), %rax
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
+	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$795:
+Lmctiny460896_240_37_3_handler_scalar__handle$833:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$384, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$384, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$794:
+Lmctiny460896_240_37_3_handler_scalar__handle$832:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$793:
+Lmctiny460896_240_37_3_handler_scalar__handle$831:
 	leaq	1472(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$2, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$792:
+Lmctiny460896_240_37_3_handler_scalar__handle$830:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$577, %r11
-	movl	84(%rsp), %r8d
+	movq	$577, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$791:
+Lmctiny460896_240_37_3_handler_scalar__handle$829:
 	leaq	232(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$790:
+Lmctiny460896_240_37_3_handler_scalar__handle$828:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$789:
+Lmctiny460896_240_37_3_handler_scalar__handle$827:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$788:
+Lmctiny460896_240_37_3_handler_scalar__handle$826:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$733, %r11
-	movl	84(%rsp), %r8d
+	movq	$733, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$787:
+Lmctiny460896_240_37_3_handler_scalar__handle$825:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,27 +1533,27 @@ Lmctiny460896_240_37_3_handler_scalar__handle$787:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$786:
+Lmctiny460896_240_37_3_handler_scalar__handle$824:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$785:
+Lmctiny460896_240_37_3_handler_scalar__handle$823:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$784:
+Lmctiny460896_240_37_3_handler_scalar__handle$822:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1563,18 +1561,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$784:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$783:
+Lmctiny460896_240_37_3_handler_scalar__handle$821:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$782:
+Lmctiny460896_240_37_3_handler_scalar__handle$820:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1585,27 +1583,27 @@ Lmctiny460896_240_37_3_handler_scalar__handle$782:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$781:
+Lmctiny460896_240_37_3_handler_scalar__handle$819:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$780:
+Lmctiny460896_240_37_3_handler_scalar__handle$818:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$779:
+Lmctiny460896_240_37_3_handler_scalar__handle$817:
 	movq	$205, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,18 +1611,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$779:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$778:
+Lmctiny460896_240_37_3_handler_scalar__handle$816:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$777:
+Lmctiny460896_240_37_3_handler_scalar__handle$815:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1632,17 +1630,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$777:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$776:
+Lmctiny460896_240_37_3_handler_scalar__handle$814:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$775:
+Lmctiny460896_240_37_3_handler_scalar__handle$813:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,304 +1648,295 @@ Lmctiny460896_240_37_3_handler_scalar__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$774:
-Lmctiny460896_240_37_3_handler_scalar__handle$773:
+Lmctiny460896_240_37_3_handler_scalar__handle$812:
+Lmctiny460896_240_37_3_handler_scalar__handle$811:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$760:
+Lmctiny460896_240_37_3_handler_scalar__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$770
-	cmpq	$740, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$770
+	cmpq	$740, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$808
+	cmpq	$740, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$808
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$771:
-Lmctiny460896_240_37_3_handler_scalar__handle$770:
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$809:
+Lmctiny460896_240_37_3_handler_scalar__handle$808:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$769:
+Lmctiny460896_240_37_3_handler_scalar__handle$807:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$768:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$806:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$767:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$805:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$766:
+Lmctiny460896_240_37_3_handler_scalar__handle$804:
 	movl	%edi, 84(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$765:
+Lmctiny460896_240_37_3_handler_scalar__handle$803:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$764:
+Lmctiny460896_240_37_3_handler_scalar__handle$802:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r8d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$763:
+Lmctiny460896_240_37_3_handler_scalar__handle$801:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$3456, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$762:
-Lmctiny460896_240_37_3_handler_scalar__handle$761:
+Lmctiny460896_240_37_3_handler_scalar__handle$800:
+Lmctiny460896_240_37_3_handler_scalar__handle$799:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$717:
+Lmctiny460896_240_37_3_handler_scalar__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$758
-	cmpq	$740, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$758
+	cmpq	$740, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$796
+	cmpq	$740, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$796
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$759:
-Lmctiny460896_240_37_3_handler_scalar__handle$758:
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$797:
+Lmctiny460896_240_37_3_handler_scalar__handle$796:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$757:
+Lmctiny460896_240_37_3_handler_scalar__handle$795:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$756:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$794:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$755:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$793:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$754:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$792:
+	movl	%edi, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$747
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$785
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$753:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$748
-Lmctiny460896_240_37_3_handler_scalar__handle$747:
+Lmctiny460896_240_37_3_handler_scalar__handle$791:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$786
+Lmctiny460896_240_37_3_handler_scalar__handle$785:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$752:
+Lmctiny460896_240_37_3_handler_scalar__handle$790:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$751:
+Lmctiny460896_240_37_3_handler_scalar__handle$789:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$750:
+Lmctiny460896_240_37_3_handler_scalar__handle$788:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r8d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$749:
+Lmctiny460896_240_37_3_handler_scalar__handle$787:
 	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$748:
+Lmctiny460896_240_37_3_handler_scalar__handle$786:
 	movq	$1312, %r8
 	movq	$1068, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$188, %r11
+	movq	$188, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$746:
+Lmctiny460896_240_37_3_handler_scalar__handle$784:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$745:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$783:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$744:
+Lmctiny460896_240_37_3_handler_scalar__handle$782:
 	movq	$0, %rcx
 	movq	$1052, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$743:
+Lmctiny460896_240_37_3_handler_scalar__handle$781:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$742
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$780
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$742:
-	movl	%edi, 72(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$780:
+	movl	%edi, 96(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$741:
+Lmctiny460896_240_37_3_handler_scalar__handle$779:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$740:
+Lmctiny460896_240_37_3_handler_scalar__handle$778:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	72(%rsp), %r8d
+	movq	$64, %rdi
+	movl	96(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$739:
+Lmctiny460896_240_37_3_handler_scalar__handle$777:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$3456, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$738:
-	movq	$3456, %r10
+Lmctiny460896_240_37_3_handler_scalar__handle$776:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	72(%rsp), %ecx
+	movq	$16, %rdi
+	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$737:
-	movl	%edi, 96(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$775:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -1955,52 +1944,51 @@ Lmctiny460896_240_37_3_handler_scalar__handle$737:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
-	movq	$121, %r9
+	movq	$8101729870300734073, %rcx
+	movq	$7307970448944885349, %rdx
+	movq	$121, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$736:
+Lmctiny460896_240_37_3_handler_scalar__handle$774:
 	movq	$1500, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$735:
+Lmctiny460896_240_37_3_handler_scalar__handle$773:
 	movq	$1532, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$734:
+Lmctiny460896_240_37_3_handler_scalar__handle$772:
 	movq	$1564, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$733:
+Lmctiny460896_240_37_3_handler_scalar__handle$771:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$316, %r11
-	movl	84(%rsp), %r8d
+	movq	$316, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$732:
+Lmctiny460896_240_37_3_handler_scalar__handle$770:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,18 +1996,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$732:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$731:
+Lmctiny460896_240_37_3_handler_scalar__handle$769:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$730:
+Lmctiny460896_240_37_3_handler_scalar__handle$768:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2029,40 +2017,39 @@ Lmctiny460896_240_37_3_handler_scalar__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$729:
+Lmctiny460896_240_37_3_handler_scalar__handle$767:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$728:
+Lmctiny460896_240_37_3_handler_scalar__handle$766:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$727:
+Lmctiny460896_240_37_3_handler_scalar__handle$765:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$726:
+Lmctiny460896_240_37_3_handler_scalar__handle$764:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2073,9 +2060,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$725:
+Lmctiny460896_240_37_3_handler_scalar__handle$763:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,18 +2070,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$725:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$724:
+Lmctiny460896_240_37_3_handler_scalar__handle$762:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$723:
+Lmctiny460896_240_37_3_handler_scalar__handle$761:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2102,17 +2089,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$723:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$722:
+Lmctiny460896_240_37_3_handler_scalar__handle$760:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$721:
+Lmctiny460896_240_37_3_handler_scalar__handle$759:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,219 +2107,211 @@ Lmctiny460896_240_37_3_handler_scalar__handle$721:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$720:
-Lmctiny460896_240_37_3_handler_scalar__handle$719:
-Lmctiny460896_240_37_3_handler_scalar__handle$718:
+Lmctiny460896_240_37_3_handler_scalar__handle$758:
+Lmctiny460896_240_37_3_handler_scalar__handle$757:
+Lmctiny460896_240_37_3_handler_scalar__handle$756:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$677:
+Lmctiny460896_240_37_3_handler_scalar__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$715
-	cmpq	$740, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$715
+	cmpq	$740, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$753
+	cmpq	$740, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$753
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$716:
-Lmctiny460896_240_37_3_handler_scalar__handle$715:
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$754:
+Lmctiny460896_240_37_3_handler_scalar__handle$753:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$714:
+Lmctiny460896_240_37_3_handler_scalar__handle$752:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$713:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$751:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$712:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$750:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$711:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$749:
+	movl	%edi, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$704
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$742
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$710:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$705
-Lmctiny460896_240_37_3_handler_scalar__handle$704:
+Lmctiny460896_240_37_3_handler_scalar__handle$748:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$743
+Lmctiny460896_240_37_3_handler_scalar__handle$742:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$709:
+Lmctiny460896_240_37_3_handler_scalar__handle$747:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$708:
+Lmctiny460896_240_37_3_handler_scalar__handle$746:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$707:
+Lmctiny460896_240_37_3_handler_scalar__handle$745:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r8d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$706:
+Lmctiny460896_240_37_3_handler_scalar__handle$744:
 	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$705:
+Lmctiny460896_240_37_3_handler_scalar__handle$743:
 	movq	$1312, %r8
 	movq	$1068, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$188, %r11
+	movq	$188, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$703:
+Lmctiny460896_240_37_3_handler_scalar__handle$741:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$702:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$740:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$701:
+Lmctiny460896_240_37_3_handler_scalar__handle$739:
 	movq	$0, %rcx
 	movq	$1052, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$700:
+Lmctiny460896_240_37_3_handler_scalar__handle$738:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$699
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$737
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$699:
-	movl	%edi, 72(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$737:
+	movl	%edi, 96(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$698:
+Lmctiny460896_240_37_3_handler_scalar__handle$736:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$697:
+Lmctiny460896_240_37_3_handler_scalar__handle$735:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	72(%rsp), %r8d
+	movq	$64, %rdi
+	movl	96(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$696:
+Lmctiny460896_240_37_3_handler_scalar__handle$734:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$3456, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$695:
-	movq	$3456, %r10
+Lmctiny460896_240_37_3_handler_scalar__handle$733:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	72(%rsp), %ecx
+	movq	$16, %rdi
+	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$694:
-	movl	%edi, 96(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$732:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -2349,9 +2328,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$694:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$693:
+Lmctiny460896_240_37_3_handler_scalar__handle$731:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2361,58 +2340,57 @@ Lmctiny460896_240_37_3_handler_scalar__handle$693:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$692:
+Lmctiny460896_240_37_3_handler_scalar__handle$730:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$691:
+Lmctiny460896_240_37_3_handler_scalar__handle$729:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$690:
+Lmctiny460896_240_37_3_handler_scalar__handle$728:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$689:
+Lmctiny460896_240_37_3_handler_scalar__handle$727:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$688:
+Lmctiny460896_240_37_3_handler_scalar__handle$726:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$687:
+Lmctiny460896_240_37_3_handler_scalar__handle$725:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2423,18 +2401,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$687:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$686:
+Lmctiny460896_240_37_3_handler_scalar__handle$724:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$685:
+Lmctiny460896_240_37_3_handler_scalar__handle$723:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,18 +2420,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$685:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$684:
+Lmctiny460896_240_37_3_handler_scalar__handle$722:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$683:
+Lmctiny460896_240_37_3_handler_scalar__handle$721:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2461,17 +2439,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$683:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$682:
+Lmctiny460896_240_37_3_handler_scalar__handle$720:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$681:
+Lmctiny460896_240_37_3_handler_scalar__handle$719:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,50 +2457,50 @@ Lmctiny460896_240_37_3_handler_scalar__handle$681:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$680:
-Lmctiny460896_240_37_3_handler_scalar__handle$679:
-Lmctiny460896_240_37_3_handler_scalar__handle$678:
+Lmctiny460896_240_37_3_handler_scalar__handle$718:
+Lmctiny460896_240_37_3_handler_scalar__handle$717:
+Lmctiny460896_240_37_3_handler_scalar__handle$716:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$425:
+Lmctiny460896_240_37_3_handler_scalar__handle$453:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$427
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$455
 	cmpq	$4, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$467
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$495
 	cmpq	$9, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$510
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$538
 	cmpq	$3, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$522
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$550
 	cmpq	$8, %rax
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$583
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$615
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$583:
+Lmctiny460896_240_37_3_handler_scalar__handle$615:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$676
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$714
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$676:
+Lmctiny460896_240_37_3_handler_scalar__handle$714:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$674
-	cmpq	$418, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$674
+	cmpq	$412, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$712
+	cmpq	$418, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$712
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$675:
-Lmctiny460896_240_37_3_handler_scalar__handle$674:
+Lmctiny460896_240_37_3_handler_scalar__handle$713:
+Lmctiny460896_240_37_3_handler_scalar__handle$712:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,131 +2508,75 @@ Lmctiny460896_240_37_3_handler_scalar__handle$674:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$673:
+Lmctiny460896_240_37_3_handler_scalar__handle$711:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$672:
+Lmctiny460896_240_37_3_handler_scalar__handle$710:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$671:
+Lmctiny460896_240_37_3_handler_scalar__handle$709:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$670:
+Lmctiny460896_240_37_3_handler_scalar__handle$708:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r11
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$669:
-	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	76(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$668:
-	movl	$0, 76(%rsp)
-	movl	$0, 80(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$663
-Lmctiny460896_240_37_3_handler_scalar__handle$664:
-	movq	%rcx, 32(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	96(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	92(%rsp), %ecx
-	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$667:
-	movl	%edi, 92(%rsp)
-	movl	80(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$3936, %rdx
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$666:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %rdx
+Lmctiny460896_240_37_3_handler_scalar__handle$707:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$2, %rdi
 	movl	92(%rsp), %r10d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$665:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rcx
+	movq	$1, %r8
+	movq	$0, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$706:
+	movl	$0, 92(%rsp)
+	movl	$0, 80(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$699
+Lmctiny460896_240_37_3_handler_scalar__handle$700:
+	movq	%rax, 32(%rsp)
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
 	lfence
 	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$663:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$664
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$658
-Lmctiny460896_240_37_3_handler_scalar__handle$659:
-	movq	%rcx, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	92(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$701
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -2662,162 +2584,240 @@ Lmctiny460896_240_37_3_handler_scalar__handle$659:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$662:
+Lmctiny460896_240_37_3_handler_scalar__handle$705:
 	movl	%edi, 104(%rsp)
-	movl	100(%rsp), %ecx
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$701
+	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$704:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$703:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$702:
+Lmctiny460896_240_37_3_handler_scalar__handle$701:
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$699:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$700
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$692
+Lmctiny460896_240_37_3_handler_scalar__handle$693:
+	movq	%rax, 32(%rsp)
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	104(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$694
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	88(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$698:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$694
+	movl	100(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$661:
+Lmctiny460896_240_37_3_handler_scalar__handle$697:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$660:
+Lmctiny460896_240_37_3_handler_scalar__handle$696:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
-	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$658:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$695:
+Lmctiny460896_240_37_3_handler_scalar__handle$694:
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$692:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$693
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$657:
+Lmctiny460896_240_37_3_handler_scalar__handle$691:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$656:
+Lmctiny460896_240_37_3_handler_scalar__handle$690:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$655:
+Lmctiny460896_240_37_3_handler_scalar__handle$689:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$654:
+Lmctiny460896_240_37_3_handler_scalar__handle$688:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$653:
+Lmctiny460896_240_37_3_handler_scalar__handle$687:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r8d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$652:
+Lmctiny460896_240_37_3_handler_scalar__handle$686:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
-	movl	88(%rsp), %ecx
+	movq	$22, %rdi
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$651:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$685:
+	movl	%edi, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$650:
+Lmctiny460896_240_37_3_handler_scalar__handle$684:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$649:
+Lmctiny460896_240_37_3_handler_scalar__handle$683:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$648:
+Lmctiny460896_240_37_3_handler_scalar__handle$682:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$647:
-	movl	76(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$681:
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -2825,58 +2825,40 @@ Lmctiny460896_240_37_3_handler_scalar__handle$647:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$646:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$680:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$645:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$679:
 	movq	$291, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$644:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$678:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$643:
+Lmctiny460896_240_37_3_handler_scalar__handle$677:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$642:
+Lmctiny460896_240_37_3_handler_scalar__handle$676:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2885,29 +2867,28 @@ Lmctiny460896_240_37_3_handler_scalar__handle$642:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$641
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$675
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$641:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$675:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$640:
+Lmctiny460896_240_37_3_handler_scalar__handle$674:
 	movq	$2880, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$639:
+Lmctiny460896_240_37_3_handler_scalar__handle$673:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2916,147 +2897,137 @@ Lmctiny460896_240_37_3_handler_scalar__handle$639:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
-	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$638:
+	movl	84(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$672:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$637:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$671:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$636:
+Lmctiny460896_240_37_3_handler_scalar__handle$670:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$384, %r11
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$384, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$635:
+Lmctiny460896_240_37_3_handler_scalar__handle$669:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$634:
+Lmctiny460896_240_37_3_handler_scalar__handle$668:
 	leaq	1472(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$2, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$633:
+Lmctiny460896_240_37_3_handler_scalar__handle$667:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$577, %r11
-	movl	88(%rsp), %r8d
+	movq	$577, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$632:
+Lmctiny460896_240_37_3_handler_scalar__handle$666:
 	leaq	232(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$631:
+Lmctiny460896_240_37_3_handler_scalar__handle$665:
 	movq	$1857, %r8
 	movq	$0, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$630:
+Lmctiny460896_240_37_3_handler_scalar__handle$664:
 	movq	$2013, %r8
 	movq	$3456, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$629:
+Lmctiny460896_240_37_3_handler_scalar__handle$663:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$765, %r11
-	movl	88(%rsp), %r8d
+	movq	$765, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$628:
+Lmctiny460896_240_37_3_handler_scalar__handle$662:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$220, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$627:
+Lmctiny460896_240_37_3_handler_scalar__handle$661:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	88(%rsp), %edi
+	movq	$2, %rdi
+	movl	76(%rsp), %r10d
 	movq	$769, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$626:
+Lmctiny460896_240_37_3_handler_scalar__handle$660:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$612
-Lmctiny460896_240_37_3_handler_scalar__handle$613:
-	movq	%rcx, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$644
+Lmctiny460896_240_37_3_handler_scalar__handle$645:
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$614
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$646
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,9 +3037,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$625:
+Lmctiny460896_240_37_3_handler_scalar__handle$659:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3077,9 +3048,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$625:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$624:
+Lmctiny460896_240_37_3_handler_scalar__handle$658:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3088,216 +3059,232 @@ Lmctiny460896_240_37_3_handler_scalar__handle$624:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$623:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	72(%rsp), %r8d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$622:
-	leaq	232(%rsp), %rsp
-	movl	$0, 72(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$657:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 72(%rsp)
 	movl	$0, 96(%rsp)
-	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$617
-Lmctiny460896_240_37_3_handler_scalar__handle$618:
-	movq	%rcx, 40(%rsp)
+	movl	$0, 80(%rsp)
 	movl	72(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movq	$32, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$649
+Lmctiny460896_240_37_3_handler_scalar__handle$650:
+	movq	%rax, 40(%rsp)
+	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$651
 	movq	$290, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$621:
-	movl	%edi, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$656:
+	movl	%edi, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$651
+	movq	40(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$3424, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$86, %rdi
+	movl	104(%rsp), %r10d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$655:
+	leaq	232(%rsp), %rsp
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	80(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$620:
+Lmctiny460896_240_37_3_handler_scalar__handle$654:
 	movq	$2880, %rcx
 	movq	$274, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$619:
+Lmctiny460896_240_37_3_handler_scalar__handle$653:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %rcx
+	movl	%ecx, 92(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$652:
+Lmctiny460896_240_37_3_handler_scalar__handle$651:
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$617:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$618
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$649:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$650
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$616:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$648:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$615:
+	movl	80(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$647:
 	movl	84(%rsp), %ecx
-	orl 	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$614:
-	movq	24(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$646:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$612:
-	cmpq	$32, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$613
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$644:
+	cmpq	$32, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$645
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
-	movq	$121, %r9
+	movq	$7310222235790369401, %rcx
+	movq	$7307970479026434931, %rdx
+	movq	$121, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$611:
+Lmctiny460896_240_37_3_handler_scalar__handle$643:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$610:
+Lmctiny460896_240_37_3_handler_scalar__handle$642:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$609:
+Lmctiny460896_240_37_3_handler_scalar__handle$641:
 	movq	$1366, %r8
 	movq	$156, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$608:
+Lmctiny460896_240_37_3_handler_scalar__handle$640:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$607:
+Lmctiny460896_240_37_3_handler_scalar__handle$639:
 	movq	$1554, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$606:
+Lmctiny460896_240_37_3_handler_scalar__handle$638:
 	movq	$1586, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$605:
+Lmctiny460896_240_37_3_handler_scalar__handle$637:
 	movq	$1618, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$604:
+Lmctiny460896_240_37_3_handler_scalar__handle$636:
 	movq	$1650, %r8
 	movq	$188, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$603:
+Lmctiny460896_240_37_3_handler_scalar__handle$635:
 	movq	$1682, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$602:
+Lmctiny460896_240_37_3_handler_scalar__handle$634:
 	movq	$1714, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$601:
+Lmctiny460896_240_37_3_handler_scalar__handle$633:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$466, %r11
-	movl	84(%rsp), %r8d
+	movq	$466, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$600:
+Lmctiny460896_240_37_3_handler_scalar__handle$632:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,27 +3292,27 @@ Lmctiny460896_240_37_3_handler_scalar__handle$600:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$599:
+Lmctiny460896_240_37_3_handler_scalar__handle$631:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$598:
+Lmctiny460896_240_37_3_handler_scalar__handle$630:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$597:
+Lmctiny460896_240_37_3_handler_scalar__handle$629:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3333,18 +3320,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$597:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$596:
+Lmctiny460896_240_37_3_handler_scalar__handle$628:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$595:
+Lmctiny460896_240_37_3_handler_scalar__handle$627:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3355,36 +3342,36 @@ Lmctiny460896_240_37_3_handler_scalar__handle$595:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$594:
+Lmctiny460896_240_37_3_handler_scalar__handle$626:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$593:
+Lmctiny460896_240_37_3_handler_scalar__handle$625:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$592:
+Lmctiny460896_240_37_3_handler_scalar__handle$624:
 	movq	$1517, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$591:
+Lmctiny460896_240_37_3_handler_scalar__handle$623:
 	movq	$269, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,18 +3379,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$591:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$590:
+Lmctiny460896_240_37_3_handler_scalar__handle$622:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$589:
+Lmctiny460896_240_37_3_handler_scalar__handle$621:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3411,17 +3398,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$589:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$588:
+Lmctiny460896_240_37_3_handler_scalar__handle$620:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$587:
+Lmctiny460896_240_37_3_handler_scalar__handle$619:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,24 +3416,24 @@ Lmctiny460896_240_37_3_handler_scalar__handle$587:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$586:
-Lmctiny460896_240_37_3_handler_scalar__handle$585:
-Lmctiny460896_240_37_3_handler_scalar__handle$584:
+Lmctiny460896_240_37_3_handler_scalar__handle$618:
+Lmctiny460896_240_37_3_handler_scalar__handle$617:
+Lmctiny460896_240_37_3_handler_scalar__handle$616:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$522:
+Lmctiny460896_240_37_3_handler_scalar__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$581
-	cmpq	$277, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$581
+	cmpq	$277, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$613
+	cmpq	$277, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$613
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$582:
-Lmctiny460896_240_37_3_handler_scalar__handle$581:
+Lmctiny460896_240_37_3_handler_scalar__handle$614:
+Lmctiny460896_240_37_3_handler_scalar__handle$613:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,35 +3441,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$580:
+Lmctiny460896_240_37_3_handler_scalar__handle$612:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$579:
+Lmctiny460896_240_37_3_handler_scalar__handle$611:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$578:
+Lmctiny460896_240_37_3_handler_scalar__handle$610:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$577:
+Lmctiny460896_240_37_3_handler_scalar__handle$609:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3490,45 +3477,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$577:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$576
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$608
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$576:
+Lmctiny460896_240_37_3_handler_scalar__handle$608:
 	movl	%edi, 80(%rsp)
-	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$575:
+Lmctiny460896_240_37_3_handler_scalar__handle$607:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	88(%rsp), %edi
+	movq	$2, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$574:
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$606:
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$569
-Lmctiny460896_240_37_3_handler_scalar__handle$570:
-	movq	%rcx, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$599
+Lmctiny460896_240_37_3_handler_scalar__handle$600:
+	movq	%rax, 32(%rsp)
+	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$601
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -3536,11 +3527,16 @@ Lmctiny460896_240_37_3_handler_scalar__handle$570:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$573:
+Lmctiny460896_240_37_3_handler_scalar__handle$605:
 	movl	%edi, 100(%rsp)
-	movl	92(%rsp), %ecx
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$601
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3549,92 +3545,106 @@ Lmctiny460896_240_37_3_handler_scalar__handle$573:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$572:
+Lmctiny460896_240_37_3_handler_scalar__handle$604:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$571:
+Lmctiny460896_240_37_3_handler_scalar__handle$603:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$602:
+Lmctiny460896_240_37_3_handler_scalar__handle$601:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$569:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$570
-	movl	88(%rsp), %ecx
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$599:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$600
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
+	andl	92(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$564
-Lmctiny460896_240_37_3_handler_scalar__handle$565:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$592
+Lmctiny460896_240_37_3_handler_scalar__handle$593:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$594
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$568:
-	movl	%edi, 104(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$598:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$594
 	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$567:
+Lmctiny460896_240_37_3_handler_scalar__handle$597:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$566:
+Lmctiny460896_240_37_3_handler_scalar__handle$596:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$595:
+Lmctiny460896_240_37_3_handler_scalar__handle$594:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$564:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$565
-	movl	88(%rsp), %ecx
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$592:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$593
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
@@ -3643,88 +3653,87 @@ Lmctiny460896_240_37_3_handler_scalar__handle$564:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$563:
+Lmctiny460896_240_37_3_handler_scalar__handle$591:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$562:
+Lmctiny460896_240_37_3_handler_scalar__handle$590:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$561:
+Lmctiny460896_240_37_3_handler_scalar__handle$589:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$560:
+Lmctiny460896_240_37_3_handler_scalar__handle$588:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$559:
+Lmctiny460896_240_37_3_handler_scalar__handle$587:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	72(%rsp), %r8d
+	movq	$96, %rdi
+	movl	72(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$558:
+Lmctiny460896_240_37_3_handler_scalar__handle$586:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$557:
+Lmctiny460896_240_37_3_handler_scalar__handle$585:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$556:
+Lmctiny460896_240_37_3_handler_scalar__handle$584:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$555:
+Lmctiny460896_240_37_3_handler_scalar__handle$583:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3734,9 +3743,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$555:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$554:
+Lmctiny460896_240_37_3_handler_scalar__handle$582:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3746,177 +3755,150 @@ Lmctiny460896_240_37_3_handler_scalar__handle$554:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$553:
-	movl	88(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$581:
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movl	92(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$552:
+	movl	92(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$580:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$551:
+	movl	96(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$579:
 	movq	$156, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$550:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$578:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$549:
+Lmctiny460896_240_37_3_handler_scalar__handle$577:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$548:
+Lmctiny460896_240_37_3_handler_scalar__handle$576:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$547:
+	movl	72(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$575:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$546:
+Lmctiny460896_240_37_3_handler_scalar__handle$574:
 	movl	%edi, 84(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$545:
+Lmctiny460896_240_37_3_handler_scalar__handle$573:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$384, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$384, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$544:
+Lmctiny460896_240_37_3_handler_scalar__handle$572:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$543:
+Lmctiny460896_240_37_3_handler_scalar__handle$571:
 	leaq	1472(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$2, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$542:
+Lmctiny460896_240_37_3_handler_scalar__handle$570:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$577, %r11
-	movl	84(%rsp), %r8d
+	movq	$577, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$541:
+Lmctiny460896_240_37_3_handler_scalar__handle$569:
 	leaq	232(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$540:
+Lmctiny460896_240_37_3_handler_scalar__handle$568:
 	movq	$1857, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$539:
+Lmctiny460896_240_37_3_handler_scalar__handle$567:
 	movq	$2013, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$538:
+Lmctiny460896_240_37_3_handler_scalar__handle$566:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$765, %r11
-	movl	84(%rsp), %r8d
+	movq	$765, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$537:
+Lmctiny460896_240_37_3_handler_scalar__handle$565:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,27 +3906,27 @@ Lmctiny460896_240_37_3_handler_scalar__handle$537:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$536:
+Lmctiny460896_240_37_3_handler_scalar__handle$564:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$535:
+Lmctiny460896_240_37_3_handler_scalar__handle$563:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$534:
+Lmctiny460896_240_37_3_handler_scalar__handle$562:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3952,18 +3934,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$534:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$533:
+Lmctiny460896_240_37_3_handler_scalar__handle$561:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$532:
+Lmctiny460896_240_37_3_handler_scalar__handle$560:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3974,27 +3956,27 @@ Lmctiny460896_240_37_3_handler_scalar__handle$532:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$531:
+Lmctiny460896_240_37_3_handler_scalar__handle$559:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r11
+	movq	$156, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$530:
+Lmctiny460896_240_37_3_handler_scalar__handle$558:
 	movq	$1485, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$529:
+Lmctiny460896_240_37_3_handler_scalar__handle$557:
 	movq	$237, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,18 +3984,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$529:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$528:
+Lmctiny460896_240_37_3_handler_scalar__handle$556:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$527:
+Lmctiny460896_240_37_3_handler_scalar__handle$555:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4021,17 +4003,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$527:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$526:
+Lmctiny460896_240_37_3_handler_scalar__handle$554:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$525:
+Lmctiny460896_240_37_3_handler_scalar__handle$553:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,23 +4021,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$524:
-Lmctiny460896_240_37_3_handler_scalar__handle$523:
+Lmctiny460896_240_37_3_handler_scalar__handle$552:
+Lmctiny460896_240_37_3_handler_scalar__handle$551:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$510:
+Lmctiny460896_240_37_3_handler_scalar__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$520
-	cmpq	$772, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$520
+	cmpq	$772, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$548
+	cmpq	$772, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$548
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$521:
-Lmctiny460896_240_37_3_handler_scalar__handle$520:
+Lmctiny460896_240_37_3_handler_scalar__handle$549:
+Lmctiny460896_240_37_3_handler_scalar__handle$548:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,85 +4045,84 @@ Lmctiny460896_240_37_3_handler_scalar__handle$520:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$519:
+Lmctiny460896_240_37_3_handler_scalar__handle$547:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$518:
+Lmctiny460896_240_37_3_handler_scalar__handle$546:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$517:
+Lmctiny460896_240_37_3_handler_scalar__handle$545:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$516:
+Lmctiny460896_240_37_3_handler_scalar__handle$544:
 	movl	%edi, 84(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$515:
+Lmctiny460896_240_37_3_handler_scalar__handle$543:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$514:
+Lmctiny460896_240_37_3_handler_scalar__handle$542:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r8d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$513:
+Lmctiny460896_240_37_3_handler_scalar__handle$541:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$3456, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$512:
-Lmctiny460896_240_37_3_handler_scalar__handle$511:
+Lmctiny460896_240_37_3_handler_scalar__handle$540:
+Lmctiny460896_240_37_3_handler_scalar__handle$539:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$467:
+Lmctiny460896_240_37_3_handler_scalar__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$508
-	cmpq	$772, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$508
+	cmpq	$772, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$536
+	cmpq	$772, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$536
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$509:
-Lmctiny460896_240_37_3_handler_scalar__handle$508:
+Lmctiny460896_240_37_3_handler_scalar__handle$537:
+Lmctiny460896_240_37_3_handler_scalar__handle$536:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,132 +4130,125 @@ Lmctiny460896_240_37_3_handler_scalar__handle$508:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$507:
+Lmctiny460896_240_37_3_handler_scalar__handle$535:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$506:
+Lmctiny460896_240_37_3_handler_scalar__handle$534:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$505:
+Lmctiny460896_240_37_3_handler_scalar__handle$533:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$504:
+Lmctiny460896_240_37_3_handler_scalar__handle$532:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$497
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$525
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$503:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$498
-Lmctiny460896_240_37_3_handler_scalar__handle$497:
+Lmctiny460896_240_37_3_handler_scalar__handle$531:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$526
+Lmctiny460896_240_37_3_handler_scalar__handle$525:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$502:
+Lmctiny460896_240_37_3_handler_scalar__handle$530:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$501:
+Lmctiny460896_240_37_3_handler_scalar__handle$529:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$500:
+Lmctiny460896_240_37_3_handler_scalar__handle$528:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r8d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$499:
+Lmctiny460896_240_37_3_handler_scalar__handle$527:
 	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$498:
+Lmctiny460896_240_37_3_handler_scalar__handle$526:
 	movq	$1312, %r8
 	movq	$1036, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$220, %r11
+	movq	$220, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$496:
+Lmctiny460896_240_37_3_handler_scalar__handle$524:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$495:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$523:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$494:
+Lmctiny460896_240_37_3_handler_scalar__handle$522:
 	movq	$0, %rcx
 	movq	$1020, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$493:
+Lmctiny460896_240_37_3_handler_scalar__handle$521:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4283,58 +4257,57 @@ Lmctiny460896_240_37_3_handler_scalar__handle$493:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$492
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$520
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$492:
-	movl	%edi, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$520:
+	movl	%edi, 92(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$491:
+Lmctiny460896_240_37_3_handler_scalar__handle$519:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$490:
+Lmctiny460896_240_37_3_handler_scalar__handle$518:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r8d
+	movq	$64, %rdi
+	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$489:
+Lmctiny460896_240_37_3_handler_scalar__handle$517:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$3456, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$488:
-	movq	$3456, %r10
+Lmctiny460896_240_37_3_handler_scalar__handle$516:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	76(%rsp), %ecx
+	movq	$16, %rdi
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$487:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$515:
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4344,52 +4317,51 @@ Lmctiny460896_240_37_3_handler_scalar__handle$487:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
-	movq	$121, %r9
+	movq	$8101729870300734073, %rcx
+	movq	$7307970448944885349, %rdx
+	movq	$121, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$486:
+Lmctiny460896_240_37_3_handler_scalar__handle$514:
 	movq	$1532, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$485:
+Lmctiny460896_240_37_3_handler_scalar__handle$513:
 	movq	$1564, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$484:
+Lmctiny460896_240_37_3_handler_scalar__handle$512:
 	movq	$1596, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$483:
+Lmctiny460896_240_37_3_handler_scalar__handle$511:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$348, %r11
-	movl	84(%rsp), %r8d
+	movq	$348, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$482:
+Lmctiny460896_240_37_3_handler_scalar__handle$510:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,18 +4369,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$482:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$481:
+Lmctiny460896_240_37_3_handler_scalar__handle$509:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$480:
+Lmctiny460896_240_37_3_handler_scalar__handle$508:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4418,40 +4390,39 @@ Lmctiny460896_240_37_3_handler_scalar__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$479:
+Lmctiny460896_240_37_3_handler_scalar__handle$507:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$478:
+Lmctiny460896_240_37_3_handler_scalar__handle$506:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$477:
+Lmctiny460896_240_37_3_handler_scalar__handle$505:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$476:
+Lmctiny460896_240_37_3_handler_scalar__handle$504:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4462,9 +4433,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$475:
+Lmctiny460896_240_37_3_handler_scalar__handle$503:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,18 +4443,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$475:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$474:
+Lmctiny460896_240_37_3_handler_scalar__handle$502:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$473:
+Lmctiny460896_240_37_3_handler_scalar__handle$501:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4491,17 +4462,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$473:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$472:
+Lmctiny460896_240_37_3_handler_scalar__handle$500:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$471:
+Lmctiny460896_240_37_3_handler_scalar__handle$499:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,24 +4480,24 @@ Lmctiny460896_240_37_3_handler_scalar__handle$471:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$470:
-Lmctiny460896_240_37_3_handler_scalar__handle$469:
-Lmctiny460896_240_37_3_handler_scalar__handle$468:
+Lmctiny460896_240_37_3_handler_scalar__handle$498:
+Lmctiny460896_240_37_3_handler_scalar__handle$497:
+Lmctiny460896_240_37_3_handler_scalar__handle$496:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$427:
+Lmctiny460896_240_37_3_handler_scalar__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$465
-	cmpq	$772, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$465
+	cmpq	$772, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$493
+	cmpq	$772, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$493
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$466:
-Lmctiny460896_240_37_3_handler_scalar__handle$465:
+Lmctiny460896_240_37_3_handler_scalar__handle$494:
+Lmctiny460896_240_37_3_handler_scalar__handle$493:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,132 +4505,125 @@ Lmctiny460896_240_37_3_handler_scalar__handle$465:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$464:
+Lmctiny460896_240_37_3_handler_scalar__handle$492:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$463:
+Lmctiny460896_240_37_3_handler_scalar__handle$491:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$462:
+Lmctiny460896_240_37_3_handler_scalar__handle$490:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$461:
+Lmctiny460896_240_37_3_handler_scalar__handle$489:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$454
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$482
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$460:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$455
-Lmctiny460896_240_37_3_handler_scalar__handle$454:
+Lmctiny460896_240_37_3_handler_scalar__handle$488:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$483
+Lmctiny460896_240_37_3_handler_scalar__handle$482:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$459:
+Lmctiny460896_240_37_3_handler_scalar__handle$487:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$458:
+Lmctiny460896_240_37_3_handler_scalar__handle$486:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$457:
+Lmctiny460896_240_37_3_handler_scalar__handle$485:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r8d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$456:
+Lmctiny460896_240_37_3_handler_scalar__handle$484:
 	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$455:
+Lmctiny460896_240_37_3_handler_scalar__handle$483:
 	movq	$1312, %r8
 	movq	$1036, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$220, %r11
+	movq	$220, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$453:
+Lmctiny460896_240_37_3_handler_scalar__handle$481:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$452:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$480:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$451:
+Lmctiny460896_240_37_3_handler_scalar__handle$479:
 	movq	$0, %rcx
 	movq	$1020, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$450:
+Lmctiny460896_240_37_3_handler_scalar__handle$478:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4668,58 +4632,57 @@ Lmctiny460896_240_37_3_handler_scalar__handle$450:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$449
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$477
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$449:
-	movl	%edi, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$477:
+	movl	%edi, 92(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$448:
+Lmctiny460896_240_37_3_handler_scalar__handle$476:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$447:
+Lmctiny460896_240_37_3_handler_scalar__handle$475:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r8d
+	movq	$64, %rdi
+	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$446:
+Lmctiny460896_240_37_3_handler_scalar__handle$474:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$3456, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$445:
-	movq	$3456, %r10
+Lmctiny460896_240_37_3_handler_scalar__handle$473:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	76(%rsp), %ecx
+	movq	$16, %rdi
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$444:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$472:
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4738,9 +4701,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$444:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$443:
+Lmctiny460896_240_37_3_handler_scalar__handle$471:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4750,58 +4713,57 @@ Lmctiny460896_240_37_3_handler_scalar__handle$443:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$442:
+Lmctiny460896_240_37_3_handler_scalar__handle$470:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$441:
+Lmctiny460896_240_37_3_handler_scalar__handle$469:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$440:
+Lmctiny460896_240_37_3_handler_scalar__handle$468:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$439:
+Lmctiny460896_240_37_3_handler_scalar__handle$467:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$438:
+Lmctiny460896_240_37_3_handler_scalar__handle$466:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$437:
+Lmctiny460896_240_37_3_handler_scalar__handle$465:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4812,18 +4774,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$437:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$436:
+Lmctiny460896_240_37_3_handler_scalar__handle$464:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$435:
+Lmctiny460896_240_37_3_handler_scalar__handle$463:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,18 +4793,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$435:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$434:
+Lmctiny460896_240_37_3_handler_scalar__handle$462:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$433:
+Lmctiny460896_240_37_3_handler_scalar__handle$461:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4850,17 +4812,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$433:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$432:
+Lmctiny460896_240_37_3_handler_scalar__handle$460:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$431:
+Lmctiny460896_240_37_3_handler_scalar__handle$459:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,75 +4830,75 @@ Lmctiny460896_240_37_3_handler_scalar__handle$431:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$430:
-Lmctiny460896_240_37_3_handler_scalar__handle$429:
-Lmctiny460896_240_37_3_handler_scalar__handle$428:
-Lmctiny460896_240_37_3_handler_scalar__handle$426:
+Lmctiny460896_240_37_3_handler_scalar__handle$458:
+Lmctiny460896_240_37_3_handler_scalar__handle$457:
+Lmctiny460896_240_37_3_handler_scalar__handle$456:
+Lmctiny460896_240_37_3_handler_scalar__handle$454:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$358:
+Lmctiny460896_240_37_3_handler_scalar__handle$382:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$424
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$452
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$424:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r11
+Lmctiny460896_240_37_3_handler_scalar__handle$452:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %ecx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$422
-	cmpq	$1215, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$422
+	cmpq	$1209, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$450
+	cmpq	$1215, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$450
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$423:
-Lmctiny460896_240_37_3_handler_scalar__handle$422:
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$451:
+Lmctiny460896_240_37_3_handler_scalar__handle$450:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$421:
+Lmctiny460896_240_37_3_handler_scalar__handle$449:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$420:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$448:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$419:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$447:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r9
+	movq	$3, %r8
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$418:
-	movl	%edi, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$446:
+	movl	%edi, 76(%rsp)
+	movl	$0, 104(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -4944,31 +4906,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$418:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$417:
+Lmctiny460896_240_37_3_handler_scalar__handle$445:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$416:
+Lmctiny460896_240_37_3_handler_scalar__handle$444:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$411
-Lmctiny460896_240_37_3_handler_scalar__handle$412:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$437
+Lmctiny460896_240_37_3_handler_scalar__handle$438:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	92(%rsp), %ecx
+	andl	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$439
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -4976,8 +4942,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$412:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$415:
+Lmctiny460896_240_37_3_handler_scalar__handle$443:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$439
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -4989,91 +4960,105 @@ Lmctiny460896_240_37_3_handler_scalar__handle$415:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$414:
+Lmctiny460896_240_37_3_handler_scalar__handle$442:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$413:
+Lmctiny460896_240_37_3_handler_scalar__handle$441:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$440:
+Lmctiny460896_240_37_3_handler_scalar__handle$439:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$411:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$412
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$437:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$438
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$406
-Lmctiny460896_240_37_3_handler_scalar__handle$407:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$430
+Lmctiny460896_240_37_3_handler_scalar__handle$431:
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$432
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$410:
-	movl	%edi, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$436:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$432
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$409:
+Lmctiny460896_240_37_3_handler_scalar__handle$435:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$408:
+Lmctiny460896_240_37_3_handler_scalar__handle$434:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$433:
+Lmctiny460896_240_37_3_handler_scalar__handle$432:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$406:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$407
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$430:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$431
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,63 +5068,62 @@ Lmctiny460896_240_37_3_handler_scalar__handle$406:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$405:
+Lmctiny460896_240_37_3_handler_scalar__handle$429:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$404:
+Lmctiny460896_240_37_3_handler_scalar__handle$428:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$403:
+Lmctiny460896_240_37_3_handler_scalar__handle$427:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$402:
+Lmctiny460896_240_37_3_handler_scalar__handle$426:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$401:
+Lmctiny460896_240_37_3_handler_scalar__handle$425:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r8d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$400:
+Lmctiny460896_240_37_3_handler_scalar__handle$424:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$399:
+Lmctiny460896_240_37_3_handler_scalar__handle$423:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5150,9 +5134,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$399:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$398:
+Lmctiny460896_240_37_3_handler_scalar__handle$422:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5162,9 +5146,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$398:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$397:
+Lmctiny460896_240_37_3_handler_scalar__handle$421:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5174,9 +5158,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$397:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$396:
+Lmctiny460896_240_37_3_handler_scalar__handle$420:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5186,71 +5170,53 @@ Lmctiny460896_240_37_3_handler_scalar__handle$396:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$395:
+Lmctiny460896_240_37_3_handler_scalar__handle$419:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$394:
+	movl	76(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$418:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$393:
+	movl	92(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$417:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$392:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$416:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$391:
+Lmctiny460896_240_37_3_handler_scalar__handle$415:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$390:
+Lmctiny460896_240_37_3_handler_scalar__handle$414:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5259,29 +5225,28 @@ Lmctiny460896_240_37_3_handler_scalar__handle$390:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$389
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$413
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$389:
+Lmctiny460896_240_37_3_handler_scalar__handle$413:
 	movl	%edi, 80(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	80(%rsp), %edi
+	movq	$24, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$388:
+Lmctiny460896_240_37_3_handler_scalar__handle$412:
 	movq	$2880, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$96, %rdi
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$387:
+Lmctiny460896_240_37_3_handler_scalar__handle$411:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,49 +5260,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$387:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$386:
+Lmctiny460896_240_37_3_handler_scalar__handle$410:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$385:
+Lmctiny460896_240_37_3_handler_scalar__handle$409:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$384:
+Lmctiny460896_240_37_3_handler_scalar__handle$408:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$383:
+Lmctiny460896_240_37_3_handler_scalar__handle$407:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$382:
+Lmctiny460896_240_37_3_handler_scalar__handle$406:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5348,37 +5312,36 @@ Lmctiny460896_240_37_3_handler_scalar__handle$382:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$381:
+Lmctiny460896_240_37_3_handler_scalar__handle$405:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7306000111139709561, %rdx
-	movq	$499985379184, %rsi
-	movq	$0, %r9
+	movq	$7306000111139709561, %rcx
+	movq	$499985379184, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$380:
+Lmctiny460896_240_37_3_handler_scalar__handle$404:
 	movq	$2752, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r8d
+	movq	$1184, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$379:
+Lmctiny460896_240_37_3_handler_scalar__handle$403:
 	leaq	232(%rsp), %rsp
 	movq	$2784, %rcx
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %r11
-	movl	84(%rsp), %r8d
+	movq	$1088, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$378:
+Lmctiny460896_240_37_3_handler_scalar__handle$402:
 	leaq	232(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,17 +5349,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$378:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$377:
+Lmctiny460896_240_37_3_handler_scalar__handle$401:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %r11
-	movl	84(%rsp), %r8d
+	movq	$128, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$376:
+Lmctiny460896_240_37_3_handler_scalar__handle$400:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,35 +5367,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$376:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$375:
+Lmctiny460896_240_37_3_handler_scalar__handle$399:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$374:
+Lmctiny460896_240_37_3_handler_scalar__handle$398:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$373:
+Lmctiny460896_240_37_3_handler_scalar__handle$397:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r8d
+	movq	$86, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$372:
+Lmctiny460896_240_37_3_handler_scalar__handle$396:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,49 +5403,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$371:
+Lmctiny460896_240_37_3_handler_scalar__handle$395:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$370:
+Lmctiny460896_240_37_3_handler_scalar__handle$394:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$369:
+Lmctiny460896_240_37_3_handler_scalar__handle$393:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$769, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$368:
+Lmctiny460896_240_37_3_handler_scalar__handle$392:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rcx
-	movq	$3424, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3424, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$367:
+Lmctiny460896_240_37_3_handler_scalar__handle$391:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5493,9 +5455,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$366:
+Lmctiny460896_240_37_3_handler_scalar__handle$390:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,18 +5465,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$366:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$365:
+Lmctiny460896_240_37_3_handler_scalar__handle$389:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$364:
+Lmctiny460896_240_37_3_handler_scalar__handle$388:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5522,17 +5484,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$364:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$363:
+Lmctiny460896_240_37_3_handler_scalar__handle$387:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$362:
+Lmctiny460896_240_37_3_handler_scalar__handle$386:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,34 +5502,34 @@ Lmctiny460896_240_37_3_handler_scalar__handle$362:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$361:
-Lmctiny460896_240_37_3_handler_scalar__handle$360:
-Lmctiny460896_240_37_3_handler_scalar__handle$359:
+Lmctiny460896_240_37_3_handler_scalar__handle$385:
+Lmctiny460896_240_37_3_handler_scalar__handle$384:
+Lmctiny460896_240_37_3_handler_scalar__handle$383:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$312:
+Lmctiny460896_240_37_3_handler_scalar__handle$332:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$357
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$381
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$357:
+Lmctiny460896_240_37_3_handler_scalar__handle$381:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$355
-	cmpq	$1230, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$355
+	cmpq	$1224, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$379
+	cmpq	$1230, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$379
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$356:
-Lmctiny460896_240_37_3_handler_scalar__handle$355:
+Lmctiny460896_240_37_3_handler_scalar__handle$380:
+Lmctiny460896_240_37_3_handler_scalar__handle$379:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,35 +5537,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$355:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$354:
+Lmctiny460896_240_37_3_handler_scalar__handle$378:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$353:
+Lmctiny460896_240_37_3_handler_scalar__handle$377:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$352:
+Lmctiny460896_240_37_3_handler_scalar__handle$376:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r9
+	movq	$2, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$351:
+Lmctiny460896_240_37_3_handler_scalar__handle$375:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,203 +5577,225 @@ Lmctiny460896_240_37_3_handler_scalar__handle$351:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$350:
+Lmctiny460896_240_37_3_handler_scalar__handle$374:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$349:
+Lmctiny460896_240_37_3_handler_scalar__handle$373:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$344
-Lmctiny460896_240_37_3_handler_scalar__handle$345:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$366
+Lmctiny460896_240_37_3_handler_scalar__handle$367:
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$368
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$348:
-	movl	%edi, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$372:
+	movl	%edi, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$368
 	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$347:
+Lmctiny460896_240_37_3_handler_scalar__handle$371:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$346:
+Lmctiny460896_240_37_3_handler_scalar__handle$370:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$369:
+Lmctiny460896_240_37_3_handler_scalar__handle$368:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$344:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$345
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$366:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$367
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$339
-Lmctiny460896_240_37_3_handler_scalar__handle$340:
-	movq	%rcx, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$359
+Lmctiny460896_240_37_3_handler_scalar__handle$360:
+	movq	%rax, 32(%rsp)
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	andl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$361
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$343:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$365:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$361
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$342:
+Lmctiny460896_240_37_3_handler_scalar__handle$364:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$341:
+Lmctiny460896_240_37_3_handler_scalar__handle$363:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
-	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$339:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$340
-	movl	80(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$362:
+Lmctiny460896_240_37_3_handler_scalar__handle$361:
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$359:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$360
+	movl	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$338:
+Lmctiny460896_240_37_3_handler_scalar__handle$358:
 	movq	$3296, %r8
 	movq	$2912, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$357:
+	movq	$2720, %r11
+	movq	(%rsp), %rax
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
+	movq	$7503130494321845101, %r8
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
+	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$356:
+	movq	$2752, %r8
+	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$337:
-	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$336:
-	movq	$2752, %r8
-	movq	$3264, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$335:
+Lmctiny460896_240_37_3_handler_scalar__handle$355:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$334:
+Lmctiny460896_240_37_3_handler_scalar__handle$354:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r8d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$333:
+Lmctiny460896_240_37_3_handler_scalar__handle$353:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
-	movl	88(%rsp), %ecx
+	movq	$22, %rdi
+	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$332:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$352:
+	movl	%edi, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5821,9 +5805,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$332:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$331:
+Lmctiny460896_240_37_3_handler_scalar__handle$351:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5833,95 +5817,77 @@ Lmctiny460896_240_37_3_handler_scalar__handle$331:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$330:
+Lmctiny460896_240_37_3_handler_scalar__handle$350:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$329:
+Lmctiny460896_240_37_3_handler_scalar__handle$349:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$328:
+Lmctiny460896_240_37_3_handler_scalar__handle$348:
 	movl	80(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$327:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$347:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	92(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$326:
+	movl	104(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$346:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$325:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$345:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$324:
+Lmctiny460896_240_37_3_handler_scalar__handle$344:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$323:
+Lmctiny460896_240_37_3_handler_scalar__handle$343:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5930,29 +5896,28 @@ Lmctiny460896_240_37_3_handler_scalar__handle$323:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$322
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$342
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$322:
-	movl	%edi, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$342:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$321:
+Lmctiny460896_240_37_3_handler_scalar__handle$341:
 	movq	$2880, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$320:
+Lmctiny460896_240_37_3_handler_scalar__handle$340:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,18 +5932,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$320:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$319:
+Lmctiny460896_240_37_3_handler_scalar__handle$339:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$318:
+Lmctiny460896_240_37_3_handler_scalar__handle$338:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5986,17 +5951,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$318:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$317:
+Lmctiny460896_240_37_3_handler_scalar__handle$337:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$316:
+Lmctiny460896_240_37_3_handler_scalar__handle$336:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,34 +5969,34 @@ Lmctiny460896_240_37_3_handler_scalar__handle$316:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$315:
-Lmctiny460896_240_37_3_handler_scalar__handle$314:
-Lmctiny460896_240_37_3_handler_scalar__handle$313:
+Lmctiny460896_240_37_3_handler_scalar__handle$335:
+Lmctiny460896_240_37_3_handler_scalar__handle$334:
+Lmctiny460896_240_37_3_handler_scalar__handle$333:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$266:
+Lmctiny460896_240_37_3_handler_scalar__handle$284:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$311
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$331
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$311:
+Lmctiny460896_240_37_3_handler_scalar__handle$331:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$309
-	cmpq	$1215, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$309
+	cmpq	$1209, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$329
+	cmpq	$1215, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$329
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$310:
-Lmctiny460896_240_37_3_handler_scalar__handle$309:
+Lmctiny460896_240_37_3_handler_scalar__handle$330:
+Lmctiny460896_240_37_3_handler_scalar__handle$329:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,35 +6004,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$309:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$308:
+Lmctiny460896_240_37_3_handler_scalar__handle$328:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$307:
+Lmctiny460896_240_37_3_handler_scalar__handle$327:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$306:
+Lmctiny460896_240_37_3_handler_scalar__handle$326:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r8
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$305:
+Lmctiny460896_240_37_3_handler_scalar__handle$325:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,31 +6040,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$305:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$304:
+Lmctiny460896_240_37_3_handler_scalar__handle$324:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$303:
+Lmctiny460896_240_37_3_handler_scalar__handle$323:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$298
-Lmctiny460896_240_37_3_handler_scalar__handle$299:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$316
+Lmctiny460896_240_37_3_handler_scalar__handle$317:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$318
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6107,8 +6076,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$299:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$302:
+Lmctiny460896_240_37_3_handler_scalar__handle$322:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$318
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -6120,93 +6094,77 @@ Lmctiny460896_240_37_3_handler_scalar__handle$302:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$301:
+Lmctiny460896_240_37_3_handler_scalar__handle$321:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$300:
+Lmctiny460896_240_37_3_handler_scalar__handle$320:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$319:
+Lmctiny460896_240_37_3_handler_scalar__handle$318:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$298:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$299
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$316:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$317
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$297:
+	movl	80(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$315:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$296:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$314:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$295:
+Lmctiny460896_240_37_3_handler_scalar__handle$313:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$294:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$312:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$293:
+Lmctiny460896_240_37_3_handler_scalar__handle$311:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$292:
+Lmctiny460896_240_37_3_handler_scalar__handle$310:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6215,90 +6173,88 @@ Lmctiny460896_240_37_3_handler_scalar__handle$292:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7021147434708525689, %rdx
-	movq	$8747515638372985699, %rsi
-	movq	$0, %r9
+	movq	$7021147434708525689, %rcx
+	movq	$8747515638372985699, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$291:
+Lmctiny460896_240_37_3_handler_scalar__handle$309:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$290:
+Lmctiny460896_240_37_3_handler_scalar__handle$308:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r11
+	movq	$1088, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$289:
+Lmctiny460896_240_37_3_handler_scalar__handle$307:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$288:
+Lmctiny460896_240_37_3_handler_scalar__handle$306:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r8d
+	movq	$1184, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$287:
+Lmctiny460896_240_37_3_handler_scalar__handle$305:
 	leaq	232(%rsp), %rsp
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$286:
+Lmctiny460896_240_37_3_handler_scalar__handle$304:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$285:
+Lmctiny460896_240_37_3_handler_scalar__handle$303:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$284:
+Lmctiny460896_240_37_3_handler_scalar__handle$302:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r8d
+	movq	$96, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$283:
+Lmctiny460896_240_37_3_handler_scalar__handle$301:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6309,9 +6265,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$283:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$282:
+Lmctiny460896_240_37_3_handler_scalar__handle$300:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6321,58 +6277,57 @@ Lmctiny460896_240_37_3_handler_scalar__handle$282:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$281:
+Lmctiny460896_240_37_3_handler_scalar__handle$299:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$280:
+Lmctiny460896_240_37_3_handler_scalar__handle$298:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$279:
+Lmctiny460896_240_37_3_handler_scalar__handle$297:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$278:
+Lmctiny460896_240_37_3_handler_scalar__handle$296:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$277:
+Lmctiny460896_240_37_3_handler_scalar__handle$295:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$276:
+Lmctiny460896_240_37_3_handler_scalar__handle$294:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6383,18 +6338,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$276:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$275:
+Lmctiny460896_240_37_3_handler_scalar__handle$293:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$274:
+Lmctiny460896_240_37_3_handler_scalar__handle$292:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,18 +6357,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$274:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$273:
+Lmctiny460896_240_37_3_handler_scalar__handle$291:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$272:
+Lmctiny460896_240_37_3_handler_scalar__handle$290:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -6421,17 +6376,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$272:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$271:
+Lmctiny460896_240_37_3_handler_scalar__handle$289:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$270:
+Lmctiny460896_240_37_3_handler_scalar__handle$288:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,13 +6394,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$270:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$269:
-Lmctiny460896_240_37_3_handler_scalar__handle$268:
-Lmctiny460896_240_37_3_handler_scalar__handle$267:
+Lmctiny460896_240_37_3_handler_scalar__handle$287:
+Lmctiny460896_240_37_3_handler_scalar__handle$286:
+Lmctiny460896_240_37_3_handler_scalar__handle$285:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$244:
+Lmctiny460896_240_37_3_handler_scalar__handle$260:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6453,35 +6408,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$244:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$265:
+Lmctiny460896_240_37_3_handler_scalar__handle$283:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$264:
+Lmctiny460896_240_37_3_handler_scalar__handle$282:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$263:
+Lmctiny460896_240_37_3_handler_scalar__handle$281:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r9
+	movq	$5, %r8
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$262:
+Lmctiny460896_240_37_3_handler_scalar__handle$280:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6489,31 +6444,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$262:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$261:
+Lmctiny460896_240_37_3_handler_scalar__handle$279:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$65279, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$260:
+Lmctiny460896_240_37_3_handler_scalar__handle$278:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$255
-Lmctiny460896_240_37_3_handler_scalar__handle$256:
-	movq	%rcx, 40(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$271
+Lmctiny460896_240_37_3_handler_scalar__handle$272:
+	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$273
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6521,8 +6480,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$256:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$259:
+Lmctiny460896_240_37_3_handler_scalar__handle$277:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$273
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -6534,81 +6498,70 @@ Lmctiny460896_240_37_3_handler_scalar__handle$259:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$258:
+Lmctiny460896_240_37_3_handler_scalar__handle$276:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$257:
+Lmctiny460896_240_37_3_handler_scalar__handle$275:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$274:
+Lmctiny460896_240_37_3_handler_scalar__handle$273:
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$255:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$256
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$271:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$272
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$254:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$270:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$253:
+	movl	72(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$269:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
-	movq	$0, %r9
+	movq	$7935463968216413029, %rcx
+	movq	$6647137, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$252:
+Lmctiny460896_240_37_3_handler_scalar__handle$268:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$251:
+Lmctiny460896_240_37_3_handler_scalar__handle$267:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	80(%rsp), %r8d
+	movq	$64, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$250:
+Lmctiny460896_240_37_3_handler_scalar__handle$266:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6616,30 +6569,29 @@ Lmctiny460896_240_37_3_handler_scalar__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$249:
+Lmctiny460896_240_37_3_handler_scalar__handle$265:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1793, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$248:
+Lmctiny460896_240_37_3_handler_scalar__handle$264:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$247:
+Lmctiny460896_240_37_3_handler_scalar__handle$263:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6648,12 +6600,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$247:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$246:
-Lmctiny460896_240_37_3_handler_scalar__handle$245:
+Lmctiny460896_240_37_3_handler_scalar__handle$262:
+Lmctiny460896_240_37_3_handler_scalar__handle$261:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$222:
+Lmctiny460896_240_37_3_handler_scalar__handle$236:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6661,35 +6613,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$222:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$243:
+Lmctiny460896_240_37_3_handler_scalar__handle$259:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$242:
+Lmctiny460896_240_37_3_handler_scalar__handle$258:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$241:
+Lmctiny460896_240_37_3_handler_scalar__handle$257:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r9
+	movq	$4, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$240:
+Lmctiny460896_240_37_3_handler_scalar__handle$256:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6697,31 +6649,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$240:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$239:
+Lmctiny460896_240_37_3_handler_scalar__handle$255:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$65535, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$238:
+Lmctiny460896_240_37_3_handler_scalar__handle$254:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$233
-Lmctiny460896_240_37_3_handler_scalar__handle$234:
-	movq	%rcx, 40(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$247
+Lmctiny460896_240_37_3_handler_scalar__handle$248:
+	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$249
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6729,8 +6685,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$234:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$237:
+Lmctiny460896_240_37_3_handler_scalar__handle$253:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$249
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -6742,81 +6703,70 @@ Lmctiny460896_240_37_3_handler_scalar__handle$237:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$236:
+Lmctiny460896_240_37_3_handler_scalar__handle$252:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$235:
+Lmctiny460896_240_37_3_handler_scalar__handle$251:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$250:
+Lmctiny460896_240_37_3_handler_scalar__handle$249:
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$233:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$234
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$247:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$248
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$232:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$246:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$231:
+	movl	80(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$245:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	100(%rsp), %edi
+	movq	$32, %rdi
+	movl	100(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
-	movq	$0, %r9
+	movq	$7935463968216413029, %rcx
+	movq	$6647137, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$230:
+Lmctiny460896_240_37_3_handler_scalar__handle$244:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$229:
+Lmctiny460896_240_37_3_handler_scalar__handle$243:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	100(%rsp), %r8d
+	movq	$64, %rdi
+	movl	100(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$228:
+Lmctiny460896_240_37_3_handler_scalar__handle$242:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6824,30 +6774,29 @@ Lmctiny460896_240_37_3_handler_scalar__handle$228:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$227:
+Lmctiny460896_240_37_3_handler_scalar__handle$241:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1793, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$226:
+Lmctiny460896_240_37_3_handler_scalar__handle$240:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$225:
+Lmctiny460896_240_37_3_handler_scalar__handle$239:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6856,63 +6805,62 @@ Lmctiny460896_240_37_3_handler_scalar__handle$225:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$224:
-Lmctiny460896_240_37_3_handler_scalar__handle$223:
+Lmctiny460896_240_37_3_handler_scalar__handle$238:
+Lmctiny460896_240_37_3_handler_scalar__handle$237:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$212:
+Lmctiny460896_240_37_3_handler_scalar__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r11
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$221
+	cmpq	$0, %rdi
+	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$235
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$221:
-	cmpq	$1179, %r11
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$220
+Lmctiny460896_240_37_3_handler_scalar__handle$235:
+	cmpq	$1179, %rdi
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$234
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$220:
+Lmctiny460896_240_37_3_handler_scalar__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r11
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$219
-	movq	$1179, %r11
-Lmctiny460896_240_37_3_handler_scalar__handle$219:
-	movq	%r11, 24(%rsp)
+	cmpq	$1179, %rdi
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$233
+	movq	$1179, %rdi
+Lmctiny460896_240_37_3_handler_scalar__handle$233:
+	movq	%rdi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$218:
+Lmctiny460896_240_37_3_handler_scalar__handle$232:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1537, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$217:
+Lmctiny460896_240_37_3_handler_scalar__handle$231:
 	movq	$1227, %r8
 	movq	$1280, %rcx
-	movq	$3520, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3520, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$216:
+Lmctiny460896_240_37_3_handler_scalar__handle$230:
 	leaq	752(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6920,58 +6868,57 @@ Lmctiny460896_240_37_3_handler_scalar__handle$216:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r11
+	movq	$13, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$215:
+Lmctiny460896_240_37_3_handler_scalar__handle$229:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$214:
-Lmctiny460896_240_37_3_handler_scalar__handle$213:
+Lmctiny460896_240_37_3_handler_scalar__handle$228:
+Lmctiny460896_240_37_3_handler_scalar__handle$227:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$200:
+Lmctiny460896_240_37_3_handler_scalar__handle$214:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	64(%rsp), %edi
+	movq	$32, %rdi
+	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8295751938406052709, %rdx
-	movq	$7366004, %rsi
-	movq	$0, %r9
+	movq	$8295751938406052709, %rcx
+	movq	$7366004, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$211:
+Lmctiny460896_240_37_3_handler_scalar__handle$225:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$210:
+Lmctiny460896_240_37_3_handler_scalar__handle$224:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$209:
+Lmctiny460896_240_37_3_handler_scalar__handle$223:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	64(%rsp), %r8d
+	movq	$86, %rdi
+	movl	64(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$208:
+Lmctiny460896_240_37_3_handler_scalar__handle$222:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -6982,49 +6929,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$208:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$207:
+Lmctiny460896_240_37_3_handler_scalar__handle$221:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$206:
+Lmctiny460896_240_37_3_handler_scalar__handle$220:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	64(%rsp), %edi
+	movq	$2, %rdi
+	movl	64(%rsp), %r10d
 	movq	$1793, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$205:
+Lmctiny460896_240_37_3_handler_scalar__handle$219:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$204:
+Lmctiny460896_240_37_3_handler_scalar__handle$218:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	64(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$203:
+Lmctiny460896_240_37_3_handler_scalar__handle$217:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7035,262 +6981,248 @@ Lmctiny460896_240_37_3_handler_scalar__handle$203:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$202:
+Lmctiny460896_240_37_3_handler_scalar__handle$216:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$201:
+Lmctiny460896_240_37_3_handler_scalar__handle$215:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$187:
+Lmctiny460896_240_37_3_handler_scalar__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$199
+	cmpq	$168, %rdi
+	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$213
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$199:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$198
+Lmctiny460896_240_37_3_handler_scalar__handle$213:
+	cmpq	$1232, %rdi
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$212
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$198:
+Lmctiny460896_240_37_3_handler_scalar__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$197
-	movq	$168, %r11
-Lmctiny460896_240_37_3_handler_scalar__handle$197:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$196
-	movq	$1232, %r11
-Lmctiny460896_240_37_3_handler_scalar__handle$196:
-	addq	$-143, %r11
-	movq	%r11, 24(%rsp)
-	addq	$-25, %r11
-	movq	%r11, 32(%rsp)
+	cmpq	$168, %rdi
+	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$211
+	movq	$168, %rdi
+Lmctiny460896_240_37_3_handler_scalar__handle$211:
+	cmpq	$1232, %rdi
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$210
+	movq	$1232, %rdi
+Lmctiny460896_240_37_3_handler_scalar__handle$210:
+	addq	$-143, %rdi
+	movq	%rdi, 24(%rsp)
+	addq	$-25, %rdi
+	movq	%rdi, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$7, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$195:
+	movl	72(%rsp), %r10d
+	movq	$506381209866536711, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$209:
 	movq	$3200, %r8
 	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$194:
+Lmctiny460896_240_37_3_handler_scalar__handle$208:
 	movq	$0, %rcx
 	movq	$1137, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$193:
+Lmctiny460896_240_37_3_handler_scalar__handle$207:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$192:
+Lmctiny460896_240_37_3_handler_scalar__handle$206:
 	movl	%edi, 100(%rsp)
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$191:
+Lmctiny460896_240_37_3_handler_scalar__handle$205:
 	movl	%edi, 100(%rsp)
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$190:
+Lmctiny460896_240_37_3_handler_scalar__handle$204:
 	movl	%edi, 72(%rsp)
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$189:
+Lmctiny460896_240_37_3_handler_scalar__handle$203:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$188:
+Lmctiny460896_240_37_3_handler_scalar__handle$202:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$174:
+Lmctiny460896_240_37_3_handler_scalar__handle$188:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
-	movq	$6, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$186:
-	movq	$2912, %r10
+	movl	64(%rsp), %r10d
+	movq	$434041037028460038, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$200:
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$185:
+Lmctiny460896_240_37_3_handler_scalar__handle$199:
 	movl	%edi, 84(%rsp)
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$128038972256613, %rsi
-	movq	$0, %r9
+	movq	$8223694344368124773, %rcx
+	movq	$128038972256613, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$184:
+Lmctiny460896_240_37_3_handler_scalar__handle$198:
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$183:
+Lmctiny460896_240_37_3_handler_scalar__handle$197:
 	movq	$1344, %r8
 	movq	$3680, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$182:
+Lmctiny460896_240_37_3_handler_scalar__handle$196:
 	movq	$1376, %r8
 	movq	$1153, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r11
+	movq	$103, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$181:
+Lmctiny460896_240_37_3_handler_scalar__handle$195:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$199, %r11
-	movl	84(%rsp), %r8d
+	movq	$199, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$180:
+Lmctiny460896_240_37_3_handler_scalar__handle$194:
 	leaq	232(%rsp), %rsp
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$2037149797, %rsi
-	movq	$0, %r9
+	movq	$8223694344368124773, %rcx
+	movq	$2037149797, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$179:
+Lmctiny460896_240_37_3_handler_scalar__handle$193:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$178:
+Lmctiny460896_240_37_3_handler_scalar__handle$192:
 	movq	$2784, %r8
 	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$177:
+Lmctiny460896_240_37_3_handler_scalar__handle$191:
 	movq	$3520, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r8d
+	movq	$86, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$176:
+Lmctiny460896_240_37_3_handler_scalar__handle$190:
 	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$175:
+Lmctiny460896_240_37_3_handler_scalar__handle$189:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$159:
+Lmctiny460896_240_37_3_handler_scalar__handle$171:
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$173:
+Lmctiny460896_240_37_3_handler_scalar__handle$187:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$172:
+Lmctiny460896_240_37_3_handler_scalar__handle$186:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$171:
+Lmctiny460896_240_37_3_handler_scalar__handle$185:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r9
+	movq	$6, %r8
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$170:
+Lmctiny460896_240_37_3_handler_scalar__handle$184:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2561, %rsi
@@ -7298,31 +7230,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$170:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$169:
+Lmctiny460896_240_37_3_handler_scalar__handle$183:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1793, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$168:
+Lmctiny460896_240_37_3_handler_scalar__handle$182:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$163
-Lmctiny460896_240_37_3_handler_scalar__handle$164:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$175
+Lmctiny460896_240_37_3_handler_scalar__handle$176:
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$177
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7330,8 +7266,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$164:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$167:
+Lmctiny460896_240_37_3_handler_scalar__handle$181:
 	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$177
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7343,67 +7284,57 @@ Lmctiny460896_240_37_3_handler_scalar__handle$167:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$166:
+Lmctiny460896_240_37_3_handler_scalar__handle$180:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$165:
+Lmctiny460896_240_37_3_handler_scalar__handle$179:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$178:
+Lmctiny460896_240_37_3_handler_scalar__handle$177:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$163:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$164
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$175:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$176
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$162:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$174:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$161:
-Lmctiny460896_240_37_3_handler_scalar__handle$160:
+	movl	72(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$173:
+Lmctiny460896_240_37_3_handler_scalar__handle$172:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
-Lmctiny460896_240_37_3_handler_scalar__handle$71:
+Lmctiny460896_240_37_3_handler_scalar__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$157
-	cmpq	$1045, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$157
+	cmpq	$1045, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$169
+	cmpq	$1045, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$169
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$158:
-Lmctiny460896_240_37_3_handler_scalar__handle$157:
+Lmctiny460896_240_37_3_handler_scalar__handle$170:
+Lmctiny460896_240_37_3_handler_scalar__handle$169:
 	movl	%ecx, 96(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -7411,35 +7342,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$156:
+Lmctiny460896_240_37_3_handler_scalar__handle$168:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$155:
+Lmctiny460896_240_37_3_handler_scalar__handle$167:
 	movl	%edi, 96(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$24, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$154:
+Lmctiny460896_240_37_3_handler_scalar__handle$166:
 	movl	%edi, 96(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r9
+	movq	$96, %r8
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$153:
+Lmctiny460896_240_37_3_handler_scalar__handle$165:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -7447,9 +7378,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$153:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$152
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$164
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$152:
+Lmctiny460896_240_37_3_handler_scalar__handle$164:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -7457,9 +7388,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$152:
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$151
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$163
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$151:
+Lmctiny460896_240_37_3_handler_scalar__handle$163:
 	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -7470,31 +7401,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$150:
+Lmctiny460896_240_37_3_handler_scalar__handle$162:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$149:
+Lmctiny460896_240_37_3_handler_scalar__handle$161:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$144
-Lmctiny460896_240_37_3_handler_scalar__handle$145:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$154
+Lmctiny460896_240_37_3_handler_scalar__handle$155:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$156
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7502,8 +7437,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$145:
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$148:
+Lmctiny460896_240_37_3_handler_scalar__handle$160:
 	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$156
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -7515,31 +7455,33 @@ Lmctiny460896_240_37_3_handler_scalar__handle$148:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$147:
+Lmctiny460896_240_37_3_handler_scalar__handle$159:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$146:
+Lmctiny460896_240_37_3_handler_scalar__handle$158:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$157:
+Lmctiny460896_240_37_3_handler_scalar__handle$156:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$144:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$145
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$154:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$155
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -7547,14 +7489,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$139
-Lmctiny460896_240_37_3_handler_scalar__handle$140:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$147
+Lmctiny460896_240_37_3_handler_scalar__handle$148:
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$149
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7562,8 +7509,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$140:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$143:
+Lmctiny460896_240_37_3_handler_scalar__handle$153:
 	movl	%edi, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$149
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -7575,31 +7527,33 @@ Lmctiny460896_240_37_3_handler_scalar__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$142:
+Lmctiny460896_240_37_3_handler_scalar__handle$152:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$141:
+Lmctiny460896_240_37_3_handler_scalar__handle$151:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$150:
+Lmctiny460896_240_37_3_handler_scalar__handle$149:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$139:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$140
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$147:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$148
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -7609,63 +7563,62 @@ Lmctiny460896_240_37_3_handler_scalar__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$138:
+Lmctiny460896_240_37_3_handler_scalar__handle$146:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$137:
+Lmctiny460896_240_37_3_handler_scalar__handle$145:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$136:
+Lmctiny460896_240_37_3_handler_scalar__handle$144:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$135:
+Lmctiny460896_240_37_3_handler_scalar__handle$143:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$134:
+Lmctiny460896_240_37_3_handler_scalar__handle$142:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r8d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$133:
+Lmctiny460896_240_37_3_handler_scalar__handle$141:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$132:
+Lmctiny460896_240_37_3_handler_scalar__handle$140:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -7676,9 +7629,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$132:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$131:
+Lmctiny460896_240_37_3_handler_scalar__handle$139:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7688,9 +7641,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$131:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$130:
+Lmctiny460896_240_37_3_handler_scalar__handle$138:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -7700,9 +7653,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$130:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$129:
+Lmctiny460896_240_37_3_handler_scalar__handle$137:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7712,9 +7665,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$128:
+Lmctiny460896_240_37_3_handler_scalar__handle$136:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7725,78 +7678,60 @@ Lmctiny460896_240_37_3_handler_scalar__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$127:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$135:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$126:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$134:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$125:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$133:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$124:
+Lmctiny460896_240_37_3_handler_scalar__handle$132:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$123:
+Lmctiny460896_240_37_3_handler_scalar__handle$131:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r9
+	movq	$22, %r8
 	movq	$234, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$122:
+Lmctiny460896_240_37_3_handler_scalar__handle$130:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$89
-Lmctiny460896_240_37_3_handler_scalar__handle$90:
-	movq	%rcx, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$96
+Lmctiny460896_240_37_3_handler_scalar__handle$97:
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7804,7 +7739,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$91
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$98
 	movl	96(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7812,7 +7747,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$112
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$122
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7822,9 +7757,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$121:
+Lmctiny460896_240_37_3_handler_scalar__handle$129:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7833,9 +7768,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$120:
+Lmctiny460896_240_37_3_handler_scalar__handle$128:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7844,20 +7779,11 @@ Lmctiny460896_240_37_3_handler_scalar__handle$120:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$119:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r8d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$118:
-	leaq	232(%rsp), %rsp
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$113
-Lmctiny460896_240_37_3_handler_scalar__handle$112:
+Lmctiny460896_240_37_3_handler_scalar__handle$127:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$123
+Lmctiny460896_240_37_3_handler_scalar__handle$122:
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7867,9 +7793,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$117:
+Lmctiny460896_240_37_3_handler_scalar__handle$126:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7878,9 +7804,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$117:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$116:
+Lmctiny460896_240_37_3_handler_scalar__handle$125:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7889,19 +7815,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$116:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$115:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r8d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$114:
-	leaq	232(%rsp), %rsp
-Lmctiny460896_240_37_3_handler_scalar__handle$113:
+Lmctiny460896_240_37_3_handler_scalar__handle$124:
+Lmctiny460896_240_37_3_handler_scalar__handle$123:
 	movl	96(%rsp), %ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -7909,19 +7826,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$113:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$110
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$120
 	movq	$3, 32(%rsp)
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$111
-Lmctiny460896_240_37_3_handler_scalar__handle$110:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$121
+Lmctiny460896_240_37_3_handler_scalar__handle$120:
 	movq	$1, 32(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$111:
+Lmctiny460896_240_37_3_handler_scalar__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$18, %ecx
 	movl	%ecx, 76(%rsp)
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7930,9 +7850,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$111:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$109:
+Lmctiny460896_240_37_3_handler_scalar__handle$119:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
@@ -7940,7 +7860,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$109:
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$108:
+Lmctiny460896_240_37_3_handler_scalar__handle$118:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
@@ -7948,15 +7868,15 @@ Lmctiny460896_240_37_3_handler_scalar__handle$108:
 	movq	$1, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$107:
+Lmctiny460896_240_37_3_handler_scalar__handle$117:
 	movq	$0, %rdx
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$92
-Lmctiny460896_240_37_3_handler_scalar__handle$93:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$99
+Lmctiny460896_240_37_3_handler_scalar__handle$100:
 	movq	%rdx, 40(%rsp)
-	movq	$2720, %r8
+	movq	$3040, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
@@ -7967,65 +7887,100 @@ Lmctiny460896_240_37_3_handler_scalar__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$22, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$106:
-	movl	$0, 92(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$116:
 	movl	$0, 88(%rsp)
-	movq	$5, 48(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$101
-Lmctiny460896_240_37_3_handler_scalar__handle$102:
-	movq	%rcx, 56(%rsp)
+	movl	$0, 104(%rsp)
 	movl	92(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$5, 48(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$108
+Lmctiny460896_240_37_3_handler_scalar__handle$109:
+	movq	%rax, 56(%rsp)
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2741, %rsi
+	movl	%ecx, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$110
+	movq	$3061, %rsi
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	108(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$105:
-	movl	%edi, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$115:
+	movl	%edi, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$110
+	movq	56(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 112(%rsp)
+	movl	112(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 112(%rsp)
+	movq	$3424, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$64, %rdi
+	movl	112(%rsp), %r10d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
+Lmctiny460896_240_37_3_handler_scalar__handle$114:
+	leaq	232(%rsp), %rsp
+	movl	112(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	104(%rsp), %edi
+	movl	108(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$104:
+Lmctiny460896_240_37_3_handler_scalar__handle$113:
 	movq	$2880, %rcx
-	movq	$2725, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	48(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3045, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	48(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	108(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$103:
+Lmctiny460896_240_37_3_handler_scalar__handle$112:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %rcx
+	movl	%ecx, 108(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+Lmctiny460896_240_37_3_handler_scalar__handle$111:
+Lmctiny460896_240_37_3_handler_scalar__handle$110:
+	movq	56(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$101:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$102
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$108:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$109
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
@@ -8038,9 +7993,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$101:
 	movq	(%rsp), %rax
 	movq	$5, %rcx
 	movq	$3936, %rdx
-	movq	$5, %r11
+	movq	$5, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$100:
+Lmctiny460896_240_37_3_handler_scalar__handle$107:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -8048,51 +8003,39 @@ Lmctiny460896_240_37_3_handler_scalar__handle$100:
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$99:
-	movl	92(%rsp), %ecx
+Lmctiny460896_240_37_3_handler_scalar__handle$106:
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$94
-	movl	%ecx, %r8d
-	negl	%r8d
-	andl	%ecx, %r8d
-	andl	88(%rsp), %r8d
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$101
+	movl	%ecx, %esi
+	negl	%esi
+	andl	%ecx, %esi
+	andl	104(%rsp), %esi
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %r8d
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$95
+	cmpl	$0, %esi
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$102
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$98:
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$96
-Lmctiny460896_240_37_3_handler_scalar__handle$95:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$105:
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$103
+Lmctiny460896_240_37_3_handler_scalar__handle$102:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$97:
-Lmctiny460896_240_37_3_handler_scalar__handle$96:
+	movl	96(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$104:
+Lmctiny460896_240_37_3_handler_scalar__handle$103:
 	movl	$0, 96(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$94:
+Lmctiny460896_240_37_3_handler_scalar__handle$101:
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rax
@@ -8100,48 +8043,47 @@ Lmctiny460896_240_37_3_handler_scalar__handle$94:
 	lfence
 	movq	$0, %rcx
 	incq	%rdx
-Lmctiny460896_240_37_3_handler_scalar__handle$92:
+Lmctiny460896_240_37_3_handler_scalar__handle$99:
 	cmpq	%rax, %rdx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$93
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$100
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny460896_240_37_3_handler_scalar__handle$91:
-	movq	24(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$98:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$89:
-	cmpq	$32, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$90
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$96:
+	cmpq	$32, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$97
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$88:
+Lmctiny460896_240_37_3_handler_scalar__handle$95:
 	movq	$0, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$384, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$384, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$87:
+Lmctiny460896_240_37_3_handler_scalar__handle$94:
 	leaq	584(%rsp), %rsp
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r9
+	movq	$22, %r8
 	movq	$234, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$86:
+Lmctiny460896_240_37_3_handler_scalar__handle$93:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$81, %rdx
@@ -8149,7 +8091,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$86:
 	movl	100(%rsp), %r9d
 	leaq	-1752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$85:
+Lmctiny460896_240_37_3_handler_scalar__handle$92:
 	leaq	1752(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -8157,49 +8099,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$84:
+Lmctiny460896_240_37_3_handler_scalar__handle$91:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$83:
+Lmctiny460896_240_37_3_handler_scalar__handle$90:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$82:
+Lmctiny460896_240_37_3_handler_scalar__handle$89:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$81:
+Lmctiny460896_240_37_3_handler_scalar__handle$88:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$80:
+Lmctiny460896_240_37_3_handler_scalar__handle$87:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -8210,18 +8151,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$80:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$79:
+Lmctiny460896_240_37_3_handler_scalar__handle$86:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$78:
+Lmctiny460896_240_37_3_handler_scalar__handle$85:
 	movq	$95, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -8229,18 +8170,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$77:
+Lmctiny460896_240_37_3_handler_scalar__handle$84:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$76:
+Lmctiny460896_240_37_3_handler_scalar__handle$83:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -8248,17 +8189,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$76:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$75:
+Lmctiny460896_240_37_3_handler_scalar__handle$82:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$74:
+Lmctiny460896_240_37_3_handler_scalar__handle$81:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -8266,23 +8207,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$73:
-Lmctiny460896_240_37_3_handler_scalar__handle$72:
+Lmctiny460896_240_37_3_handler_scalar__handle$80:
+Lmctiny460896_240_37_3_handler_scalar__handle$79:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$69
-	cmpq	$1231, %r11
-	je  	Lmctiny460896_240_37_3_handler_scalar__handle$69
+	cmpq	$1231, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$76
+	cmpq	$1231, %rdi
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$76
 	movl	$0, %ecx
-Lmctiny460896_240_37_3_handler_scalar__handle$70:
-Lmctiny460896_240_37_3_handler_scalar__handle$69:
+Lmctiny460896_240_37_3_handler_scalar__handle$77:
+Lmctiny460896_240_37_3_handler_scalar__handle$76:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -8290,45 +8231,45 @@ Lmctiny460896_240_37_3_handler_scalar__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$68:
+Lmctiny460896_240_37_3_handler_scalar__handle$75:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$67:
+Lmctiny460896_240_37_3_handler_scalar__handle$74:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	$68, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$66:
+Lmctiny460896_240_37_3_handler_scalar__handle$73:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r9
+	movq	$64, %r8
 	movq	$14, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$65:
+Lmctiny460896_240_37_3_handler_scalar__handle$72:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r10
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r11
+	movq	$103, %rdi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$64:
+Lmctiny460896_240_37_3_handler_scalar__handle$71:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -8340,9 +8281,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$64:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$63
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$70
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$63:
+Lmctiny460896_240_37_3_handler_scalar__handle$70:
 	movl	%edi, 84(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -8350,9 +8291,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$63:
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$62
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$69
 	movl	$0, %edi
-Lmctiny460896_240_37_3_handler_scalar__handle$62:
+Lmctiny460896_240_37_3_handler_scalar__handle$69:
 	movl	%edi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -8363,31 +8304,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$61:
+Lmctiny460896_240_37_3_handler_scalar__handle$68:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	88(%rsp), %edi
+	movq	$2, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$60:
+Lmctiny460896_240_37_3_handler_scalar__handle$67:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$55
-Lmctiny460896_240_37_3_handler_scalar__handle$56:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$60
+Lmctiny460896_240_37_3_handler_scalar__handle$61:
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$62
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8395,8 +8340,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$56:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$59:
+Lmctiny460896_240_37_3_handler_scalar__handle$66:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$62
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -8408,31 +8358,33 @@ Lmctiny460896_240_37_3_handler_scalar__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$58:
+Lmctiny460896_240_37_3_handler_scalar__handle$65:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$57:
+Lmctiny460896_240_37_3_handler_scalar__handle$64:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$63:
+Lmctiny460896_240_37_3_handler_scalar__handle$62:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$55:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$56
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$60:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$61
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8440,14 +8392,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$50
-Lmctiny460896_240_37_3_handler_scalar__handle$51:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$53
+Lmctiny460896_240_37_3_handler_scalar__handle$54:
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$55
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8455,8 +8412,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$51:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$54:
+Lmctiny460896_240_37_3_handler_scalar__handle$59:
 	movl	%edi, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny460896_240_37_3_handler_scalar__handle$55
 	movl	96(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8468,31 +8430,33 @@ Lmctiny460896_240_37_3_handler_scalar__handle$54:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$53:
+Lmctiny460896_240_37_3_handler_scalar__handle$58:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$52:
+Lmctiny460896_240_37_3_handler_scalar__handle$57:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny460896_240_37_3_handler_scalar__handle$56:
+Lmctiny460896_240_37_3_handler_scalar__handle$55:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny460896_240_37_3_handler_scalar__handle$50:
-	cmpq	$9, %rcx
-	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$51
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny460896_240_37_3_handler_scalar__handle$53:
+	cmpq	$9, %rax
+	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$54
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -8502,63 +8466,62 @@ Lmctiny460896_240_37_3_handler_scalar__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$49:
+Lmctiny460896_240_37_3_handler_scalar__handle$52:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$48:
+Lmctiny460896_240_37_3_handler_scalar__handle$51:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$47:
+Lmctiny460896_240_37_3_handler_scalar__handle$50:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$46:
+Lmctiny460896_240_37_3_handler_scalar__handle$49:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$45:
+Lmctiny460896_240_37_3_handler_scalar__handle$48:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r8d
+	movq	$96, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
-Lmctiny460896_240_37_3_handler_scalar__handle$44:
+Lmctiny460896_240_37_3_handler_scalar__handle$47:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$43:
+Lmctiny460896_240_37_3_handler_scalar__handle$46:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -8569,9 +8532,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$42:
+Lmctiny460896_240_37_3_handler_scalar__handle$45:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8581,9 +8544,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$42:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$41:
+Lmctiny460896_240_37_3_handler_scalar__handle$44:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -8593,9 +8556,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$41:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$40:
+Lmctiny460896_240_37_3_handler_scalar__handle$43:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8605,61 +8568,91 @@ Lmctiny460896_240_37_3_handler_scalar__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
-Lmctiny460896_240_37_3_handler_scalar__handle$39:
+Lmctiny460896_240_37_3_handler_scalar__handle$42:
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2880, %r8
-	movq	$3264, %rsi
-	movl	84(%rsp), %edi
+	movq	$9, 24(%rsp)
+	movq	$2663, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	84(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$41:
+	movl	%edi, 92(%rsp)
+	movq	$3232, %r8
+	movq	$3392, %rbx
+	movq	(%rsp), %rax
+	movq	$32, %rdi
+	movl	92(%rsp), %ecx
+	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$40:
+	movl	%edi, 92(%rsp)
+	movq	$3040, %r8
+	movq	$2583, %rsi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$81, %r9
+	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
+Lmctiny460896_240_37_3_handler_scalar__handle$39:
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	84(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$38:
 	movq	$2912, %r8
 	movq	$3296, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$37:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$36:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	92(%rsp), %r10d
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	92(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$34:
@@ -8669,11 +8662,11 @@ Lmctiny460896_240_37_3_handler_scalar__handle$34:
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$33:
 	movq	$2720, %r8
@@ -8682,7 +8675,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$32:
 	movq	$2752, %r8
@@ -8691,7 +8684,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$31:
 	movq	$2784, %r8
@@ -8700,33 +8693,32 @@ Lmctiny460896_240_37_3_handler_scalar__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$30:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r8d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$28:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$384, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$384, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -8807,26 +8799,14 @@ Lmctiny460896_240_37_3_handler_scalar__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+	movl	96(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$25:
 	movq	$3264, %r8
 	movq	$-672, %rsi
@@ -8834,7 +8814,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$24:
 	movq	$3040, %r8
@@ -8843,7 +8823,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$23:
 	movq	$3424, %r8
@@ -8852,7 +8832,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$22:
 	movq	$1280, %r8
@@ -8861,13 +8841,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$384, %r11
+	movq	$384, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$21:
-	movq	$2687, %r10
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r11
+	movq	$1, %rdi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8893,20 +8873,14 @@ Lmctiny460896_240_37_3_handler_scalar__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$30, %r11
+	movq	$30, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
+	movl	84(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny460896_240_37_3_handler_scalar__note_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$17:
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -8914,15 +8888,15 @@ Lmctiny460896_240_37_3_handler_scalar__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$16:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	84(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -8941,7 +8915,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$13:
 	movq	$3200, %r8
@@ -8950,7 +8924,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$12:
 	movq	$3222, %r8
@@ -8959,7 +8933,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$11:
 	movq	$3222, %r8
@@ -8973,10 +8947,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$10:
 	movq	$5, 24(%rsp)
 	movq	$1366, %r8
 	movq	$2880, %rcx
-	movq	$3424, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3424, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -8991,7 +8965,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$8:
 	movq	$103, 24(%rsp)
@@ -9001,7 +8975,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$7:
 	movq	$3222, %r8
@@ -9010,7 +8984,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$6:
 	movq	$3222, %r8
@@ -9023,10 +8997,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$6:
 Lmctiny460896_240_37_3_handler_scalar__handle$5:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -9038,7 +9012,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$3:
 Lmctiny460896_240_37_3_handler_scalar__handle$2:
@@ -9070,21 +9044,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$2:
 	orq 	%r13, %rcx
 	orq 	%r14, %rcx
 	orq 	%r15, %rcx
-	movq	112(%rsp), %r15
-	movq	120(%rsp), %r14
-	movq	128(%rsp), %r13
-	movq	136(%rsp), %r12
-	movq	144(%rsp), %rbp
-	movq	152(%rsp), %rbx
-	movq	160(%rsp), %rsp
+	movq	120(%rsp), %r15
+	movq	128(%rsp), %r14
+	movq	136(%rsp), %r13
+	movq	144(%rsp), %r12
+	movq	152(%rsp), %rbp
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %rsp
 	movq	%rsp, %rsi
 	andq	$-8, %rsp
-	subq	$1928, %rsp
-	movq	$1928, %rdi
-Lmctiny460896_240_37_3_handler_scalar__handle$928:
+	subq	$1936, %rsp
+	movq	$1936, %rdi
+Lmctiny460896_240_37_3_handler_scalar__handle$976:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$928
+	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$976
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -11167,27 +11141,27 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$2:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r11, %rsi
+	movq	%rdi, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %rdi
+	movq	$8, %r8
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$33
-	movq	$4, %rdi
+	movq	$4, %r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$33:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$32
-	movq	$2, %rdi
+	movq	$2, %r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$32:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$31
-	movq	$1, %rdi
+	movq	$1, %r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$31:
-	movq	%rax, 8(%rsp)
+	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rdx, 24(%rsp)
-	movq	%r11, 32(%rsp)
+	movq	%rax, 24(%rsp)
+	movq	%rdi, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
@@ -11204,19 +11178,19 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$30:
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__expand_job$29
-	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$29:
-	cmpq	%rdi, %rdx
+	cmpq	%r8, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$2
 	movl	%r10d, 584(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rdi, 56(%rsp)
+	movq	%r8, 56(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
 	movq	%rbx, 64(%rsp)
-	movl	%esi, 588(%rsp)
+	movl	%edi, 588(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
 	movq	40(%rsp), %rcx
@@ -11387,81 +11361,77 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$18:
 	call	Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__expand_job$17:
 	leaq	160(%rsp), %rsp
-	movq	$136256, %r11
-	movq	32(%rsp), %r8
+	movq	$136256, %rcx
+	movq	32(%rsp), %r9
 	movl	588(%rsp), %edi
-	movq	64(%rsp), %rax
-	movq	8(%rsp), %rcx
+	movq	64(%rsp), %r8
+	movq	8(%rsp), %rax
 	movq	16(%rsp), %rsi
 	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r8
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$16
-	movq	$20480, %r8
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_scalar__expand_job$16:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$5
 Lmctiny460896_240_37_3_handler_scalar__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__expand_job$7
-	movq	%rax, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	cmpq	%r9, %r10
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$15
-	movq	%r9, %r10
+	movq	%r10, %r11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$15:
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%rcx, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$14
-	movq	%r9, %rbp
-Lmctiny460896_240_37_3_handler_scalar__expand_job$14:
-	cmpq	$8, %r8
-	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$8
 	movq	%r10, %rbx
-	addq	%r8, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
-	addq	%r8, %r12
-	addq	$-8, %r12
+Lmctiny460896_240_37_3_handler_scalar__expand_job$14:
+	cmpq	$8, %r9
+	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$8
+	leaq	-8(%r11,%r9), %rbp
+	leaq	-8(%rbx,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$12
 Lmctiny460896_240_37_3_handler_scalar__expand_job$13:
-	movq	(%rcx,%rbp), %r13
-	movq	%r13, (%rcx,%r10)
-	addq	$8, %rbp
-	addq	$8, %r10
+	movq	(%rax,%rbx), %r13
+	movq	%r13, (%rax,%r11)
+	addq	$8, %rbx
+	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$12:
-	cmpq	%rbx, %r10
+	cmpq	%rbp, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$13
-	movq	(%rcx,%r12), %r10
-	movq	%r10, (%rcx,%rbx)
+	movq	(%rax,%r12), %r11
+	movq	%r11, (%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$7
 Lmctiny460896_240_37_3_handler_scalar__expand_job$8:
-	movq	%r10, %rbx
-	addq	%r8, %rbx
+	movq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$11:
-	movb	(%rcx,%rbp), %r12b
-	movb	%r12b, (%rcx,%r10)
-	incq	%rbp
-	incq	%r10
+	movb	(%rax,%rbx), %r12b
+	movb	%r12b, (%rax,%r11)
+	incq	%rbx
+	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$10:
-	cmpq	%rbx, %r10
+	cmpq	%rbp, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$9:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$7:
-	shrq	$5, %rax
-	addq	%rdx, %r11
+	shrq	$5, %r8
+	addq	%rdx, %rcx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__expand_job$6
 	movl	584(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rdi
+	movq	56(%rsp), %r8
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
@@ -11473,8 +11443,8 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__open_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%r11, %r8
+	movq	$0, %r8
+	movq	%rdi, %r8
 	addq	$32, %r8
 	addq	$63, %r8
 	shrq	$6, %r8
@@ -11492,23 +11462,23 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$45:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$44
 	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_job$44:
-	movq	%rax, 8(%rsp)
+	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%rax, 32(%rsp)
+	movq	%rdi, 40(%rsp)
 	movq	%r8, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$2
 Lmctiny460896_240_37_3_handler_scalar__open_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__open_job$43
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__open_job$43:
 	incq	%rcx
 	shrl	$1, %r10d
@@ -11516,21 +11486,21 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$43:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__open_job$42
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_job$42:
-	cmpq	%r9, %r8
+	cmpq	%r9, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$2
 	movl	%r10d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
 	movq	%r9, 64(%rsp)
-	movq	%rdi, 72(%rsp)
+	movq	%r8, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdx
-	movq	48(%rsp), %rsi
+	movq	40(%rsp), %rdi
+	movq	48(%rsp), %rdx
 	lfence
 	movq	$0, %r10
-	movq	%r8, 80(%rsp)
-	movq	%rdx, 88(%rsp)
+	movq	%rsi, 80(%rsp)
+	movq	%rdi, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11564,9 +11534,9 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$42:
 	movq	$0, 464(%rsp)
 	movq	$0, 472(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%rsi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$38
 	movq	$8, %rbp
@@ -11629,9 +11599,9 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$38:
 	movq	$0, 720(%rsp)
 	movq	$0, 728(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%rsi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$34
 	movq	$8, %rbp
@@ -11677,21 +11647,22 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$34:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$146480, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %r10
-	movq	%r8, %rbp
-	cmpq	$8, %rbp
+	movq	%rsi, %rbx
+	cmpq	$8, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$30
-	movq	$8, %rbp
+	movq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$33:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$30
 Lmctiny460896_240_37_3_handler_scalar__open_job$31:
 	imulq	$16, %r10, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%rcx, %r13
+	movq	%r11, %rbp
+	andq	$31, %rbp
+	imulq	$3936, %rbp, %rbp
+	addq	%rcx, %rbp
 	shrq	$5, %r11
+	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$32
 	movq	%r9, %r13
@@ -11702,73 +11673,68 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$32:
 	movq	%r13, 104(%rsp,%r12)
 	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$30:
-	cmpq	%rbp, %r10
+	cmpq	%rbx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$31
 	addq	$16, %rcx
-	movq	$126048, %r9
-	movq	%rdx, %r11
-	cmpq	$20480, %r11
+	movq	$126048, %r11
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$29
-	movq	$20480, %r11
+	movq	$20480, %rdi
 Lmctiny460896_240_37_3_handler_scalar__open_job$29:
-	movq	$146496, %r10
-	subq	%r11, %r10
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$19
 Lmctiny460896_240_37_3_handler_scalar__open_job$20:
-	movq	%rdi, %rdx
-	andq	$31, %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	%rcx, %rdx
-	shrq	$5, %rdi
-	cmpq	%r10, %rdx
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$28
-	movq	%r10, %rdx
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$28:
-	movq	%r9, %rbx
-	cmpq	%r10, %rbx
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$27
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$27:
-	cmpq	$8, %r11
+	cmpq	$8, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$21
-	movq	%rbx, %r12
-	addq	%r11, %r12
-	addq	$-8, %r12
-	movq	%rdx, %rbp
-	addq	%r11, %rbp
-	addq	$-8, %rbp
+	leaq	-8(%rbx,%rdi), %rbp
+	leaq	-8(%r10,%rdi), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$25
 Lmctiny460896_240_37_3_handler_scalar__open_job$26:
-	movq	(%rax,%rdx), %r13
+	movq	(%rax,%r10), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %rdx
+	addq	$8, %r10
 	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$25:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$26
-	movq	(%rax,%rbp), %rdx
-	movq	%rdx, (%rax,%r12)
+	movq	(%rax,%r12), %r10
+	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$22
 Lmctiny460896_240_37_3_handler_scalar__open_job$21:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$23
 Lmctiny460896_240_37_3_handler_scalar__open_job$24:
-	movb	(%rax,%rdx), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rdx
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$23:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$24
 Lmctiny460896_240_37_3_handler_scalar__open_job$22:
-	addq	%rsi, %r9
-	decq	%r8
+	addq	%rdx, %r11
+	decq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__open_job$19:
-	cmpq	$0, %r8
+	cmpq	$0, %rsi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$20
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r10
+	movq	88(%rsp), %r9
 	movq	%rax, %r8
 	addq	$126016, %r8
 	leaq	96(%rsp), %rdx
@@ -11778,73 +11744,68 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$19:
 	call	Lmctiny460896_240_37_3_handler_scalar__open_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__open_job$18:
 	leaq	160(%rsp), %rsp
-	movl	%eax, %edi
 	movl	$-1, %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__publish$1
 Lmctiny460896_240_37_3_handler_scalar__open_job$17:
-	movq	$136288, %r11
-	movq	40(%rsp), %r10
-	movq	72(%rsp), %rax
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rsi
-	movq	48(%rsp), %r8
+	movq	$136288, %rsi
+	movq	40(%rsp), %r11
+	movq	72(%rsp), %r8
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %r9
+	movq	48(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r9d
-	cmpq	$20480, %r10
+	movl	$0, %r10d
+	cmpq	$20480, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$16
-	movq	$20480, %r10
+	movq	$20480, %r11
 Lmctiny460896_240_37_3_handler_scalar__open_job$16:
 	movq	$146496, %rbx
-	subq	%r10, %rbx
+	subq	%r11, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$5
 Lmctiny460896_240_37_3_handler_scalar__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__open_job$7
-	movq	%rax, %rcx
+	movq	%r8, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
-	orl 	%r15d, %r9d
-	movq	%rax, %rcx
+	orl 	%r15d, %r10d
+	movq	%r8, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%rsi, %rcx
+	addq	%r9, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$15
 	movq	%rbx, %rcx
 Lmctiny460896_240_37_3_handler_scalar__open_job$15:
-	movq	%r11, %rbp
+	movq	%rsi, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$14
 	movq	%rbx, %rbp
 Lmctiny460896_240_37_3_handler_scalar__open_job$14:
-	cmpq	$8, %r10
+	cmpq	$8, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$8
-	movq	%rcx, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
-	movq	%rbp, %r13
-	addq	%r10, %r13
-	addq	$-8, %r13
+	leaq	-8(%rcx,%r11), %r12
+	leaq	-8(%rbp,%r11), %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$12
 Lmctiny460896_240_37_3_handler_scalar__open_job$13:
-	movq	(%rdx,%rbp), %r14
-	movq	%r14, (%rdx,%rcx)
+	movq	(%rax,%rbp), %r14
+	movq	%r14, (%rax,%rcx)
 	addq	$8, %rbp
 	addq	$8, %rcx
 Lmctiny460896_240_37_3_handler_scalar__open_job$12:
 	cmpq	%r12, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$13
-	movq	(%rdx,%r13), %rcx
-	movq	%rcx, (%rdx,%r12)
+	movq	(%rax,%r13), %rcx
+	movq	%rcx, (%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$7
 Lmctiny460896_240_37_3_handler_scalar__open_job$8:
 	movq	%rcx, %r12
-	addq	%r10, %r12
+	addq	%r11, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$10
 Lmctiny460896_240_37_3_handler_scalar__open_job$11:
-	movb	(%rdx,%rbp), %r13b
-	movb	%r13b, (%rdx,%rcx)
+	movb	(%rax,%rbp), %r13b
+	movb	%r13b, (%rax,%rcx)
 	incq	%rbp
 	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__open_job$10:
@@ -11852,20 +11813,20 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$11
 Lmctiny460896_240_37_3_handler_scalar__open_job$9:
 Lmctiny460896_240_37_3_handler_scalar__open_job$7:
-	shrq	$5, %rax
-	addq	%r8, %r11
+	shrq	$5, %r8
+	addq	%rdx, %rsi
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$6
-	orl 	%r9d, 736(%rsp)
+	orl 	%r10d, 736(%rsp)
 	movl	740(%rsp), %r10d
 	movq	56(%rsp), %rcx
 	movq	64(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_scalar__open_job$4:
 Lmctiny460896_240_37_3_handler_scalar__open_job$2:
 	cmpl	$0, %r10d
@@ -11875,7 +11836,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$2:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r11, %rsi
+	movq	%rdi, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
@@ -11893,22 +11854,22 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$44:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$43
 	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_job$43:
-	movq	%rax, 8(%rsp)
+	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%rax, 32(%rsp)
+	movq	%rdi, 40(%rsp)
 	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$2
 Lmctiny460896_240_37_3_handler_scalar__seal_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__seal_job$42
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$42:
 	incq	%rcx
 	shrl	$1, %r10d
@@ -11916,27 +11877,27 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$42:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__seal_job$41
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_job$41:
-	cmpq	%r9, %r8
+	cmpq	%r9, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$2
 	movl	%r10d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
 	movq	%r9, 64(%rsp)
-	movq	%r8, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%rdi, 72(%rsp)
-	movl	%esi, 756(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
+	movq	%r8, 72(%rsp)
+	movl	%edx, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %r11
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdx
 	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	%rax, 80(%rsp)
-	movq	%r8, 88(%rsp)
-	movq	%r11, 96(%rsp)
+	movq	%rdi, 88(%rsp)
+	movq	%rdx, 96(%rsp)
 	movq	%rsi, 104(%rsp)
 	movq	$0, 240(%rsp)
 	movq	$0, 248(%rsp)
@@ -11970,10 +11931,10 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$41:
 	movq	$0, 472(%rsp)
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
-	movq	$146464, %r9
-	movq	%rdi, %r10
+	movq	$146464, %r10
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$37
 	movq	$8, %rbp
@@ -11981,14 +11942,14 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$40:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$37
 Lmctiny460896_240_37_3_handler_scalar__seal_job$38:
 	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%rdx, %r13
-	shrq	$5, %r10
-	cmpq	%r9, %r13
+	addq	%r9, %r13
+	shrq	$5, %r11
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$39
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__seal_job$39:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 240(%rsp,%r12)
@@ -12036,9 +11997,9 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$37:
 	movq	$0, 736(%rsp)
 	movq	$0, 744(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %rdx
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$33
 	movq	$8, %rbp
@@ -12046,11 +12007,11 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$36:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$33
 Lmctiny460896_240_37_3_handler_scalar__seal_job$34:
 	imulq	$32, %rbx, %r12
-	movq	%rdx, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
 	addq	%r9, %r13
-	shrq	$5, %rdx
+	shrq	$5, %r11
 	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$35
 	movq	%r10, %r13
@@ -12067,67 +12028,63 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$35:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$33:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$34
-	movq	$126048, %rdx
-	movq	%r11, %r10
-	cmpq	$20480, %r10
+	movq	$126048, %r11
+	movq	%rdx, %r9
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$32
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_job$32:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$22
 Lmctiny460896_240_37_3_handler_scalar__seal_job$23:
-	movq	%rdi, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rcx, %r11
-	shrq	$5, %rdi
-	cmpq	%r9, %r11
+	movq	%r8, %rdx
+	andq	$31, %rdx
+	imulq	$3936, %rdx, %rdx
+	addq	%rcx, %rdx
+	shrq	$5, %r8
+	cmpq	%r10, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$31
-	movq	%r9, %r11
+	movq	%r10, %rdx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$31:
-	movq	%rdx, %rbx
-	cmpq	%r9, %rbx
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$30
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$30:
-	cmpq	$8, %r10
+	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$24
-	movq	%rbx, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
-	movq	%r11, %rbp
-	addq	%r10, %rbp
-	addq	$-8, %rbp
+	leaq	-8(%rbx,%r9), %rbp
+	leaq	-8(%rdx,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$28
 Lmctiny460896_240_37_3_handler_scalar__seal_job$29:
-	movq	(%rax,%r11), %r13
+	movq	(%rax,%rdx), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r11
+	addq	$8, %rdx
 	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$28:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$29
-	movq	(%rax,%rbp), %r11
-	movq	%r11, (%rax,%r12)
+	movq	(%rax,%r12), %rdx
+	movq	%rdx, (%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$25
 Lmctiny460896_240_37_3_handler_scalar__seal_job$24:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$26
 Lmctiny460896_240_37_3_handler_scalar__seal_job$27:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%rdx), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%rdx
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$26:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$27
 Lmctiny460896_240_37_3_handler_scalar__seal_job$25:
-	addq	%rsi, %rdx
-	decq	%r8
+	addq	%rsi, %r11
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$22:
-	cmpq	$0, %r8
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__seal_job$23
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -12146,7 +12103,7 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$22:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	88(%rsp), %rdi
-	movq	96(%rsp), %r10
+	movq	96(%rsp), %r9
 	movq	%rax, %r8
 	addq	$126016, %r8
 	leaq	112(%rsp), %rdx
@@ -12186,75 +12143,71 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$19:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$17:
 	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$18
-	movq	$136272, %rcx
-	movq	40(%rsp), %r10
-	addq	$16, %r10
+	movq	$136272, %r11
+	movq	40(%rsp), %r9
+	addq	$16, %r9
 	movl	756(%rsp), %edi
-	movq	72(%rsp), %rax
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rsi
-	movq	48(%rsp), %r8
+	movq	72(%rsp), %r8
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rcx
+	movq	48(%rsp), %rdx
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %rsi
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$16
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_job$16:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$5
 Lmctiny460896_240_37_3_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__seal_job$7
-	movq	%rax, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$15
-	movq	%r9, %r11
+	movq	%r10, %rsi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$15:
-	movq	%rcx, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$14
-	movq	%r9, %rbx
-Lmctiny460896_240_37_3_handler_scalar__seal_job$14:
-	cmpq	$8, %r10
-	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$8
 	movq	%r11, %rbp
-	addq	%r10, %rbp
-	addq	$-8, %rbp
-	movq	%rbx, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
+	cmpq	%r10, %rbp
+	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$14
+	movq	%r10, %rbp
+Lmctiny460896_240_37_3_handler_scalar__seal_job$14:
+	cmpq	$8, %r9
+	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$8
+	leaq	-8(%rsi,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$12
 Lmctiny460896_240_37_3_handler_scalar__seal_job$13:
-	movq	(%rdx,%rbx), %r13
-	movq	%r13, (%rdx,%r11)
-	addq	$8, %rbx
-	addq	$8, %r11
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%rsi)
+	addq	$8, %rbp
+	addq	$8, %rsi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$12:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$13
-	movq	(%rdx,%r12), %r11
-	movq	%r11, (%rdx,%rbp)
+	movq	(%rax,%r12), %rsi
+	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$7
 Lmctiny460896_240_37_3_handler_scalar__seal_job$8:
-	movq	%r11, %rbp
-	addq	%r10, %rbp
+	movq	%rsi, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$11:
-	movb	(%rdx,%rbx), %r12b
-	movb	%r12b, (%rdx,%r11)
-	incq	%rbx
-	incq	%r11
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%rsi)
+	incq	%rbp
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$10:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$9:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$7:
-	shrq	$5, %rax
-	addq	%r8, %rcx
+	shrq	$5, %r8
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
@@ -12264,8 +12217,8 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$5:
 	movq	64(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$4:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$2:
 	cmpl	$0, %r10d
@@ -12273,112 +12226,108 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$1280, %rdx
 	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%r11, 32(%rsp)
+	movq	%rdi, 32(%rsp)
 	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r10
-	movq	$0, %rdi
+	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$2
 Lmctiny460896_240_37_3_handler_scalar__hash_job$3:
-	testl	$1, %r8d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__hash_job$36
-	imulq	$32, %r10, %r10
-	addq	%rcx, %r10
-	incq	%rdi
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$36:
 	incq	%rcx
-	shrl	$1, %r8d
-	cmpl	$0, %r8d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__hash_job$35
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_scalar__hash_job$35:
-	cmpq	%r9, %rdi
+	cmpq	%r9, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$2
-	movl	%r8d, 232(%rsp)
+	movl	%r10d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
 	movq	%r9, 56(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%r10, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movq	%rsi, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
+	movq	%r8, 64(%rsp)
+	movl	%edx, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rdi
 	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	movq	%rax, 72(%rsp)
-	movq	%rdi, 80(%rsp)
-	movq	%r8, 88(%rsp)
+	movq	%rsi, 80(%rsp)
+	movq	%rdi, 88(%rsp)
 	movq	%rdx, 96(%rsp)
-	movq	$126016, %rsi
-	cmpq	$20480, %r8
+	movq	$126016, %r11
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$34
-	movq	$20480, %r8
+	movq	$20480, %rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$34:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$24
 Lmctiny460896_240_37_3_handler_scalar__hash_job$25:
-	movq	%r10, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rcx, %r11
-	shrq	$5, %r10
-	cmpq	%r9, %r11
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$33
-	movq	%r9, %r11
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$33:
-	movq	%rsi, %rbx
+	movq	%r11, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$32
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$32:
-	cmpq	$8, %r8
+	cmpq	$8, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$26
-	movq	%rbx, %r12
-	addq	%r8, %r12
-	addq	$-8, %r12
-	movq	%r11, %rbp
-	addq	%r8, %rbp
-	addq	$-8, %rbp
+	leaq	-8(%rbx,%rdi), %rbp
+	leaq	-8(%r10,%rdi), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$30
 Lmctiny460896_240_37_3_handler_scalar__hash_job$31:
-	movq	(%rax,%r11), %r13
+	movq	(%rax,%r10), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r11
+	addq	$8, %r10
 	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$30:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$31
-	movq	(%rax,%rbp), %r11
-	movq	%r11, (%rax,%r12)
+	movq	(%rax,%r12), %r10
+	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$27
 Lmctiny460896_240_37_3_handler_scalar__hash_job$26:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$28
 Lmctiny460896_240_37_3_handler_scalar__hash_job$29:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$28:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$29
 Lmctiny460896_240_37_3_handler_scalar__hash_job$27:
-	addq	%rdx, %rsi
-	decq	%rdi
+	addq	%rdx, %r11
+	decq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
-	cmpq	$0, %rdi
+	cmpq	$0, %rsi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$25
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12397,7 +12346,7 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r8
+	movq	88(%rsp), %r9
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12405,9 +12354,9 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$23:
-	cmpq	$1279, %r8
+	cmpq	$1279, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$22
-	movq	$1279, %r8
+	movq	$1279, %r9
 Lmctiny460896_240_37_3_handler_scalar__hash_job$22:
 	leaq	104(%rsp), %rdx
 	leaq	-440(%rsp), %rsp
@@ -12448,102 +12397,98 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$19:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$17:
 	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$18
-	movq	$136256, %rdx
-	movq	$32, %r10
+	movq	$136256, %r11
+	movq	$32, %r9
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %rax
-	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rsi
-	movq	40(%rsp), %r8
+	movq	64(%rsp), %r8
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rcx
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %rsi
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$16
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_scalar__hash_job$16:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$5
 Lmctiny460896_240_37_3_handler_scalar__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__hash_job$7
-	movq	%rax, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$15
-	movq	%r9, %r11
+	movq	%r10, %rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$15:
-	movq	%rdx, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$14
-	movq	%r9, %rbp
+	movq	%r10, %rbp
 Lmctiny460896_240_37_3_handler_scalar__hash_job$14:
-	cmpq	$8, %r10
+	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$8
-	movq	%r11, %rbx
-	addq	%r10, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
+	leaq	-8(%rsi,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$12
 Lmctiny460896_240_37_3_handler_scalar__hash_job$13:
-	movq	(%rcx,%rbp), %r13
-	movq	%r13, (%rcx,%r11)
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%rsi)
 	addq	$8, %rbp
-	addq	$8, %r11
+	addq	$8, %rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$12:
-	cmpq	%rbx, %r11
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$13
-	movq	(%rcx,%r12), %r11
-	movq	%r11, (%rcx,%rbx)
+	movq	(%rax,%r12), %rsi
+	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$7
 Lmctiny460896_240_37_3_handler_scalar__hash_job$8:
-	movq	%r11, %rbx
-	addq	%r10, %rbx
+	movq	%rsi, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$11:
-	movb	(%rcx,%rbp), %r12b
-	movb	%r12b, (%rcx,%r11)
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%rsi)
 	incq	%rbp
-	incq	%r11
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$10:
-	cmpq	%rbx, %r11
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$11
 Lmctiny460896_240_37_3_handler_scalar__hash_job$9:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$7:
-	shrq	$5, %rax
-	addq	%r8, %rdx
+	shrq	$5, %r8
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$6
-	movl	232(%rsp), %r8d
+	movl	232(%rsp), %r10d
 	movq	48(%rsp), %rcx
 	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r10
-	movq	$0, %rdi
+	movq	$0, %r8
+	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$4:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$146494, %r9
-	movq	%r8, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__match_lanes$7
-	movq	%r9, %r11
+	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$7:
-	movzbq	(%rax,%r11), %r9
-	movzbq	1(%rax,%r11), %rdx
-	movq	$255, %r8
+	movzbq	(%rax,%rdx), %r8
+	movzbq	1(%rax,%rdx), %rdx
+	movq	$255, %r9
 	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
@@ -12558,8 +12503,8 @@ Lmctiny460896_240_37_3_handler_scalar__match_lanes$4:
 	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$6:
 	movzwq	(%rax,%r13), %r12
-	andq	%r8, %r12
-	subq	%r9, %r12
+	andq	%r9, %r12
+	subq	%r8, %r12
 	movl	%edi, %ebx
 	orl 	%r15d, %ebx
 	cmpq	%rdx, %r12
@@ -12577,113 +12522,113 @@ Lmctiny460896_240_37_3_handler_scalar__match_lanes$2:
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r10
-	movl	%ecx, %r11d
+	movq	$146494, %r9
+	movl	%ecx, %r10d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %r11d
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__test_lanes$3
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__test_lanes$5
 	movq	%rbp, %r13
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__test_lanes$6
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$6:
 	movzwq	(%rax,%r13), %r12
 	andq	%rdx, %r12
-	subq	%r9, %r12
+	subq	%r8, %r12
 	movl	%edi, %ebx
-	orl 	%r8d, %ebx
+	orl 	%r11d, %ebx
 	cmpq	%rsi, %r12
 	cmovb	%ebx, %edi
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
-	shll	$1, %r8d
-	shrl	$1, %r11d
+	shll	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__test_lanes$4
 	call	Lmctiny460896_240_37_3_handler_scalar__publish$1
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1:
 	lfence
-	movq	$0, %rsi
-	movq	%r11, %r8
-	cmpq	$20480, %r8
+	movq	$0, %rdx
+	movq	%rdi, %r9
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$14
-	movq	$20480, %r8
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$14:
-	movq	$146496, %r9
-	subq	%r8, %r9
-	movl	%ecx, %edx
+	movq	$146496, %r10
+	subq	%r9, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %esi
+	movl	$1, %edx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$3
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$4:
-	testl	$1, %edx
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$5
-	movq	%r10, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13
-	movq	%r9, %r11
+	movq	%r10, %rsi
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$12
-	movq	%r9, %rbp
+	movq	%r10, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r8
+	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6
-	movq	%r11, %r14
-	addq	%r8, %r14
+	movq	%rsi, %r14
+	addq	%r9, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$10
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$11:
-	movq	(%rax,%r11), %r15
+	movq	(%rax,%rsi), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r11
+	addq	$8, %rsi
 	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$10:
-	cmpq	%r14, %r11
+	cmpq	%r14, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$11
-	movq	(%rax,%r14), %r11
-	xorq	(%rax,%r13), %r11
-	orq 	%r11, %r12
+	movq	(%rax,%r14), %rsi
+	xorq	(%rax,%r13), %rsi
+	orq 	%rsi, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6:
-	movq	%r11, %r13
-	addq	%r8, %r13
+	movq	%rsi, %r13
+	addq	%r9, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$9:
-	movzbq	(%rax,%r11), %r14
+	movzbq	(%rax,%rsi), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r11
+	incq	%rsi
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$8:
-	cmpq	%r13, %r11
+	cmpq	%r13, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$7:
-	movq	$1, %r11
+	movq	$1, %rsi
 	movl	%edi, %ebp
-	orl 	%esi, %ebp
-	cmpq	%r11, %r12
+	orl 	%edx, %ebp
+	cmpq	%rsi, %r12
 	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$5:
-	addq	$3936, %r10
+	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %esi
-	shrl	$1, %edx
+	shll	$1, %edx
+	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$3:
-	cmpl	$0, %edx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$4
 	call	Lmctiny460896_240_37_3_handler_scalar__publish$1
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$2:
@@ -12699,25 +12644,25 @@ Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1:
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$4
-	movq	%r8, %rsi
-	cmpq	%r9, %rsi
+	movq	%rsi, %rcx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$6
-	movq	%r9, %rsi
+	movq	%r9, %rcx
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$6:
-	movq	%rdx, %r11
-	cmpq	%r9, %r11
+	movq	%r10, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$5
-	movq	%r9, %r11
+	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$5:
-	movq	(%rax,%r11), %r10
-	xorq	(%rax,%rsi), %r10
-	movq	8(%rax,%r11), %rcx
-	xorq	8(%rax,%rsi), %rcx
-	movq	%r10, (%rax,%rsi)
-	movq	%rcx, 8(%rax,%rsi)
+	movq	(%rax,%rdx), %r8
+	xorq	(%rax,%rcx), %r8
+	movq	8(%rax,%rdx), %rdx
+	xorq	8(%rax,%rcx), %rdx
+	movq	%r8, (%rax,%rcx)
+	movq	%rdx, 8(%rax,%rcx)
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$4:
-	addq	$3936, %r8
-	addq	$3936, %rdx
+	addq	$3936, %rsi
+	addq	$3936, %r10
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12748,132 +12693,185 @@ Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$2:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$3
 	ret
+Lmctiny460896_240_37_3_handler_scalar__note_lanes$1:
+	lfence
+	movq	$0, %rdx
+	movq	$72340172838076673, %rdx
+	movq	$-9205322385119247871, %rsi
+	movq	$9187201950435737471, %rdi
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125952(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125952(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125960(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125960(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125968(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125968(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %rdx
+	movq	125976(%rax), %rsi
+	movq	%rsi, %r8
+	xorq	%rcx, %r8
+	andq	%rdx, %r8
+	xorq	%r8, %rsi
+	movq	%rsi, 125976(%rax)
+	ret
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$1:
 	lfence
-	movq	$0, %rbx
+	movq	$0, %r9
 	movq	%r8, 125984(%rax)
-	movq	%rdx, 125992(%rax)
-	movq	%rsi, 126000(%rax)
-	movq	%r9, 126008(%rax)
+	movq	%rcx, 125992(%rax)
+	movq	%rdx, 126000(%rax)
+	movq	%rsi, 126008(%rax)
+	movq	$3936, %rcx
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	movq	%r11, %r8
-	cmpq	$20480, %r8
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$13
-	movq	$20480, %r8
+	movq	$20480, %rdi
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$13:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$4
-	movq	%r10, %r11
-	cmpq	%r9, %r11
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$12
-	movq	%r9, %r11
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$12:
 	movq	%rsi, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$11:
-	cmpq	$8, %r8
+	cmpq	$8, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$5
-	movq	%r11, %rbx
-	addq	%r8, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
-	addq	%r8, %r12
-	addq	$-8, %r12
+	leaq	-8(%r8,%rdi), %rbx
+	leaq	-8(%rbp,%rdi), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$10:
 	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r11)
+	movq	%r13, (%rax,%r8)
 	addq	$8, %rbp
-	addq	$8, %r11
+	addq	$8, %r8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$9:
-	cmpq	%rbx, %r11
+	cmpq	%rbx, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$10
-	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbx)
+	movq	(%rax,%r12), %r8
+	movq	%r8, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$4
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$5:
-	movq	%r11, %rbx
-	addq	%r8, %rbx
+	movq	%r8, %rbx
+	addq	%rdi, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$8:
 	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%r11)
+	movb	%r12b, (%rax,%r8)
 	incq	%rbp
-	incq	%r11
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$7:
-	cmpq	%rbx, %r11
+	cmpq	%rbx, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$6:
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$4:
-	addq	%rcx, %r10
+	addq	%rcx, %r11
 	addq	%rdx, %rsi
-	shrl	$1, %edi
+	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__put_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$1:
 	lfence
-	movq	$0, %r9
-	movq	%r11, %r10
-	cmpq	$20480, %r10
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$13
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$13:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$4
 	movq	%r8, %r11
-	cmpq	%r9, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$12
-	movq	%r9, %r11
+	movq	%r10, %r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$12:
-	movq	%rsi, %rbx
-	cmpq	%r9, %rbx
+	movq	%rsi, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$11
-	movq	%r9, %rbx
+	movq	%r10, %rbp
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$11:
-	cmpq	$8, %r10
+	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$5
-	movq	%r11, %rbp
-	addq	%r10, %rbp
-	addq	$-8, %rbp
-	movq	%rbx, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
+	leaq	-8(%r11,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$10:
-	movq	(%rax,%rbx), %r13
+	movq	(%rax,%rbp), %r13
 	movq	%r13, (%rax,%r11)
-	addq	$8, %rbx
+	addq	$8, %rbp
 	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$9:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$10
 	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbp)
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$4
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$5:
-	movq	%r11, %rbp
-	addq	%r10, %rbp
+	movq	%r11, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$8:
-	movb	(%rax,%rbx), %r12b
+	movb	(%rax,%rbp), %r12b
 	movb	%r12b, (%rax,%r11)
-	incq	%rbx
+	incq	%rbp
 	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$7:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$6:
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$4:
@@ -12891,7 +12889,6 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$1:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$9
 	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$9:
-	movq	%r10, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$8
 	movq	$10208, %r9
@@ -12951,14 +12948,14 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$3:
 	movq	$0, 160(%rsp)
 	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%r11, %rsi
+	movq	%rdi, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
+	imulq	$64, %rsi, %r9
 	movq	%r13, %rax
 	addq	$10240, %rax
 	addq	$32, %r13
@@ -12966,72 +12963,72 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$3:
 	call	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$2:
 	leaq	72(%rsp), %rsp
-	movq	8(%rsp), %rdi
+	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rax
-	leaq	40(%rsp), %rsi
-	movq	$0, %rax
-	movq	112(%rsi), %r9
-	xorq	112(%rdi), %r9
-	movq	120(%rsi), %r10
-	xorq	120(%rdi), %r10
-	orq 	%r10, %r9
-	subq	$1, %r9
-	adcq	%rax, %rax
-	movq	96(%rsi), %r9
-	xorq	96(%rdi), %r9
-	movq	104(%rsi), %r10
-	xorq	104(%rdi), %r10
-	orq 	%r10, %r9
-	subq	$1, %r9
-	adcq	%rax, %rax
-	movq	80(%rsi), %r9
-	xorq	80(%rdi), %r9
-	movq	88(%rsi), %r10
-	xorq	88(%rdi), %r10
-	orq 	%r10, %r9
-	subq	$1, %r9
-	adcq	%rax, %rax
-	movq	64(%rsi), %r9
-	xorq	64(%rdi), %r9
-	movq	72(%rsi), %r10
-	xorq	72(%rdi), %r10
-	orq 	%r10, %r9
-	subq	$1, %r9
-	adcq	%rax, %rax
-	movq	48(%rsi), %r9
-	xorq	48(%rdi), %r9
-	movq	56(%rsi), %r10
-	xorq	56(%rdi), %r10
-	orq 	%r10, %r9
-	subq	$1, %r9
-	adcq	%rax, %rax
-	movq	32(%rsi), %r9
-	xorq	32(%rdi), %r9
-	movq	40(%rsi), %r10
-	xorq	40(%rdi), %r10
-	orq 	%r10, %r9
-	subq	$1, %r9
-	adcq	%rax, %rax
-	movq	16(%rsi), %r9
-	xorq	16(%rdi), %r9
-	movq	24(%rsi), %r10
-	xorq	24(%rdi), %r10
-	orq 	%r10, %r9
-	subq	$1, %r9
-	adcq	%rax, %rax
-	movq	(%rsi), %r9
-	xorq	(%rdi), %r9
-	movq	8(%rsi), %r10
-	xorq	8(%rdi), %r10
-	orq 	%r10, %r9
-	subq	$1, %r9
-	adcq	%rax, %rax
-	movq	$1, %rdx
-	shlq	%cl, %rdx
-	decq	%rdx
-	andq	%rdx, %rax
+	movq	$0, %rdx
+	leaq	40(%rsp), %rdx
+	movq	$0, %rdi
+	movq	112(%rdx), %r8
+	xorq	112(%rax), %r8
+	movq	120(%rdx), %rsi
+	xorq	120(%rax), %rsi
+	orq 	%rsi, %r8
+	subq	$1, %r8
+	adcq	%rdi, %rdi
+	movq	96(%rdx), %r8
+	xorq	96(%rax), %r8
+	movq	104(%rdx), %rsi
+	xorq	104(%rax), %rsi
+	orq 	%rsi, %r8
+	subq	$1, %r8
+	adcq	%rdi, %rdi
+	movq	80(%rdx), %r8
+	xorq	80(%rax), %r8
+	movq	88(%rdx), %rsi
+	xorq	88(%rax), %rsi
+	orq 	%rsi, %r8
+	subq	$1, %r8
+	adcq	%rdi, %rdi
+	movq	64(%rdx), %r8
+	xorq	64(%rax), %r8
+	movq	72(%rdx), %rsi
+	xorq	72(%rax), %rsi
+	orq 	%rsi, %r8
+	subq	$1, %r8
+	adcq	%rdi, %rdi
+	movq	48(%rdx), %r8
+	xorq	48(%rax), %r8
+	movq	56(%rdx), %rsi
+	xorq	56(%rax), %rsi
+	orq 	%rsi, %r8
+	subq	$1, %r8
+	adcq	%rdi, %rdi
+	movq	32(%rdx), %r8
+	xorq	32(%rax), %r8
+	movq	40(%rdx), %rsi
+	xorq	40(%rax), %rsi
+	orq 	%rsi, %r8
+	subq	$1, %r8
+	adcq	%rdi, %rdi
+	movq	16(%rdx), %r8
+	xorq	16(%rax), %r8
+	movq	24(%rdx), %rsi
+	xorq	24(%rax), %rsi
+	orq 	%rsi, %r8
+	subq	$1, %r8
+	adcq	%rdi, %rdi
+	movq	(%rdx), %r8
+	xorq	(%rax), %r8
+	movq	8(%rdx), %rdx
+	xorq	8(%rax), %rdx
+	orq 	%rdx, %r8
+	subq	$1, %r8
+	adcq	%rdi, %rdi
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	andq	%rax, %rdi
 	ret
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$1:
 	lfence
@@ -13040,7 +13037,6 @@ Lmctiny460896_240_37_3_handler_scalar__seal_lanes$1:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$9
 	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$9:
-	movq	%r10, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$8
 	movq	$10208, %r9
@@ -13085,13 +13081,13 @@ Lmctiny460896_240_37_3_handler_scalar__seal_lanes$3:
 	movq	8(%rsp), %rdx
 	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	%r11, %rsi
+	movq	%rdi, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
+	imulq	$64, %rsi, %r9
 	movq	%r13, %rax
 	addq	$10240, %rax
 	addq	$10272, %r13
@@ -13101,12 +13097,11 @@ Lmctiny460896_240_37_3_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$1:
-	movq	%r8, %r10
+	movq	%r9, %r10
 	shrq	$3, %r10
-	movq	%r10, %r9
-	cmpq	$159, %r9
+	cmpq	$159, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$12
-	movq	$159, %r9
+	movq	$159, %r10
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$12:
 	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$2
@@ -13145,10 +13140,10 @@ Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$6:
 	imulq	$160, %rsi, %rcx
 	addq	%r11, %rcx
 	movq	(%rax,%rcx,8), %r12
-	movq	%rbx, %r10
-	cmpq	%r9, %r11
+	movq	%rbx, %r8
+	cmpq	%r10, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$10
-	movq	%r8, %rcx
+	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r11
@@ -13167,284 +13162,284 @@ Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$10:
 	incq	%rbx
 	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$11:
-	xorq	%r12, 48(%rsp,%r10,8)
+	xorq	%r12, 48(%rsp,%r8,8)
 	cmpq	$17, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5
 	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$9:
-	movq	48(%rsp), %r10
-	xorq	88(%rsp), %r10
-	xorq	128(%rsp), %r10
-	xorq	168(%rsp), %r10
-	xorq	208(%rsp), %r10
-	movq	%r10, 8(%rsp)
-	movq	56(%rsp), %r10
-	xorq	96(%rsp), %r10
-	xorq	136(%rsp), %r10
-	xorq	176(%rsp), %r10
-	xorq	216(%rsp), %r10
-	movq	%r10, 16(%rsp)
-	movq	64(%rsp), %r10
-	xorq	104(%rsp), %r10
-	xorq	144(%rsp), %r10
-	xorq	184(%rsp), %r10
-	xorq	224(%rsp), %r10
-	movq	%r10, 24(%rsp)
-	movq	72(%rsp), %r10
-	xorq	112(%rsp), %r10
-	xorq	152(%rsp), %r10
-	xorq	192(%rsp), %r10
-	xorq	232(%rsp), %r10
-	movq	%r10, 32(%rsp)
-	movq	80(%rsp), %r10
-	xorq	120(%rsp), %r10
-	xorq	160(%rsp), %r10
-	xorq	200(%rsp), %r10
-	xorq	240(%rsp), %r10
-	movq	%r10, 40(%rsp)
-	movq	16(%rsp), %r10
-	rolq	$1, %r10
-	xorq	40(%rsp), %r10
+	movq	48(%rsp), %r8
+	xorq	88(%rsp), %r8
+	xorq	128(%rsp), %r8
+	xorq	168(%rsp), %r8
+	xorq	208(%rsp), %r8
+	movq	%r8, 8(%rsp)
+	movq	56(%rsp), %r8
+	xorq	96(%rsp), %r8
+	xorq	136(%rsp), %r8
+	xorq	176(%rsp), %r8
+	xorq	216(%rsp), %r8
+	movq	%r8, 16(%rsp)
+	movq	64(%rsp), %r8
+	xorq	104(%rsp), %r8
+	xorq	144(%rsp), %r8
+	xorq	184(%rsp), %r8
+	xorq	224(%rsp), %r8
+	movq	%r8, 24(%rsp)
+	movq	72(%rsp), %r8
+	xorq	112(%rsp), %r8
+	xorq	152(%rsp), %r8
+	xorq	192(%rsp), %r8
+	xorq	232(%rsp), %r8
+	movq	%r8, 32(%rsp)
+	movq	80(%rsp), %r8
+	xorq	120(%rsp), %r8
+	xorq	160(%rsp), %r8
+	xorq	200(%rsp), %r8
+	xorq	240(%rsp), %r8
+	movq	%r8, 40(%rsp)
+	movq	16(%rsp), %r8
+	rolq	$1, %r8
+	xorq	40(%rsp), %r8
 	movq	48(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	movq	%r12, 248(%rsp)
 	movq	88(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$36, %r12
 	movq	%r12, 376(%rsp)
 	movq	128(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$3, %r12
 	movq	%r12, 304(%rsp)
 	movq	168(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$41, %r12
 	movq	%r12, 432(%rsp)
 	movq	208(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$18, %r12
 	movq	%r12, 360(%rsp)
-	movq	24(%rsp), %r10
-	rolq	$1, %r10
-	xorq	8(%rsp), %r10
+	movq	24(%rsp), %r8
+	rolq	$1, %r8
+	xorq	8(%rsp), %r8
 	movq	56(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$1, %r12
 	movq	%r12, 328(%rsp)
 	movq	96(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$44, %r12
 	movq	%r12, 256(%rsp)
 	movq	136(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$10, %r12
 	movq	%r12, 384(%rsp)
 	movq	176(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$45, %r12
 	movq	%r12, 312(%rsp)
 	movq	216(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$2, %r12
 	movq	%r12, 440(%rsp)
-	movq	32(%rsp), %r10
-	rolq	$1, %r10
-	xorq	16(%rsp), %r10
+	movq	32(%rsp), %r8
+	rolq	$1, %r8
+	xorq	16(%rsp), %r8
 	movq	64(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$62, %r12
 	movq	%r12, 408(%rsp)
 	movq	104(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$6, %r12
 	movq	%r12, 336(%rsp)
 	movq	144(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$43, %r12
 	movq	%r12, 264(%rsp)
 	movq	184(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$15, %r12
 	movq	%r12, 392(%rsp)
 	movq	224(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$61, %r12
 	movq	%r12, 320(%rsp)
-	movq	40(%rsp), %r10
-	rolq	$1, %r10
-	xorq	24(%rsp), %r10
+	movq	40(%rsp), %r8
+	rolq	$1, %r8
+	xorq	24(%rsp), %r8
 	movq	72(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$28, %r12
 	movq	%r12, 288(%rsp)
 	movq	112(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$55, %r12
 	movq	%r12, 416(%rsp)
 	movq	152(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$25, %r12
 	movq	%r12, 344(%rsp)
 	movq	192(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$21, %r12
 	movq	%r12, 272(%rsp)
 	movq	232(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$56, %r12
 	movq	%r12, 400(%rsp)
-	movq	8(%rsp), %r10
-	rolq	$1, %r10
-	xorq	32(%rsp), %r10
+	movq	8(%rsp), %r8
+	rolq	$1, %r8
+	xorq	32(%rsp), %r8
 	movq	80(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$27, %r12
 	movq	%r12, 368(%rsp)
 	movq	120(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$20, %r12
 	movq	%r12, 296(%rsp)
 	movq	160(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$39, %r12
 	movq	%r12, 424(%rsp)
 	movq	200(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$8, %r12
 	movq	%r12, 352(%rsp)
 	movq	240(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$14, %r12
 	movq	%r12, 280(%rsp)
-	movq	256(%rsp), %r10
-	notq	%r10
-	andq	264(%rsp), %r10
-	xorq	248(%rsp), %r10
-	movq	%r10, 48(%rsp)
-	movq	264(%rsp), %r10
-	notq	%r10
-	andq	272(%rsp), %r10
-	xorq	256(%rsp), %r10
-	movq	%r10, 56(%rsp)
-	movq	272(%rsp), %r10
-	notq	%r10
-	andq	280(%rsp), %r10
-	xorq	264(%rsp), %r10
-	movq	%r10, 64(%rsp)
-	movq	280(%rsp), %r10
-	notq	%r10
-	andq	248(%rsp), %r10
-	xorq	272(%rsp), %r10
-	movq	%r10, 72(%rsp)
-	movq	248(%rsp), %r10
-	notq	%r10
-	andq	256(%rsp), %r10
-	xorq	280(%rsp), %r10
-	movq	%r10, 80(%rsp)
-	movq	296(%rsp), %r10
-	notq	%r10
-	andq	304(%rsp), %r10
-	xorq	288(%rsp), %r10
-	movq	%r10, 88(%rsp)
-	movq	304(%rsp), %r10
-	notq	%r10
-	andq	312(%rsp), %r10
-	xorq	296(%rsp), %r10
-	movq	%r10, 96(%rsp)
-	movq	312(%rsp), %r10
-	notq	%r10
-	andq	320(%rsp), %r10
-	xorq	304(%rsp), %r10
-	movq	%r10, 104(%rsp)
-	movq	320(%rsp), %r10
-	notq	%r10
-	andq	288(%rsp), %r10
-	xorq	312(%rsp), %r10
-	movq	%r10, 112(%rsp)
-	movq	288(%rsp), %r10
-	notq	%r10
-	andq	296(%rsp), %r10
-	xorq	320(%rsp), %r10
-	movq	%r10, 120(%rsp)
-	movq	336(%rsp), %r10
-	notq	%r10
-	andq	344(%rsp), %r10
-	xorq	328(%rsp), %r10
-	movq	%r10, 128(%rsp)
-	movq	344(%rsp), %r10
-	notq	%r10
-	andq	352(%rsp), %r10
-	xorq	336(%rsp), %r10
-	movq	%r10, 136(%rsp)
-	movq	352(%rsp), %r10
-	notq	%r10
-	andq	360(%rsp), %r10
-	xorq	344(%rsp), %r10
-	movq	%r10, 144(%rsp)
-	movq	360(%rsp), %r10
-	notq	%r10
-	andq	328(%rsp), %r10
-	xorq	352(%rsp), %r10
-	movq	%r10, 152(%rsp)
-	movq	328(%rsp), %r10
-	notq	%r10
-	andq	336(%rsp), %r10
-	xorq	360(%rsp), %r10
-	movq	%r10, 160(%rsp)
-	movq	376(%rsp), %r10
-	notq	%r10
-	andq	384(%rsp), %r10
-	xorq	368(%rsp), %r10
-	movq	%r10, 168(%rsp)
-	movq	384(%rsp), %r10
-	notq	%r10
-	andq	392(%rsp), %r10
-	xorq	376(%rsp), %r10
-	movq	%r10, 176(%rsp)
-	movq	392(%rsp), %r10
-	notq	%r10
-	andq	400(%rsp), %r10
-	xorq	384(%rsp), %r10
-	movq	%r10, 184(%rsp)
-	movq	400(%rsp), %r10
-	notq	%r10
-	andq	368(%rsp), %r10
-	xorq	392(%rsp), %r10
-	movq	%r10, 192(%rsp)
-	movq	368(%rsp), %r10
-	notq	%r10
-	andq	376(%rsp), %r10
-	xorq	400(%rsp), %r10
-	movq	%r10, 200(%rsp)
-	movq	416(%rsp), %r10
-	notq	%r10
-	andq	424(%rsp), %r10
-	xorq	408(%rsp), %r10
-	movq	%r10, 208(%rsp)
-	movq	424(%rsp), %r10
-	notq	%r10
-	andq	432(%rsp), %r10
-	xorq	416(%rsp), %r10
-	movq	%r10, 216(%rsp)
-	movq	432(%rsp), %r10
-	notq	%r10
-	andq	440(%rsp), %r10
-	xorq	424(%rsp), %r10
-	movq	%r10, 224(%rsp)
-	movq	440(%rsp), %r10
-	notq	%r10
-	andq	408(%rsp), %r10
-	xorq	432(%rsp), %r10
-	movq	%r10, 232(%rsp)
-	movq	408(%rsp), %r10
-	notq	%r10
-	andq	416(%rsp), %r10
-	xorq	440(%rsp), %r10
-	movq	%r10, 240(%rsp)
-	leaq	glob_data + 0(%rip), %r10
-	movq	(%r10,%rcx,8), %r10
-	xorq	%r10, 48(%rsp)
+	movq	256(%rsp), %r8
+	notq	%r8
+	andq	264(%rsp), %r8
+	xorq	248(%rsp), %r8
+	movq	%r8, 48(%rsp)
+	movq	264(%rsp), %r8
+	notq	%r8
+	andq	272(%rsp), %r8
+	xorq	256(%rsp), %r8
+	movq	%r8, 56(%rsp)
+	movq	272(%rsp), %r8
+	notq	%r8
+	andq	280(%rsp), %r8
+	xorq	264(%rsp), %r8
+	movq	%r8, 64(%rsp)
+	movq	280(%rsp), %r8
+	notq	%r8
+	andq	248(%rsp), %r8
+	xorq	272(%rsp), %r8
+	movq	%r8, 72(%rsp)
+	movq	248(%rsp), %r8
+	notq	%r8
+	andq	256(%rsp), %r8
+	xorq	280(%rsp), %r8
+	movq	%r8, 80(%rsp)
+	movq	296(%rsp), %r8
+	notq	%r8
+	andq	304(%rsp), %r8
+	xorq	288(%rsp), %r8
+	movq	%r8, 88(%rsp)
+	movq	304(%rsp), %r8
+	notq	%r8
+	andq	312(%rsp), %r8
+	xorq	296(%rsp), %r8
+	movq	%r8, 96(%rsp)
+	movq	312(%rsp), %r8
+	notq	%r8
+	andq	320(%rsp), %r8
+	xorq	304(%rsp), %r8
+	movq	%r8, 104(%rsp)
+	movq	320(%rsp), %r8
+	notq	%r8
+	andq	288(%rsp), %r8
+	xorq	312(%rsp), %r8
+	movq	%r8, 112(%rsp)
+	movq	288(%rsp), %r8
+	notq	%r8
+	andq	296(%rsp), %r8
+	xorq	320(%rsp), %r8
+	movq	%r8, 120(%rsp)
+	movq	336(%rsp), %r8
+	notq	%r8
+	andq	344(%rsp), %r8
+	xorq	328(%rsp), %r8
+	movq	%r8, 128(%rsp)
+	movq	344(%rsp), %r8
+	notq	%r8
+	andq	352(%rsp), %r8
+	xorq	336(%rsp), %r8
+	movq	%r8, 136(%rsp)
+	movq	352(%rsp), %r8
+	notq	%r8
+	andq	360(%rsp), %r8
+	xorq	344(%rsp), %r8
+	movq	%r8, 144(%rsp)
+	movq	360(%rsp), %r8
+	notq	%r8
+	andq	328(%rsp), %r8
+	xorq	352(%rsp), %r8
+	movq	%r8, 152(%rsp)
+	movq	328(%rsp), %r8
+	notq	%r8
+	andq	336(%rsp), %r8
+	xorq	360(%rsp), %r8
+	movq	%r8, 160(%rsp)
+	movq	376(%rsp), %r8
+	notq	%r8
+	andq	384(%rsp), %r8
+	xorq	368(%rsp), %r8
+	movq	%r8, 168(%rsp)
+	movq	384(%rsp), %r8
+	notq	%r8
+	andq	392(%rsp), %r8
+	xorq	376(%rsp), %r8
+	movq	%r8, 176(%rsp)
+	movq	392(%rsp), %r8
+	notq	%r8
+	andq	400(%rsp), %r8
+	xorq	384(%rsp), %r8
+	movq	%r8, 184(%rsp)
+	movq	400(%rsp), %r8
+	notq	%r8
+	andq	368(%rsp), %r8
+	xorq	392(%rsp), %r8
+	movq	%r8, 192(%rsp)
+	movq	368(%rsp), %r8
+	notq	%r8
+	andq	376(%rsp), %r8
+	xorq	400(%rsp), %r8
+	movq	%r8, 200(%rsp)
+	movq	416(%rsp), %r8
+	notq	%r8
+	andq	424(%rsp), %r8
+	xorq	408(%rsp), %r8
+	movq	%r8, 208(%rsp)
+	movq	424(%rsp), %r8
+	notq	%r8
+	andq	432(%rsp), %r8
+	xorq	416(%rsp), %r8
+	movq	%r8, 216(%rsp)
+	movq	432(%rsp), %r8
+	notq	%r8
+	andq	440(%rsp), %r8
+	xorq	424(%rsp), %r8
+	movq	%r8, 224(%rsp)
+	movq	440(%rsp), %r8
+	notq	%r8
+	andq	408(%rsp), %r8
+	xorq	432(%rsp), %r8
+	movq	%r8, 232(%rsp)
+	movq	408(%rsp), %r8
+	notq	%r8
+	andq	416(%rsp), %r8
+	xorq	440(%rsp), %r8
+	movq	%r8, 240(%rsp)
+	leaq	glob_data + 0(%rip), %r8
+	movq	(%r8,%rcx,8), %r8
+	xorq	%r8, 48(%rsp)
 	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$8:
 	cmpq	$24, %rcx
@@ -13455,14 +13450,14 @@ Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5:
 	cmpq	$160, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$6
 	imulq	$4, %rsi, %rcx
-	movq	48(%rsp), %r10
-	movq	%r10, (%rdx,%rcx,8)
-	movq	56(%rsp), %r10
-	movq	%r10, 8(%rdx,%rcx,8)
-	movq	64(%rsp), %r10
-	movq	%r10, 16(%rdx,%rcx,8)
-	movq	72(%rsp), %r10
-	movq	%r10, 24(%rdx,%rcx,8)
+	movq	48(%rsp), %r8
+	movq	%r8, (%rdx,%rcx,8)
+	movq	56(%rsp), %r8
+	movq	%r8, 8(%rdx,%rcx,8)
+	movq	64(%rsp), %r8
+	movq	%r8, 16(%rdx,%rcx,8)
+	movq	72(%rsp), %r8
+	movq	%r8, 24(%rdx,%rcx,8)
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$4:
 	incq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$2:
@@ -13555,8 +13550,8 @@ Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$6:
 	leaq	64(%rsp), %rsp
 	movl	16(%rcx,%r8,4), %r9d
 	movl	%r9d, 128(%rsp)
-	movl	20(%rcx,%r8,4), %r9d
-	movl	%r9d, 132(%rsp)
+	movl	20(%rcx,%r8,4), %r8d
+	movl	%r8d, 132(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$5:
 	movq	%rsi, 136(%rsp)
 	leaq	40(%rsp), %r10
@@ -13607,72 +13602,72 @@ Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$2:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__salsa20_block$1:
-	movl	(%r9), %r11d
-	movl	%r11d, (%r10)
-	movl	4(%r9), %r11d
-	movl	%r11d, 4(%r10)
-	movl	8(%r9), %r11d
-	movl	%r11d, 8(%r10)
-	movl	12(%r9), %r11d
-	movl	%r11d, 12(%r10)
-	movl	16(%r9), %r11d
-	movl	%r11d, 16(%r10)
-	movl	20(%r9), %r11d
-	movl	%r11d, 20(%r10)
-	movl	24(%r9), %r11d
-	movl	%r11d, 24(%r10)
-	movl	28(%r9), %r11d
-	movl	%r11d, 28(%r10)
-	movl	32(%r9), %r11d
-	movl	%r11d, 32(%r10)
-	movl	36(%r9), %r11d
-	movl	%r11d, 36(%r10)
-	movl	40(%r9), %r11d
-	movl	%r11d, 40(%r10)
-	movl	44(%r9), %r11d
-	movl	%r11d, 44(%r10)
-	movl	48(%r9), %r11d
-	movl	%r11d, 48(%r10)
-	movl	52(%r9), %r11d
-	movl	%r11d, 52(%r10)
-	movl	56(%r9), %r11d
-	movl	%r11d, 56(%r10)
-	movl	60(%r9), %r11d
-	movl	%r11d, 60(%r10)
+	movl	(%r9), %r8d
+	movl	%r8d, (%r10)
+	movl	4(%r9), %r8d
+	movl	%r8d, 4(%r10)
+	movl	8(%r9), %r8d
+	movl	%r8d, 8(%r10)
+	movl	12(%r9), %r8d
+	movl	%r8d, 12(%r10)
+	movl	16(%r9), %r8d
+	movl	%r8d, 16(%r10)
+	movl	20(%r9), %r8d
+	movl	%r8d, 20(%r10)
+	movl	24(%r9), %r8d
+	movl	%r8d, 24(%r10)
+	movl	28(%r9), %r8d
+	movl	%r8d, 28(%r10)
+	movl	32(%r9), %r8d
+	movl	%r8d, 32(%r10)
+	movl	36(%r9), %r8d
+	movl	%r8d, 36(%r10)
+	movl	40(%r9), %r8d
+	movl	%r8d, 40(%r10)
+	movl	44(%r9), %r8d
+	movl	%r8d, 44(%r10)
+	movl	48(%r9), %r8d
+	movl	%r8d, 48(%r10)
+	movl	52(%r9), %r8d
+	movl	%r8d, 52(%r10)
+	movl	56(%r9), %r8d
+	movl	%r8d, 56(%r10)
+	movl	60(%r9), %r8d
+	movl	%r8d, 60(%r10)
 	call	Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$1
 Lmctiny460896_240_37_3_handler_scalar__salsa20_block$2:
-	movl	(%r9), %r11d
-	addl	%r11d, (%r10)
-	movl	4(%r9), %r11d
-	addl	%r11d, 4(%r10)
-	movl	8(%r9), %r11d
-	addl	%r11d, 8(%r10)
-	movl	12(%r9), %r11d
-	addl	%r11d, 12(%r10)
-	movl	16(%r9), %r11d
-	addl	%r11d, 16(%r10)
-	movl	20(%r9), %r11d
-	addl	%r11d, 20(%r10)
-	movl	24(%r9), %r11d
-	addl	%r11d, 24(%r10)
-	movl	28(%r9), %r11d
-	addl	%r11d, 28(%r10)
-	movl	32(%r9), %r11d
-	addl	%r11d, 32(%r10)
-	movl	36(%r9), %r11d
-	addl	%r11d, 36(%r10)
-	movl	40(%r9), %r11d
-	addl	%r11d, 40(%r10)
-	movl	44(%r9), %r11d
-	addl	%r11d, 44(%r10)
-	movl	48(%r9), %r11d
-	addl	%r11d, 48(%r10)
-	movl	52(%r9), %r11d
-	addl	%r11d, 52(%r10)
-	movl	56(%r9), %r11d
-	addl	%r11d, 56(%r10)
-	movl	60(%r9), %r9d
-	addl	%r9d, 60(%r10)
+	movl	(%r9), %r8d
+	addl	%r8d, (%r10)
+	movl	4(%r9), %r8d
+	addl	%r8d, 4(%r10)
+	movl	8(%r9), %r8d
+	addl	%r8d, 8(%r10)
+	movl	12(%r9), %r8d
+	addl	%r8d, 12(%r10)
+	movl	16(%r9), %r8d
+	addl	%r8d, 16(%r10)
+	movl	20(%r9), %r8d
+	addl	%r8d, 20(%r10)
+	movl	24(%r9), %r8d
+	addl	%r8d, 24(%r10)
+	movl	28(%r9), %r8d
+	addl	%r8d, 28(%r10)
+	movl	32(%r9), %r8d
+	addl	%r8d, 32(%r10)
+	movl	36(%r9), %r8d
+	addl	%r8d, 36(%r10)
+	movl	40(%r9), %r8d
+	addl	%r8d, 40(%r10)
+	movl	44(%r9), %r8d
+	addl	%r8d, 44(%r10)
+	movl	48(%r9), %r8d
+	addl	%r8d, 48(%r10)
+	movl	52(%r9), %r8d
+	addl	%r8d, 52(%r10)
+	movl	56(%r9), %r8d
+	addl	%r8d, 56(%r10)
+	movl	60(%r9), %r8d
+	addl	%r8d, 60(%r10)
 	ret
 Lmctiny460896_240_37_3_handler_scalar__hsalsa20$1:
 	movl	(%r9), %r10d
@@ -13897,172 +13892,172 @@ Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1:
-	movq	$0, %rdi
+	movq	$0, %r10
 	movq	%rax, 8(%rsp)
 	movq	%r13, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rsi, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%rdi, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$2
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3:
-	movq	%rdi, %rcx
-	imulq	%rsi, %rcx
-	movq	%rdi, 48(%rsp)
+	movq	%r10, %rcx
+	imulq	%r9, %rcx
+	movq	%r10, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %r8
-	andq	(%rax,%rcx), %r8
+	movq	$1152921487695413247, %r11
+	andq	(%rax,%rcx), %r11
 	movq	$1152921487695413244, %rsi
 	andq	8(%rax,%rcx), %rsi
-	movq	%rsi, %rbx
-	shrq	$2, %rbx
-	addq	%rsi, %rbx
+	movq	%rsi, %r10
+	shrq	$2, %r10
+	addq	%rsi, %r10
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
 	movq	$0, %r14
-	movq	$0, %rdi
+	movq	$0, %rbp
 	movq	$0, %rax
-	leaq	(%rcx,%r11), %r9
-	cmpq	$10208, %r9
+	leaq	(%rcx,%rdi), %rbx
+	cmpq	$10208, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$10
-	movq	$10208, %r9
+	movq	$10208, %rbx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rcx), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$8
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$9:
-	movq	-16(%r13,%rcx), %r10
-	movq	-8(%r13,%rcx), %rdx
-	addq	%r10, %r14
-	adcq	%rdx, %rdi
+	movq	-16(%r13,%r12), %rcx
+	movq	-8(%r13,%r12), %rdx
+	addq	%rcx, %r14
+	adcq	%rdx, %rbp
 	adcq	$1, %rax
-	movq	%rax, %r12
-	imulq	%rbx, %r12
-	movq	%rax, %rbp
-	imulq	%r8, %rbp
-	movq	%r8, %rax
+	movq	%rax, %rcx
+	imulq	%r10, %rcx
+	movq	%rax, %r8
+	imulq	%r11, %r8
+	movq	%r11, %rax
 	mulq	%r14
-	movq	%rax, %r10
-	addq	%rdx, %r12
-	movq	%rbx, %rax
-	mulq	%rdi
-	addq	%rax, %r10
-	adcq	%rdx, %r12
+	movq	%rax, %r9
+	addq	%rdx, %rcx
+	movq	%r10, %rax
+	mulq	%rbp
+	addq	%rax, %r9
+	adcq	%rdx, %rcx
 	movq	%rsi, %rax
 	mulq	%r14
-	addq	%rax, %r12
-	adcq	%rdx, %rbp
+	addq	%rax, %rcx
+	adcq	%rdx, %r8
+	movq	%r11, %rax
+	mulq	%rbp
+	addq	%rax, %rcx
+	adcq	%rdx, %r8
 	movq	%r8, %rax
-	mulq	%rdi
-	addq	%rax, %r12
-	adcq	%rdx, %rbp
-	movq	%rbp, %rax
 	shrq	$2, %rax
 	leaq	(%rax,%rax,4), %r14
-	movq	%r12, %rdi
-	movq	%rbp, %rax
+	movq	%rcx, %rbp
+	movq	%r8, %rax
 	andq	$3, %rax
-	addq	%r10, %r14
-	adcq	$0, %rdi
+	addq	%r9, %r14
+	adcq	$0, %rbp
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r12
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$8:
-	cmpq	%r9, %rcx
+	cmpq	%rbx, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$9
-	andq	$15, %r11
-	cmpq	$0, %r11
+	andq	$15, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r12, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r11, %rcx
+	movq	%rdi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
-	decq	%rcx
-	andq	$8, %r11
-	cmpq	$0, %r11
+	movq	$1, %r8
+	shlq	%cl, %r8
+	movq	%r8, %r9
+	decq	%r9
+	andq	$8, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$5
-	movq	(%r13,%rdx), %r10
-	andq	8(%r13,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%r13,%rdx), %rdi
+	andq	8(%r13,%rdx), %r9
+	leaq	(%r9,%r8), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$6
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$5:
-	andq	(%r13,%rdx), %rcx
-	leaq	(%rcx,%r9), %r10
+	andq	(%r13,%rdx), %r9
+	leaq	(%r9,%r8), %rdi
 	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$6:
-	addq	%r10, %r14
-	adcq	%rcx, %rdi
+	addq	%rdi, %r14
+	adcq	%rcx, %rbp
 	adcq	$0, %rax
-	movq	%rax, %r10
-	imulq	%rbx, %r10
+	movq	%rax, %r8
+	imulq	%r10, %r8
 	movq	%rax, %rcx
-	imulq	%r8, %rcx
-	movq	%r8, %rax
+	imulq	%r11, %rcx
+	movq	%r11, %rax
 	mulq	%r14
 	movq	%rax, %r9
-	addq	%rdx, %r10
-	movq	%rbx, %rax
-	mulq	%rdi
+	addq	%rdx, %r8
+	movq	%r10, %rax
+	mulq	%rbp
 	addq	%rax, %r9
-	adcq	%rdx, %r10
+	adcq	%rdx, %r8
 	movq	%rsi, %rax
 	mulq	%r14
-	addq	%rax, %r10
+	addq	%rax, %r8
 	adcq	%rdx, %rcx
-	movq	%r8, %rax
-	mulq	%rdi
-	addq	%rax, %r10
+	movq	%r11, %rax
+	mulq	%rbp
+	addq	%rax, %r8
 	adcq	%rdx, %rcx
 	movq	%rcx, %rax
 	shrq	$2, %rax
 	leaq	(%rax,%rax,4), %r14
-	movq	%r10, %rdi
+	movq	%r8, %rbp
 	movq	%rcx, %rax
 	andq	$3, %rax
 	addq	%r9, %r14
-	adcq	$0, %rdi
+	adcq	$0, %rbp
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r14, %r9
-	movq	%rdi, %r10
-	addq	$5, %r9
-	adcq	$0, %r10
+	movq	%r14, %r8
+	movq	%rbp, %rsi
+	addq	$5, %r8
+	adcq	$0, %rsi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r14, %r9
+	cmovb	%r14, %r8
 	cmpq	$4, %rax
-	cmovb	%rdi, %r10
-	addq	%rdx, %r9
-	adcq	%rcx, %r10
-	movq	48(%rsp), %rdi
+	cmovb	%rbp, %rsi
+	addq	%rdx, %r8
+	adcq	%rcx, %rsi
+	movq	48(%rsp), %r10
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
 	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rsi
-	movq	40(%rsp), %r11
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %r8
-	movq	%rdi, %r8
-	imulq	$2, %r8, %r8
-	movq	%r9, (%rdx,%r8,8)
-	movq	%r10, 8(%rdx,%r8,8)
-	incq	%rdi
+	movq	$0, %r11
+	movq	%r10, %r11
+	imulq	$2, %r11, %r11
+	movq	%r8, (%rdx,%r11,8)
+	movq	%rsi, 8(%rdx,%r11,8)
+	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %rdi
+	cmpq	%rcx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3
 	ret
 	.data

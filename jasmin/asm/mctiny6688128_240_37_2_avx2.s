@@ -173,57 +173,372 @@ mctiny6688128_240_37_2_avx2__block_product:
 	movq	%rax, 40(%rsp)
 	lfence
 	movq	$0, %rax
-	movb	$0, (%rdi)
-	movb	$0, 1(%rdi)
-	movb	$0, 2(%rdi)
-	movb	$0, 3(%rdi)
-	movb	$0, 4(%rdi)
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_avx2__block_product$1
-Lmctiny6688128_240_37_2_avx2__block_product$2:
-	imulq	$30, %rax, %rcx
 	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	(%rsi,%rcx), %ymm1
+	vmovdqu	(%rsi), %ymm1
 	vpand	(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vextracti128	$1, %ymm0, %xmm1
-	vpxor	%xmm0, %xmm1, %xmm1
-	vpsrldq	$8, %xmm1, %xmm0
-	vpxor	%xmm0, %xmm1, %xmm1
-	vpextrq	$0, %xmm1, %r8
-	movq	%r8, %rcx
-	shrq	$32, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$16, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$8, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$4, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$2, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$1, %rcx
-	xorq	%rcx, %r8
-	andq	$1, %r8
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	30(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	60(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	90(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	120(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	150(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	180(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	210(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
 	movq	%rax, %rcx
-	andq	$7, %rcx
-	shlq	%cl, %r8
-	movq	%rax, %r9
-	shrq	$3, %r9
-	cmpq	$4, %r9
-	jbe 	Lmctiny6688128_240_37_2_avx2__block_product$3
-	movq	$4, %r9
-Lmctiny6688128_240_37_2_avx2__block_product$3:
-	xorb	%r8b, (%rdi,%r9)
-	incq	%rax
-Lmctiny6688128_240_37_2_avx2__block_product$1:
-	cmpq	$37, %rax
-	jb  	Lmctiny6688128_240_37_2_avx2__block_product$2
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, (%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	240(%rsi), %ymm1
+	vpand	(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	270(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	300(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	330(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	360(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	390(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	420(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	450(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
+	movq	%rax, %rcx
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, 1(%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	480(%rsi), %ymm1
+	vpand	(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	510(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	540(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	570(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	600(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	630(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	660(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	690(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
+	movq	%rax, %rcx
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, 2(%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	720(%rsi), %ymm1
+	vpand	(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	750(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	780(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	810(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	840(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	870(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	900(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	930(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
+	movq	%rax, %rcx
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, 3(%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	960(%rsi), %ymm1
+	vpand	(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	990(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	1020(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	1050(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	1080(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
+	movq	%rax, %rcx
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, 4(%rdi)
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -292,10 +607,10 @@ Lmctiny6688128_240_37_2_avx2__block_product$1:
 	andq	$-8, %rsp
 	subq	$48, %rsp
 	movq	$48, %rdi
-Lmctiny6688128_240_37_2_avx2__block_product$4:
+Lmctiny6688128_240_37_2_avx2__block_product$1:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny6688128_240_37_2_avx2__block_product$4
+	jne 	Lmctiny6688128_240_37_2_avx2__block_product$1
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -320,22 +635,22 @@ Lmctiny6688128_240_37_2_avx2__error_slice$8:
 	jbe 	Lmctiny6688128_240_37_2_avx2__error_slice$7
 	movq	$6688, %rcx
 Lmctiny6688128_240_37_2_avx2__error_slice$7:
-	vmovq	%rdx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rdx, %xmm2
+	vpbroadcastw	%xmm2, %ymm0
+	vmovq	%rcx, %xmm2
+	vpbroadcastw	%xmm2, %ymm1
 	movq	%rsp, %rax
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_avx2__slice_offsets$1
 Lmctiny6688128_240_37_2_avx2__error_slice$6:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r8d
-	vmovd	%r8d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r8d, %xmm2
+	vpbroadcastd	%xmm2, %ymm0
 	movl	$256, %r8d
-	vmovd	%r8d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
-	vmovdqu	glob_data + 0(%rip), %ymm2
+	vmovd	%r8d, %xmm2
+	vpbroadcastd	%xmm2, %ymm1
+	vmovdqu	glob_data + 32(%rip), %ymm2
 	movq	$0, %rax
 	movq	$0, %rdx
 	jmp 	Lmctiny6688128_240_37_2_avx2__error_slice$1
@@ -358,13 +673,13 @@ Lmctiny6688128_240_37_2_avx2__error_slice$5:
 Lmctiny6688128_240_37_2_avx2__error_slice$4:
 	cmpq	$255, %rsi
 	jb  	Lmctiny6688128_240_37_2_avx2__error_slice$5
-	movq	%rax, %r9
-	cmpq	$26, %r9
+	movq	%rax, %rsi
+	cmpq	$26, %rsi
 	jbe 	Lmctiny6688128_240_37_2_avx2__error_slice$3
-	movq	$26, %r9
+	movq	$26, %rsi
 Lmctiny6688128_240_37_2_avx2__error_slice$3:
-	imulq	$32, %r9, %r9
-	vmovdqu	%ymm4, (%rdi,%r9)
+	imulq	$32, %rsi, %rsi
+	vmovdqu	%ymm4, (%rdi,%rsi)
 	incq	%rax
 	addq	$256, %rdx
 Lmctiny6688128_240_37_2_avx2__error_slice$1:
@@ -531,80 +846,80 @@ Lmctiny6688128_240_37_2_avx2__seed_is_valid$2:
 	vpcmpeqw	448(%rsp), %ymm1, %ymm2
 	vpaddw	960(%rsp), %ymm2, %ymm2
 	vmovdqu	%ymm2, 960(%rsp)
-	vpcmpeqw	480(%rsp), %ymm1, %ymm2
-	vpaddw	992(%rsp), %ymm2, %ymm2
-	vmovdqu	%ymm2, 992(%rsp)
+	vpcmpeqw	480(%rsp), %ymm1, %ymm1
+	vpaddw	992(%rsp), %ymm1, %ymm1
+	vmovdqu	%ymm1, 992(%rsp)
 	incq	%rcx
 Lmctiny6688128_240_37_2_avx2__seed_is_valid$1:
 	cmpq	$256, %rcx
 	jb  	Lmctiny6688128_240_37_2_avx2__seed_is_valid$2
 	movq	$65535, %rcx
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm4
+	vmovq	%rcx, %xmm2
+	vpbroadcastw	%xmm2, %ymm4
 	vpcmpeqw	(%rsp), %ymm4, %ymm1
 	vpcmpgtw	512(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	32(%rsp), %ymm4, %ymm1
 	vpcmpgtw	544(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	64(%rsp), %ymm4, %ymm1
 	vpcmpgtw	576(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	96(%rsp), %ymm4, %ymm1
 	vpcmpgtw	608(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	128(%rsp), %ymm4, %ymm1
 	vpcmpgtw	640(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	160(%rsp), %ymm4, %ymm1
 	vpcmpgtw	672(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	192(%rsp), %ymm4, %ymm1
 	vpcmpgtw	704(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	224(%rsp), %ymm4, %ymm1
 	vpcmpgtw	736(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	256(%rsp), %ymm4, %ymm1
 	vpcmpgtw	768(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	288(%rsp), %ymm4, %ymm1
 	vpcmpgtw	800(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	320(%rsp), %ymm4, %ymm1
 	vpcmpgtw	832(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	352(%rsp), %ymm4, %ymm1
 	vpcmpgtw	864(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	384(%rsp), %ymm4, %ymm1
 	vpcmpgtw	896(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	416(%rsp), %ymm4, %ymm1
 	vpcmpgtw	928(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	448(%rsp), %ymm4, %ymm1
 	vpcmpgtw	960(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	480(%rsp), %ymm4, %ymm1
 	vpcmpgtw	992(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpmovmskb	%ymm0, %eax
 	movl	%eax, %eax
 	decq	%rax
@@ -847,8 +1162,8 @@ Lmctiny6688128_240_37_2_avx2__slice_offsets$2:
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
 	vmovdqu	%ymm2, 960(%rax)
-	vextracti128	$1, %ymm6, %xmm1
-	vpmovzxwd	%xmm1, %ymm2
+	vextracti128	$1, %ymm6, %xmm0
+	vpmovzxwd	%xmm0, %ymm2
 	vmovdqu	%ymm2, 992(%rax)
 	ret
 Lmctiny6688128_240_37_2_avx2__select_positions$1:
@@ -1220,6 +1535,9 @@ Lmctiny6688128_240_37_2_avx2__select_positions$1:
 	.data
 	.p2align	5
 glob_data:
+G$mctiny6688128_240_37_2_avx2__WORD_PLACE:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$mctiny6688128_240_37_2_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0

@@ -37,15 +37,15 @@
 	.type	mctiny6688128_240_37_2_handler_scalar__handle, %function
 mctiny6688128_240_37_2_handler_scalar__handle:
 	movq	%rsp, %rax
-	leaq	-168(%rsp), %rsp
+	leaq	-176(%rsp), %rsp
 	andq	$-8, %rsp
-	movq	%r15, 112(%rsp)
-	movq	%r14, 120(%rsp)
-	movq	%r13, 128(%rsp)
-	movq	%r12, 136(%rsp)
-	movq	%rbp, 144(%rsp)
-	movq	%rbx, 152(%rsp)
-	movq	%rax, 160(%rsp)
+	movq	%r15, 120(%rsp)
+	movq	%r14, 128(%rsp)
+	movq	%r13, 136(%rsp)
+	movq	%r12, 144(%rsp)
+	movq	%rbp, 152(%rsp)
+	movq	%rbx, 160(%rsp)
+	movq	%rax, 168(%rsp)
 	lfence
 	movq	$0, %rax
 	movq	%rdi, (%rsp)
@@ -54,86 +54,80 @@ mctiny6688128_240_37_2_handler_scalar__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
-	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$927:
+	movl	64(%rsp), %r10d
+	movq	$0, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$975:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$1, %rax
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$1
 	cmpq	$2, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$71
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$78
 	cmpq	$12, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$159
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$171
 	cmpq	$16, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$174
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$188
 	cmpq	$13, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$187
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$201
 	cmpq	$14, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$200
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$214
 	cmpq	$15, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$212
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$226
 	cmpq	$10, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$222
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$236
 	cmpq	$11, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$244
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$260
 	cmpq	$5, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$266
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$284
 	cmpq	$6, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$312
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$332
 	cmpq	$7, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$358
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$382
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$425
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$453
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$677
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$715
 	cmpq	$4, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$717
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$755
 	cmpq	$9, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$760
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$798
 	cmpq	$3, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$772
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$810
 	cmpq	$8, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$833
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$875
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$833:
+Lmctiny6688128_240_37_2_handler_scalar__handle$875:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$926
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$974
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$926:
+Lmctiny6688128_240_37_2_handler_scalar__handle$974:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$924
-	cmpq	$470, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$924
+	cmpq	$464, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$972
+	cmpq	$470, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$972
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$925:
-Lmctiny6688128_240_37_2_handler_scalar__handle$924:
+Lmctiny6688128_240_37_2_handler_scalar__handle$973:
+Lmctiny6688128_240_37_2_handler_scalar__handle$972:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,267 +135,289 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$924:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$923:
+Lmctiny6688128_240_37_2_handler_scalar__handle$971:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$922:
+Lmctiny6688128_240_37_2_handler_scalar__handle$970:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$921:
+Lmctiny6688128_240_37_2_handler_scalar__handle$969:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$920:
+Lmctiny6688128_240_37_2_handler_scalar__handle$968:
 	movl	%edi, 64(%rsp)
-	movl	$0, 76(%rsp)
-	movl	76(%rsp), %ecx
+	movl	$0, 92(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$919:
+Lmctiny6688128_240_37_2_handler_scalar__handle$967:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	92(%rsp), %edi
+	movq	$2, %r9
+	movl	104(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$918:
-	movl	$0, 92(%rsp)
-	movl	$0, 72(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$913
-Lmctiny6688128_240_37_2_handler_scalar__handle$914:
-	movq	%rcx, 8(%rsp)
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	$2663, %rsi
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	88(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$917:
-	movl	%edi, 88(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$916:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$915:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rcx
-	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$913:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$914
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$966:
+	movl	$0, 104(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$908
-Lmctiny6688128_240_37_2_handler_scalar__handle$909:
-	movq	%rcx, 8(%rsp)
-	movl	100(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$959
+Lmctiny6688128_240_37_2_handler_scalar__handle$960:
+	movq	%rax, 8(%rsp)
+	movl	104(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	andl	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$961
 	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$912:
-	movl	%edi, 80(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$965:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$961
 	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
-	movl	80(%rsp), %edi
+	addq	$3840, %rsi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$911:
+Lmctiny6688128_240_37_2_handler_scalar__handle$964:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$910:
+Lmctiny6688128_240_37_2_handler_scalar__handle$963:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
+	movl	%ecx, 76(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$962:
+Lmctiny6688128_240_37_2_handler_scalar__handle$961:
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$959:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$960
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 80(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$952
+Lmctiny6688128_240_37_2_handler_scalar__handle$953:
+	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %rcx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
 	lfence
 	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$908:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$909
-	movl	92(%rsp), %ecx
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$954
+	movq	$2663, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	72(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$958:
+	movl	%edi, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$954
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	72(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r9
+	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$957:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$956:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$955:
+Lmctiny6688128_240_37_2_handler_scalar__handle$954:
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$952:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$953
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$907:
+Lmctiny6688128_240_37_2_handler_scalar__handle$951:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$906:
+Lmctiny6688128_240_37_2_handler_scalar__handle$950:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	100(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$905:
+Lmctiny6688128_240_37_2_handler_scalar__handle$949:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$904:
+Lmctiny6688128_240_37_2_handler_scalar__handle$948:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$903:
+Lmctiny6688128_240_37_2_handler_scalar__handle$947:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	100(%rsp), %r8d
+	movq	$96, %r9
+	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$902:
+Lmctiny6688128_240_37_2_handler_scalar__handle$946:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$901:
+Lmctiny6688128_240_37_2_handler_scalar__handle$945:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$900:
+Lmctiny6688128_240_37_2_handler_scalar__handle$944:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$899:
+Lmctiny6688128_240_37_2_handler_scalar__handle$943:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -411,9 +427,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$898:
+Lmctiny6688128_240_37_2_handler_scalar__handle$942:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -423,71 +439,53 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$898:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$897:
-	movl	92(%rsp), %ecx
+Lmctiny6688128_240_37_2_handler_scalar__handle$941:
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$896:
+	movl	64(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$940:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$895:
+	movl	80(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$939:
 	movq	$343, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$894:
+	movl	100(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$938:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$893:
+Lmctiny6688128_240_37_2_handler_scalar__handle$937:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$892:
+Lmctiny6688128_240_37_2_handler_scalar__handle$936:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -496,29 +494,28 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$892:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$891
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$935
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$891:
+Lmctiny6688128_240_37_2_handler_scalar__handle$935:
 	movl	%edi, 100(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %r9
 	movl	100(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$890:
+Lmctiny6688128_240_37_2_handler_scalar__handle$934:
 	movq	$2880, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$96, %r9
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$889:
+Lmctiny6688128_240_37_2_handler_scalar__handle$933:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -527,109 +524,100 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$889:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
-	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$888:
+	movl	84(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$932:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$887:
+Lmctiny6688128_240_37_2_handler_scalar__handle$931:
 	movl	%edi, 68(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %r9
 	movl	68(%rsp), %edi
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$886:
+Lmctiny6688128_240_37_2_handler_scalar__handle$930:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$512, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$512, %r9
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$885:
+Lmctiny6688128_240_37_2_handler_scalar__handle$929:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1888(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$884:
+Lmctiny6688128_240_37_2_handler_scalar__handle$928:
 	leaq	1888(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %r9
 	movl	68(%rsp), %edi
 	movq	$2, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$883:
+Lmctiny6688128_240_37_2_handler_scalar__handle$927:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r11
-	movl	68(%rsp), %r8d
+	movq	$837, %r9
+	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$882:
+Lmctiny6688128_240_37_2_handler_scalar__handle$926:
 	leaq	232(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %r9
 	movl	68(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$881:
+Lmctiny6688128_240_37_2_handler_scalar__handle$925:
 	movq	$2117, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$880:
+Lmctiny6688128_240_37_2_handler_scalar__handle$924:
 	movq	$2325, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$879:
+Lmctiny6688128_240_37_2_handler_scalar__handle$923:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1045, %r11
-	movl	68(%rsp), %r8d
+	movq	$1045, %r9
+	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$878:
+Lmctiny6688128_240_37_2_handler_scalar__handle$922:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
@@ -637,29 +625,28 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$878:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$877:
+Lmctiny6688128_240_37_2_handler_scalar__handle$921:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	68(%rsp), %edi
 	movq	$769, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$876:
+Lmctiny6688128_240_37_2_handler_scalar__handle$920:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$862
-Lmctiny6688128_240_37_2_handler_scalar__handle$863:
-	movq	%rcx, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$904
+Lmctiny6688128_240_37_2_handler_scalar__handle$905:
+	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -667,248 +654,264 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$863:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$864
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$906
 	movl	$-1, %ecx
 	shrl	$23, %ecx
-	movl	%ecx, 96(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2720, %r8
 	movq	$3808, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$875:
+Lmctiny6688128_240_37_2_handler_scalar__handle$919:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$874:
+Lmctiny6688128_240_37_2_handler_scalar__handle$918:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$873:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	96(%rsp), %r8d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$872:
-	leaq	232(%rsp), %rsp
-	movl	$0, 96(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$917:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 80(%rsp)
 	movl	$0, 64(%rsp)
+	movl	$0, 92(%rsp)
+	movl	80(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$867
-Lmctiny6688128_240_37_2_handler_scalar__handle$868:
-	movq	%rcx, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$909
+Lmctiny6688128_240_37_2_handler_scalar__handle$910:
+	movq	%rax, 24(%rsp)
+	movl	64(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$911
 	movq	$342, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$871:
-	movl	%edi, 76(%rsp)
-	movl	64(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 64(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$916:
+	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$911
+	movq	24(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$3424, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$86, %r9
+	movl	104(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$915:
+	leaq	232(%rsp), %rsp
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	76(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$870:
+Lmctiny6688128_240_37_2_handler_scalar__handle$914:
 	movq	$2880, %rcx
 	movq	$326, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$869:
+Lmctiny6688128_240_37_2_handler_scalar__handle$913:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
-	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$867:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$868
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$866:
-	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
-	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$865:
-	movl	84(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	orl 	96(%rsp), %ecx
-	movl	%ecx, 84(%rsp)
-Lmctiny6688128_240_37_2_handler_scalar__handle$864:
-	movq	16(%rsp), %rcx
+	movl	%ecx, 64(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$912:
+Lmctiny6688128_240_37_2_handler_scalar__handle$911:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$862:
-	cmpq	$32, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$863
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$909:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$910
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$908:
+	movq	(%rsp), %rax
+	movl	92(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$907:
+	movl	84(%rsp), %ecx
+	orl 	64(%rsp), %ecx
+	movl	%ecx, 84(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$906:
+	movq	16(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$904:
+	cmpq	$32, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$905
+	movq	$1280, %r11
+	movq	(%rsp), %rax
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
-	movq	$121, %r9
+	movq	$7310222235790369401, %rcx
+	movq	$7307970479026434931, %rdx
+	movq	$121, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$861:
+Lmctiny6688128_240_37_2_handler_scalar__handle$903:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$860:
+Lmctiny6688128_240_37_2_handler_scalar__handle$902:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$859:
+Lmctiny6688128_240_37_2_handler_scalar__handle$901:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$858:
+Lmctiny6688128_240_37_2_handler_scalar__handle$900:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$857:
+Lmctiny6688128_240_37_2_handler_scalar__handle$899:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$856:
+Lmctiny6688128_240_37_2_handler_scalar__handle$898:
 	movq	$1606, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$855:
+Lmctiny6688128_240_37_2_handler_scalar__handle$897:
 	movq	$1638, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$854:
+Lmctiny6688128_240_37_2_handler_scalar__handle$896:
 	movq	$1670, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$853:
+Lmctiny6688128_240_37_2_handler_scalar__handle$895:
 	movq	$1702, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$852:
+Lmctiny6688128_240_37_2_handler_scalar__handle$894:
 	movq	$1734, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$851:
+Lmctiny6688128_240_37_2_handler_scalar__handle$893:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$486, %r11
-	movl	84(%rsp), %r8d
+	movq	$486, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$850:
+Lmctiny6688128_240_37_2_handler_scalar__handle$892:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,27 +919,27 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$850:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$849:
+Lmctiny6688128_240_37_2_handler_scalar__handle$891:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$848:
+Lmctiny6688128_240_37_2_handler_scalar__handle$890:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$847:
+Lmctiny6688128_240_37_2_handler_scalar__handle$889:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -944,18 +947,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$847:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$846:
+Lmctiny6688128_240_37_2_handler_scalar__handle$888:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$845:
+Lmctiny6688128_240_37_2_handler_scalar__handle$887:
 	leaq	752(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -966,36 +969,36 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$844:
+Lmctiny6688128_240_37_2_handler_scalar__handle$886:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$843:
+Lmctiny6688128_240_37_2_handler_scalar__handle$885:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$842:
+Lmctiny6688128_240_37_2_handler_scalar__handle$884:
 	movq	$1537, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$841:
+Lmctiny6688128_240_37_2_handler_scalar__handle$883:
 	movq	$289, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,18 +1006,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$841:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$840:
+Lmctiny6688128_240_37_2_handler_scalar__handle$882:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$839:
+Lmctiny6688128_240_37_2_handler_scalar__handle$881:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1022,17 +1025,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$839:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$838:
+Lmctiny6688128_240_37_2_handler_scalar__handle$880:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	16(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$837:
+Lmctiny6688128_240_37_2_handler_scalar__handle$879:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,494 +1043,489 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$837:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$836:
-Lmctiny6688128_240_37_2_handler_scalar__handle$835:
-Lmctiny6688128_240_37_2_handler_scalar__handle$834:
+Lmctiny6688128_240_37_2_handler_scalar__handle$878:
+Lmctiny6688128_240_37_2_handler_scalar__handle$877:
+Lmctiny6688128_240_37_2_handler_scalar__handle$876:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$772:
+Lmctiny6688128_240_37_2_handler_scalar__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$831
-	cmpq	$329, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$831
+	cmpq	$329, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$873
+	cmpq	$329, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$873
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$832:
-Lmctiny6688128_240_37_2_handler_scalar__handle$831:
-	movl	%ecx, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$874:
+Lmctiny6688128_240_37_2_handler_scalar__handle$873:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$830:
+Lmctiny6688128_240_37_2_handler_scalar__handle$872:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$829:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$871:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r11
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$828:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$870:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r8
+	movq	$255, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$827:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %edi
+Lmctiny6688128_240_37_2_handler_scalar__handle$869:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$826
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$868
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$826:
-	movl	%edi, 88(%rsp)
-	movl	$0, 72(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$868:
+	movl	%edi, 76(%rsp)
+	movl	$0, 96(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$825:
+Lmctiny6688128_240_37_2_handler_scalar__handle$867:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	96(%rsp), %edi
+	movq	$2, %r9
+	movl	80(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$824:
-	movl	$0, 96(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$866:
+	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$819
-Lmctiny6688128_240_37_2_handler_scalar__handle$820:
-	movq	%rcx, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$859
+Lmctiny6688128_240_37_2_handler_scalar__handle$860:
+	movq	%rax, 24(%rsp)
+	movl	80(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$861
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$823:
-	movl	%edi, 80(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$865:
+	movl	%edi, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$861
 	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$822:
+Lmctiny6688128_240_37_2_handler_scalar__handle$864:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$821:
+Lmctiny6688128_240_37_2_handler_scalar__handle$863:
 	leaq	736(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$862:
+Lmctiny6688128_240_37_2_handler_scalar__handle$861:
+	movq	24(%rsp), %rax
 	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$859:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$860
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	$0, 92(%rsp)
+	movl	$0, 104(%rsp)
+	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$819:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$820
-	movl	96(%rsp), %ecx
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$852
+Lmctiny6688128_240_37_2_handler_scalar__handle$853:
+	movq	%rax, 24(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$814
-Lmctiny6688128_240_37_2_handler_scalar__handle$815:
-	movq	%rcx, 24(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$854
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$818:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$858:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$854
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$817:
+Lmctiny6688128_240_37_2_handler_scalar__handle$857:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$816:
+Lmctiny6688128_240_37_2_handler_scalar__handle$856:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %rcx
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$855:
+Lmctiny6688128_240_37_2_handler_scalar__handle$854:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$814:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$815
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$852:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$853
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$813:
+Lmctiny6688128_240_37_2_handler_scalar__handle$851:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$812:
+Lmctiny6688128_240_37_2_handler_scalar__handle$850:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %r9
+	movl	92(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$811:
+Lmctiny6688128_240_37_2_handler_scalar__handle$849:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$810:
+Lmctiny6688128_240_37_2_handler_scalar__handle$848:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$809:
+Lmctiny6688128_240_37_2_handler_scalar__handle$847:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	76(%rsp), %r8d
+	movq	$96, %r9
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$808:
+Lmctiny6688128_240_37_2_handler_scalar__handle$846:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
-	movl	76(%rsp), %ecx
+	movq	$22, %r9
+	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$807:
-	movl	%edi, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$845:
+	movl	%edi, 92(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$806:
+Lmctiny6688128_240_37_2_handler_scalar__handle$844:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$805:
+Lmctiny6688128_240_37_2_handler_scalar__handle$843:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$804:
+Lmctiny6688128_240_37_2_handler_scalar__handle$842:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$803:
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	100(%rsp), %ecx
+Lmctiny6688128_240_37_2_handler_scalar__handle$841:
+	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$802:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$840:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	92(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$801:
+	movl	104(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$839:
 	movq	$208, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$800:
+	movl	92(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$838:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$799:
+Lmctiny6688128_240_37_2_handler_scalar__handle$837:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$798:
+Lmctiny6688128_240_37_2_handler_scalar__handle$836:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$797:
+	movl	92(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$835:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$256, %rsi
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$796:
+Lmctiny6688128_240_37_2_handler_scalar__handle$834:
 	movl	%edi, 84(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %r9
 	movl	84(%rsp), %edi
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$795:
+Lmctiny6688128_240_37_2_handler_scalar__handle$833:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$512, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$512, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$794:
+Lmctiny6688128_240_37_2_handler_scalar__handle$832:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1888(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$793:
+Lmctiny6688128_240_37_2_handler_scalar__handle$831:
 	leaq	1888(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %r9
 	movl	84(%rsp), %edi
 	movq	$2, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$792:
+Lmctiny6688128_240_37_2_handler_scalar__handle$830:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r11
-	movl	84(%rsp), %r8d
+	movq	$837, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$791:
+Lmctiny6688128_240_37_2_handler_scalar__handle$829:
 	leaq	232(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$790:
+Lmctiny6688128_240_37_2_handler_scalar__handle$828:
 	movq	$2117, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$789:
+Lmctiny6688128_240_37_2_handler_scalar__handle$827:
 	movq	$2325, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$788:
+Lmctiny6688128_240_37_2_handler_scalar__handle$826:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1045, %r11
-	movl	84(%rsp), %r8d
+	movq	$1045, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$787:
+Lmctiny6688128_240_37_2_handler_scalar__handle$825:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,27 +1533,27 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$787:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$786:
+Lmctiny6688128_240_37_2_handler_scalar__handle$824:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$785:
+Lmctiny6688128_240_37_2_handler_scalar__handle$823:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$784:
+Lmctiny6688128_240_37_2_handler_scalar__handle$822:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1563,18 +1561,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$784:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$783:
+Lmctiny6688128_240_37_2_handler_scalar__handle$821:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$782:
+Lmctiny6688128_240_37_2_handler_scalar__handle$820:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1585,27 +1583,27 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$782:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$781:
+Lmctiny6688128_240_37_2_handler_scalar__handle$819:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$780:
+Lmctiny6688128_240_37_2_handler_scalar__handle$818:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$779:
+Lmctiny6688128_240_37_2_handler_scalar__handle$817:
 	movq	$257, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,18 +1611,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$779:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$778:
+Lmctiny6688128_240_37_2_handler_scalar__handle$816:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$777:
+Lmctiny6688128_240_37_2_handler_scalar__handle$815:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1632,17 +1630,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$777:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$776:
+Lmctiny6688128_240_37_2_handler_scalar__handle$814:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$775:
+Lmctiny6688128_240_37_2_handler_scalar__handle$813:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,304 +1648,295 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$774:
-Lmctiny6688128_240_37_2_handler_scalar__handle$773:
+Lmctiny6688128_240_37_2_handler_scalar__handle$812:
+Lmctiny6688128_240_37_2_handler_scalar__handle$811:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$760:
+Lmctiny6688128_240_37_2_handler_scalar__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$770
-	cmpq	$792, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$770
+	cmpq	$792, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$808
+	cmpq	$792, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$808
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$771:
-Lmctiny6688128_240_37_2_handler_scalar__handle$770:
-	movl	%ecx, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$809:
+Lmctiny6688128_240_37_2_handler_scalar__handle$808:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$769:
+Lmctiny6688128_240_37_2_handler_scalar__handle$807:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$768:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$806:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$767:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$805:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$766:
+Lmctiny6688128_240_37_2_handler_scalar__handle$804:
 	movl	%edi, 84(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$765:
+Lmctiny6688128_240_37_2_handler_scalar__handle$803:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$764:
+Lmctiny6688128_240_37_2_handler_scalar__handle$802:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r8d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$763:
+Lmctiny6688128_240_37_2_handler_scalar__handle$801:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$762:
-Lmctiny6688128_240_37_2_handler_scalar__handle$761:
+Lmctiny6688128_240_37_2_handler_scalar__handle$800:
+Lmctiny6688128_240_37_2_handler_scalar__handle$799:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$717:
+Lmctiny6688128_240_37_2_handler_scalar__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$758
-	cmpq	$792, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$758
+	cmpq	$792, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$796
+	cmpq	$792, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$796
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$759:
-Lmctiny6688128_240_37_2_handler_scalar__handle$758:
-	movl	%ecx, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$797:
+Lmctiny6688128_240_37_2_handler_scalar__handle$796:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$757:
+Lmctiny6688128_240_37_2_handler_scalar__handle$795:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$756:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$794:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$755:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$793:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$754:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$792:
+	movl	%edi, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$747
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$785
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$753:
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$748
-Lmctiny6688128_240_37_2_handler_scalar__handle$747:
+Lmctiny6688128_240_37_2_handler_scalar__handle$791:
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$786
+Lmctiny6688128_240_37_2_handler_scalar__handle$785:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %r9
+	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$752:
+Lmctiny6688128_240_37_2_handler_scalar__handle$790:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$751:
+Lmctiny6688128_240_37_2_handler_scalar__handle$789:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$750:
+Lmctiny6688128_240_37_2_handler_scalar__handle$788:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r8d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$749:
+Lmctiny6688128_240_37_2_handler_scalar__handle$787:
 	leaq	232(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_scalar__handle$748:
+Lmctiny6688128_240_37_2_handler_scalar__handle$786:
 	movq	$1312, %r8
 	movq	$1016, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$240, %r11
+	movq	$240, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$746:
+Lmctiny6688128_240_37_2_handler_scalar__handle$784:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$745:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$783:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$744:
+Lmctiny6688128_240_37_2_handler_scalar__handle$782:
 	movq	$0, %rcx
 	movq	$1000, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$743:
+Lmctiny6688128_240_37_2_handler_scalar__handle$781:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$742
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$780
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$742:
-	movl	%edi, 72(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$780:
+	movl	%edi, 96(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
+	movq	$32, %r9
+	movl	96(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$741:
+Lmctiny6688128_240_37_2_handler_scalar__handle$779:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$740:
+Lmctiny6688128_240_37_2_handler_scalar__handle$778:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	72(%rsp), %r8d
+	movq	$64, %r9
+	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$739:
+Lmctiny6688128_240_37_2_handler_scalar__handle$777:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$738:
-	movq	$3456, %r10
+Lmctiny6688128_240_37_2_handler_scalar__handle$776:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	72(%rsp), %ecx
+	movq	$16, %r9
+	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$737:
-	movl	%edi, 96(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$775:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -1955,52 +1944,51 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$737:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
-	movq	$121, %r9
+	movq	$8101729870300734073, %rcx
+	movq	$7307970448944885349, %rdx
+	movq	$121, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$736:
+Lmctiny6688128_240_37_2_handler_scalar__handle$774:
 	movq	$1552, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$735:
+Lmctiny6688128_240_37_2_handler_scalar__handle$773:
 	movq	$1584, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$734:
+Lmctiny6688128_240_37_2_handler_scalar__handle$772:
 	movq	$1616, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$733:
+Lmctiny6688128_240_37_2_handler_scalar__handle$771:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$368, %r11
-	movl	84(%rsp), %r8d
+	movq	$368, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$732:
+Lmctiny6688128_240_37_2_handler_scalar__handle$770:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,18 +1996,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$732:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$731:
+Lmctiny6688128_240_37_2_handler_scalar__handle$769:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$730:
+Lmctiny6688128_240_37_2_handler_scalar__handle$768:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2029,40 +2017,39 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$729:
+Lmctiny6688128_240_37_2_handler_scalar__handle$767:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$728:
+Lmctiny6688128_240_37_2_handler_scalar__handle$766:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$727:
+Lmctiny6688128_240_37_2_handler_scalar__handle$765:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$726:
+Lmctiny6688128_240_37_2_handler_scalar__handle$764:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2073,9 +2060,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$725:
+Lmctiny6688128_240_37_2_handler_scalar__handle$763:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,18 +2070,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$725:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$724:
+Lmctiny6688128_240_37_2_handler_scalar__handle$762:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$723:
+Lmctiny6688128_240_37_2_handler_scalar__handle$761:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2102,17 +2089,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$723:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$722:
+Lmctiny6688128_240_37_2_handler_scalar__handle$760:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$721:
+Lmctiny6688128_240_37_2_handler_scalar__handle$759:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,219 +2107,211 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$721:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$720:
-Lmctiny6688128_240_37_2_handler_scalar__handle$719:
-Lmctiny6688128_240_37_2_handler_scalar__handle$718:
+Lmctiny6688128_240_37_2_handler_scalar__handle$758:
+Lmctiny6688128_240_37_2_handler_scalar__handle$757:
+Lmctiny6688128_240_37_2_handler_scalar__handle$756:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$677:
+Lmctiny6688128_240_37_2_handler_scalar__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$715
-	cmpq	$792, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$715
+	cmpq	$792, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$753
+	cmpq	$792, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$753
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$716:
-Lmctiny6688128_240_37_2_handler_scalar__handle$715:
-	movl	%ecx, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$754:
+Lmctiny6688128_240_37_2_handler_scalar__handle$753:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$714:
+Lmctiny6688128_240_37_2_handler_scalar__handle$752:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$713:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$751:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$712:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$750:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$711:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$749:
+	movl	%edi, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$704
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$742
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$710:
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$705
-Lmctiny6688128_240_37_2_handler_scalar__handle$704:
+Lmctiny6688128_240_37_2_handler_scalar__handle$748:
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$743
+Lmctiny6688128_240_37_2_handler_scalar__handle$742:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %r9
+	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$709:
+Lmctiny6688128_240_37_2_handler_scalar__handle$747:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$708:
+Lmctiny6688128_240_37_2_handler_scalar__handle$746:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$707:
+Lmctiny6688128_240_37_2_handler_scalar__handle$745:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r8d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$706:
+Lmctiny6688128_240_37_2_handler_scalar__handle$744:
 	leaq	232(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_scalar__handle$705:
+Lmctiny6688128_240_37_2_handler_scalar__handle$743:
 	movq	$1312, %r8
 	movq	$1016, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$240, %r11
+	movq	$240, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$703:
+Lmctiny6688128_240_37_2_handler_scalar__handle$741:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$702:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$740:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$701:
+Lmctiny6688128_240_37_2_handler_scalar__handle$739:
 	movq	$0, %rcx
 	movq	$1000, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$700:
+Lmctiny6688128_240_37_2_handler_scalar__handle$738:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$699
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$737
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$699:
-	movl	%edi, 72(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$737:
+	movl	%edi, 96(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	72(%rsp), %edi
+	movq	$32, %r9
+	movl	96(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$698:
+Lmctiny6688128_240_37_2_handler_scalar__handle$736:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$697:
+Lmctiny6688128_240_37_2_handler_scalar__handle$735:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	72(%rsp), %r8d
+	movq	$64, %r9
+	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$696:
+Lmctiny6688128_240_37_2_handler_scalar__handle$734:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$695:
-	movq	$3456, %r10
+Lmctiny6688128_240_37_2_handler_scalar__handle$733:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	72(%rsp), %ecx
+	movq	$16, %r9
+	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$694:
-	movl	%edi, 96(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$732:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -2349,9 +2328,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$694:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$693:
+Lmctiny6688128_240_37_2_handler_scalar__handle$731:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2361,58 +2340,57 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$693:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$692:
+Lmctiny6688128_240_37_2_handler_scalar__handle$730:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$691:
+Lmctiny6688128_240_37_2_handler_scalar__handle$729:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$690:
+Lmctiny6688128_240_37_2_handler_scalar__handle$728:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$689:
+Lmctiny6688128_240_37_2_handler_scalar__handle$727:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$688:
+Lmctiny6688128_240_37_2_handler_scalar__handle$726:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$687:
+Lmctiny6688128_240_37_2_handler_scalar__handle$725:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2423,18 +2401,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$687:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$686:
+Lmctiny6688128_240_37_2_handler_scalar__handle$724:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$685:
+Lmctiny6688128_240_37_2_handler_scalar__handle$723:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,18 +2420,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$685:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$684:
+Lmctiny6688128_240_37_2_handler_scalar__handle$722:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$683:
+Lmctiny6688128_240_37_2_handler_scalar__handle$721:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2461,17 +2439,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$683:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$682:
+Lmctiny6688128_240_37_2_handler_scalar__handle$720:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$681:
+Lmctiny6688128_240_37_2_handler_scalar__handle$719:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,50 +2457,50 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$681:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$680:
-Lmctiny6688128_240_37_2_handler_scalar__handle$679:
-Lmctiny6688128_240_37_2_handler_scalar__handle$678:
+Lmctiny6688128_240_37_2_handler_scalar__handle$718:
+Lmctiny6688128_240_37_2_handler_scalar__handle$717:
+Lmctiny6688128_240_37_2_handler_scalar__handle$716:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$425:
+Lmctiny6688128_240_37_2_handler_scalar__handle$453:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$427
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$455
 	cmpq	$4, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$467
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$495
 	cmpq	$9, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$510
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$538
 	cmpq	$3, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$522
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$550
 	cmpq	$8, %rax
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$583
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$615
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$583:
+Lmctiny6688128_240_37_2_handler_scalar__handle$615:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$676
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$714
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$676:
+Lmctiny6688128_240_37_2_handler_scalar__handle$714:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$674
-	cmpq	$470, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$674
+	cmpq	$464, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$712
+	cmpq	$470, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$712
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$675:
-Lmctiny6688128_240_37_2_handler_scalar__handle$674:
+Lmctiny6688128_240_37_2_handler_scalar__handle$713:
+Lmctiny6688128_240_37_2_handler_scalar__handle$712:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,131 +2508,75 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$674:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$673:
+Lmctiny6688128_240_37_2_handler_scalar__handle$711:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$672:
+Lmctiny6688128_240_37_2_handler_scalar__handle$710:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$671:
+Lmctiny6688128_240_37_2_handler_scalar__handle$709:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$670:
+Lmctiny6688128_240_37_2_handler_scalar__handle$708:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r11
-	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$669:
-	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	76(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$668:
-	movl	$0, 76(%rsp)
-	movl	$0, 80(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$663
-Lmctiny6688128_240_37_2_handler_scalar__handle$664:
-	movq	%rcx, 32(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	96(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	92(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$667:
-	movl	%edi, 92(%rsp)
-	movl	80(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$3936, %rdx
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$666:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %rdx
+Lmctiny6688128_240_37_2_handler_scalar__handle$707:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	92(%rsp), %r10d
-	leaq	-736(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$665:
-	leaq	736(%rsp), %rsp
-	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rcx
+	movq	$2, %r9
+	movl	92(%rsp), %edi
+	movq	$1, %r8
+	movq	$0, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
+	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$706:
+	movl	$0, 92(%rsp)
+	movl	$0, 80(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$699
+Lmctiny6688128_240_37_2_handler_scalar__handle$700:
+	movq	%rax, 32(%rsp)
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
 	lfence
 	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$663:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$664
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$658
-Lmctiny6688128_240_37_2_handler_scalar__handle$659:
-	movq	%rcx, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	92(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$701
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -2662,162 +2584,240 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$659:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$662:
+Lmctiny6688128_240_37_2_handler_scalar__handle$705:
 	movl	%edi, 104(%rsp)
-	movl	100(%rsp), %ecx
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$701
+	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r9
+	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$704:
+	movq	$2880, %rcx
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
+	leaq	-736(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$703:
+	leaq	736(%rsp), %rsp
+	movl	%ecx, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$702:
+Lmctiny6688128_240_37_2_handler_scalar__handle$701:
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$699:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$700
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$692
+Lmctiny6688128_240_37_2_handler_scalar__handle$693:
+	movq	%rax, 32(%rsp)
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	104(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$694
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	88(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$698:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$694
+	movl	100(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$661:
+Lmctiny6688128_240_37_2_handler_scalar__handle$697:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$660:
+Lmctiny6688128_240_37_2_handler_scalar__handle$696:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
-	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$658:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$695:
+Lmctiny6688128_240_37_2_handler_scalar__handle$694:
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$692:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$693
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$657:
+Lmctiny6688128_240_37_2_handler_scalar__handle$691:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$656:
+Lmctiny6688128_240_37_2_handler_scalar__handle$690:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
+	movq	$32, %r9
+	movl	76(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$655:
+Lmctiny6688128_240_37_2_handler_scalar__handle$689:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$654:
+Lmctiny6688128_240_37_2_handler_scalar__handle$688:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$653:
+Lmctiny6688128_240_37_2_handler_scalar__handle$687:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r8d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$652:
+Lmctiny6688128_240_37_2_handler_scalar__handle$686:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
-	movl	88(%rsp), %ecx
+	movq	$22, %r9
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$651:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$685:
+	movl	%edi, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$650:
+Lmctiny6688128_240_37_2_handler_scalar__handle$684:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$649:
+Lmctiny6688128_240_37_2_handler_scalar__handle$683:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$648:
+Lmctiny6688128_240_37_2_handler_scalar__handle$682:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$647:
-	movl	76(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$681:
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -2825,58 +2825,40 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$647:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$646:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$680:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$645:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$679:
 	movq	$343, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$644:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$678:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$643:
+Lmctiny6688128_240_37_2_handler_scalar__handle$677:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$642:
+Lmctiny6688128_240_37_2_handler_scalar__handle$676:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2885,29 +2867,28 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$642:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$641
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$675
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$641:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$675:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %r9
+	movl	76(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$640:
+Lmctiny6688128_240_37_2_handler_scalar__handle$674:
 	movq	$2880, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$639:
+Lmctiny6688128_240_37_2_handler_scalar__handle$673:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2916,147 +2897,137 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$639:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
-	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$638:
+	movl	84(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$672:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$637:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$671:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %r9
+	movl	76(%rsp), %edi
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$636:
+Lmctiny6688128_240_37_2_handler_scalar__handle$670:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$512, %r11
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$512, %r9
+	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$635:
+Lmctiny6688128_240_37_2_handler_scalar__handle$669:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	leaq	-1888(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$634:
+Lmctiny6688128_240_37_2_handler_scalar__handle$668:
 	leaq	1888(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %r9
+	movl	76(%rsp), %edi
 	movq	$2, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$633:
+Lmctiny6688128_240_37_2_handler_scalar__handle$667:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r11
-	movl	88(%rsp), %r8d
+	movq	$837, %r9
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$632:
+Lmctiny6688128_240_37_2_handler_scalar__handle$666:
 	leaq	232(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
+	movq	$1, %r9
+	movl	76(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$631:
+Lmctiny6688128_240_37_2_handler_scalar__handle$665:
 	movq	$2117, %r8
 	movq	$0, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$630:
+Lmctiny6688128_240_37_2_handler_scalar__handle$664:
 	movq	$2325, %r8
 	movq	$3456, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$629:
+Lmctiny6688128_240_37_2_handler_scalar__handle$663:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1077, %r11
-	movl	88(%rsp), %r8d
+	movq	$1077, %r9
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$628:
+Lmctiny6688128_240_37_2_handler_scalar__handle$662:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$627:
+Lmctiny6688128_240_37_2_handler_scalar__handle$661:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	88(%rsp), %edi
+	movq	$2, %r9
+	movl	76(%rsp), %edi
 	movq	$769, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$626:
+Lmctiny6688128_240_37_2_handler_scalar__handle$660:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$612
-Lmctiny6688128_240_37_2_handler_scalar__handle$613:
-	movq	%rcx, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$644
+Lmctiny6688128_240_37_2_handler_scalar__handle$645:
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$614
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$646
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,9 +3037,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$625:
+Lmctiny6688128_240_37_2_handler_scalar__handle$659:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3077,9 +3048,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$625:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$624:
+Lmctiny6688128_240_37_2_handler_scalar__handle$658:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3088,216 +3059,232 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$624:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$623:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	72(%rsp), %r8d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$622:
-	leaq	232(%rsp), %rsp
-	movl	$0, 72(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$657:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 72(%rsp)
 	movl	$0, 96(%rsp)
-	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$617
-Lmctiny6688128_240_37_2_handler_scalar__handle$618:
-	movq	%rcx, 40(%rsp)
+	movl	$0, 80(%rsp)
 	movl	72(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movq	$32, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$649
+Lmctiny6688128_240_37_2_handler_scalar__handle$650:
+	movq	%rax, 40(%rsp)
+	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$651
 	movq	$342, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$621:
-	movl	%edi, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$656:
+	movl	%edi, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$651
+	movq	40(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$3424, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$86, %r9
+	movl	104(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$655:
+	leaq	232(%rsp), %rsp
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	80(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$620:
+Lmctiny6688128_240_37_2_handler_scalar__handle$654:
 	movq	$2880, %rcx
 	movq	$326, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$619:
+Lmctiny6688128_240_37_2_handler_scalar__handle$653:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %rcx
+	movl	%ecx, 92(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$652:
+Lmctiny6688128_240_37_2_handler_scalar__handle$651:
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$617:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$618
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$649:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$650
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$616:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$648:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$615:
+	movl	80(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$647:
 	movl	84(%rsp), %ecx
-	orl 	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6688128_240_37_2_handler_scalar__handle$614:
-	movq	24(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$646:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$612:
-	cmpq	$32, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$613
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$644:
+	cmpq	$32, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$645
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
-	movq	$121, %r9
+	movq	$7310222235790369401, %rcx
+	movq	$7307970479026434931, %rdx
+	movq	$121, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$611:
+Lmctiny6688128_240_37_2_handler_scalar__handle$643:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$610:
+Lmctiny6688128_240_37_2_handler_scalar__handle$642:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$609:
+Lmctiny6688128_240_37_2_handler_scalar__handle$641:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$608:
+Lmctiny6688128_240_37_2_handler_scalar__handle$640:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$607:
+Lmctiny6688128_240_37_2_handler_scalar__handle$639:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$606:
+Lmctiny6688128_240_37_2_handler_scalar__handle$638:
 	movq	$1638, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$605:
+Lmctiny6688128_240_37_2_handler_scalar__handle$637:
 	movq	$1670, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$604:
+Lmctiny6688128_240_37_2_handler_scalar__handle$636:
 	movq	$1702, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$603:
+Lmctiny6688128_240_37_2_handler_scalar__handle$635:
 	movq	$1734, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$602:
+Lmctiny6688128_240_37_2_handler_scalar__handle$634:
 	movq	$1766, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$601:
+Lmctiny6688128_240_37_2_handler_scalar__handle$633:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$518, %r11
-	movl	84(%rsp), %r8d
+	movq	$518, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$600:
+Lmctiny6688128_240_37_2_handler_scalar__handle$632:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,27 +3292,27 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$600:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$599:
+Lmctiny6688128_240_37_2_handler_scalar__handle$631:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$598:
+Lmctiny6688128_240_37_2_handler_scalar__handle$630:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$597:
+Lmctiny6688128_240_37_2_handler_scalar__handle$629:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3333,18 +3320,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$597:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$596:
+Lmctiny6688128_240_37_2_handler_scalar__handle$628:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$595:
+Lmctiny6688128_240_37_2_handler_scalar__handle$627:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3355,36 +3342,36 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$595:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$594:
+Lmctiny6688128_240_37_2_handler_scalar__handle$626:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$593:
+Lmctiny6688128_240_37_2_handler_scalar__handle$625:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$592:
+Lmctiny6688128_240_37_2_handler_scalar__handle$624:
 	movq	$1569, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$591:
+Lmctiny6688128_240_37_2_handler_scalar__handle$623:
 	movq	$321, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,18 +3379,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$591:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$590:
+Lmctiny6688128_240_37_2_handler_scalar__handle$622:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$589:
+Lmctiny6688128_240_37_2_handler_scalar__handle$621:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3411,17 +3398,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$589:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$588:
+Lmctiny6688128_240_37_2_handler_scalar__handle$620:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$587:
+Lmctiny6688128_240_37_2_handler_scalar__handle$619:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,24 +3416,24 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$587:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$586:
-Lmctiny6688128_240_37_2_handler_scalar__handle$585:
-Lmctiny6688128_240_37_2_handler_scalar__handle$584:
+Lmctiny6688128_240_37_2_handler_scalar__handle$618:
+Lmctiny6688128_240_37_2_handler_scalar__handle$617:
+Lmctiny6688128_240_37_2_handler_scalar__handle$616:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$522:
+Lmctiny6688128_240_37_2_handler_scalar__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$581
-	cmpq	$329, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$581
+	cmpq	$329, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$613
+	cmpq	$329, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$613
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$582:
-Lmctiny6688128_240_37_2_handler_scalar__handle$581:
+Lmctiny6688128_240_37_2_handler_scalar__handle$614:
+Lmctiny6688128_240_37_2_handler_scalar__handle$613:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,35 +3441,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$580:
+Lmctiny6688128_240_37_2_handler_scalar__handle$612:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$579:
+Lmctiny6688128_240_37_2_handler_scalar__handle$611:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$578:
+Lmctiny6688128_240_37_2_handler_scalar__handle$610:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r8
+	movq	$255, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$577:
+Lmctiny6688128_240_37_2_handler_scalar__handle$609:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3490,45 +3477,49 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$577:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$576
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$608
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$576:
+Lmctiny6688128_240_37_2_handler_scalar__handle$608:
 	movl	%edi, 80(%rsp)
-	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$575:
+Lmctiny6688128_240_37_2_handler_scalar__handle$607:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	88(%rsp), %edi
+	movq	$2, %r9
+	movl	76(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$574:
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$606:
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$569
-Lmctiny6688128_240_37_2_handler_scalar__handle$570:
-	movq	%rcx, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$599
+Lmctiny6688128_240_37_2_handler_scalar__handle$600:
+	movq	%rax, 32(%rsp)
+	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$601
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -3536,11 +3527,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$570:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$573:
+Lmctiny6688128_240_37_2_handler_scalar__handle$605:
 	movl	%edi, 100(%rsp)
-	movl	92(%rsp), %ecx
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$601
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3549,92 +3545,106 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$573:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$572:
+Lmctiny6688128_240_37_2_handler_scalar__handle$604:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$571:
+Lmctiny6688128_240_37_2_handler_scalar__handle$603:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movl	%ecx, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$602:
+Lmctiny6688128_240_37_2_handler_scalar__handle$601:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$569:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$570
-	movl	88(%rsp), %ecx
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$599:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$600
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
+	andl	92(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$564
-Lmctiny6688128_240_37_2_handler_scalar__handle$565:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$592
+Lmctiny6688128_240_37_2_handler_scalar__handle$593:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$594
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$568:
-	movl	%edi, 104(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$598:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$594
 	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$567:
+Lmctiny6688128_240_37_2_handler_scalar__handle$597:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$566:
+Lmctiny6688128_240_37_2_handler_scalar__handle$596:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$595:
+Lmctiny6688128_240_37_2_handler_scalar__handle$594:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$564:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$565
-	movl	88(%rsp), %ecx
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$592:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$593
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
@@ -3643,88 +3653,87 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$564:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$563:
+Lmctiny6688128_240_37_2_handler_scalar__handle$591:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$562:
+Lmctiny6688128_240_37_2_handler_scalar__handle$590:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	72(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$561:
+Lmctiny6688128_240_37_2_handler_scalar__handle$589:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$560:
+Lmctiny6688128_240_37_2_handler_scalar__handle$588:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$559:
+Lmctiny6688128_240_37_2_handler_scalar__handle$587:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	72(%rsp), %r8d
+	movq	$96, %r9
+	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$558:
+Lmctiny6688128_240_37_2_handler_scalar__handle$586:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$557:
+Lmctiny6688128_240_37_2_handler_scalar__handle$585:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$556:
+Lmctiny6688128_240_37_2_handler_scalar__handle$584:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$555:
+Lmctiny6688128_240_37_2_handler_scalar__handle$583:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3734,9 +3743,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$555:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$554:
+Lmctiny6688128_240_37_2_handler_scalar__handle$582:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3746,177 +3755,150 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$554:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$553:
-	movl	88(%rsp), %ecx
+Lmctiny6688128_240_37_2_handler_scalar__handle$581:
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movl	92(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$552:
+	movl	92(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$580:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$551:
+	movl	96(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$579:
 	movq	$208, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$550:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$578:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$549:
+Lmctiny6688128_240_37_2_handler_scalar__handle$577:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$548:
+Lmctiny6688128_240_37_2_handler_scalar__handle$576:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$547:
+	movl	72(%rsp), %r10d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$575:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$546:
+Lmctiny6688128_240_37_2_handler_scalar__handle$574:
 	movl	%edi, 84(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %r9
 	movl	84(%rsp), %edi
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$545:
+Lmctiny6688128_240_37_2_handler_scalar__handle$573:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$512, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$512, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$544:
+Lmctiny6688128_240_37_2_handler_scalar__handle$572:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1888(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$543:
+Lmctiny6688128_240_37_2_handler_scalar__handle$571:
 	leaq	1888(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %r9
 	movl	84(%rsp), %edi
 	movq	$2, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$542:
+Lmctiny6688128_240_37_2_handler_scalar__handle$570:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r11
-	movl	84(%rsp), %r8d
+	movq	$837, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$541:
+Lmctiny6688128_240_37_2_handler_scalar__handle$569:
 	leaq	232(%rsp), %rsp
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$540:
+Lmctiny6688128_240_37_2_handler_scalar__handle$568:
 	movq	$2117, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$539:
+Lmctiny6688128_240_37_2_handler_scalar__handle$567:
 	movq	$2325, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$538:
+Lmctiny6688128_240_37_2_handler_scalar__handle$566:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1077, %r11
-	movl	84(%rsp), %r8d
+	movq	$1077, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$537:
+Lmctiny6688128_240_37_2_handler_scalar__handle$565:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,27 +3906,27 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$537:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$536:
+Lmctiny6688128_240_37_2_handler_scalar__handle$564:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$535:
+Lmctiny6688128_240_37_2_handler_scalar__handle$563:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$534:
+Lmctiny6688128_240_37_2_handler_scalar__handle$562:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3952,18 +3934,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$534:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$533:
+Lmctiny6688128_240_37_2_handler_scalar__handle$561:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$532:
+Lmctiny6688128_240_37_2_handler_scalar__handle$560:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3974,27 +3956,27 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$532:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$531:
+Lmctiny6688128_240_37_2_handler_scalar__handle$559:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$530:
+Lmctiny6688128_240_37_2_handler_scalar__handle$558:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$529:
+Lmctiny6688128_240_37_2_handler_scalar__handle$557:
 	movq	$289, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,18 +3984,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$529:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$528:
+Lmctiny6688128_240_37_2_handler_scalar__handle$556:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$527:
+Lmctiny6688128_240_37_2_handler_scalar__handle$555:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4021,17 +4003,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$527:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$526:
+Lmctiny6688128_240_37_2_handler_scalar__handle$554:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$525:
+Lmctiny6688128_240_37_2_handler_scalar__handle$553:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,23 +4021,23 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$524:
-Lmctiny6688128_240_37_2_handler_scalar__handle$523:
+Lmctiny6688128_240_37_2_handler_scalar__handle$552:
+Lmctiny6688128_240_37_2_handler_scalar__handle$551:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$510:
+Lmctiny6688128_240_37_2_handler_scalar__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$520
-	cmpq	$824, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$520
+	cmpq	$824, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$548
+	cmpq	$824, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$548
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$521:
-Lmctiny6688128_240_37_2_handler_scalar__handle$520:
+Lmctiny6688128_240_37_2_handler_scalar__handle$549:
+Lmctiny6688128_240_37_2_handler_scalar__handle$548:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,85 +4045,84 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$520:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$519:
+Lmctiny6688128_240_37_2_handler_scalar__handle$547:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$518:
+Lmctiny6688128_240_37_2_handler_scalar__handle$546:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$517:
+Lmctiny6688128_240_37_2_handler_scalar__handle$545:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$516:
+Lmctiny6688128_240_37_2_handler_scalar__handle$544:
 	movl	%edi, 84(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$515:
+Lmctiny6688128_240_37_2_handler_scalar__handle$543:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$514:
+Lmctiny6688128_240_37_2_handler_scalar__handle$542:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r8d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$513:
+Lmctiny6688128_240_37_2_handler_scalar__handle$541:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$512:
-Lmctiny6688128_240_37_2_handler_scalar__handle$511:
+Lmctiny6688128_240_37_2_handler_scalar__handle$540:
+Lmctiny6688128_240_37_2_handler_scalar__handle$539:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$467:
+Lmctiny6688128_240_37_2_handler_scalar__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$508
-	cmpq	$824, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$508
+	cmpq	$824, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$536
+	cmpq	$824, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$536
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$509:
-Lmctiny6688128_240_37_2_handler_scalar__handle$508:
+Lmctiny6688128_240_37_2_handler_scalar__handle$537:
+Lmctiny6688128_240_37_2_handler_scalar__handle$536:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,132 +4130,125 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$508:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$507:
+Lmctiny6688128_240_37_2_handler_scalar__handle$535:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$506:
+Lmctiny6688128_240_37_2_handler_scalar__handle$534:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$505:
+Lmctiny6688128_240_37_2_handler_scalar__handle$533:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$504:
+Lmctiny6688128_240_37_2_handler_scalar__handle$532:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$497
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$525
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$503:
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$498
-Lmctiny6688128_240_37_2_handler_scalar__handle$497:
+Lmctiny6688128_240_37_2_handler_scalar__handle$531:
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$526
+Lmctiny6688128_240_37_2_handler_scalar__handle$525:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$502:
+Lmctiny6688128_240_37_2_handler_scalar__handle$530:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$501:
+Lmctiny6688128_240_37_2_handler_scalar__handle$529:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$500:
+Lmctiny6688128_240_37_2_handler_scalar__handle$528:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r8d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$499:
+Lmctiny6688128_240_37_2_handler_scalar__handle$527:
 	leaq	232(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_scalar__handle$498:
+Lmctiny6688128_240_37_2_handler_scalar__handle$526:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$272, %r11
+	movq	$272, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$496:
+Lmctiny6688128_240_37_2_handler_scalar__handle$524:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$495:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$523:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$494:
+Lmctiny6688128_240_37_2_handler_scalar__handle$522:
 	movq	$0, %rcx
 	movq	$968, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$493:
+Lmctiny6688128_240_37_2_handler_scalar__handle$521:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4283,58 +4257,57 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$493:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$492
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$520
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$492:
-	movl	%edi, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$520:
+	movl	%edi, 92(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %r9
+	movl	92(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$491:
+Lmctiny6688128_240_37_2_handler_scalar__handle$519:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$490:
+Lmctiny6688128_240_37_2_handler_scalar__handle$518:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r8d
+	movq	$64, %r9
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$489:
+Lmctiny6688128_240_37_2_handler_scalar__handle$517:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$488:
-	movq	$3456, %r10
+Lmctiny6688128_240_37_2_handler_scalar__handle$516:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	76(%rsp), %ecx
+	movq	$16, %r9
+	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$487:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$515:
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4344,52 +4317,51 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$487:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
-	movq	$121, %r9
+	movq	$8101729870300734073, %rcx
+	movq	$7307970448944885349, %rdx
+	movq	$121, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$486:
+Lmctiny6688128_240_37_2_handler_scalar__handle$514:
 	movq	$1584, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$485:
+Lmctiny6688128_240_37_2_handler_scalar__handle$513:
 	movq	$1616, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$484:
+Lmctiny6688128_240_37_2_handler_scalar__handle$512:
 	movq	$1648, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$483:
+Lmctiny6688128_240_37_2_handler_scalar__handle$511:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$400, %r11
-	movl	84(%rsp), %r8d
+	movq	$400, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$482:
+Lmctiny6688128_240_37_2_handler_scalar__handle$510:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,18 +4369,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$482:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$481:
+Lmctiny6688128_240_37_2_handler_scalar__handle$509:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$480:
+Lmctiny6688128_240_37_2_handler_scalar__handle$508:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4418,40 +4390,39 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$479:
+Lmctiny6688128_240_37_2_handler_scalar__handle$507:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$478:
+Lmctiny6688128_240_37_2_handler_scalar__handle$506:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$477:
+Lmctiny6688128_240_37_2_handler_scalar__handle$505:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$476:
+Lmctiny6688128_240_37_2_handler_scalar__handle$504:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4462,9 +4433,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$475:
+Lmctiny6688128_240_37_2_handler_scalar__handle$503:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,18 +4443,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$475:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$474:
+Lmctiny6688128_240_37_2_handler_scalar__handle$502:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$473:
+Lmctiny6688128_240_37_2_handler_scalar__handle$501:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4491,17 +4462,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$473:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$472:
+Lmctiny6688128_240_37_2_handler_scalar__handle$500:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$471:
+Lmctiny6688128_240_37_2_handler_scalar__handle$499:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,24 +4480,24 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$471:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$470:
-Lmctiny6688128_240_37_2_handler_scalar__handle$469:
-Lmctiny6688128_240_37_2_handler_scalar__handle$468:
+Lmctiny6688128_240_37_2_handler_scalar__handle$498:
+Lmctiny6688128_240_37_2_handler_scalar__handle$497:
+Lmctiny6688128_240_37_2_handler_scalar__handle$496:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$427:
+Lmctiny6688128_240_37_2_handler_scalar__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$465
-	cmpq	$824, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$465
+	cmpq	$824, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$493
+	cmpq	$824, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$493
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$466:
-Lmctiny6688128_240_37_2_handler_scalar__handle$465:
+Lmctiny6688128_240_37_2_handler_scalar__handle$494:
+Lmctiny6688128_240_37_2_handler_scalar__handle$493:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,132 +4505,125 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$465:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$464:
+Lmctiny6688128_240_37_2_handler_scalar__handle$492:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$463:
+Lmctiny6688128_240_37_2_handler_scalar__handle$491:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$462:
+Lmctiny6688128_240_37_2_handler_scalar__handle$490:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$461:
+Lmctiny6688128_240_37_2_handler_scalar__handle$489:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$454
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$482
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$460:
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$455
-Lmctiny6688128_240_37_2_handler_scalar__handle$454:
+Lmctiny6688128_240_37_2_handler_scalar__handle$488:
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$483
+Lmctiny6688128_240_37_2_handler_scalar__handle$482:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$459:
+Lmctiny6688128_240_37_2_handler_scalar__handle$487:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$458:
+Lmctiny6688128_240_37_2_handler_scalar__handle$486:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$457:
+Lmctiny6688128_240_37_2_handler_scalar__handle$485:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r8d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$456:
+Lmctiny6688128_240_37_2_handler_scalar__handle$484:
 	leaq	232(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_scalar__handle$455:
+Lmctiny6688128_240_37_2_handler_scalar__handle$483:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$272, %r11
+	movq	$272, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$453:
+Lmctiny6688128_240_37_2_handler_scalar__handle$481:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$452:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$480:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$451:
+Lmctiny6688128_240_37_2_handler_scalar__handle$479:
 	movq	$0, %rcx
 	movq	$968, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$450:
+Lmctiny6688128_240_37_2_handler_scalar__handle$478:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4668,58 +4632,57 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$450:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$449
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$477
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$449:
-	movl	%edi, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$477:
+	movl	%edi, 92(%rsp)
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	76(%rsp), %edi
+	movq	$32, %r9
+	movl	92(%rsp), %edi
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$448:
+Lmctiny6688128_240_37_2_handler_scalar__handle$476:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$447:
+Lmctiny6688128_240_37_2_handler_scalar__handle$475:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r8d
+	movq	$64, %r9
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$446:
+Lmctiny6688128_240_37_2_handler_scalar__handle$474:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$445:
-	movq	$3456, %r10
+Lmctiny6688128_240_37_2_handler_scalar__handle$473:
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
-	movl	76(%rsp), %ecx
+	movq	$16, %r9
+	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$444:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$472:
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4738,9 +4701,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$444:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$443:
+Lmctiny6688128_240_37_2_handler_scalar__handle$471:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4750,58 +4713,57 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$443:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$442:
+Lmctiny6688128_240_37_2_handler_scalar__handle$470:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$441:
+Lmctiny6688128_240_37_2_handler_scalar__handle$469:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$440:
+Lmctiny6688128_240_37_2_handler_scalar__handle$468:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$439:
+Lmctiny6688128_240_37_2_handler_scalar__handle$467:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$438:
+Lmctiny6688128_240_37_2_handler_scalar__handle$466:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$437:
+Lmctiny6688128_240_37_2_handler_scalar__handle$465:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4812,18 +4774,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$437:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$436:
+Lmctiny6688128_240_37_2_handler_scalar__handle$464:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$435:
+Lmctiny6688128_240_37_2_handler_scalar__handle$463:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,18 +4793,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$435:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$434:
+Lmctiny6688128_240_37_2_handler_scalar__handle$462:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$433:
+Lmctiny6688128_240_37_2_handler_scalar__handle$461:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4850,17 +4812,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$433:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$432:
+Lmctiny6688128_240_37_2_handler_scalar__handle$460:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$431:
+Lmctiny6688128_240_37_2_handler_scalar__handle$459:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,75 +4830,75 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$431:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$430:
-Lmctiny6688128_240_37_2_handler_scalar__handle$429:
-Lmctiny6688128_240_37_2_handler_scalar__handle$428:
-Lmctiny6688128_240_37_2_handler_scalar__handle$426:
+Lmctiny6688128_240_37_2_handler_scalar__handle$458:
+Lmctiny6688128_240_37_2_handler_scalar__handle$457:
+Lmctiny6688128_240_37_2_handler_scalar__handle$456:
+Lmctiny6688128_240_37_2_handler_scalar__handle$454:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$358:
+Lmctiny6688128_240_37_2_handler_scalar__handle$382:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$424
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$452
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$424:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r11
+Lmctiny6688128_240_37_2_handler_scalar__handle$452:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$422
-	cmpq	$1215, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$422
+	cmpq	$1209, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$450
+	cmpq	$1215, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$450
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$423:
-Lmctiny6688128_240_37_2_handler_scalar__handle$422:
-	movl	%ecx, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$451:
+Lmctiny6688128_240_37_2_handler_scalar__handle$450:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$421:
+Lmctiny6688128_240_37_2_handler_scalar__handle$449:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$420:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$448:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$419:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$447:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r8
+	movq	$3, %r11
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$418:
-	movl	%edi, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
+Lmctiny6688128_240_37_2_handler_scalar__handle$446:
+	movl	%edi, 76(%rsp)
+	movl	$0, 104(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -4944,31 +4906,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$418:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$417:
+Lmctiny6688128_240_37_2_handler_scalar__handle$445:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	72(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$416:
+Lmctiny6688128_240_37_2_handler_scalar__handle$444:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$411
-Lmctiny6688128_240_37_2_handler_scalar__handle$412:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$437
+Lmctiny6688128_240_37_2_handler_scalar__handle$438:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	92(%rsp), %ecx
+	andl	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$439
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -4976,8 +4942,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$412:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$415:
+Lmctiny6688128_240_37_2_handler_scalar__handle$443:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$439
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -4989,91 +4960,105 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$415:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$414:
+Lmctiny6688128_240_37_2_handler_scalar__handle$442:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$413:
+Lmctiny6688128_240_37_2_handler_scalar__handle$441:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$440:
+Lmctiny6688128_240_37_2_handler_scalar__handle$439:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$411:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$412
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$437:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$438
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$406
-Lmctiny6688128_240_37_2_handler_scalar__handle$407:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$430
+Lmctiny6688128_240_37_2_handler_scalar__handle$431:
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$432
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$410:
-	movl	%edi, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$436:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$432
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$409:
+Lmctiny6688128_240_37_2_handler_scalar__handle$435:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$408:
+Lmctiny6688128_240_37_2_handler_scalar__handle$434:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$433:
+Lmctiny6688128_240_37_2_handler_scalar__handle$432:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$406:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$407
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$430:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$431
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,63 +5068,62 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$406:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$405:
+Lmctiny6688128_240_37_2_handler_scalar__handle$429:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$404:
+Lmctiny6688128_240_37_2_handler_scalar__handle$428:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$403:
+Lmctiny6688128_240_37_2_handler_scalar__handle$427:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$402:
+Lmctiny6688128_240_37_2_handler_scalar__handle$426:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$401:
+Lmctiny6688128_240_37_2_handler_scalar__handle$425:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r8d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$400:
+Lmctiny6688128_240_37_2_handler_scalar__handle$424:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$399:
+Lmctiny6688128_240_37_2_handler_scalar__handle$423:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5150,9 +5134,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$399:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$398:
+Lmctiny6688128_240_37_2_handler_scalar__handle$422:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5162,9 +5146,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$398:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$397:
+Lmctiny6688128_240_37_2_handler_scalar__handle$421:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5174,9 +5158,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$397:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$396:
+Lmctiny6688128_240_37_2_handler_scalar__handle$420:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5186,71 +5170,53 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$396:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$395:
+Lmctiny6688128_240_37_2_handler_scalar__handle$419:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$394:
+	movl	76(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$418:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$393:
+	movl	92(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$417:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$392:
+	movl	80(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$416:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$391:
+Lmctiny6688128_240_37_2_handler_scalar__handle$415:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$390:
+Lmctiny6688128_240_37_2_handler_scalar__handle$414:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5259,29 +5225,28 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$390:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$389
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$413
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$389:
+Lmctiny6688128_240_37_2_handler_scalar__handle$413:
 	movl	%edi, 80(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %r9
 	movl	80(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$388:
+Lmctiny6688128_240_37_2_handler_scalar__handle$412:
 	movq	$2880, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$96, %r9
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$387:
+Lmctiny6688128_240_37_2_handler_scalar__handle$411:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,49 +5260,48 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$387:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$386:
+Lmctiny6688128_240_37_2_handler_scalar__handle$410:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$385:
+Lmctiny6688128_240_37_2_handler_scalar__handle$409:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$384:
+Lmctiny6688128_240_37_2_handler_scalar__handle$408:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$383:
+Lmctiny6688128_240_37_2_handler_scalar__handle$407:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$382:
+Lmctiny6688128_240_37_2_handler_scalar__handle$406:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5348,37 +5312,36 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$382:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$381:
+Lmctiny6688128_240_37_2_handler_scalar__handle$405:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$7306000111139709561, %rdx
-	movq	$499985379184, %rsi
-	movq	$0, %r9
+	movq	$7306000111139709561, %rcx
+	movq	$499985379184, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$380:
+Lmctiny6688128_240_37_2_handler_scalar__handle$404:
 	movq	$2752, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r8d
+	movq	$1184, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$379:
+Lmctiny6688128_240_37_2_handler_scalar__handle$403:
 	leaq	232(%rsp), %rsp
 	movq	$2784, %rcx
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %r11
-	movl	84(%rsp), %r8d
+	movq	$1088, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$378:
+Lmctiny6688128_240_37_2_handler_scalar__handle$402:
 	leaq	232(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,17 +5349,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$378:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$377:
+Lmctiny6688128_240_37_2_handler_scalar__handle$401:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %r11
-	movl	84(%rsp), %r8d
+	movq	$128, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$376:
+Lmctiny6688128_240_37_2_handler_scalar__handle$400:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,35 +5367,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$376:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$375:
+Lmctiny6688128_240_37_2_handler_scalar__handle$399:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$374:
+Lmctiny6688128_240_37_2_handler_scalar__handle$398:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$373:
+Lmctiny6688128_240_37_2_handler_scalar__handle$397:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r8d
+	movq	$86, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$372:
+Lmctiny6688128_240_37_2_handler_scalar__handle$396:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,49 +5403,48 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$371:
+Lmctiny6688128_240_37_2_handler_scalar__handle$395:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$370:
+Lmctiny6688128_240_37_2_handler_scalar__handle$394:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$369:
+Lmctiny6688128_240_37_2_handler_scalar__handle$393:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$769, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$368:
+Lmctiny6688128_240_37_2_handler_scalar__handle$392:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rcx
-	movq	$3424, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3424, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$367:
+Lmctiny6688128_240_37_2_handler_scalar__handle$391:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5493,9 +5455,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$366:
+Lmctiny6688128_240_37_2_handler_scalar__handle$390:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,18 +5465,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$366:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$365:
+Lmctiny6688128_240_37_2_handler_scalar__handle$389:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$364:
+Lmctiny6688128_240_37_2_handler_scalar__handle$388:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5522,17 +5484,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$364:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$363:
+Lmctiny6688128_240_37_2_handler_scalar__handle$387:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$362:
+Lmctiny6688128_240_37_2_handler_scalar__handle$386:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,34 +5502,34 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$362:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$361:
-Lmctiny6688128_240_37_2_handler_scalar__handle$360:
-Lmctiny6688128_240_37_2_handler_scalar__handle$359:
+Lmctiny6688128_240_37_2_handler_scalar__handle$385:
+Lmctiny6688128_240_37_2_handler_scalar__handle$384:
+Lmctiny6688128_240_37_2_handler_scalar__handle$383:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$312:
+Lmctiny6688128_240_37_2_handler_scalar__handle$332:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$357
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$381
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$357:
+Lmctiny6688128_240_37_2_handler_scalar__handle$381:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$355
-	cmpq	$1230, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$355
+	cmpq	$1224, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$379
+	cmpq	$1230, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$379
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$356:
-Lmctiny6688128_240_37_2_handler_scalar__handle$355:
+Lmctiny6688128_240_37_2_handler_scalar__handle$380:
+Lmctiny6688128_240_37_2_handler_scalar__handle$379:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,35 +5537,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$355:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$354:
+Lmctiny6688128_240_37_2_handler_scalar__handle$378:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$353:
+Lmctiny6688128_240_37_2_handler_scalar__handle$377:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$352:
+Lmctiny6688128_240_37_2_handler_scalar__handle$376:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r8
+	movq	$2, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$351:
+Lmctiny6688128_240_37_2_handler_scalar__handle$375:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,203 +5577,225 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$351:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$350:
+Lmctiny6688128_240_37_2_handler_scalar__handle$374:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	80(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$349:
+Lmctiny6688128_240_37_2_handler_scalar__handle$373:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$344
-Lmctiny6688128_240_37_2_handler_scalar__handle$345:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$366
+Lmctiny6688128_240_37_2_handler_scalar__handle$367:
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$368
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$348:
-	movl	%edi, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$372:
+	movl	%edi, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$368
 	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$347:
+Lmctiny6688128_240_37_2_handler_scalar__handle$371:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$346:
+Lmctiny6688128_240_37_2_handler_scalar__handle$370:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$369:
+Lmctiny6688128_240_37_2_handler_scalar__handle$368:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$344:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$345
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$366:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$367
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$339
-Lmctiny6688128_240_37_2_handler_scalar__handle$340:
-	movq	%rcx, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$359
+Lmctiny6688128_240_37_2_handler_scalar__handle$360:
+	movq	%rax, 32(%rsp)
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	andl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$361
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$343:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$365:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$361
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$342:
+Lmctiny6688128_240_37_2_handler_scalar__handle$364:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$341:
+Lmctiny6688128_240_37_2_handler_scalar__handle$363:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
-	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$339:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$340
-	movl	80(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$362:
+Lmctiny6688128_240_37_2_handler_scalar__handle$361:
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$359:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$360
+	movl	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$338:
+Lmctiny6688128_240_37_2_handler_scalar__handle$358:
 	movq	$3296, %r8
 	movq	$2912, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
+	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$357:
+	movq	$2720, %r11
+	movq	(%rsp), %rax
+	movq	$32, %r9
+	movl	76(%rsp), %edi
+	movq	$7503130494321845101, %r8
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
+	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$356:
+	movq	$2752, %r8
+	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$337:
-	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
-	movl	88(%rsp), %edi
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$336:
-	movq	$2752, %r8
-	movq	$3264, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$335:
+Lmctiny6688128_240_37_2_handler_scalar__handle$355:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$334:
+Lmctiny6688128_240_37_2_handler_scalar__handle$354:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r8d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$333:
+Lmctiny6688128_240_37_2_handler_scalar__handle$353:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
-	movl	88(%rsp), %ecx
+	movq	$22, %r9
+	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$332:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$352:
+	movl	%edi, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5821,9 +5805,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$332:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$331:
+Lmctiny6688128_240_37_2_handler_scalar__handle$351:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5833,95 +5817,77 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$331:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$330:
+Lmctiny6688128_240_37_2_handler_scalar__handle$350:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$329:
+Lmctiny6688128_240_37_2_handler_scalar__handle$349:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$328:
+Lmctiny6688128_240_37_2_handler_scalar__handle$348:
 	movl	80(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$327:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$347:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	92(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$326:
+	movl	104(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$346:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$325:
+	movl	76(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$345:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$324:
+Lmctiny6688128_240_37_2_handler_scalar__handle$344:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$323:
+Lmctiny6688128_240_37_2_handler_scalar__handle$343:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5930,29 +5896,28 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$323:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$322
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$342
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$322:
-	movl	%edi, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$342:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
-	movl	88(%rsp), %edi
+	movq	$24, %r9
+	movl	76(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$321:
+Lmctiny6688128_240_37_2_handler_scalar__handle$341:
 	movq	$2880, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$320:
+Lmctiny6688128_240_37_2_handler_scalar__handle$340:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,18 +5932,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$320:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$319:
+Lmctiny6688128_240_37_2_handler_scalar__handle$339:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$318:
+Lmctiny6688128_240_37_2_handler_scalar__handle$338:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5986,17 +5951,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$318:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$317:
+Lmctiny6688128_240_37_2_handler_scalar__handle$337:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$316:
+Lmctiny6688128_240_37_2_handler_scalar__handle$336:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,34 +5969,34 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$316:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$315:
-Lmctiny6688128_240_37_2_handler_scalar__handle$314:
-Lmctiny6688128_240_37_2_handler_scalar__handle$313:
+Lmctiny6688128_240_37_2_handler_scalar__handle$335:
+Lmctiny6688128_240_37_2_handler_scalar__handle$334:
+Lmctiny6688128_240_37_2_handler_scalar__handle$333:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$266:
+Lmctiny6688128_240_37_2_handler_scalar__handle$284:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$311
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$331
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$311:
+Lmctiny6688128_240_37_2_handler_scalar__handle$331:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$309
-	cmpq	$1215, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$309
+	cmpq	$1209, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$329
+	cmpq	$1215, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$329
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$310:
-Lmctiny6688128_240_37_2_handler_scalar__handle$309:
+Lmctiny6688128_240_37_2_handler_scalar__handle$330:
+Lmctiny6688128_240_37_2_handler_scalar__handle$329:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,35 +6004,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$309:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$308:
+Lmctiny6688128_240_37_2_handler_scalar__handle$328:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$307:
+Lmctiny6688128_240_37_2_handler_scalar__handle$327:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$306:
+Lmctiny6688128_240_37_2_handler_scalar__handle$326:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$305:
+Lmctiny6688128_240_37_2_handler_scalar__handle$325:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,31 +6040,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$305:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$304:
+Lmctiny6688128_240_37_2_handler_scalar__handle$324:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	80(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$303:
+Lmctiny6688128_240_37_2_handler_scalar__handle$323:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$298
-Lmctiny6688128_240_37_2_handler_scalar__handle$299:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$316
+Lmctiny6688128_240_37_2_handler_scalar__handle$317:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$318
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6107,8 +6076,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$299:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$302:
+Lmctiny6688128_240_37_2_handler_scalar__handle$322:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$318
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -6120,93 +6094,77 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$302:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$301:
+Lmctiny6688128_240_37_2_handler_scalar__handle$321:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$300:
+Lmctiny6688128_240_37_2_handler_scalar__handle$320:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$319:
+Lmctiny6688128_240_37_2_handler_scalar__handle$318:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$298:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$299
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$316:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$317
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$297:
+	movl	80(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$315:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$296:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$314:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$295:
+Lmctiny6688128_240_37_2_handler_scalar__handle$313:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$294:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$312:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$293:
+Lmctiny6688128_240_37_2_handler_scalar__handle$311:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$292:
+Lmctiny6688128_240_37_2_handler_scalar__handle$310:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6215,90 +6173,88 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$292:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$7021147434708525689, %rdx
-	movq	$8747515638372985699, %rsi
-	movq	$0, %r9
+	movq	$7021147434708525689, %rcx
+	movq	$8747515638372985699, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$291:
+Lmctiny6688128_240_37_2_handler_scalar__handle$309:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$290:
+Lmctiny6688128_240_37_2_handler_scalar__handle$308:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r11
+	movq	$1088, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$289:
+Lmctiny6688128_240_37_2_handler_scalar__handle$307:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$288:
+Lmctiny6688128_240_37_2_handler_scalar__handle$306:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r8d
+	movq	$1184, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$287:
+Lmctiny6688128_240_37_2_handler_scalar__handle$305:
 	leaq	232(%rsp), %rsp
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$286:
+Lmctiny6688128_240_37_2_handler_scalar__handle$304:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$285:
+Lmctiny6688128_240_37_2_handler_scalar__handle$303:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$284:
+Lmctiny6688128_240_37_2_handler_scalar__handle$302:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r8d
+	movq	$96, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$283:
+Lmctiny6688128_240_37_2_handler_scalar__handle$301:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6309,9 +6265,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$283:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$282:
+Lmctiny6688128_240_37_2_handler_scalar__handle$300:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6321,58 +6277,57 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$282:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$281:
+Lmctiny6688128_240_37_2_handler_scalar__handle$299:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$280:
+Lmctiny6688128_240_37_2_handler_scalar__handle$298:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$279:
+Lmctiny6688128_240_37_2_handler_scalar__handle$297:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$278:
+Lmctiny6688128_240_37_2_handler_scalar__handle$296:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$277:
+Lmctiny6688128_240_37_2_handler_scalar__handle$295:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$276:
+Lmctiny6688128_240_37_2_handler_scalar__handle$294:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6383,18 +6338,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$276:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$275:
+Lmctiny6688128_240_37_2_handler_scalar__handle$293:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$274:
+Lmctiny6688128_240_37_2_handler_scalar__handle$292:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,18 +6357,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$274:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$273:
+Lmctiny6688128_240_37_2_handler_scalar__handle$291:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$272:
+Lmctiny6688128_240_37_2_handler_scalar__handle$290:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -6421,17 +6376,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$272:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$271:
+Lmctiny6688128_240_37_2_handler_scalar__handle$289:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$270:
+Lmctiny6688128_240_37_2_handler_scalar__handle$288:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,13 +6394,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$270:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$269:
-Lmctiny6688128_240_37_2_handler_scalar__handle$268:
-Lmctiny6688128_240_37_2_handler_scalar__handle$267:
+Lmctiny6688128_240_37_2_handler_scalar__handle$287:
+Lmctiny6688128_240_37_2_handler_scalar__handle$286:
+Lmctiny6688128_240_37_2_handler_scalar__handle$285:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$244:
+Lmctiny6688128_240_37_2_handler_scalar__handle$260:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6453,35 +6408,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$244:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$265:
+Lmctiny6688128_240_37_2_handler_scalar__handle$283:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$264:
+Lmctiny6688128_240_37_2_handler_scalar__handle$282:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$263:
+Lmctiny6688128_240_37_2_handler_scalar__handle$281:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r8
+	movq	$5, %r11
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$262:
+Lmctiny6688128_240_37_2_handler_scalar__handle$280:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6489,31 +6444,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$262:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$261:
+Lmctiny6688128_240_37_2_handler_scalar__handle$279:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	100(%rsp), %edi
 	movq	$65279, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$260:
+Lmctiny6688128_240_37_2_handler_scalar__handle$278:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$255
-Lmctiny6688128_240_37_2_handler_scalar__handle$256:
-	movq	%rcx, 40(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$271
+Lmctiny6688128_240_37_2_handler_scalar__handle$272:
+	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$273
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6521,8 +6480,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$256:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$259:
+Lmctiny6688128_240_37_2_handler_scalar__handle$277:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$273
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -6534,81 +6498,70 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$259:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$258:
+Lmctiny6688128_240_37_2_handler_scalar__handle$276:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$257:
+Lmctiny6688128_240_37_2_handler_scalar__handle$275:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$274:
+Lmctiny6688128_240_37_2_handler_scalar__handle$273:
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$255:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$256
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$271:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$272
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$254:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$270:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$253:
+	movl	72(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$269:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	80(%rsp), %edi
 	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
-	movq	$0, %r9
+	movq	$7935463968216413029, %rcx
+	movq	$6647137, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$252:
+Lmctiny6688128_240_37_2_handler_scalar__handle$268:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$251:
+Lmctiny6688128_240_37_2_handler_scalar__handle$267:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	80(%rsp), %r8d
+	movq	$64, %r9
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$250:
+Lmctiny6688128_240_37_2_handler_scalar__handle$266:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6616,30 +6569,29 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$249:
+Lmctiny6688128_240_37_2_handler_scalar__handle$265:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	80(%rsp), %edi
 	movq	$1793, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$248:
+Lmctiny6688128_240_37_2_handler_scalar__handle$264:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$247:
+Lmctiny6688128_240_37_2_handler_scalar__handle$263:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6648,12 +6600,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$247:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$246:
-Lmctiny6688128_240_37_2_handler_scalar__handle$245:
+Lmctiny6688128_240_37_2_handler_scalar__handle$262:
+Lmctiny6688128_240_37_2_handler_scalar__handle$261:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$222:
+Lmctiny6688128_240_37_2_handler_scalar__handle$236:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6661,35 +6613,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$222:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$243:
+Lmctiny6688128_240_37_2_handler_scalar__handle$259:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$242:
+Lmctiny6688128_240_37_2_handler_scalar__handle$258:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$241:
+Lmctiny6688128_240_37_2_handler_scalar__handle$257:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r8
+	movq	$4, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$240:
+Lmctiny6688128_240_37_2_handler_scalar__handle$256:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6697,31 +6649,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$240:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$239:
+Lmctiny6688128_240_37_2_handler_scalar__handle$255:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	72(%rsp), %edi
 	movq	$65535, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$238:
+Lmctiny6688128_240_37_2_handler_scalar__handle$254:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$233
-Lmctiny6688128_240_37_2_handler_scalar__handle$234:
-	movq	%rcx, 40(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$247
+Lmctiny6688128_240_37_2_handler_scalar__handle$248:
+	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$249
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6729,8 +6685,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$234:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$237:
+Lmctiny6688128_240_37_2_handler_scalar__handle$253:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$249
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -6742,81 +6703,70 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$237:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$236:
+Lmctiny6688128_240_37_2_handler_scalar__handle$252:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$235:
+Lmctiny6688128_240_37_2_handler_scalar__handle$251:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$250:
+Lmctiny6688128_240_37_2_handler_scalar__handle$249:
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$233:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$234
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$247:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$248
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$232:
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$246:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$231:
+	movl	80(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$245:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	100(%rsp), %edi
 	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
-	movq	$0, %r9
+	movq	$7935463968216413029, %rcx
+	movq	$6647137, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$230:
+Lmctiny6688128_240_37_2_handler_scalar__handle$244:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$229:
+Lmctiny6688128_240_37_2_handler_scalar__handle$243:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	100(%rsp), %r8d
+	movq	$64, %r9
+	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$228:
+Lmctiny6688128_240_37_2_handler_scalar__handle$242:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6824,30 +6774,29 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$228:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$227:
+Lmctiny6688128_240_37_2_handler_scalar__handle$241:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	100(%rsp), %edi
 	movq	$1793, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$226:
+Lmctiny6688128_240_37_2_handler_scalar__handle$240:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$225:
+Lmctiny6688128_240_37_2_handler_scalar__handle$239:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6856,63 +6805,62 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$225:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$224:
-Lmctiny6688128_240_37_2_handler_scalar__handle$223:
+Lmctiny6688128_240_37_2_handler_scalar__handle$238:
+Lmctiny6688128_240_37_2_handler_scalar__handle$237:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$212:
+Lmctiny6688128_240_37_2_handler_scalar__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r11
-	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$221
+	cmpq	$0, %r9
+	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$235
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$221:
-	cmpq	$1179, %r11
-	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$220
+Lmctiny6688128_240_37_2_handler_scalar__handle$235:
+	cmpq	$1179, %r9
+	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$234
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$220:
+Lmctiny6688128_240_37_2_handler_scalar__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r11
-	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$219
-	movq	$1179, %r11
-Lmctiny6688128_240_37_2_handler_scalar__handle$219:
-	movq	%r11, 24(%rsp)
+	cmpq	$1179, %r9
+	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$233
+	movq	$1179, %r9
+Lmctiny6688128_240_37_2_handler_scalar__handle$233:
+	movq	%r9, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$218:
+Lmctiny6688128_240_37_2_handler_scalar__handle$232:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$1537, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$217:
+Lmctiny6688128_240_37_2_handler_scalar__handle$231:
 	movq	$1227, %r8
 	movq	$1280, %rcx
-	movq	$3520, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3520, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$216:
+Lmctiny6688128_240_37_2_handler_scalar__handle$230:
 	leaq	752(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6920,58 +6868,57 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$216:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r11
+	movq	$13, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$215:
+Lmctiny6688128_240_37_2_handler_scalar__handle$229:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$214:
-Lmctiny6688128_240_37_2_handler_scalar__handle$213:
+Lmctiny6688128_240_37_2_handler_scalar__handle$228:
+Lmctiny6688128_240_37_2_handler_scalar__handle$227:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$200:
+Lmctiny6688128_240_37_2_handler_scalar__handle$214:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	64(%rsp), %edi
 	movq	$8295764028739052397, %r8
-	movq	$8295751938406052709, %rdx
-	movq	$7366004, %rsi
-	movq	$0, %r9
+	movq	$8295751938406052709, %rcx
+	movq	$7366004, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$211:
+Lmctiny6688128_240_37_2_handler_scalar__handle$225:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$210:
+Lmctiny6688128_240_37_2_handler_scalar__handle$224:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$209:
+Lmctiny6688128_240_37_2_handler_scalar__handle$223:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	64(%rsp), %r8d
+	movq	$86, %r9
+	movl	64(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$208:
+Lmctiny6688128_240_37_2_handler_scalar__handle$222:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -6982,49 +6929,48 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$208:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$207:
+Lmctiny6688128_240_37_2_handler_scalar__handle$221:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$206:
+Lmctiny6688128_240_37_2_handler_scalar__handle$220:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	64(%rsp), %edi
 	movq	$1793, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$205:
+Lmctiny6688128_240_37_2_handler_scalar__handle$219:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$204:
+Lmctiny6688128_240_37_2_handler_scalar__handle$218:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	64(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	64(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$203:
+Lmctiny6688128_240_37_2_handler_scalar__handle$217:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7035,262 +6981,248 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$203:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$202:
+Lmctiny6688128_240_37_2_handler_scalar__handle$216:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6688128_240_37_2_handler_scalar__handle$201:
+Lmctiny6688128_240_37_2_handler_scalar__handle$215:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$187:
+Lmctiny6688128_240_37_2_handler_scalar__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$199
+	cmpq	$168, %r9
+	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$213
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$199:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$198
+Lmctiny6688128_240_37_2_handler_scalar__handle$213:
+	cmpq	$1232, %r9
+	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$212
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$198:
+Lmctiny6688128_240_37_2_handler_scalar__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
-	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$197
-	movq	$168, %r11
-Lmctiny6688128_240_37_2_handler_scalar__handle$197:
-	cmpq	$1232, %r11
-	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$196
-	movq	$1232, %r11
-Lmctiny6688128_240_37_2_handler_scalar__handle$196:
-	addq	$-143, %r11
-	movq	%r11, 24(%rsp)
-	addq	$-25, %r11
-	movq	%r11, 32(%rsp)
+	cmpq	$168, %r9
+	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$211
+	movq	$168, %r9
+Lmctiny6688128_240_37_2_handler_scalar__handle$211:
+	cmpq	$1232, %r9
+	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$210
+	movq	$1232, %r9
+Lmctiny6688128_240_37_2_handler_scalar__handle$210:
+	addq	$-143, %r9
+	movq	%r9, 24(%rsp)
+	addq	$-25, %r9
+	movq	%r9, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$7, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$195:
+	movl	72(%rsp), %r10d
+	movq	$506381209866536711, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$209:
 	movq	$3200, %r8
 	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$194:
+Lmctiny6688128_240_37_2_handler_scalar__handle$208:
 	movq	$0, %rcx
 	movq	$1137, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$193:
+Lmctiny6688128_240_37_2_handler_scalar__handle$207:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$192:
+Lmctiny6688128_240_37_2_handler_scalar__handle$206:
 	movl	%edi, 100(%rsp)
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$191:
+Lmctiny6688128_240_37_2_handler_scalar__handle$205:
 	movl	%edi, 100(%rsp)
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$190:
+Lmctiny6688128_240_37_2_handler_scalar__handle$204:
 	movl	%edi, 72(%rsp)
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$189:
+Lmctiny6688128_240_37_2_handler_scalar__handle$203:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6688128_240_37_2_handler_scalar__handle$188:
+Lmctiny6688128_240_37_2_handler_scalar__handle$202:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$174:
+Lmctiny6688128_240_37_2_handler_scalar__handle$188:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %edi
-	movq	$6, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$186:
-	movq	$2912, %r10
+	movl	64(%rsp), %r10d
+	movq	$434041037028460038, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$200:
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %r9
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$185:
+Lmctiny6688128_240_37_2_handler_scalar__handle$199:
 	movl	%edi, 84(%rsp)
+	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1280, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$128038972256613, %rsi
-	movq	$0, %r9
+	movq	$8223694344368124773, %rcx
+	movq	$128038972256613, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$184:
+Lmctiny6688128_240_37_2_handler_scalar__handle$198:
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$183:
+Lmctiny6688128_240_37_2_handler_scalar__handle$197:
 	movq	$1344, %r8
 	movq	$3680, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$182:
+Lmctiny6688128_240_37_2_handler_scalar__handle$196:
 	movq	$1376, %r8
 	movq	$1153, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r11
+	movq	$103, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$181:
+Lmctiny6688128_240_37_2_handler_scalar__handle$195:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$199, %r11
-	movl	84(%rsp), %r8d
+	movq	$199, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$180:
+Lmctiny6688128_240_37_2_handler_scalar__handle$194:
 	leaq	232(%rsp), %rsp
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$2037149797, %rsi
-	movq	$0, %r9
+	movq	$8223694344368124773, %rcx
+	movq	$2037149797, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$179:
+Lmctiny6688128_240_37_2_handler_scalar__handle$193:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$178:
+Lmctiny6688128_240_37_2_handler_scalar__handle$192:
 	movq	$2784, %r8
 	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$177:
+Lmctiny6688128_240_37_2_handler_scalar__handle$191:
 	movq	$3520, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r8d
+	movq	$86, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$176:
+Lmctiny6688128_240_37_2_handler_scalar__handle$190:
 	leaq	232(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_scalar__handle$175:
+Lmctiny6688128_240_37_2_handler_scalar__handle$189:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$159:
+Lmctiny6688128_240_37_2_handler_scalar__handle$171:
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$173:
+Lmctiny6688128_240_37_2_handler_scalar__handle$187:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$172:
+Lmctiny6688128_240_37_2_handler_scalar__handle$186:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$171:
+Lmctiny6688128_240_37_2_handler_scalar__handle$185:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r8
+	movq	$6, %r11
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$170:
+Lmctiny6688128_240_37_2_handler_scalar__handle$184:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2561, %rsi
@@ -7298,31 +7230,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$170:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$169:
+Lmctiny6688128_240_37_2_handler_scalar__handle$183:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	100(%rsp), %edi
 	movq	$1793, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$168:
+Lmctiny6688128_240_37_2_handler_scalar__handle$182:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$163
-Lmctiny6688128_240_37_2_handler_scalar__handle$164:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$175
+Lmctiny6688128_240_37_2_handler_scalar__handle$176:
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$177
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7330,8 +7266,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$164:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$167:
+Lmctiny6688128_240_37_2_handler_scalar__handle$181:
 	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$177
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7343,67 +7284,57 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$167:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$166:
+Lmctiny6688128_240_37_2_handler_scalar__handle$180:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$165:
+Lmctiny6688128_240_37_2_handler_scalar__handle$179:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$178:
+Lmctiny6688128_240_37_2_handler_scalar__handle$177:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$163:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$164
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$175:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$176
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$162:
+	movl	100(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$174:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$161:
-Lmctiny6688128_240_37_2_handler_scalar__handle$160:
+	movl	72(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$173:
+Lmctiny6688128_240_37_2_handler_scalar__handle$172:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
-Lmctiny6688128_240_37_2_handler_scalar__handle$71:
+Lmctiny6688128_240_37_2_handler_scalar__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$157
-	cmpq	$1045, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$157
+	cmpq	$1045, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$169
+	cmpq	$1045, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$169
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$158:
-Lmctiny6688128_240_37_2_handler_scalar__handle$157:
+Lmctiny6688128_240_37_2_handler_scalar__handle$170:
+Lmctiny6688128_240_37_2_handler_scalar__handle$169:
 	movl	%ecx, 96(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -7411,35 +7342,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$156:
+Lmctiny6688128_240_37_2_handler_scalar__handle$168:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$155:
+Lmctiny6688128_240_37_2_handler_scalar__handle$167:
 	movl	%edi, 96(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$46, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$154:
+Lmctiny6688128_240_37_2_handler_scalar__handle$166:
 	movl	%edi, 96(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r8
+	movq	$96, %r11
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$153:
+Lmctiny6688128_240_37_2_handler_scalar__handle$165:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -7447,9 +7378,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$153:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$152
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$164
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$152:
+Lmctiny6688128_240_37_2_handler_scalar__handle$164:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -7457,9 +7388,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$152:
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$151
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$163
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$151:
+Lmctiny6688128_240_37_2_handler_scalar__handle$163:
 	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -7470,31 +7401,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$150:
+Lmctiny6688128_240_37_2_handler_scalar__handle$162:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	72(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$149:
+Lmctiny6688128_240_37_2_handler_scalar__handle$161:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$144
-Lmctiny6688128_240_37_2_handler_scalar__handle$145:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$154
+Lmctiny6688128_240_37_2_handler_scalar__handle$155:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$156
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7502,8 +7437,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$145:
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$148:
+Lmctiny6688128_240_37_2_handler_scalar__handle$160:
 	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$156
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -7515,31 +7455,33 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$148:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$147:
+Lmctiny6688128_240_37_2_handler_scalar__handle$159:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$146:
+Lmctiny6688128_240_37_2_handler_scalar__handle$158:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$157:
+Lmctiny6688128_240_37_2_handler_scalar__handle$156:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$144:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$145
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$154:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$155
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -7547,14 +7489,19 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$139
-Lmctiny6688128_240_37_2_handler_scalar__handle$140:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$147
+Lmctiny6688128_240_37_2_handler_scalar__handle$148:
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$149
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7562,8 +7509,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$140:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$143:
+Lmctiny6688128_240_37_2_handler_scalar__handle$153:
 	movl	%edi, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$149
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -7575,31 +7527,33 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$142:
+Lmctiny6688128_240_37_2_handler_scalar__handle$152:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$141:
+Lmctiny6688128_240_37_2_handler_scalar__handle$151:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$150:
+Lmctiny6688128_240_37_2_handler_scalar__handle$149:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$139:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$140
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$147:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$148
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -7609,63 +7563,62 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$138:
+Lmctiny6688128_240_37_2_handler_scalar__handle$146:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$137:
+Lmctiny6688128_240_37_2_handler_scalar__handle$145:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$136:
+Lmctiny6688128_240_37_2_handler_scalar__handle$144:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$135:
+Lmctiny6688128_240_37_2_handler_scalar__handle$143:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$134:
+Lmctiny6688128_240_37_2_handler_scalar__handle$142:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r8d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$133:
+Lmctiny6688128_240_37_2_handler_scalar__handle$141:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$132:
+Lmctiny6688128_240_37_2_handler_scalar__handle$140:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -7676,9 +7629,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$132:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$131:
+Lmctiny6688128_240_37_2_handler_scalar__handle$139:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7688,9 +7641,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$131:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$130:
+Lmctiny6688128_240_37_2_handler_scalar__handle$138:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -7700,9 +7653,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$130:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$129:
+Lmctiny6688128_240_37_2_handler_scalar__handle$137:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7712,9 +7665,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$128:
+Lmctiny6688128_240_37_2_handler_scalar__handle$136:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7725,78 +7678,60 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$127:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$135:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$126:
+	movl	100(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$134:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$125:
+	movl	72(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$133:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$124:
+Lmctiny6688128_240_37_2_handler_scalar__handle$132:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$123:
+Lmctiny6688128_240_37_2_handler_scalar__handle$131:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$44, %r8
+	movq	$44, %r11
 	movq	$212, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$122:
+Lmctiny6688128_240_37_2_handler_scalar__handle$130:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$89
-Lmctiny6688128_240_37_2_handler_scalar__handle$90:
-	movq	%rcx, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$96
+Lmctiny6688128_240_37_2_handler_scalar__handle$97:
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7804,7 +7739,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$91
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$98
 	movl	96(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7812,7 +7747,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$112
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$122
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7822,9 +7757,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$121:
+Lmctiny6688128_240_37_2_handler_scalar__handle$129:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7833,9 +7768,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$120:
+Lmctiny6688128_240_37_2_handler_scalar__handle$128:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7844,20 +7779,11 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$120:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$119:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r8d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$118:
-	leaq	232(%rsp), %rsp
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$113
-Lmctiny6688128_240_37_2_handler_scalar__handle$112:
+Lmctiny6688128_240_37_2_handler_scalar__handle$127:
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$123
+Lmctiny6688128_240_37_2_handler_scalar__handle$122:
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7867,9 +7793,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$117:
+Lmctiny6688128_240_37_2_handler_scalar__handle$126:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7878,9 +7804,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$117:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$116:
+Lmctiny6688128_240_37_2_handler_scalar__handle$125:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7889,19 +7815,10 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$116:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$115:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r8d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$114:
-	leaq	232(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_scalar__handle$113:
+Lmctiny6688128_240_37_2_handler_scalar__handle$124:
+Lmctiny6688128_240_37_2_handler_scalar__handle$123:
 	movl	96(%rsp), %ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -7909,19 +7826,22 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$113:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$110
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$120
 	movq	$2, 32(%rsp)
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$111
-Lmctiny6688128_240_37_2_handler_scalar__handle$110:
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$121
+Lmctiny6688128_240_37_2_handler_scalar__handle$120:
 	movq	$1, 32(%rsp)
-Lmctiny6688128_240_37_2_handler_scalar__handle$111:
+Lmctiny6688128_240_37_2_handler_scalar__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$11, %ecx
 	movl	%ecx, 76(%rsp)
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7930,9 +7850,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$111:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$109:
+Lmctiny6688128_240_37_2_handler_scalar__handle$119:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$2, %rcx
@@ -7940,7 +7860,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$109:
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$108:
+Lmctiny6688128_240_37_2_handler_scalar__handle$118:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
@@ -7948,15 +7868,15 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$108:
 	movq	$1, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$107:
+Lmctiny6688128_240_37_2_handler_scalar__handle$117:
 	movq	$0, %rdx
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$92
-Lmctiny6688128_240_37_2_handler_scalar__handle$93:
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$99
+Lmctiny6688128_240_37_2_handler_scalar__handle$100:
 	movq	%rdx, 40(%rsp)
-	movq	$2720, %r8
+	movq	$3040, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
@@ -7967,65 +7887,100 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$22, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$106:
-	movl	$0, 92(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$116:
 	movl	$0, 88(%rsp)
-	movq	$5, 48(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$101
-Lmctiny6688128_240_37_2_handler_scalar__handle$102:
-	movq	%rcx, 56(%rsp)
+	movl	$0, 104(%rsp)
 	movl	92(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$5, 48(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$108
+Lmctiny6688128_240_37_2_handler_scalar__handle$109:
+	movq	%rax, 56(%rsp)
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2741, %rsi
+	movl	%ecx, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$110
+	movq	$3061, %rsi
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	108(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$105:
-	movl	%edi, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$115:
+	movl	%edi, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$110
+	movq	56(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 112(%rsp)
+	movl	112(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 112(%rsp)
+	movq	$3424, %rcx
+	movq	$2720, %rsi
+	movq	(%rsp), %rax
+	movq	$64, %r9
+	movl	112(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$114:
+	leaq	232(%rsp), %rsp
+	movl	112(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	104(%rsp), %edi
+	movl	108(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$104:
+Lmctiny6688128_240_37_2_handler_scalar__handle$113:
 	movq	$2880, %rcx
-	movq	$2725, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	48(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	$3045, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	48(%rsp), %r9
+	subq	%r9, %rsi
+	movl	108(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$103:
+Lmctiny6688128_240_37_2_handler_scalar__handle$112:
 	leaq	736(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %rcx
+	movl	%ecx, 108(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+Lmctiny6688128_240_37_2_handler_scalar__handle$111:
+Lmctiny6688128_240_37_2_handler_scalar__handle$110:
+	movq	56(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$101:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$102
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$108:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$109
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
@@ -8038,9 +7993,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$101:
 	movq	(%rsp), %rax
 	movq	$5, %rcx
 	movq	$3936, %rdx
-	movq	$5, %r11
+	movq	$5, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$100:
+Lmctiny6688128_240_37_2_handler_scalar__handle$107:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -8048,51 +8003,39 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$100:
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$99:
-	movl	92(%rsp), %ecx
+Lmctiny6688128_240_37_2_handler_scalar__handle$106:
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$94
-	movl	%ecx, %r8d
-	negl	%r8d
-	andl	%ecx, %r8d
-	andl	88(%rsp), %r8d
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$101
+	movl	%ecx, %esi
+	negl	%esi
+	andl	%ecx, %esi
+	andl	104(%rsp), %esi
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %r8d
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$95
+	cmpl	$0, %esi
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$102
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$98:
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$96
-Lmctiny6688128_240_37_2_handler_scalar__handle$95:
+	movl	96(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$105:
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$103
+Lmctiny6688128_240_37_2_handler_scalar__handle$102:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$97:
-Lmctiny6688128_240_37_2_handler_scalar__handle$96:
+	movl	96(%rsp), %r10d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$104:
+Lmctiny6688128_240_37_2_handler_scalar__handle$103:
 	movl	$0, 96(%rsp)
-Lmctiny6688128_240_37_2_handler_scalar__handle$94:
+Lmctiny6688128_240_37_2_handler_scalar__handle$101:
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rax
@@ -8100,48 +8043,47 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$94:
 	lfence
 	movq	$0, %rcx
 	incq	%rdx
-Lmctiny6688128_240_37_2_handler_scalar__handle$92:
+Lmctiny6688128_240_37_2_handler_scalar__handle$99:
 	cmpq	%rax, %rdx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$93
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$100
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6688128_240_37_2_handler_scalar__handle$91:
-	movq	24(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$98:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$89:
-	cmpq	$32, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$90
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$96:
+	cmpq	$32, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$97
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %r9
 	movl	84(%rsp), %edi
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$88:
+Lmctiny6688128_240_37_2_handler_scalar__handle$95:
 	movq	$0, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$512, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$512, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$87:
+Lmctiny6688128_240_37_2_handler_scalar__handle$94:
 	leaq	584(%rsp), %rsp
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$44, %r8
+	movq	$44, %r11
 	movq	$212, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$86:
+Lmctiny6688128_240_37_2_handler_scalar__handle$93:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$81, %rdx
@@ -8149,7 +8091,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$86:
 	movl	100(%rsp), %r9d
 	leaq	-2168(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__assemble_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$85:
+Lmctiny6688128_240_37_2_handler_scalar__handle$92:
 	leaq	2168(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -8157,49 +8099,48 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$84:
+Lmctiny6688128_240_37_2_handler_scalar__handle$91:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$83:
+Lmctiny6688128_240_37_2_handler_scalar__handle$90:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$82:
+Lmctiny6688128_240_37_2_handler_scalar__handle$89:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	84(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$81:
+Lmctiny6688128_240_37_2_handler_scalar__handle$88:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$80:
+Lmctiny6688128_240_37_2_handler_scalar__handle$87:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -8210,18 +8151,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$80:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$79:
+Lmctiny6688128_240_37_2_handler_scalar__handle$86:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$78:
+Lmctiny6688128_240_37_2_handler_scalar__handle$85:
 	movq	$91, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -8229,18 +8170,18 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$77:
+Lmctiny6688128_240_37_2_handler_scalar__handle$84:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$76:
+Lmctiny6688128_240_37_2_handler_scalar__handle$83:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -8248,17 +8189,17 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$76:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$75:
+Lmctiny6688128_240_37_2_handler_scalar__handle$82:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$74:
+Lmctiny6688128_240_37_2_handler_scalar__handle$81:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -8266,23 +8207,23 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$73:
-Lmctiny6688128_240_37_2_handler_scalar__handle$72:
+Lmctiny6688128_240_37_2_handler_scalar__handle$80:
+Lmctiny6688128_240_37_2_handler_scalar__handle$79:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$69
-	cmpq	$1231, %r11
-	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$69
+	cmpq	$1231, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$76
+	cmpq	$1231, %r9
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$76
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_scalar__handle$70:
-Lmctiny6688128_240_37_2_handler_scalar__handle$69:
+Lmctiny6688128_240_37_2_handler_scalar__handle$77:
+Lmctiny6688128_240_37_2_handler_scalar__handle$76:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -8290,45 +8231,45 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$68:
+Lmctiny6688128_240_37_2_handler_scalar__handle$75:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$67:
+Lmctiny6688128_240_37_2_handler_scalar__handle$74:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$90, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$66:
+Lmctiny6688128_240_37_2_handler_scalar__handle$73:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r8
+	movq	$64, %r11
 	movq	$21, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$65:
+Lmctiny6688128_240_37_2_handler_scalar__handle$72:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r10
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r11
+	movq	$103, %r9
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$64:
+Lmctiny6688128_240_37_2_handler_scalar__handle$71:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -8340,9 +8281,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$64:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$63
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$70
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$63:
+Lmctiny6688128_240_37_2_handler_scalar__handle$70:
 	movl	%edi, 84(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -8350,9 +8291,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$63:
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$62
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$69
 	movl	$0, %edi
-Lmctiny6688128_240_37_2_handler_scalar__handle$62:
+Lmctiny6688128_240_37_2_handler_scalar__handle$69:
 	movl	%edi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -8363,31 +8304,35 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$61:
+Lmctiny6688128_240_37_2_handler_scalar__handle$68:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %r9
 	movl	88(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$60:
+Lmctiny6688128_240_37_2_handler_scalar__handle$67:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$55
-Lmctiny6688128_240_37_2_handler_scalar__handle$56:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$60
+Lmctiny6688128_240_37_2_handler_scalar__handle$61:
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$62
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8395,8 +8340,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$56:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$59:
+Lmctiny6688128_240_37_2_handler_scalar__handle$66:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$62
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -8408,31 +8358,33 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$58:
+Lmctiny6688128_240_37_2_handler_scalar__handle$65:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$57:
+Lmctiny6688128_240_37_2_handler_scalar__handle$64:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$63:
+Lmctiny6688128_240_37_2_handler_scalar__handle$62:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$55:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$56
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$60:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$61
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8440,14 +8392,19 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$50
-Lmctiny6688128_240_37_2_handler_scalar__handle$51:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$53
+Lmctiny6688128_240_37_2_handler_scalar__handle$54:
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$55
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8455,8 +8412,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$51:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$54:
+Lmctiny6688128_240_37_2_handler_scalar__handle$59:
 	movl	%edi, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$55
 	movl	96(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8468,31 +8430,33 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$54:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$53:
+Lmctiny6688128_240_37_2_handler_scalar__handle$58:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
-	movq	$3232, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$52:
+Lmctiny6688128_240_37_2_handler_scalar__handle$57:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+Lmctiny6688128_240_37_2_handler_scalar__handle$56:
+Lmctiny6688128_240_37_2_handler_scalar__handle$55:
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny6688128_240_37_2_handler_scalar__handle$50:
-	cmpq	$9, %rcx
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$51
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_scalar__handle$53:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$54
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -8502,63 +8466,62 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$49:
+Lmctiny6688128_240_37_2_handler_scalar__handle$52:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$48:
+Lmctiny6688128_240_37_2_handler_scalar__handle$51:
+	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$2720, %r10
-	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdx
+	movq	$0, %rsi
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$47:
+Lmctiny6688128_240_37_2_handler_scalar__handle$50:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$46:
+Lmctiny6688128_240_37_2_handler_scalar__handle$49:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$45:
+Lmctiny6688128_240_37_2_handler_scalar__handle$48:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r8d
+	movq	$96, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$44:
+Lmctiny6688128_240_37_2_handler_scalar__handle$47:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$43:
+Lmctiny6688128_240_37_2_handler_scalar__handle$46:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -8569,9 +8532,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$42:
+Lmctiny6688128_240_37_2_handler_scalar__handle$45:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8581,9 +8544,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$42:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$41:
+Lmctiny6688128_240_37_2_handler_scalar__handle$44:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -8593,9 +8556,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$41:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$40:
+Lmctiny6688128_240_37_2_handler_scalar__handle$43:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8605,61 +8568,91 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
-Lmctiny6688128_240_37_2_handler_scalar__handle$39:
+Lmctiny6688128_240_37_2_handler_scalar__handle$42:
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2880, %r8
-	movq	$3264, %rsi
-	movl	84(%rsp), %edi
+	movq	$9, 24(%rsp)
+	movq	$2663, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	84(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$41:
+	movl	%edi, 92(%rsp)
+	movq	$3232, %r8
+	movq	$3392, %rbx
+	movq	(%rsp), %rax
+	movq	$32, %r9
+	movl	92(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$40:
+	movl	%edi, 92(%rsp)
+	movq	$3040, %r8
+	movq	$2583, %rsi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$81, %r9
+	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
+Lmctiny6688128_240_37_2_handler_scalar__handle$39:
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	84(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$38:
 	movq	$2912, %r8
 	movq	$3296, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$37:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$36:
+	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$3222, %r10
-	movq	$3936, %rcx
-	movq	$2, %r11
-	movl	84(%rsp), %edi
+	movq	$2, %r9
+	movl	92(%rsp), %edi
 	movq	$1, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3392, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	92(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$34:
@@ -8669,11 +8662,11 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$34:
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$33:
 	movq	$2720, %r8
@@ -8682,7 +8675,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$32:
 	movq	$2752, %r8
@@ -8691,7 +8684,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$31:
 	movq	$2784, %r8
@@ -8700,33 +8693,32 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$30:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r8d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
+	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$3200, %r10
-	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %r9
 	movl	84(%rsp), %edi
 	movq	$0, %r8
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$28:
 	movq	$1280, %rcx
-	movq	$3296, %rdx
-	movq	(%rsp), %rax
-	movq	$512, %r11
+	movq	$3296, %rax
+	movq	(%rsp), %rdx
+	movq	$512, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -8807,26 +8799,14 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
+	movl	72(%rsp), %r10d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
+	movl	96(%rsp), %r10d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$25:
 	movq	$3264, %r8
 	movq	$-672, %rsi
@@ -8834,7 +8814,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$24:
 	movq	$3040, %r8
@@ -8843,7 +8823,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$23:
 	movq	$3424, %r8
@@ -8852,7 +8832,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$22:
 	movq	$1280, %r8
@@ -8861,13 +8841,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$512, %r11
+	movq	$512, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$21:
-	movq	$2687, %r10
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r11
+	movq	$1, %r9
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8893,20 +8873,14 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$30, %r11
+	movq	$30, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
-	movq	$1, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %edi
-	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1
+	movl	84(%rsp), %r10d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$17:
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -8914,16 +8888,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$16:
 	movq	$0, %rcx
 	movq	$1159, %rsi
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$15:
@@ -8941,7 +8915,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$13:
 	movq	$3200, %r8
@@ -8950,7 +8924,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$12:
 	movq	$3222, %r8
@@ -8959,7 +8933,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$11:
 	movq	$3222, %r8
@@ -8973,11 +8947,11 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$10:
 	movq	$5, 24(%rsp)
 	movq	$1366, %r8
 	movq	$2880, %rcx
-	movq	$3424, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3424, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$9:
@@ -8991,7 +8965,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$8:
 	movq	$103, 24(%rsp)
@@ -9001,7 +8975,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$7:
 	movq	$3222, %r8
@@ -9010,7 +8984,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$6:
 	movq	$3222, %r8
@@ -9023,11 +8997,11 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$6:
 Lmctiny6688128_240_37_2_handler_scalar__handle$5:
 	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rdx
-	movq	(%rsp), %rax
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	$3264, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$4:
@@ -9038,7 +9012,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$3:
 Lmctiny6688128_240_37_2_handler_scalar__handle$2:
@@ -9070,21 +9044,21 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$2:
 	orq 	%r13, %rcx
 	orq 	%r14, %rcx
 	orq 	%r15, %rcx
-	movq	112(%rsp), %r15
-	movq	120(%rsp), %r14
-	movq	128(%rsp), %r13
-	movq	136(%rsp), %r12
-	movq	144(%rsp), %rbp
-	movq	152(%rsp), %rbx
-	movq	160(%rsp), %rsp
+	movq	120(%rsp), %r15
+	movq	128(%rsp), %r14
+	movq	136(%rsp), %r13
+	movq	144(%rsp), %r12
+	movq	152(%rsp), %rbp
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %rsp
 	movq	%rsp, %rsi
 	andq	$-8, %rsp
-	subq	$2344, %rsp
-	movq	$2344, %rdi
-Lmctiny6688128_240_37_2_handler_scalar__handle$928:
+	subq	$2352, %rsp
+	movq	$2352, %rdi
+Lmctiny6688128_240_37_2_handler_scalar__handle$976:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$928
+	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$976
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -11457,7 +11431,7 @@ Lmctiny6688128_240_37_2_handler_scalar__slice_lanes$2:
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r11, %rsi
+	movq	%r9, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
@@ -11474,10 +11448,10 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$32:
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$31
 	movq	$1, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$31:
-	movq	%rax, 8(%rsp)
+	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rdx, 24(%rsp)
-	movq	%r11, 32(%rsp)
+	movq	%rax, 24(%rsp)
+	movq	%r9, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
@@ -11502,11 +11476,11 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$29:
 	movq	%rcx, 48(%rsp)
 	movq	%rdi, 56(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
 	movq	%rbx, 64(%rsp)
-	movl	%esi, 588(%rsp)
+	movl	%edi, 588(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
 	movq	40(%rsp), %rcx
@@ -11677,74 +11651,70 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$18:
 	call	Lmctiny6688128_240_37_2_handler_scalar__xsalsa20_xor_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$17:
 	leaq	160(%rsp), %rsp
-	movq	$136256, %r11
-	movq	32(%rsp), %r8
+	movq	$136256, %rcx
+	movq	32(%rsp), %r9
 	movl	588(%rsp), %edi
 	movq	64(%rsp), %rax
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rdx
+	movq	40(%rsp), %r8
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r8
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$16
-	movq	$20480, %r8
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$16:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$5
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$7
-	movq	%rax, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	cmpq	%r9, %r10
+	movq	%rax, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$15
-	movq	%r9, %r10
+	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$15:
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%rcx, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$14
-	movq	%r9, %rbp
-Lmctiny6688128_240_37_2_handler_scalar__expand_job$14:
-	cmpq	$8, %r8
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$8
 	movq	%r10, %rbx
-	addq	%r8, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
-	addq	%r8, %r12
-	addq	$-8, %r12
+Lmctiny6688128_240_37_2_handler_scalar__expand_job$14:
+	cmpq	$8, %r9
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$8
+	leaq	-8(%r11,%r9), %rbp
+	leaq	-8(%rbx,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$12
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$13:
-	movq	(%rcx,%rbp), %r13
-	movq	%r13, (%rcx,%r10)
-	addq	$8, %rbp
-	addq	$8, %r10
+	movq	(%rdx,%rbx), %r13
+	movq	%r13, (%rdx,%r11)
+	addq	$8, %rbx
+	addq	$8, %r11
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$12:
-	cmpq	%rbx, %r10
+	cmpq	%rbp, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$13
-	movq	(%rcx,%r12), %r10
-	movq	%r10, (%rcx,%rbx)
+	movq	(%rdx,%r12), %r11
+	movq	%r11, (%rdx,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$7
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$8:
-	movq	%r10, %rbx
-	addq	%r8, %rbx
+	movq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$10
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$11:
-	movb	(%rcx,%rbp), %r12b
-	movb	%r12b, (%rcx,%r10)
-	incq	%rbp
-	incq	%r10
+	movb	(%rdx,%rbx), %r12b
+	movb	%r12b, (%rdx,%r11)
+	incq	%rbx
+	incq	%r11
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$10:
-	cmpq	%rbx, %r10
+	cmpq	%rbp, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$11
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$9:
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$7:
 	shrq	$5, %rax
-	addq	%rdx, %r11
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
@@ -11764,63 +11734,63 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$2:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$1:
 	lfence
 	movq	$0, %rdi
-	movq	%r11, %r8
+	movq	%r9, %r8
 	addq	$32, %r8
 	addq	$63, %r8
 	shrq	$6, %r8
 	imulq	$64, %r8, %r8
-	movq	$8, %r9
+	movq	$8, %r10
 	cmpq	$1280, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$46
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny6688128_240_37_2_handler_scalar__open_job$46:
 	cmpq	$2560, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$45
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny6688128_240_37_2_handler_scalar__open_job$45:
 	cmpq	$5120, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$44
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny6688128_240_37_2_handler_scalar__open_job$44:
-	movq	%rax, 8(%rsp)
+	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%rax, 32(%rsp)
+	movq	%r9, 40(%rsp)
 	movq	%r8, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$2
 Lmctiny6688128_240_37_2_handler_scalar__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__open_job$43
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%r8
+	incq	%rsi
 Lmctiny6688128_240_37_2_handler_scalar__open_job$43:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__open_job$42
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny6688128_240_37_2_handler_scalar__open_job$42:
-	cmpq	%r9, %r8
+	cmpq	%r10, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$2
-	movl	%r10d, 740(%rsp)
+	movl	%r11d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movq	%rdi, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdx
-	movq	48(%rsp), %rsi
+	movq	32(%rsp), %r8
+	movq	40(%rsp), %r9
+	movq	48(%rsp), %rdx
 	lfence
 	movq	$0, %r10
-	movq	%r8, 80(%rsp)
-	movq	%rdx, 88(%rsp)
+	movq	%rsi, 80(%rsp)
+	movq	%r9, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11856,7 +11826,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$42:
 	movq	$146464, %r10
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%rsi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$38
 	movq	$8, %rbp
@@ -11867,7 +11837,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$39:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
 	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$40
@@ -11885,7 +11855,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$40:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$38:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$39
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
 	movq	$0, 496(%rsp)
@@ -11921,7 +11891,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$38:
 	movq	$146464, %r10
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%rsi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$34
 	movq	$8, %rbp
@@ -11932,7 +11902,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$35:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
 	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$36
@@ -11966,99 +11936,95 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$34:
 	movq	$0, 200(%rsp)
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
-	movq	$146480, %r9
+	movq	$146480, %r10
 	movq	%rdi, %r11
-	movq	$0, %r10
-	movq	%r8, %rbp
-	cmpq	$8, %rbp
+	movq	$0, %r8
+	movq	%rsi, %rbx
+	cmpq	$8, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$30
-	movq	$8, %rbp
+	movq	$8, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$33:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$30
 Lmctiny6688128_240_37_2_handler_scalar__open_job$31:
-	imulq	$16, %r10, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%rcx, %r13
+	imulq	$16, %r8, %r12
+	movq	%r11, %rbp
+	andq	$31, %rbp
+	imulq	$3936, %rbp, %rbp
+	addq	%rcx, %rbp
 	shrq	$5, %r11
-	cmpq	%r9, %r13
+	movq	%rbp, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$32
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny6688128_240_37_2_handler_scalar__open_job$32:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 96(%rsp,%r12)
 	movq	8(%rax,%r13), %r13
 	movq	%r13, 104(%rsp,%r12)
-	incq	%r10
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__open_job$30:
-	cmpq	%rbp, %r10
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$31
 	addq	$16, %rcx
-	movq	$126048, %r9
-	movq	%rdx, %r11
-	cmpq	$20480, %r11
+	movq	$126048, %r11
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$29
-	movq	$20480, %r11
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__open_job$29:
 	movq	$146496, %r10
-	subq	%r11, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$19
 Lmctiny6688128_240_37_2_handler_scalar__open_job$20:
-	movq	%rdi, %rdx
-	andq	$31, %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	%rcx, %rdx
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rcx, %r8
 	shrq	$5, %rdi
-	cmpq	%r10, %rdx
+	cmpq	%r10, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$28
-	movq	%r10, %rdx
+	movq	%r10, %r8
 Lmctiny6688128_240_37_2_handler_scalar__open_job$28:
-	movq	%r9, %rbx
+	movq	%r11, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$27
 	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$27:
-	cmpq	$8, %r11
+	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$21
-	movq	%rbx, %r12
-	addq	%r11, %r12
-	addq	$-8, %r12
-	movq	%rdx, %rbp
-	addq	%r11, %rbp
-	addq	$-8, %rbp
+	leaq	-8(%rbx,%r9), %rbp
+	leaq	-8(%r8,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$25
 Lmctiny6688128_240_37_2_handler_scalar__open_job$26:
-	movq	(%rax,%rdx), %r13
+	movq	(%rax,%r8), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %rdx
+	addq	$8, %r8
 	addq	$8, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$25:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$26
-	movq	(%rax,%rbp), %rdx
-	movq	%rdx, (%rax,%r12)
+	movq	(%rax,%r12), %r8
+	movq	%r8, (%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$22
 Lmctiny6688128_240_37_2_handler_scalar__open_job$21:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$23
 Lmctiny6688128_240_37_2_handler_scalar__open_job$24:
-	movb	(%rax,%rdx), %r12b
+	movb	(%rax,%r8), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rdx
+	incq	%r8
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$23:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$24
 Lmctiny6688128_240_37_2_handler_scalar__open_job$22:
-	addq	%rsi, %r9
-	decq	%r8
+	addq	%rdx, %r11
+	decq	%rsi
 Lmctiny6688128_240_37_2_handler_scalar__open_job$19:
-	cmpq	$0, %r8
+	cmpq	$0, %rsi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__open_job$20
-	movq	80(%rsp), %r10
-	movq	88(%rsp), %r11
+	movq	80(%rsp), %rdi
+	movq	88(%rsp), %r9
 	movq	%rax, %r8
 	addq	$126016, %r8
 	leaq	96(%rsp), %rdx
@@ -12071,21 +12037,21 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$18:
 	movl	$-1, %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__publish$1
 Lmctiny6688128_240_37_2_handler_scalar__open_job$17:
-	movq	$136288, %r11
-	movq	40(%rsp), %r10
+	movq	$136288, %rsi
+	movq	40(%rsp), %r11
 	movq	72(%rsp), %rax
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rsi
-	movq	48(%rsp), %r8
+	movq	16(%rsp), %r8
+	movq	48(%rsp), %r9
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r9d
-	cmpq	$20480, %r10
+	movl	$0, %r10d
+	cmpq	$20480, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$16
-	movq	$20480, %r10
+	movq	$20480, %r11
 Lmctiny6688128_240_37_2_handler_scalar__open_job$16:
 	movq	$146496, %rbx
-	subq	%r10, %rbx
+	subq	%r11, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$5
 Lmctiny6688128_240_37_2_handler_scalar__open_job$6:
 	testl	$1, %edi
@@ -12093,28 +12059,24 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$6:
 	movq	%rax, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
-	orl 	%r15d, %r9d
+	orl 	%r15d, %r10d
 	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%rsi, %rcx
+	addq	%r8, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$15
 	movq	%rbx, %rcx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$15:
-	movq	%r11, %rbp
+	movq	%rsi, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$14
 	movq	%rbx, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__open_job$14:
-	cmpq	$8, %r10
+	cmpq	$8, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$8
-	movq	%rcx, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
-	movq	%rbp, %r13
-	addq	%r10, %r13
-	addq	$-8, %r13
+	leaq	-8(%rcx,%r11), %r12
+	leaq	-8(%rbp,%r11), %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$12
 Lmctiny6688128_240_37_2_handler_scalar__open_job$13:
 	movq	(%rdx,%rbp), %r14
@@ -12129,7 +12091,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$12:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$7
 Lmctiny6688128_240_37_2_handler_scalar__open_job$8:
 	movq	%rcx, %r12
-	addq	%r10, %r12
+	addq	%r11, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$10
 Lmctiny6688128_240_37_2_handler_scalar__open_job$11:
 	movb	(%rdx,%rbp), %r13b
@@ -12142,90 +12104,90 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$10:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$9:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$7:
 	shrq	$5, %rax
-	addq	%r8, %r11
+	addq	%r9, %rsi
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__open_job$6
-	orl 	%r9d, 736(%rsp)
-	movl	740(%rsp), %r10d
+	orl 	%r10d, 736(%rsp)
+	movl	740(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__open_job$4:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__open_job$3
 	movl	736(%rsp), %ecx
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r11, %rsi
+	movq	%r9, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r9
+	movq	$8, %r10
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$45
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$45:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$44
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$44:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$43
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$43:
-	movq	%rax, 8(%rsp)
+	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%rax, 32(%rsp)
+	movq	%r9, 40(%rsp)
 	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
 	movq	$0, %r8
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$2
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$42
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
 	incq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$42:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$41
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$41:
-	cmpq	%r9, %r8
+	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$2
-	movl	%r10d, 752(%rsp)
+	movl	%r11d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movq	%r8, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
 	movq	%rdi, 72(%rsp)
-	movl	%esi, 756(%rsp)
+	movl	%edx, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %r11
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdx
 	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	%rax, 80(%rsp)
 	movq	%r8, 88(%rsp)
-	movq	%r11, 96(%rsp)
+	movq	%rdx, 96(%rsp)
 	movq	%rsi, 104(%rsp)
 	movq	$0, 240(%rsp)
 	movq	$0, 248(%rsp)
@@ -12259,8 +12221,8 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$41:
 	movq	$0, 472(%rsp)
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
-	movq	$146464, %r9
-	movq	%rdi, %r10
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
 	movq	%r8, %rbp
 	cmpq	$8, %rbp
@@ -12270,14 +12232,14 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$40:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$37
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$38:
 	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%rdx, %r13
-	shrq	$5, %r10
-	cmpq	%r9, %r13
+	addq	%r9, %r13
+	shrq	$5, %r11
+	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$39
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$39:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 240(%rsp,%r12)
@@ -12325,7 +12287,7 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$37:
 	movq	$0, 736(%rsp)
 	movq	$0, 744(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %rdx
+	movq	%rdi, %r11
 	movq	$0, %rbx
 	movq	%r8, %rbp
 	cmpq	$8, %rbp
@@ -12335,11 +12297,11 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$36:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$33
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$34:
 	imulq	$32, %rbx, %r12
-	movq	%rdx, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
 	addq	%r9, %r13
-	shrq	$5, %rdx
+	shrq	$5, %r11
 	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$35
 	movq	%r10, %r13
@@ -12356,64 +12318,60 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$35:
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$33:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$34
-	movq	$126048, %rdx
-	movq	%r11, %r10
-	cmpq	$20480, %r10
+	movq	$126048, %r11
+	movq	%rdx, %r9
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$32
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$32:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$22
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$23:
-	movq	%rdi, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rcx, %r11
+	movq	%rdi, %rdx
+	andq	$31, %rdx
+	imulq	$3936, %rdx, %rdx
+	addq	%rcx, %rdx
 	shrq	$5, %rdi
-	cmpq	%r9, %r11
+	cmpq	%r10, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$31
-	movq	%r9, %r11
+	movq	%r10, %rdx
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$31:
-	movq	%rdx, %rbx
-	cmpq	%r9, %rbx
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$30
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$30:
-	cmpq	$8, %r10
+	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$24
-	movq	%rbx, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
-	movq	%r11, %rbp
-	addq	%r10, %rbp
-	addq	$-8, %rbp
+	leaq	-8(%rbx,%r9), %rbp
+	leaq	-8(%rdx,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$28
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$29:
-	movq	(%rax,%r11), %r13
+	movq	(%rax,%rdx), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r11
+	addq	$8, %rdx
 	addq	$8, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$28:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$29
-	movq	(%rax,%rbp), %r11
-	movq	%r11, (%rax,%r12)
+	movq	(%rax,%r12), %rdx
+	movq	%rdx, (%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$25
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$24:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$26
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$27:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%rdx), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%rdx
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$26:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$27
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$25:
-	addq	%rsi, %rdx
+	addq	%rsi, %r11
 	decq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$22:
 	cmpq	$0, %r8
@@ -12434,8 +12392,8 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$22:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
-	movq	88(%rsp), %r10
-	movq	96(%rsp), %r11
+	movq	88(%rsp), %rdi
+	movq	96(%rsp), %r9
 	movq	%rax, %r8
 	addq	$126016, %r8
 	leaq	112(%rsp), %rdx
@@ -12475,199 +12433,191 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$19:
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$17:
 	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$18
-	movq	$136272, %rcx
-	movq	40(%rsp), %r10
-	addq	$16, %r10
+	movq	$136272, %r11
+	movq	40(%rsp), %r9
+	addq	$16, %r9
 	movl	756(%rsp), %edi
 	movq	72(%rsp), %rax
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rsi
-	movq	48(%rsp), %r8
+	movq	16(%rsp), %rcx
+	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %r8
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$16
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$16:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$5
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$7
-	movq	%rax, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	cmpq	%r9, %r11
+	movq	%rax, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rcx, %r8
+	cmpq	%r10, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$15
-	movq	%r9, %r11
+	movq	%r10, %r8
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$15:
-	movq	%rcx, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$14
-	movq	%r9, %rbx
-Lmctiny6688128_240_37_2_handler_scalar__seal_job$14:
-	cmpq	$8, %r10
-	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$8
 	movq	%r11, %rbp
-	addq	%r10, %rbp
-	addq	$-8, %rbp
-	movq	%rbx, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
+	cmpq	%r10, %rbp
+	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$14
+	movq	%r10, %rbp
+Lmctiny6688128_240_37_2_handler_scalar__seal_job$14:
+	cmpq	$8, %r9
+	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$8
+	leaq	-8(%r8,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$12
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$13:
-	movq	(%rdx,%rbx), %r13
-	movq	%r13, (%rdx,%r11)
-	addq	$8, %rbx
-	addq	$8, %r11
+	movq	(%rdx,%rbp), %r13
+	movq	%r13, (%rdx,%r8)
+	addq	$8, %rbp
+	addq	$8, %r8
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$12:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$13
-	movq	(%rdx,%r12), %r11
-	movq	%r11, (%rdx,%rbp)
+	movq	(%rdx,%r12), %r8
+	movq	%r8, (%rdx,%rbx)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$7
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$8:
-	movq	%r11, %rbp
-	addq	%r10, %rbp
+	movq	%r8, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$10
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$11:
-	movb	(%rdx,%rbx), %r12b
-	movb	%r12b, (%rdx,%r11)
-	incq	%rbx
-	incq	%r11
+	movb	(%rdx,%rbp), %r12b
+	movb	%r12b, (%rdx,%r8)
+	incq	%rbp
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$10:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$11
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$9:
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$7:
 	shrq	$5, %rax
-	addq	%r8, %rcx
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__seal_job$6
-	movl	752(%rsp), %r10d
+	movl	752(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
 	movq	$0, %r8
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$4:
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__seal_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$1:
 	lfence
 	movq	$0, %rdi
 	movq	$1280, %rdx
-	movq	$4, %r9
+	movq	$4, %r10
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%r11, 32(%rsp)
+	movq	%r9, 32(%rsp)
 	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %r10
+	movq	$0, %r8
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$2
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$3:
-	testl	$1, %r8d
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$36
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%r10
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$36:
 	incq	%rcx
-	shrl	$1, %r8d
-	cmpl	$0, %r8d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$35
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$35:
-	cmpq	%r9, %r10
+	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$2
-	movl	%r8d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r9, 56(%rsp)
-	movq	%r10, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movq	%r10, 56(%rsp)
+	movq	%r8, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
 	movq	%rdi, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movl	%edx, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %r9
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%r10, 80(%rsp)
-	movq	%r8, 88(%rsp)
+	movq	%r8, 80(%rsp)
+	movq	%r9, 88(%rsp)
 	movq	%rdx, 96(%rsp)
-	movq	$126016, %rsi
-	cmpq	$20480, %r8
+	movq	$126016, %r11
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$34
-	movq	$20480, %r8
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$34:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$24
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$25:
-	movq	%rdi, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rcx, %r11
+	movq	%rdi, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
 	shrq	$5, %rdi
-	cmpq	%r9, %r11
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$33
-	movq	%r9, %r11
+	movq	%r10, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$33:
-	movq	%rsi, %rbx
-	cmpq	%r9, %rbx
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$32
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$32:
-	cmpq	$8, %r8
+	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$26
-	movq	%rbx, %r12
-	addq	%r8, %r12
-	addq	$-8, %r12
-	movq	%r11, %rbp
-	addq	%r8, %rbp
-	addq	$-8, %rbp
+	leaq	-8(%rbx,%r9), %rbp
+	leaq	-8(%rsi,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$30
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$31:
-	movq	(%rax,%r11), %r13
+	movq	(%rax,%rsi), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r11
+	addq	$8, %rsi
 	addq	$8, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$30:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$31
-	movq	(%rax,%rbp), %r11
-	movq	%r11, (%rax,%r12)
+	movq	(%rax,%r12), %rsi
+	movq	%rsi, (%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$27
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$26:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$28
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$29:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%rsi), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%rsi
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$28:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$29
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$27:
-	addq	%rdx, %rsi
-	decq	%r10
+	addq	%rdx, %r11
+	decq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$24:
-	cmpq	$0, %r10
+	cmpq	$0, %r8
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__hash_job$25
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12686,7 +12636,7 @@ Lmctiny6688128_240_37_2_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r8
+	movq	88(%rsp), %r9
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12694,9 +12644,9 @@ Lmctiny6688128_240_37_2_handler_scalar__hash_job$24:
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$23:
-	cmpq	$1279, %r8
+	cmpq	$1279, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$22
-	movq	$1279, %r8
+	movq	$1279, %r9
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$22:
 	leaq	104(%rsp), %rdx
 	leaq	-440(%rsp), %rsp
@@ -12737,118 +12687,114 @@ Lmctiny6688128_240_37_2_handler_scalar__hash_job$19:
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$17:
 	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$18
-	movq	$136256, %rdx
-	movq	$32, %r10
+	movq	$136256, %r11
+	movq	$32, %r9
 	movl	236(%rsp), %edi
 	movq	64(%rsp), %rax
-	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rsi
-	movq	40(%rsp), %r8
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %rcx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %r8
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$16
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$16:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$5
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$7
-	movq	%rax, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	cmpq	%r9, %r11
+	movq	%rax, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rcx, %r8
+	cmpq	%r10, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$15
-	movq	%r9, %r11
+	movq	%r10, %r8
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$15:
-	movq	%rdx, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$14
-	movq	%r9, %rbp
+	movq	%r10, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$14:
-	cmpq	$8, %r10
+	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$8
-	movq	%r11, %rbx
-	addq	%r10, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
+	leaq	-8(%r8,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$12
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$13:
-	movq	(%rcx,%rbp), %r13
-	movq	%r13, (%rcx,%r11)
+	movq	(%rdx,%rbp), %r13
+	movq	%r13, (%rdx,%r8)
 	addq	$8, %rbp
-	addq	$8, %r11
+	addq	$8, %r8
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$12:
-	cmpq	%rbx, %r11
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$13
-	movq	(%rcx,%r12), %r11
-	movq	%r11, (%rcx,%rbx)
+	movq	(%rdx,%r12), %r8
+	movq	%r8, (%rdx,%rbx)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$7
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$8:
-	movq	%r11, %rbx
-	addq	%r10, %rbx
+	movq	%r8, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$10
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$11:
-	movb	(%rcx,%rbp), %r12b
-	movb	%r12b, (%rcx,%r11)
+	movb	(%rdx,%rbp), %r12b
+	movb	%r12b, (%rdx,%r8)
 	incq	%rbp
-	incq	%r11
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$10:
-	cmpq	%rbx, %r11
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$11
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$9:
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$7:
 	shrq	$5, %rax
-	addq	%r8, %rdx
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__hash_job$6
-	movl	232(%rsp), %r8d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r9
+	movq	56(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %r10
+	movq	$0, %r8
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$4:
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__hash_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1:
 	lfence
 	movq	$0, %rdi
 	movq	$146494, %r9
-	movq	%r8, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$7
-	movq	%r9, %r11
+	movq	%r9, %rdx
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$7:
-	movzbq	(%rax,%r11), %r8
-	movzbq	1(%rax,%r11), %rdx
-	movq	$255, %r9
-	movq	$146494, %r10
-	movl	%ecx, %r11d
+	movzbq	(%rax,%rdx), %r11
+	movzbq	1(%rax,%rdx), %rdx
+	movq	$255, %r8
+	movq	$146494, %r9
+	movl	%ecx, %r10d
 	movl	$0, %edi
 	movl	$1, %r15d
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$3
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$5
 	movq	%rsi, %r13
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$6
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$6:
 	movzwq	(%rax,%r13), %r12
-	andq	%r9, %r12
-	subq	%r8, %r12
+	andq	%r8, %r12
+	subq	%r11, %r12
 	movl	%edi, %ebx
 	orl 	%r15d, %ebx
 	cmpq	%rdx, %r12
@@ -12856,9 +12802,9 @@ Lmctiny6688128_240_37_2_handler_scalar__match_lanes$6:
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %r15d
-	shrl	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$4
 	call	Lmctiny6688128_240_37_2_handler_scalar__publish$1
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$2:
@@ -12869,7 +12815,7 @@ Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1:
 	movq	$146494, %r9
 	movl	%ecx, %r10d
 	movl	$0, %edi
-	movl	$1, %r11d
+	movl	$1, %r8d
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$3
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$4:
 	testl	$1, %r10d
@@ -12881,14 +12827,14 @@ Lmctiny6688128_240_37_2_handler_scalar__test_lanes$4:
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$6:
 	movzwq	(%rax,%r13), %r12
 	andq	%rdx, %r12
-	subq	%r8, %r12
+	subq	%r11, %r12
 	movl	%edi, %ebx
-	orl 	%r11d, %ebx
+	orl 	%r8d, %ebx
 	cmpq	%rsi, %r12
 	cmovb	%ebx, %edi
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
-	shll	$1, %r11d
+	shll	$1, %r8d
 	shrl	$1, %r10d
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$3:
 	cmpl	$0, %r10d
@@ -12899,80 +12845,79 @@ Lmctiny6688128_240_37_2_handler_scalar__test_lanes$2:
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r11, %r8
-	cmpq	$20480, %r8
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$14
-	movq	$20480, %r8
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$14:
-	movq	$146496, %r9
-	subq	%r8, %r9
-	movl	%ecx, %edx
+	movq	$146496, %r10
+	subq	%r9, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %esi
+	movl	$1, %edx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$3
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$4:
-	testl	$1, %edx
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$5
-	movq	%r10, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$13
-	movq	%r9, %r11
+	movq	%r10, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$12
-	movq	%r9, %rbp
+	movq	%r10, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r8
+	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$6
-	movq	%r11, %r14
-	addq	%r8, %r14
+	movq	%rsi, %r14
+	addq	%r9, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$10
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$11:
-	movq	(%rax,%r11), %r15
+	movq	(%rax,%rsi), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r11
+	addq	$8, %rsi
 	addq	$8, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$10:
-	cmpq	%r14, %r11
+	cmpq	%r14, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$11
-	movq	(%rax,%r14), %r11
-	xorq	(%rax,%r13), %r11
-	orq 	%r11, %r12
+	movq	(%rax,%r14), %rsi
+	xorq	(%rax,%r13), %rsi
+	orq 	%rsi, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$7
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$6:
-	movq	%r11, %r13
-	addq	%r8, %r13
+	movq	%rsi, %r13
+	addq	%r9, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$8
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$9:
-	movzbq	(%rax,%r11), %r14
+	movzbq	(%rax,%rsi), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r11
+	incq	%rsi
 	incq	%rbp
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$8:
-	cmpq	%r13, %r11
+	cmpq	%r13, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$9
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$7:
-	movq	$1, %r11
+	movq	$1, %rsi
 	movl	%edi, %ebp
-	orl 	%esi, %ebp
-	cmpq	%r11, %r12
+	orl 	%edx, %ebp
+	cmpq	%rsi, %r12
 	cmovb	%ebp, %edi
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$5:
-	addq	$3936, %r10
+	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %esi
-	shrl	$1, %edx
+	shll	$1, %edx
+	shrl	$1, %r11d
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$3:
-	cmpl	$0, %edx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$4
 	call	Lmctiny6688128_240_37_2_handler_scalar__publish$1
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$2:
@@ -12993,16 +12938,16 @@ Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$3:
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$6
 	movq	%r9, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$6:
-	movq	%rdx, %r11
-	cmpq	%r9, %r11
+	movq	%rdx, %rcx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$5
-	movq	%r9, %r11
+	movq	%r9, %rcx
 Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$5:
-	movq	(%rax,%r11), %r10
-	xorq	(%rax,%rsi), %r10
-	movq	8(%rax,%r11), %rcx
+	movq	(%rax,%rcx), %r11
+	xorq	(%rax,%rsi), %r11
+	movq	8(%rax,%rcx), %rcx
 	xorq	8(%rax,%rsi), %rcx
-	movq	%r10, (%rax,%rsi)
+	movq	%r11, (%rax,%rsi)
 	movq	%rcx, 8(%rax,%rsi)
 Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$4:
 	addq	$3936, %r8
@@ -13037,71 +12982,129 @@ Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$2:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$3
 	ret
+Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1:
+	lfence
+	movq	$0, %rsi
+	movq	$72340172838076673, %rdx
+	movq	$-9205322385119247871, %rsi
+	movq	$9187201950435737471, %rdi
+	movzbq	%r10b, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125952(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125952(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125960(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125960(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125968(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125968(%rax)
+	shrq	$8, %r10
+	movzbq	%r10b, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %rdx
+	movq	125976(%rax), %rsi
+	movq	%rsi, %r11
+	xorq	%rcx, %r11
+	andq	%rdx, %r11
+	xorq	%r11, %rsi
+	movq	%rsi, 125976(%rax)
+	ret
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1:
 	lfence
-	movq	$0, %rbx
+	movq	$0, %r10
 	movq	%r8, 125984(%rax)
-	movq	%rdx, 125992(%rax)
-	movq	%rsi, 126000(%rax)
-	movq	%r9, 126008(%rax)
+	movq	%rcx, 125992(%rax)
+	movq	%rdx, 126000(%rax)
+	movq	%rsi, 126008(%rax)
+	movq	$3936, %rcx
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	movq	%r11, %r8
-	cmpq	$20480, %r8
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$13
-	movq	$20480, %r8
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$13:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$2
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$4
-	movq	%r10, %r11
-	cmpq	%r9, %r11
+	movq	%r11, %r8
+	cmpq	%r10, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$12
-	movq	%r9, %r11
+	movq	%r10, %r8
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$12:
 	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$11
-	movq	%r9, %rbp
+	movq	%r10, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$11:
-	cmpq	$8, %r8
+	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$5
-	movq	%r11, %rbx
-	addq	%r8, %rbx
-	addq	$-8, %rbx
-	movq	%rbp, %r12
-	addq	%r8, %r12
-	addq	$-8, %r12
+	leaq	-8(%r8,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$9
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$10:
 	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r11)
+	movq	%r13, (%rax,%r8)
 	addq	$8, %rbp
-	addq	$8, %r11
+	addq	$8, %r8
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$9:
-	cmpq	%rbx, %r11
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$10
-	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbx)
+	movq	(%rax,%r12), %r8
+	movq	%r8, (%rax,%rbx)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$4
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$5:
-	movq	%r11, %rbx
-	addq	%r8, %rbx
+	movq	%r8, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$7
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$8:
 	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%r11)
+	movb	%r12b, (%rax,%r8)
 	incq	%rbp
-	incq	%r11
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$7:
-	cmpq	%rbx, %r11
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$8
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$6:
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$4:
-	addq	%rcx, %r10
+	addq	%rcx, %r11
 	addq	%rdx, %rsi
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$2:
@@ -13110,59 +13113,54 @@ Lmctiny6688128_240_37_2_handler_scalar__put_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1:
 	lfence
-	movq	$0, %r9
-	movq	%r11, %r10
-	cmpq	$20480, %r10
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$13
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$13:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$2
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$4
 	movq	%r8, %r11
-	cmpq	%r9, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$12
-	movq	%r9, %r11
+	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$12:
-	movq	%rsi, %rbx
-	cmpq	%r9, %rbx
+	movq	%rsi, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$11
-	movq	%r9, %rbx
+	movq	%r10, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$11:
-	cmpq	$8, %r10
+	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$5
-	movq	%r11, %rbp
-	addq	%r10, %rbp
-	addq	$-8, %rbp
-	movq	%rbx, %r12
-	addq	%r10, %r12
-	addq	$-8, %r12
+	leaq	-8(%r11,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$9
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$10:
-	movq	(%rax,%rbx), %r13
+	movq	(%rax,%rbp), %r13
 	movq	%r13, (%rax,%r11)
-	addq	$8, %rbx
+	addq	$8, %rbp
 	addq	$8, %r11
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$9:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$10
 	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbp)
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$4
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$5:
-	movq	%r11, %rbp
-	addq	%r10, %rbp
+	movq	%r11, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$7
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$8:
-	movb	(%rax,%rbx), %r12b
+	movb	(%rax,%rbp), %r12b
 	movb	%r12b, (%rax,%r11)
-	incq	%rbx
+	incq	%rbp
 	incq	%r11
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$7:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__move_lanes$8
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$6:
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$4:
@@ -13176,12 +13174,10 @@ Lmctiny6688128_240_37_2_handler_scalar__move_lanes$2:
 Lmctiny6688128_240_37_2_handler_scalar__open_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r10, %rdi
 	cmpq	$8, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_lanes$9
 	movq	$8, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__open_lanes$9:
-	movq	%r11, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_lanes$8
 	movq	$10208, %r9
@@ -13197,8 +13193,8 @@ Lmctiny6688128_240_37_2_handler_scalar__open_lanes$8:
 Lmctiny6688128_240_37_2_handler_scalar__open_lanes$6:
 	movq	%rdx, %r11
 	imulq	%r9, %r11
-	imulq	$64, %r11, %r10
-	movq	%r10, %r11
+	imulq	$64, %r11, %rsi
+	movq	%rsi, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_lanes$7
 	movq	$10208, %r11
@@ -13241,11 +13237,11 @@ Lmctiny6688128_240_37_2_handler_scalar__open_lanes$3:
 	movq	$0, 160(%rsp)
 	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%r11, %rsi
+	movq	%r9, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
@@ -13262,61 +13258,61 @@ Lmctiny6688128_240_37_2_handler_scalar__open_lanes$2:
 	movq	$0, %rax
 	leaq	40(%rsp), %rax
 	movq	$0, %rdi
-	movq	112(%rax), %r8
-	xorq	112(%rsi), %r8
+	movq	112(%rax), %r11
+	xorq	112(%rsi), %r11
 	movq	120(%rax), %r10
 	xorq	120(%rsi), %r10
-	orq 	%r10, %r8
-	subq	$1, %r8
+	orq 	%r10, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	96(%rax), %r8
-	xorq	96(%rsi), %r8
+	movq	96(%rax), %r11
+	xorq	96(%rsi), %r11
 	movq	104(%rax), %r10
 	xorq	104(%rsi), %r10
-	orq 	%r10, %r8
-	subq	$1, %r8
+	orq 	%r10, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	80(%rax), %r8
-	xorq	80(%rsi), %r8
+	movq	80(%rax), %r11
+	xorq	80(%rsi), %r11
 	movq	88(%rax), %r10
 	xorq	88(%rsi), %r10
-	orq 	%r10, %r8
-	subq	$1, %r8
+	orq 	%r10, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	64(%rax), %r8
-	xorq	64(%rsi), %r8
+	movq	64(%rax), %r11
+	xorq	64(%rsi), %r11
 	movq	72(%rax), %r10
 	xorq	72(%rsi), %r10
-	orq 	%r10, %r8
-	subq	$1, %r8
+	orq 	%r10, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	48(%rax), %r8
-	xorq	48(%rsi), %r8
+	movq	48(%rax), %r11
+	xorq	48(%rsi), %r11
 	movq	56(%rax), %r10
 	xorq	56(%rsi), %r10
-	orq 	%r10, %r8
-	subq	$1, %r8
+	orq 	%r10, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	32(%rax), %r8
-	xorq	32(%rsi), %r8
+	movq	32(%rax), %r11
+	xorq	32(%rsi), %r11
 	movq	40(%rax), %r10
 	xorq	40(%rsi), %r10
-	orq 	%r10, %r8
-	subq	$1, %r8
+	orq 	%r10, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	16(%rax), %r8
-	xorq	16(%rsi), %r8
+	movq	16(%rax), %r11
+	xorq	16(%rsi), %r11
 	movq	24(%rax), %r10
 	xorq	24(%rsi), %r10
-	orq 	%r10, %r8
-	subq	$1, %r8
+	orq 	%r10, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	(%rax), %r8
-	xorq	(%rsi), %r8
+	movq	(%rax), %r11
+	xorq	(%rsi), %r11
 	movq	8(%rax), %r10
 	xorq	8(%rsi), %r10
-	orq 	%r10, %r8
-	subq	$1, %r8
+	orq 	%r10, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
@@ -13326,12 +13322,10 @@ Lmctiny6688128_240_37_2_handler_scalar__open_lanes$2:
 Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r10, %rdi
 	cmpq	$8, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$9
 	movq	$8, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$9:
-	movq	%r11, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$8
 	movq	$10208, %r9
@@ -13347,8 +13341,8 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$8:
 Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$6:
 	movq	%rdx, %r11
 	imulq	%r9, %r11
-	imulq	$64, %r11, %r10
-	movq	%r10, %r11
+	imulq	$64, %r11, %rsi
+	movq	%rsi, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$7
 	movq	$10208, %r11
@@ -13376,10 +13370,10 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$3:
 	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	%r11, %rsi
+	movq	%r9, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
@@ -13392,12 +13386,11 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$1:
-	movq	%r8, %r10
+	movq	%r9, %r10
 	shrq	$3, %r10
-	movq	%r10, %r9
-	cmpq	$159, %r9
+	cmpq	$159, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$12
-	movq	$159, %r9
+	movq	$159, %r10
 Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$12:
 	movq	$0, %rsi
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$2
@@ -13436,10 +13429,10 @@ Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$6:
 	imulq	$160, %rsi, %rcx
 	addq	%r11, %rcx
 	movq	(%rax,%rcx,8), %r12
-	movq	%rbx, %r10
-	cmpq	%r9, %r11
+	movq	%rbx, %r8
+	cmpq	%r10, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$10
-	movq	%r8, %rcx
+	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r11
@@ -13458,284 +13451,284 @@ Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$10:
 	incq	%rbx
 	incq	%r11
 Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$11:
-	xorq	%r12, 48(%rsp,%r10,8)
+	xorq	%r12, 48(%rsp,%r8,8)
 	cmpq	$17, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$5
 	movq	$0, %rcx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$8
 Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$9:
-	movq	48(%rsp), %r10
-	xorq	88(%rsp), %r10
-	xorq	128(%rsp), %r10
-	xorq	168(%rsp), %r10
-	xorq	208(%rsp), %r10
-	movq	%r10, 8(%rsp)
-	movq	56(%rsp), %r10
-	xorq	96(%rsp), %r10
-	xorq	136(%rsp), %r10
-	xorq	176(%rsp), %r10
-	xorq	216(%rsp), %r10
-	movq	%r10, 16(%rsp)
-	movq	64(%rsp), %r10
-	xorq	104(%rsp), %r10
-	xorq	144(%rsp), %r10
-	xorq	184(%rsp), %r10
-	xorq	224(%rsp), %r10
-	movq	%r10, 24(%rsp)
-	movq	72(%rsp), %r10
-	xorq	112(%rsp), %r10
-	xorq	152(%rsp), %r10
-	xorq	192(%rsp), %r10
-	xorq	232(%rsp), %r10
-	movq	%r10, 32(%rsp)
-	movq	80(%rsp), %r10
-	xorq	120(%rsp), %r10
-	xorq	160(%rsp), %r10
-	xorq	200(%rsp), %r10
-	xorq	240(%rsp), %r10
-	movq	%r10, 40(%rsp)
-	movq	16(%rsp), %r10
-	rolq	$1, %r10
-	xorq	40(%rsp), %r10
+	movq	48(%rsp), %r8
+	xorq	88(%rsp), %r8
+	xorq	128(%rsp), %r8
+	xorq	168(%rsp), %r8
+	xorq	208(%rsp), %r8
+	movq	%r8, 8(%rsp)
+	movq	56(%rsp), %r8
+	xorq	96(%rsp), %r8
+	xorq	136(%rsp), %r8
+	xorq	176(%rsp), %r8
+	xorq	216(%rsp), %r8
+	movq	%r8, 16(%rsp)
+	movq	64(%rsp), %r8
+	xorq	104(%rsp), %r8
+	xorq	144(%rsp), %r8
+	xorq	184(%rsp), %r8
+	xorq	224(%rsp), %r8
+	movq	%r8, 24(%rsp)
+	movq	72(%rsp), %r8
+	xorq	112(%rsp), %r8
+	xorq	152(%rsp), %r8
+	xorq	192(%rsp), %r8
+	xorq	232(%rsp), %r8
+	movq	%r8, 32(%rsp)
+	movq	80(%rsp), %r8
+	xorq	120(%rsp), %r8
+	xorq	160(%rsp), %r8
+	xorq	200(%rsp), %r8
+	xorq	240(%rsp), %r8
+	movq	%r8, 40(%rsp)
+	movq	16(%rsp), %r8
+	rolq	$1, %r8
+	xorq	40(%rsp), %r8
 	movq	48(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	movq	%r12, 248(%rsp)
 	movq	88(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$36, %r12
 	movq	%r12, 376(%rsp)
 	movq	128(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$3, %r12
 	movq	%r12, 304(%rsp)
 	movq	168(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$41, %r12
 	movq	%r12, 432(%rsp)
 	movq	208(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$18, %r12
 	movq	%r12, 360(%rsp)
-	movq	24(%rsp), %r10
-	rolq	$1, %r10
-	xorq	8(%rsp), %r10
+	movq	24(%rsp), %r8
+	rolq	$1, %r8
+	xorq	8(%rsp), %r8
 	movq	56(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$1, %r12
 	movq	%r12, 328(%rsp)
 	movq	96(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$44, %r12
 	movq	%r12, 256(%rsp)
 	movq	136(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$10, %r12
 	movq	%r12, 384(%rsp)
 	movq	176(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$45, %r12
 	movq	%r12, 312(%rsp)
 	movq	216(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$2, %r12
 	movq	%r12, 440(%rsp)
-	movq	32(%rsp), %r10
-	rolq	$1, %r10
-	xorq	16(%rsp), %r10
+	movq	32(%rsp), %r8
+	rolq	$1, %r8
+	xorq	16(%rsp), %r8
 	movq	64(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$62, %r12
 	movq	%r12, 408(%rsp)
 	movq	104(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$6, %r12
 	movq	%r12, 336(%rsp)
 	movq	144(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$43, %r12
 	movq	%r12, 264(%rsp)
 	movq	184(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$15, %r12
 	movq	%r12, 392(%rsp)
 	movq	224(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$61, %r12
 	movq	%r12, 320(%rsp)
-	movq	40(%rsp), %r10
-	rolq	$1, %r10
-	xorq	24(%rsp), %r10
+	movq	40(%rsp), %r8
+	rolq	$1, %r8
+	xorq	24(%rsp), %r8
 	movq	72(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$28, %r12
 	movq	%r12, 288(%rsp)
 	movq	112(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$55, %r12
 	movq	%r12, 416(%rsp)
 	movq	152(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$25, %r12
 	movq	%r12, 344(%rsp)
 	movq	192(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$21, %r12
 	movq	%r12, 272(%rsp)
 	movq	232(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$56, %r12
 	movq	%r12, 400(%rsp)
-	movq	8(%rsp), %r10
-	rolq	$1, %r10
-	xorq	32(%rsp), %r10
+	movq	8(%rsp), %r8
+	rolq	$1, %r8
+	xorq	32(%rsp), %r8
 	movq	80(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$27, %r12
 	movq	%r12, 368(%rsp)
 	movq	120(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$20, %r12
 	movq	%r12, 296(%rsp)
 	movq	160(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$39, %r12
 	movq	%r12, 424(%rsp)
 	movq	200(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$8, %r12
 	movq	%r12, 352(%rsp)
 	movq	240(%rsp), %r12
-	xorq	%r10, %r12
+	xorq	%r8, %r12
 	rolq	$14, %r12
 	movq	%r12, 280(%rsp)
-	movq	256(%rsp), %r10
-	notq	%r10
-	andq	264(%rsp), %r10
-	xorq	248(%rsp), %r10
-	movq	%r10, 48(%rsp)
-	movq	264(%rsp), %r10
-	notq	%r10
-	andq	272(%rsp), %r10
-	xorq	256(%rsp), %r10
-	movq	%r10, 56(%rsp)
-	movq	272(%rsp), %r10
-	notq	%r10
-	andq	280(%rsp), %r10
-	xorq	264(%rsp), %r10
-	movq	%r10, 64(%rsp)
-	movq	280(%rsp), %r10
-	notq	%r10
-	andq	248(%rsp), %r10
-	xorq	272(%rsp), %r10
-	movq	%r10, 72(%rsp)
-	movq	248(%rsp), %r10
-	notq	%r10
-	andq	256(%rsp), %r10
-	xorq	280(%rsp), %r10
-	movq	%r10, 80(%rsp)
-	movq	296(%rsp), %r10
-	notq	%r10
-	andq	304(%rsp), %r10
-	xorq	288(%rsp), %r10
-	movq	%r10, 88(%rsp)
-	movq	304(%rsp), %r10
-	notq	%r10
-	andq	312(%rsp), %r10
-	xorq	296(%rsp), %r10
-	movq	%r10, 96(%rsp)
-	movq	312(%rsp), %r10
-	notq	%r10
-	andq	320(%rsp), %r10
-	xorq	304(%rsp), %r10
-	movq	%r10, 104(%rsp)
-	movq	320(%rsp), %r10
-	notq	%r10
-	andq	288(%rsp), %r10
-	xorq	312(%rsp), %r10
-	movq	%r10, 112(%rsp)
-	movq	288(%rsp), %r10
-	notq	%r10
-	andq	296(%rsp), %r10
-	xorq	320(%rsp), %r10
-	movq	%r10, 120(%rsp)
-	movq	336(%rsp), %r10
-	notq	%r10
-	andq	344(%rsp), %r10
-	xorq	328(%rsp), %r10
-	movq	%r10, 128(%rsp)
-	movq	344(%rsp), %r10
-	notq	%r10
-	andq	352(%rsp), %r10
-	xorq	336(%rsp), %r10
-	movq	%r10, 136(%rsp)
-	movq	352(%rsp), %r10
-	notq	%r10
-	andq	360(%rsp), %r10
-	xorq	344(%rsp), %r10
-	movq	%r10, 144(%rsp)
-	movq	360(%rsp), %r10
-	notq	%r10
-	andq	328(%rsp), %r10
-	xorq	352(%rsp), %r10
-	movq	%r10, 152(%rsp)
-	movq	328(%rsp), %r10
-	notq	%r10
-	andq	336(%rsp), %r10
-	xorq	360(%rsp), %r10
-	movq	%r10, 160(%rsp)
-	movq	376(%rsp), %r10
-	notq	%r10
-	andq	384(%rsp), %r10
-	xorq	368(%rsp), %r10
-	movq	%r10, 168(%rsp)
-	movq	384(%rsp), %r10
-	notq	%r10
-	andq	392(%rsp), %r10
-	xorq	376(%rsp), %r10
-	movq	%r10, 176(%rsp)
-	movq	392(%rsp), %r10
-	notq	%r10
-	andq	400(%rsp), %r10
-	xorq	384(%rsp), %r10
-	movq	%r10, 184(%rsp)
-	movq	400(%rsp), %r10
-	notq	%r10
-	andq	368(%rsp), %r10
-	xorq	392(%rsp), %r10
-	movq	%r10, 192(%rsp)
-	movq	368(%rsp), %r10
-	notq	%r10
-	andq	376(%rsp), %r10
-	xorq	400(%rsp), %r10
-	movq	%r10, 200(%rsp)
-	movq	416(%rsp), %r10
-	notq	%r10
-	andq	424(%rsp), %r10
-	xorq	408(%rsp), %r10
-	movq	%r10, 208(%rsp)
-	movq	424(%rsp), %r10
-	notq	%r10
-	andq	432(%rsp), %r10
-	xorq	416(%rsp), %r10
-	movq	%r10, 216(%rsp)
-	movq	432(%rsp), %r10
-	notq	%r10
-	andq	440(%rsp), %r10
-	xorq	424(%rsp), %r10
-	movq	%r10, 224(%rsp)
-	movq	440(%rsp), %r10
-	notq	%r10
-	andq	408(%rsp), %r10
-	xorq	432(%rsp), %r10
-	movq	%r10, 232(%rsp)
-	movq	408(%rsp), %r10
-	notq	%r10
-	andq	416(%rsp), %r10
-	xorq	440(%rsp), %r10
-	movq	%r10, 240(%rsp)
-	leaq	glob_data + 0(%rip), %r10
-	movq	(%r10,%rcx,8), %r10
-	xorq	%r10, 48(%rsp)
+	movq	256(%rsp), %r8
+	notq	%r8
+	andq	264(%rsp), %r8
+	xorq	248(%rsp), %r8
+	movq	%r8, 48(%rsp)
+	movq	264(%rsp), %r8
+	notq	%r8
+	andq	272(%rsp), %r8
+	xorq	256(%rsp), %r8
+	movq	%r8, 56(%rsp)
+	movq	272(%rsp), %r8
+	notq	%r8
+	andq	280(%rsp), %r8
+	xorq	264(%rsp), %r8
+	movq	%r8, 64(%rsp)
+	movq	280(%rsp), %r8
+	notq	%r8
+	andq	248(%rsp), %r8
+	xorq	272(%rsp), %r8
+	movq	%r8, 72(%rsp)
+	movq	248(%rsp), %r8
+	notq	%r8
+	andq	256(%rsp), %r8
+	xorq	280(%rsp), %r8
+	movq	%r8, 80(%rsp)
+	movq	296(%rsp), %r8
+	notq	%r8
+	andq	304(%rsp), %r8
+	xorq	288(%rsp), %r8
+	movq	%r8, 88(%rsp)
+	movq	304(%rsp), %r8
+	notq	%r8
+	andq	312(%rsp), %r8
+	xorq	296(%rsp), %r8
+	movq	%r8, 96(%rsp)
+	movq	312(%rsp), %r8
+	notq	%r8
+	andq	320(%rsp), %r8
+	xorq	304(%rsp), %r8
+	movq	%r8, 104(%rsp)
+	movq	320(%rsp), %r8
+	notq	%r8
+	andq	288(%rsp), %r8
+	xorq	312(%rsp), %r8
+	movq	%r8, 112(%rsp)
+	movq	288(%rsp), %r8
+	notq	%r8
+	andq	296(%rsp), %r8
+	xorq	320(%rsp), %r8
+	movq	%r8, 120(%rsp)
+	movq	336(%rsp), %r8
+	notq	%r8
+	andq	344(%rsp), %r8
+	xorq	328(%rsp), %r8
+	movq	%r8, 128(%rsp)
+	movq	344(%rsp), %r8
+	notq	%r8
+	andq	352(%rsp), %r8
+	xorq	336(%rsp), %r8
+	movq	%r8, 136(%rsp)
+	movq	352(%rsp), %r8
+	notq	%r8
+	andq	360(%rsp), %r8
+	xorq	344(%rsp), %r8
+	movq	%r8, 144(%rsp)
+	movq	360(%rsp), %r8
+	notq	%r8
+	andq	328(%rsp), %r8
+	xorq	352(%rsp), %r8
+	movq	%r8, 152(%rsp)
+	movq	328(%rsp), %r8
+	notq	%r8
+	andq	336(%rsp), %r8
+	xorq	360(%rsp), %r8
+	movq	%r8, 160(%rsp)
+	movq	376(%rsp), %r8
+	notq	%r8
+	andq	384(%rsp), %r8
+	xorq	368(%rsp), %r8
+	movq	%r8, 168(%rsp)
+	movq	384(%rsp), %r8
+	notq	%r8
+	andq	392(%rsp), %r8
+	xorq	376(%rsp), %r8
+	movq	%r8, 176(%rsp)
+	movq	392(%rsp), %r8
+	notq	%r8
+	andq	400(%rsp), %r8
+	xorq	384(%rsp), %r8
+	movq	%r8, 184(%rsp)
+	movq	400(%rsp), %r8
+	notq	%r8
+	andq	368(%rsp), %r8
+	xorq	392(%rsp), %r8
+	movq	%r8, 192(%rsp)
+	movq	368(%rsp), %r8
+	notq	%r8
+	andq	376(%rsp), %r8
+	xorq	400(%rsp), %r8
+	movq	%r8, 200(%rsp)
+	movq	416(%rsp), %r8
+	notq	%r8
+	andq	424(%rsp), %r8
+	xorq	408(%rsp), %r8
+	movq	%r8, 208(%rsp)
+	movq	424(%rsp), %r8
+	notq	%r8
+	andq	432(%rsp), %r8
+	xorq	416(%rsp), %r8
+	movq	%r8, 216(%rsp)
+	movq	432(%rsp), %r8
+	notq	%r8
+	andq	440(%rsp), %r8
+	xorq	424(%rsp), %r8
+	movq	%r8, 224(%rsp)
+	movq	440(%rsp), %r8
+	notq	%r8
+	andq	408(%rsp), %r8
+	xorq	432(%rsp), %r8
+	movq	%r8, 232(%rsp)
+	movq	408(%rsp), %r8
+	notq	%r8
+	andq	416(%rsp), %r8
+	xorq	440(%rsp), %r8
+	movq	%r8, 240(%rsp)
+	leaq	glob_data + 0(%rip), %r8
+	movq	(%r8,%rcx,8), %r8
+	xorq	%r8, 48(%rsp)
 	incq	%rcx
 Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$8:
 	cmpq	$24, %rcx
@@ -13746,14 +13739,14 @@ Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$5:
 	cmpq	$160, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$6
 	imulq	$4, %rsi, %rcx
-	movq	48(%rsp), %r10
-	movq	%r10, (%rdx,%rcx,8)
-	movq	56(%rsp), %r10
-	movq	%r10, 8(%rdx,%rcx,8)
-	movq	64(%rsp), %r10
-	movq	%r10, 16(%rdx,%rcx,8)
-	movq	72(%rsp), %r10
-	movq	%r10, 24(%rdx,%rcx,8)
+	movq	48(%rsp), %r8
+	movq	%r8, (%rdx,%rcx,8)
+	movq	56(%rsp), %r8
+	movq	%r8, 8(%rdx,%rcx,8)
+	movq	64(%rsp), %r8
+	movq	%r8, 16(%rdx,%rcx,8)
+	movq	72(%rsp), %r8
+	movq	%r8, 24(%rdx,%rcx,8)
 Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$4:
 	incq	%rsi
 Lmctiny6688128_240_37_2_handler_scalar__shake256_lanes$2:
@@ -13846,8 +13839,8 @@ Lmctiny6688128_240_37_2_handler_scalar__xsalsa20_xor_lanes$6:
 	leaq	64(%rsp), %rsp
 	movl	16(%rcx,%r8,4), %r9d
 	movl	%r9d, 128(%rsp)
-	movl	20(%rcx,%r8,4), %r9d
-	movl	%r9d, 132(%rsp)
+	movl	20(%rcx,%r8,4), %r8d
+	movl	%r8d, 132(%rsp)
 Lmctiny6688128_240_37_2_handler_scalar__xsalsa20_xor_lanes$5:
 	movq	%rsi, 136(%rsp)
 	leaq	40(%rsp), %r10
@@ -13898,125 +13891,125 @@ Lmctiny6688128_240_37_2_handler_scalar__xsalsa20_xor_lanes$2:
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__xsalsa20_xor_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__salsa20_block$1:
-	movl	(%r9), %r11d
-	movl	%r11d, (%r10)
-	movl	4(%r9), %r11d
-	movl	%r11d, 4(%r10)
-	movl	8(%r9), %r11d
-	movl	%r11d, 8(%r10)
-	movl	12(%r9), %r11d
-	movl	%r11d, 12(%r10)
-	movl	16(%r9), %r11d
-	movl	%r11d, 16(%r10)
-	movl	20(%r9), %r11d
-	movl	%r11d, 20(%r10)
-	movl	24(%r9), %r11d
-	movl	%r11d, 24(%r10)
-	movl	28(%r9), %r11d
-	movl	%r11d, 28(%r10)
-	movl	32(%r9), %r11d
-	movl	%r11d, 32(%r10)
-	movl	36(%r9), %r11d
-	movl	%r11d, 36(%r10)
-	movl	40(%r9), %r11d
-	movl	%r11d, 40(%r10)
-	movl	44(%r9), %r11d
-	movl	%r11d, 44(%r10)
-	movl	48(%r9), %r11d
-	movl	%r11d, 48(%r10)
-	movl	52(%r9), %r11d
-	movl	%r11d, 52(%r10)
-	movl	56(%r9), %r11d
-	movl	%r11d, 56(%r10)
-	movl	60(%r9), %r11d
-	movl	%r11d, 60(%r10)
+	movl	(%r9), %r8d
+	movl	%r8d, (%r10)
+	movl	4(%r9), %r8d
+	movl	%r8d, 4(%r10)
+	movl	8(%r9), %r8d
+	movl	%r8d, 8(%r10)
+	movl	12(%r9), %r8d
+	movl	%r8d, 12(%r10)
+	movl	16(%r9), %r8d
+	movl	%r8d, 16(%r10)
+	movl	20(%r9), %r8d
+	movl	%r8d, 20(%r10)
+	movl	24(%r9), %r8d
+	movl	%r8d, 24(%r10)
+	movl	28(%r9), %r8d
+	movl	%r8d, 28(%r10)
+	movl	32(%r9), %r8d
+	movl	%r8d, 32(%r10)
+	movl	36(%r9), %r8d
+	movl	%r8d, 36(%r10)
+	movl	40(%r9), %r8d
+	movl	%r8d, 40(%r10)
+	movl	44(%r9), %r8d
+	movl	%r8d, 44(%r10)
+	movl	48(%r9), %r8d
+	movl	%r8d, 48(%r10)
+	movl	52(%r9), %r8d
+	movl	%r8d, 52(%r10)
+	movl	56(%r9), %r8d
+	movl	%r8d, 56(%r10)
+	movl	60(%r9), %r8d
+	movl	%r8d, 60(%r10)
 	call	Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$1
 Lmctiny6688128_240_37_2_handler_scalar__salsa20_block$2:
-	movl	(%r9), %r11d
-	addl	%r11d, (%r10)
-	movl	4(%r9), %r11d
-	addl	%r11d, 4(%r10)
-	movl	8(%r9), %r11d
-	addl	%r11d, 8(%r10)
-	movl	12(%r9), %r11d
-	addl	%r11d, 12(%r10)
-	movl	16(%r9), %r11d
-	addl	%r11d, 16(%r10)
-	movl	20(%r9), %r11d
-	addl	%r11d, 20(%r10)
-	movl	24(%r9), %r11d
-	addl	%r11d, 24(%r10)
-	movl	28(%r9), %r11d
-	addl	%r11d, 28(%r10)
-	movl	32(%r9), %r11d
-	addl	%r11d, 32(%r10)
-	movl	36(%r9), %r11d
-	addl	%r11d, 36(%r10)
-	movl	40(%r9), %r11d
-	addl	%r11d, 40(%r10)
-	movl	44(%r9), %r11d
-	addl	%r11d, 44(%r10)
-	movl	48(%r9), %r11d
-	addl	%r11d, 48(%r10)
-	movl	52(%r9), %r11d
-	addl	%r11d, 52(%r10)
-	movl	56(%r9), %r11d
-	addl	%r11d, 56(%r10)
-	movl	60(%r9), %r9d
-	addl	%r9d, 60(%r10)
+	movl	(%r9), %r8d
+	addl	%r8d, (%r10)
+	movl	4(%r9), %r8d
+	addl	%r8d, 4(%r10)
+	movl	8(%r9), %r8d
+	addl	%r8d, 8(%r10)
+	movl	12(%r9), %r8d
+	addl	%r8d, 12(%r10)
+	movl	16(%r9), %r8d
+	addl	%r8d, 16(%r10)
+	movl	20(%r9), %r8d
+	addl	%r8d, 20(%r10)
+	movl	24(%r9), %r8d
+	addl	%r8d, 24(%r10)
+	movl	28(%r9), %r8d
+	addl	%r8d, 28(%r10)
+	movl	32(%r9), %r8d
+	addl	%r8d, 32(%r10)
+	movl	36(%r9), %r8d
+	addl	%r8d, 36(%r10)
+	movl	40(%r9), %r8d
+	addl	%r8d, 40(%r10)
+	movl	44(%r9), %r8d
+	addl	%r8d, 44(%r10)
+	movl	48(%r9), %r8d
+	addl	%r8d, 48(%r10)
+	movl	52(%r9), %r8d
+	addl	%r8d, 52(%r10)
+	movl	56(%r9), %r8d
+	addl	%r8d, 56(%r10)
+	movl	60(%r9), %r8d
+	addl	%r8d, 60(%r10)
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__hsalsa20$1:
-	movl	(%r9), %r10d
-	movl	%r10d, 8(%rsp)
-	movl	4(%r9), %r10d
-	movl	%r10d, 12(%rsp)
-	movl	8(%r9), %r10d
-	movl	%r10d, 16(%rsp)
-	movl	12(%r9), %r10d
-	movl	%r10d, 20(%rsp)
-	movl	16(%r9), %r10d
-	movl	%r10d, 24(%rsp)
-	movl	20(%r9), %r10d
-	movl	%r10d, 28(%rsp)
-	movl	24(%r9), %r10d
-	movl	%r10d, 32(%rsp)
-	movl	28(%r9), %r10d
-	movl	%r10d, 36(%rsp)
-	movl	32(%r9), %r10d
-	movl	%r10d, 40(%rsp)
-	movl	36(%r9), %r10d
-	movl	%r10d, 44(%rsp)
-	movl	40(%r9), %r10d
-	movl	%r10d, 48(%rsp)
-	movl	44(%r9), %r10d
-	movl	%r10d, 52(%rsp)
-	movl	48(%r9), %r10d
-	movl	%r10d, 56(%rsp)
-	movl	52(%r9), %r10d
-	movl	%r10d, 60(%rsp)
-	movl	56(%r9), %r10d
-	movl	%r10d, 64(%rsp)
-	movl	60(%r9), %r10d
-	movl	%r10d, 68(%rsp)
+	movl	(%r9), %r11d
+	movl	%r11d, 8(%rsp)
+	movl	4(%r9), %r11d
+	movl	%r11d, 12(%rsp)
+	movl	8(%r9), %r11d
+	movl	%r11d, 16(%rsp)
+	movl	12(%r9), %r11d
+	movl	%r11d, 20(%rsp)
+	movl	16(%r9), %r11d
+	movl	%r11d, 24(%rsp)
+	movl	20(%r9), %r11d
+	movl	%r11d, 28(%rsp)
+	movl	24(%r9), %r11d
+	movl	%r11d, 32(%rsp)
+	movl	28(%r9), %r11d
+	movl	%r11d, 36(%rsp)
+	movl	32(%r9), %r11d
+	movl	%r11d, 40(%rsp)
+	movl	36(%r9), %r11d
+	movl	%r11d, 44(%rsp)
+	movl	40(%r9), %r11d
+	movl	%r11d, 48(%rsp)
+	movl	44(%r9), %r11d
+	movl	%r11d, 52(%rsp)
+	movl	48(%r9), %r11d
+	movl	%r11d, 56(%rsp)
+	movl	52(%r9), %r11d
+	movl	%r11d, 60(%rsp)
+	movl	56(%r9), %r11d
+	movl	%r11d, 64(%rsp)
+	movl	60(%r9), %r11d
+	movl	%r11d, 68(%rsp)
 	leaq	8(%rsp), %r10
 	call	Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$1
 Lmctiny6688128_240_37_2_handler_scalar__hsalsa20$2:
-	movl	8(%rsp), %r10d
-	movl	%r10d, 4(%r9)
-	movl	28(%rsp), %r10d
-	movl	%r10d, 8(%r9)
-	movl	48(%rsp), %r10d
-	movl	%r10d, 12(%r9)
-	movl	68(%rsp), %r10d
-	movl	%r10d, 16(%r9)
-	movl	32(%rsp), %r10d
-	movl	%r10d, 44(%r9)
-	movl	36(%rsp), %r10d
-	movl	%r10d, 48(%r9)
-	movl	40(%rsp), %r10d
-	movl	%r10d, 52(%r9)
-	movl	44(%rsp), %r10d
-	movl	%r10d, 56(%r9)
+	movl	8(%rsp), %r11d
+	movl	%r11d, 4(%r9)
+	movl	28(%rsp), %r11d
+	movl	%r11d, 8(%r9)
+	movl	48(%rsp), %r11d
+	movl	%r11d, 12(%r9)
+	movl	68(%rsp), %r11d
+	movl	%r11d, 16(%r9)
+	movl	32(%rsp), %r11d
+	movl	%r11d, 44(%r9)
+	movl	36(%rsp), %r11d
+	movl	%r11d, 48(%r9)
+	movl	40(%rsp), %r11d
+	movl	%r11d, 52(%r9)
+	movl	44(%rsp), %r11d
+	movl	%r11d, 56(%r9)
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$1:
 	movq	$0, %r11
@@ -14188,172 +14181,172 @@ Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$1:
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	%rax, 8(%rsp)
 	movq	%rdi, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rsi, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%r9, 40(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$2
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$3:
-	movq	%r9, %rcx
+	movq	%r8, %rcx
 	imulq	%rsi, %rcx
-	movq	%r9, 48(%rsp)
+	movq	%r8, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %r13
-	andq	(%rax,%rcx), %r13
-	movq	$1152921487695413244, %r14
-	andq	8(%rax,%rcx), %r14
-	movq	%r14, %r12
-	shrq	$2, %r12
-	addq	%r14, %r12
+	movq	$1152921487695413247, %r12
+	andq	(%rax,%rcx), %r12
+	movq	$1152921487695413244, %rbp
+	andq	8(%rax,%rcx), %rbp
+	movq	%rbp, %r13
+	shrq	$2, %r13
+	addq	%rbp, %r13
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
+	movq	$0, %r8
 	movq	$0, %rsi
-	movq	$0, %rbx
 	movq	$0, %rax
-	leaq	(%rcx,%r11), %rbp
-	cmpq	$10208, %rbp
+	leaq	(%rcx,%r9), %rbx
+	cmpq	$10208, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$10
-	movq	$10208, %rbp
+	movq	$10208, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rcx), %r14
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$8
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$9:
-	movq	-16(%rdi,%rcx), %r8
-	movq	-8(%rdi,%rcx), %r10
-	addq	%r8, %rsi
-	adcq	%r10, %rbx
+	movq	-16(%rdi,%r14), %rcx
+	movq	-8(%rdi,%r14), %r10
+	addq	%rcx, %r8
+	adcq	%r10, %rsi
 	adcq	$1, %rax
-	movq	%rax, %r8
-	imulq	%r12, %r8
+	movq	%rax, %r11
+	imulq	%r13, %r11
 	movq	%rax, %r10
-	imulq	%r13, %r10
-	movq	%r13, %rax
-	mulq	%rsi
-	movq	%rax, %r9
-	addq	%rdx, %r8
+	imulq	%r12, %r10
 	movq	%r12, %rax
-	mulq	%rbx
-	addq	%rax, %r9
-	adcq	%rdx, %r8
-	movq	%r14, %rax
-	mulq	%rsi
-	addq	%rax, %r8
-	adcq	%rdx, %r10
+	mulq	%r8
+	movq	%rax, %rcx
+	addq	%rdx, %r11
 	movq	%r13, %rax
-	mulq	%rbx
-	addq	%rax, %r8
+	mulq	%rsi
+	addq	%rax, %rcx
+	adcq	%rdx, %r11
+	movq	%rbp, %rax
+	mulq	%r8
+	addq	%rax, %r11
 	adcq	%rdx, %r10
-	movq	%r10, %rsi
-	shrq	$2, %rsi
-	leaq	(%rsi,%rsi,4), %rsi
-	movq	%r8, %rbx
+	movq	%r12, %rax
+	mulq	%rsi
+	addq	%rax, %r11
+	adcq	%rdx, %r10
+	movq	%r10, %r8
+	shrq	$2, %r8
+	leaq	(%r8,%r8,4), %r8
+	movq	%r11, %rsi
 	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%r9, %rsi
-	adcq	$0, %rbx
+	addq	%rcx, %r8
+	adcq	$0, %rsi
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r14
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$8:
-	cmpq	%rbp, %rcx
+	cmpq	%rbx, %r14
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$9
-	andq	$15, %r11
-	cmpq	$0, %r11
+	andq	$15, %r9
+	cmpq	$0, %r9
 	je  	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r14, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r11, %rcx
+	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	movq	%r8, %r9
-	decq	%r9
-	andq	$8, %r11
-	cmpq	$0, %r11
+	movq	$1, %r10
+	shlq	%cl, %r10
+	movq	%r10, %r11
+	decq	%r11
+	andq	$8, %r9
+	cmpq	$0, %r9
 	je  	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$5
-	movq	(%rdi,%rdx), %r10
-	andq	8(%rdi,%rdx), %r9
-	leaq	(%r9,%r8), %rcx
+	movq	(%rdi,%rdx), %r9
+	andq	8(%rdi,%rdx), %r11
+	leaq	(%r11,%r10), %rcx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$6
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$5:
-	andq	(%rdi,%rdx), %r9
-	leaq	(%r9,%r8), %r10
+	andq	(%rdi,%rdx), %r11
+	leaq	(%r11,%r10), %r9
 	movq	$0, %rcx
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$6:
-	addq	%r10, %rsi
-	adcq	%rcx, %rbx
+	addq	%r9, %r8
+	adcq	%rcx, %rsi
 	adcq	$0, %rax
+	movq	%rax, %r11
+	imulq	%r13, %r11
 	movq	%rax, %r10
 	imulq	%r12, %r10
-	movq	%rax, %r8
-	imulq	%r13, %r8
-	movq	%r13, %rax
-	mulq	%rsi
-	movq	%rax, %r9
-	addq	%rdx, %r10
 	movq	%r12, %rax
-	mulq	%rbx
-	addq	%rax, %r9
-	adcq	%rdx, %r10
-	movq	%r14, %rax
-	mulq	%rsi
-	addq	%rax, %r10
-	adcq	%rdx, %r8
+	mulq	%r8
+	movq	%rax, %rcx
+	addq	%rdx, %r11
 	movq	%r13, %rax
-	mulq	%rbx
-	addq	%rax, %r10
-	adcq	%rdx, %r8
-	movq	%r8, %rsi
-	shrq	$2, %rsi
-	leaq	(%rsi,%rsi,4), %rsi
-	movq	%r10, %rbx
-	movq	%r8, %rax
+	mulq	%rsi
+	addq	%rax, %rcx
+	adcq	%rdx, %r11
+	movq	%rbp, %rax
+	mulq	%r8
+	addq	%rax, %r11
+	adcq	%rdx, %r10
+	movq	%r12, %rax
+	mulq	%rsi
+	addq	%rax, %r11
+	adcq	%rdx, %r10
+	movq	%r10, %r8
+	shrq	$2, %r8
+	leaq	(%r8,%r8,4), %r8
+	movq	%r11, %rsi
+	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%r9, %rsi
-	adcq	$0, %rbx
+	addq	%rcx, %r8
+	adcq	$0, %rsi
 	adcq	$0, %rax
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%rsi, %r8
-	movq	%rbx, %r10
-	addq	$5, %r8
+	movq	%r8, %r11
+	movq	%rsi, %r10
+	addq	$5, %r11
 	adcq	$0, %r10
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rsi, %r8
+	cmovb	%r8, %r11
 	cmpq	$4, %rax
-	cmovb	%rbx, %r10
-	addq	%rdx, %r8
+	cmovb	%rsi, %r10
+	addq	%rdx, %r11
 	adcq	%rcx, %r10
-	movq	48(%rsp), %r9
+	movq	48(%rsp), %r8
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
 	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %rsi
-	movq	40(%rsp), %r11
+	movq	40(%rsp), %r9
 	lfence
 	movq	$0, %rbx
-	movq	%r9, %r12
+	movq	%r8, %r12
 	imulq	$2, %r12, %r12
-	movq	%r8, (%rdx,%r12,8)
+	movq	%r11, (%rdx,%r12,8)
 	movq	%r10, 8(%rdx,%r12,8)
-	incq	%r9
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %r9
+	cmpq	%rcx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$3
 	ret
 	.data

@@ -160,60 +160,225 @@ mctiny6960119_680_13_7_avx2__block_product:
 	movq	%rax, 40(%rsp)
 	lfence
 	movq	$0, %rax
-	movb	$0, (%rdi)
-	movb	$0, 1(%rdi)
-	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_avx2__block_product$1
-Lmctiny6960119_680_13_7_avx2__block_product$2:
-	imulq	$85, %rax, %rcx
 	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	(%rsi,%rcx), %ymm1
+	vmovdqu	(%rsi), %ymm1
 	vpand	(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	32(%rsi,%rcx), %ymm1
+	vmovdqu	32(%rsi), %ymm1
 	vpand	32(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	64(%rsi,%rcx), %ymm1
+	vmovdqu	64(%rsi), %ymm1
 	vpand	64(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vextracti128	$1, %ymm0, %xmm1
-	vpxor	%xmm0, %xmm1, %xmm1
-	vpsrldq	$8, %xmm1, %xmm0
-	vpxor	%xmm0, %xmm1, %xmm1
-	vpextrq	$0, %xmm1, %r8
-	movq	%r8, %rcx
-	shrq	$32, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$16, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$8, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$4, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$2, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$1, %rcx
-	xorq	%rcx, %r8
-	andq	$1, %r8
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	85(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	117(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	149(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	170(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	202(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	234(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	255(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	287(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	319(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	340(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	372(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	404(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	425(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	457(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	489(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	510(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	542(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	574(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	595(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	627(%rsi), %ymm4
+	vpand	32(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	659(%rsi), %ymm4
+	vpand	64(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
 	movq	%rax, %rcx
-	andq	$7, %rcx
-	shlq	%cl, %r8
-	movq	%rax, %r9
-	shrq	$3, %r9
-	cmpq	$1, %r9
-	jbe 	Lmctiny6960119_680_13_7_avx2__block_product$3
-	movq	$1, %r9
-Lmctiny6960119_680_13_7_avx2__block_product$3:
-	xorb	%r8b, (%rdi,%r9)
-	incq	%rax
-Lmctiny6960119_680_13_7_avx2__block_product$1:
-	cmpq	$13, %rax
-	jb  	Lmctiny6960119_680_13_7_avx2__block_product$2
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, (%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	680(%rsi), %ymm1
+	vpand	(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	712(%rsi), %ymm1
+	vpand	32(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	744(%rsi), %ymm1
+	vpand	64(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	765(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	797(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	829(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	850(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	882(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	914(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	935(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	967(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	999(%rsi), %ymm3
+	vpand	64(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	1020(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	1052(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	1084(%rsi), %ymm2
+	vpand	64(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
+	movq	%rax, %rcx
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, 1(%rdi)
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -282,10 +447,10 @@ Lmctiny6960119_680_13_7_avx2__block_product$1:
 	andq	$-8, %rsp
 	subq	$48, %rsp
 	movq	$48, %rdi
-Lmctiny6960119_680_13_7_avx2__block_product$4:
+Lmctiny6960119_680_13_7_avx2__block_product$1:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny6960119_680_13_7_avx2__block_product$4
+	jne 	Lmctiny6960119_680_13_7_avx2__block_product$1
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -306,27 +471,28 @@ mctiny6960119_680_13_7_avx2__error_slice:
 	jbe 	Lmctiny6960119_680_13_7_avx2__error_slice$8
 	movq	$6960, %rdx
 Lmctiny6960119_680_13_7_avx2__error_slice$8:
-	cmpq	$6960, %rcx
+	movq	%rcx, %rax
+	cmpq	$6960, %rax
 	jbe 	Lmctiny6960119_680_13_7_avx2__error_slice$7
-	movq	$6960, %rcx
+	movq	$6960, %rax
 Lmctiny6960119_680_13_7_avx2__error_slice$7:
-	vmovq	%rdx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
-	movq	%rsp, %rax
+	vmovq	%rdx, %xmm2
+	vpbroadcastw	%xmm2, %ymm0
+	vmovq	%rax, %xmm2
+	vpbroadcastw	%xmm2, %ymm1
+	movq	%rsp, %rcx
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_avx2__error_slice$6:
 	leaq	504(%rsp), %rsp
 	movl	$1, %r8d
-	vmovd	%r8d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r8d, %xmm2
+	vpbroadcastd	%xmm2, %ymm0
 	movl	$256, %r8d
-	vmovd	%r8d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
-	vmovdqu	glob_data + 0(%rip), %ymm2
-	movq	$0, %rax
+	vmovd	%r8d, %xmm2
+	vpbroadcastd	%xmm2, %ymm1
+	vmovdqu	glob_data + 32(%rip), %ymm2
+	movq	$0, %rcx
 	movq	$0, %rdx
 	jmp 	Lmctiny6960119_680_13_7_avx2__error_slice$1
 Lmctiny6960119_680_13_7_avx2__error_slice$2:
@@ -366,19 +532,19 @@ Lmctiny6960119_680_13_7_avx2__error_slice$5:
 Lmctiny6960119_680_13_7_avx2__error_slice$4:
 	cmpq	$237, %rsi
 	jb  	Lmctiny6960119_680_13_7_avx2__error_slice$5
-	movq	%rax, %r9
-	cmpq	$9, %r9
+	movq	%rcx, %rsi
+	cmpq	$9, %rsi
 	jbe 	Lmctiny6960119_680_13_7_avx2__error_slice$3
-	movq	$9, %r9
+	movq	$9, %rsi
 Lmctiny6960119_680_13_7_avx2__error_slice$3:
-	imulq	$96, %r9, %r9
-	vmovdqu	%ymm4, (%rdi,%r9)
-	vmovdqu	%ymm6, 32(%rdi,%r9)
-	vmovdqu	%ymm8, 64(%rdi,%r9)
-	incq	%rax
+	imulq	$96, %rsi, %rsi
+	vmovdqu	%ymm4, (%rdi,%rsi)
+	vmovdqu	%ymm6, 32(%rdi,%rsi)
+	vmovdqu	%ymm8, 64(%rdi,%rsi)
+	incq	%rcx
 	addq	$768, %rdx
 Lmctiny6960119_680_13_7_avx2__error_slice$1:
-	cmpq	%rcx, %rdx
+	cmpq	%rax, %rdx
 	jb  	Lmctiny6960119_680_13_7_avx2__error_slice$2
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
@@ -537,76 +703,76 @@ Lmctiny6960119_680_13_7_avx2__seed_is_valid$2:
 	vpcmpeqw	416(%rsp), %ymm1, %ymm2
 	vpaddw	896(%rsp), %ymm2, %ymm2
 	vmovdqu	%ymm2, 896(%rsp)
-	vpcmpeqw	448(%rsp), %ymm1, %ymm2
-	vpaddw	928(%rsp), %ymm2, %ymm2
-	vmovdqu	%ymm2, 928(%rsp)
+	vpcmpeqw	448(%rsp), %ymm1, %ymm1
+	vpaddw	928(%rsp), %ymm1, %ymm1
+	vmovdqu	%ymm1, 928(%rsp)
 	incq	%rcx
 Lmctiny6960119_680_13_7_avx2__seed_is_valid$1:
 	cmpq	$238, %rcx
 	jb  	Lmctiny6960119_680_13_7_avx2__seed_is_valid$2
 	movq	$65535, %rcx
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm4
+	vmovq	%rcx, %xmm2
+	vpbroadcastw	%xmm2, %ymm4
 	vpcmpeqw	(%rsp), %ymm4, %ymm1
 	vpcmpgtw	480(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	32(%rsp), %ymm4, %ymm1
 	vpcmpgtw	512(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	64(%rsp), %ymm4, %ymm1
 	vpcmpgtw	544(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	96(%rsp), %ymm4, %ymm1
 	vpcmpgtw	576(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	128(%rsp), %ymm4, %ymm1
 	vpcmpgtw	608(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	160(%rsp), %ymm4, %ymm1
 	vpcmpgtw	640(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	192(%rsp), %ymm4, %ymm1
 	vpcmpgtw	672(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	224(%rsp), %ymm4, %ymm1
 	vpcmpgtw	704(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	256(%rsp), %ymm4, %ymm1
 	vpcmpgtw	736(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	288(%rsp), %ymm4, %ymm1
 	vpcmpgtw	768(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	320(%rsp), %ymm4, %ymm1
 	vpcmpgtw	800(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	352(%rsp), %ymm4, %ymm1
 	vpcmpgtw	832(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	384(%rsp), %ymm4, %ymm1
 	vpcmpgtw	864(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	416(%rsp), %ymm4, %ymm1
 	vpcmpgtw	896(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	448(%rsp), %ymm4, %ymm1
 	vpcmpgtw	928(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpmovmskb	%ymm0, %eax
 	movl	%eax, %eax
 	decq	%rax
@@ -698,150 +864,150 @@ Lmctiny6960119_680_13_7_avx2__slice_offsets$2:
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, (%rax)
+	vmovdqu	%ymm2, (%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 32(%rax)
+	vmovdqu	%ymm2, 32(%rcx)
 	vmovdqu	64(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 64(%rax)
+	vmovdqu	%ymm2, 64(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 96(%rax)
+	vmovdqu	%ymm2, 96(%rcx)
 	vmovdqu	96(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 128(%rax)
+	vmovdqu	%ymm2, 128(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 160(%rax)
+	vmovdqu	%ymm2, 160(%rcx)
 	vmovdqu	128(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 192(%rax)
+	vmovdqu	%ymm2, 192(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 224(%rax)
+	vmovdqu	%ymm2, 224(%rcx)
 	vmovdqu	160(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 256(%rax)
+	vmovdqu	%ymm2, 256(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 288(%rax)
+	vmovdqu	%ymm2, 288(%rcx)
 	vmovdqu	192(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 320(%rax)
+	vmovdqu	%ymm2, 320(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 352(%rax)
+	vmovdqu	%ymm2, 352(%rcx)
 	vmovdqu	224(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 384(%rax)
+	vmovdqu	%ymm2, 384(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 416(%rax)
+	vmovdqu	%ymm2, 416(%rcx)
 	vmovdqu	256(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 448(%rax)
+	vmovdqu	%ymm2, 448(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 480(%rax)
+	vmovdqu	%ymm2, 480(%rcx)
 	vmovdqu	288(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 512(%rax)
+	vmovdqu	%ymm2, 512(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 544(%rax)
+	vmovdqu	%ymm2, 544(%rcx)
 	vmovdqu	320(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 576(%rax)
+	vmovdqu	%ymm2, 576(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 608(%rax)
+	vmovdqu	%ymm2, 608(%rcx)
 	vmovdqu	352(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 640(%rax)
+	vmovdqu	%ymm2, 640(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 672(%rax)
+	vmovdqu	%ymm2, 672(%rcx)
 	vmovdqu	384(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 704(%rax)
+	vmovdqu	%ymm2, 704(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 736(%rax)
+	vmovdqu	%ymm2, 736(%rcx)
 	vmovdqu	416(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 768(%rax)
+	vmovdqu	%ymm2, 768(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 800(%rax)
+	vmovdqu	%ymm2, 800(%rcx)
 	vmovdqu	448(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 832(%rax)
+	vmovdqu	%ymm2, 832(%rcx)
 	vextracti128	$1, %ymm6, %xmm2
 	vpmovzxwd	%xmm2, %ymm2
-	vmovdqu	%ymm2, 864(%rax)
+	vmovdqu	%ymm2, 864(%rcx)
 	vmovdqu	480(%rsp), %ymm6
 	vpsubw	%ymm0, %ymm6, %ymm6
 	vpmaxuw	%ymm1, %ymm6, %ymm2
 	vpcmpeqw	%ymm6, %ymm2, %ymm2
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
-	vmovdqu	%ymm2, 896(%rax)
-	vextracti128	$1, %ymm6, %xmm1
-	vpmovzxwd	%xmm1, %ymm2
-	vmovdqu	%ymm2, 928(%rax)
+	vmovdqu	%ymm2, 896(%rcx)
+	vextracti128	$1, %ymm6, %xmm0
+	vpmovzxwd	%xmm0, %ymm2
+	vmovdqu	%ymm2, 928(%rcx)
 	ret
 Lmctiny6960119_680_13_7_avx2__select_positions$1:
 	movq	$8191, %r9
@@ -1169,7 +1335,7 @@ Lmctiny6960119_680_13_7_avx2__select_positions$1:
 	movq	$14, %r9
 	vmovq	%r9, %xmm3
 	vpbroadcastw	%xmm3, %ymm3
-	vpcmpgtw	glob_data + 32(%rip), %ymm3, %ymm3
+	vpcmpgtw	glob_data + 64(%rip), %ymm3, %ymm3
 	vpand	%ymm3, %ymm2, %ymm7
 	vmovdqu	%ymm7, %ymm8
 	vpslldq	$2, %ymm8, %ymm9
@@ -1195,6 +1361,9 @@ Lmctiny6960119_680_13_7_avx2__select_positions$1:
 	.data
 	.p2align	5
 glob_data:
+G$mctiny6960119_680_13_7_avx2__WORD_PLACE:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$mctiny6960119_680_13_7_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0

@@ -118,12 +118,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$875:
 Lmctiny6960119_680_13_7_handler_avx2__handle$974:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$450, %r8
+	cmpq	$450, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$972
-	cmpq	$456, %r8
+	cmpq	$456, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$972
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$973:
@@ -141,8 +141,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$971:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$970:
@@ -150,8 +150,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$970:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$969:
@@ -159,8 +159,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$969:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$1, %rsi
+	movq	$254, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$968:
@@ -178,10 +178,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$968:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$967:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	104(%rsp), %edi
+	movq	$2, %rdi
+	movl	104(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -206,8 +206,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$960:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$961
 	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -236,8 +236,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$964:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r8
-	subq	%r8, %rsi
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -278,8 +278,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$953:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$954
 	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -308,8 +308,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$957:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r8
-	subq	%r8, %rsi
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -349,10 +349,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$951:
 	movq	$32, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$950:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	100(%rsp), %edi
+	movq	$32, %rdi
+	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -380,16 +380,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$947:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$946:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$945:
@@ -480,8 +480,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$937:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r8
-	subq	%r8, %rsi
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -498,10 +498,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$936:
 	movl	$0, %edi
 Lmctiny6960119_680_13_7_handler_avx2__handle$935:
 	movl	%edi, 100(%rsp)
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	100(%rsp), %edi
+	movq	$24, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -511,7 +511,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$934:
 	movq	$2880, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -531,16 +531,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$932:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$8, %rsi
+	movq	$0, %rsi
+	movq	$8, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$931:
 	movl	%edi, 68(%rsp)
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	68(%rsp), %edi
+	movq	$24, %rdi
+	movl	68(%rsp), %r10d
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -550,7 +550,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$930:
 	movq	$1280, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$476, %r8
+	movq	$476, %rdi
 	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -563,10 +563,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$929:
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$928:
 	leaq	2456(%rsp), %rsp
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r8
-	movl	68(%rsp), %edi
+	movq	$1, %rdi
+	movl	68(%rsp), %r10d
 	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -576,16 +576,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$927:
 	movq	$3456, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$871, %r8
+	movq	$871, %rdi
 	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$926:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r8
-	movl	68(%rsp), %edi
+	movq	$1, %rdi
+	movl	68(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -613,7 +613,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$923:
 	movq	$3488, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1065, %r8
+	movq	$1065, %rdi
 	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -628,10 +628,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$922:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$921:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	68(%rsp), %edi
+	movq	$2, %rdi
+	movl	68(%rsp), %r10d
 	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -644,9 +644,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$920:
 Lmctiny6960119_680_13_7_handler_avx2__handle$905:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -713,8 +713,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$910:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$911
 	movq	$328, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -726,16 +726,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$916:
 	cmpl	$0, %ecx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$911
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 104(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %rdi
 	movl	104(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -763,8 +763,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$914:
 	movq	$312, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r8
-	subq	%r8, %rsi
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -804,10 +804,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$906:
 Lmctiny6960119_680_13_7_handler_avx2__handle$904:
 	cmpq	$32, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$905
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$7310222235790369401, %rdx
 	movq	$7307970479026434931, %rsi
@@ -907,7 +907,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$893:
 	movq	$3488, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$472, %r8
+	movq	$472, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -949,13 +949,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$889:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$888:
 	movq	$32, 16(%rsp)
-	movq	$1312, %r10
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$887:
@@ -1026,13 +1026,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$881:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$880:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$879:
@@ -1051,12 +1051,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$876:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$315, %r8
+	cmpq	$315, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$873
-	cmpq	$315, %r8
+	cmpq	$315, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$873
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$874:
@@ -1074,8 +1074,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$872:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$871:
@@ -1083,8 +1083,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$871:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$870:
@@ -1092,8 +1092,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$870:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$869:
@@ -1121,10 +1121,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$868:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$867:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1149,8 +1149,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$860:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$861
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -1179,8 +1179,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$864:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r8
-	subq	%r8, %rsi
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -1221,8 +1221,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$853:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$854
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -1251,8 +1251,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$857:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r8
-	subq	%r8, %rsi
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -1292,10 +1292,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$851:
 	movq	$32, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$850:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	92(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -1323,16 +1323,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$847:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$846:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$845:
@@ -1423,8 +1423,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$837:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r8
-	subq	%r8, %rsi
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -1439,16 +1439,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$835:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$8, %rsi
+	movq	$0, %rsi
+	movq	$8, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$834:
 	movl	%edi, 84(%rsp)
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1458,7 +1458,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$833:
 	movq	$1280, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$476, %r8
+	movq	$476, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -1471,10 +1471,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$832:
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$831:
 	leaq	2456(%rsp), %rsp
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r8
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1484,16 +1484,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$830:
 	movq	$3456, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$871, %r8
+	movq	$871, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$829:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r8
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1521,7 +1521,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$826:
 	movq	$3488, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1065, %r8
+	movq	$1065, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -1563,13 +1563,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$822:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$821:
 	movq	$32, 8(%rsp)
-	movq	$1312, %r10
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$820:
@@ -1631,13 +1631,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$815:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$814:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$813:
@@ -1655,12 +1655,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$811:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$778, %r8
+	cmpq	$778, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$808
-	cmpq	$778, %r8
+	cmpq	$778, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$808
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$809:
@@ -1678,8 +1678,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$807:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$806:
@@ -1687,8 +1687,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$806:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$805:
@@ -1696,16 +1696,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$805:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$804:
 	movl	%edi, 84(%rsp)
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -1724,14 +1724,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$802:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$801:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r11
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -1740,12 +1740,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$799:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$778, %r8
+	cmpq	$778, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$796
-	cmpq	$778, %r8
+	cmpq	$778, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$796
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$797:
@@ -1763,8 +1763,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$795:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$794:
@@ -1772,8 +1772,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$794:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$793:
@@ -1781,8 +1781,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$793:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$792:
@@ -1804,10 +1804,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$792:
 Lmctiny6960119_680_13_7_handler_avx2__handle$791:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$786
 Lmctiny6960119_680_13_7_handler_avx2__handle$785:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
 	movq	$521392562292, %rsi
@@ -1835,7 +1835,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$788:
 	movq	$3264, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -1870,8 +1870,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$782:
 	movq	$1014, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r8
-	subq	%r8, %rsi
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -1888,10 +1888,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$781:
 	movl	$0, %edi
 Lmctiny6960119_680_13_7_handler_avx2__handle$780:
 	movl	%edi, 96(%rsp)
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	96(%rsp), %edi
+	movq	$32, %rdi
+	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -1910,22 +1910,22 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$778:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$777:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r11
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$776:
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %rdi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$775:
@@ -1944,10 +1944,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$775:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8101729870300734073, %rdx
 	movq	$7307970448944885349, %rsi
@@ -1984,7 +1984,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$771:
 	movq	$3264, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$354, %r8
+	movq	$354, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -2029,10 +2029,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$767:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$766:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2040,13 +2040,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$766:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$765:
 	movq	$64, 8(%rsp)
-	movq	$1344, %r10
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$764:
@@ -2090,13 +2090,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$761:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$760:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$759:
@@ -2115,12 +2115,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$756:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$778, %r8
+	cmpq	$778, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$753
-	cmpq	$778, %r8
+	cmpq	$778, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$753
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$754:
@@ -2138,8 +2138,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$752:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$751:
@@ -2147,8 +2147,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$751:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$750:
@@ -2156,8 +2156,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$750:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$749:
@@ -2179,10 +2179,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$749:
 Lmctiny6960119_680_13_7_handler_avx2__handle$748:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$743
 Lmctiny6960119_680_13_7_handler_avx2__handle$742:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
 	movq	$521392562292, %rsi
@@ -2210,7 +2210,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$745:
 	movq	$3264, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -2245,8 +2245,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$739:
 	movq	$1014, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r8
-	subq	%r8, %rsi
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -2263,10 +2263,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$738:
 	movl	$0, %edi
 Lmctiny6960119_680_13_7_handler_avx2__handle$737:
 	movl	%edi, 96(%rsp)
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	96(%rsp), %edi
+	movq	$32, %rdi
+	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -2285,22 +2285,22 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$735:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$734:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r11
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$733:
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %rdi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$732:
@@ -2370,10 +2370,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$728:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$727:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2381,13 +2381,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$727:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$726:
 	movq	$64, 8(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$725:
@@ -2440,13 +2440,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$721:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$720:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$719:
@@ -2491,12 +2491,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$615:
 Lmctiny6960119_680_13_7_handler_avx2__handle$714:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$450, %r8
+	cmpq	$450, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$712
-	cmpq	$456, %r8
+	cmpq	$456, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$712
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$713:
@@ -2514,8 +2514,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$711:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$710:
@@ -2523,8 +2523,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$710:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$709:
@@ -2532,8 +2532,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$709:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$1, %rsi
+	movq	$254, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$708:
@@ -2551,10 +2551,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$708:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$707:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	92(%rsp), %edi
+	movq	$2, %rdi
+	movl	92(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2579,8 +2579,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$700:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$701
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -2609,8 +2609,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$704:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -2651,8 +2651,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$693:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$694
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -2681,8 +2681,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$697:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -2722,10 +2722,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$691:
 	movq	$32, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$690:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -2753,16 +2753,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$687:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$686:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$685:
@@ -2853,8 +2853,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$677:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -2871,10 +2871,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$676:
 	movl	$0, %edi
 Lmctiny6960119_680_13_7_handler_avx2__handle$675:
 	movl	%edi, 76(%rsp)
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	76(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2884,7 +2884,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$674:
 	movq	$2880, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -2904,16 +2904,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$672:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$8, %rsi
+	movq	$0, %rsi
+	movq	$8, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$671:
 	movl	%edi, 76(%rsp)
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	76(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2923,7 +2923,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$670:
 	movq	$1280, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$476, %r8
+	movq	$476, %rdi
 	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -2936,10 +2936,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$669:
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$668:
 	leaq	2456(%rsp), %rsp
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r8
-	movl	76(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2949,16 +2949,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$667:
 	movq	$3456, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$871, %r8
+	movq	$871, %rdi
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$666:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r8
-	movl	76(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2986,7 +2986,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$663:
 	movq	$3488, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1097, %r8
+	movq	$1097, %rdi
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -3001,10 +3001,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$662:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$661:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	76(%rsp), %edi
+	movq	$2, %rdi
+	movl	76(%rsp), %r10d
 	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3017,9 +3017,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$660:
 Lmctiny6960119_680_13_7_handler_avx2__handle$645:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3086,8 +3086,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$650:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$651
 	movq	$328, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -3099,16 +3099,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$656:
 	cmpl	$0, %ecx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$651
 	movq	40(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 104(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %rdi
 	movl	104(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -3136,8 +3136,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$654:
 	movq	$312, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r8
-	subq	%r8, %rsi
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -3177,10 +3177,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$646:
 Lmctiny6960119_680_13_7_handler_avx2__handle$644:
 	cmpq	$32, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$645
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$7310222235790369401, %rdx
 	movq	$7307970479026434931, %rsi
@@ -3280,7 +3280,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$633:
 	movq	$3488, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$504, %r8
+	movq	$504, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -3322,13 +3322,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$629:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$628:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r10
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$627:
@@ -3399,13 +3399,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$621:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$620:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$619:
@@ -3424,12 +3424,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$616:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$315, %r8
+	cmpq	$315, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$613
-	cmpq	$315, %r8
+	cmpq	$315, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$613
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$614:
@@ -3447,8 +3447,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$612:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$611:
@@ -3456,8 +3456,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$611:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$610:
@@ -3465,8 +3465,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$610:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$609:
@@ -3494,10 +3494,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$608:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$607:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	76(%rsp), %edi
+	movq	$2, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3522,8 +3522,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$600:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$601
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -3552,8 +3552,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$604:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -3594,8 +3594,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$593:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$594
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -3624,8 +3624,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$597:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -3665,10 +3665,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$591:
 	movq	$32, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$590:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -3696,16 +3696,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$587:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$586:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$585:
@@ -3796,8 +3796,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$577:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -3812,16 +3812,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$575:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$8, %rsi
+	movq	$0, %rsi
+	movq	$8, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$574:
 	movl	%edi, 84(%rsp)
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3831,7 +3831,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$573:
 	movq	$1280, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$476, %r8
+	movq	$476, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -3844,10 +3844,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$572:
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$571:
 	leaq	2456(%rsp), %rsp
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r8
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3857,16 +3857,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$570:
 	movq	$3456, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$871, %r8
+	movq	$871, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$569:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r8
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3894,7 +3894,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$566:
 	movq	$3488, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1097, %r8
+	movq	$1097, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -3936,13 +3936,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$562:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$561:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r10
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$560:
@@ -4004,13 +4004,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$555:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$554:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$553:
@@ -4028,12 +4028,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$551:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$810, %r8
+	cmpq	$810, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$548
-	cmpq	$810, %r8
+	cmpq	$810, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$548
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$549:
@@ -4051,8 +4051,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$547:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$546:
@@ -4060,8 +4060,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$546:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$545:
@@ -4069,16 +4069,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$545:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$544:
 	movl	%edi, 84(%rsp)
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -4097,14 +4097,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$542:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r11
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -4113,12 +4113,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$539:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$810, %r8
+	cmpq	$810, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$536
-	cmpq	$810, %r8
+	cmpq	$810, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$536
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$537:
@@ -4136,8 +4136,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$535:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$534:
@@ -4145,8 +4145,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$534:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$533:
@@ -4154,8 +4154,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$533:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$532:
@@ -4177,10 +4177,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$532:
 Lmctiny6960119_680_13_7_handler_avx2__handle$531:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$526
 Lmctiny6960119_680_13_7_handler_avx2__handle$525:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
 	movq	$521392562292, %rsi
@@ -4208,7 +4208,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$528:
 	movq	$3264, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -4243,8 +4243,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$522:
 	movq	$982, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -4261,10 +4261,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$521:
 	movl	$0, %edi
 Lmctiny6960119_680_13_7_handler_avx2__handle$520:
 	movl	%edi, 92(%rsp)
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	92(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -4283,22 +4283,22 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$518:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$517:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r11
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$516:
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$515:
@@ -4317,10 +4317,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$515:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8101729870300734073, %rdx
 	movq	$7307970448944885349, %rsi
@@ -4357,7 +4357,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$511:
 	movq	$3264, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$386, %r8
+	movq	$386, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -4402,10 +4402,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$507:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$506:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -4413,13 +4413,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$506:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$505:
 	movq	$64, 24(%rsp)
-	movq	$1344, %r10
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$504:
@@ -4463,13 +4463,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$501:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$500:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$499:
@@ -4488,12 +4488,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$496:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$810, %r8
+	cmpq	$810, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$493
-	cmpq	$810, %r8
+	cmpq	$810, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$493
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$494:
@@ -4511,8 +4511,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$492:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$491:
@@ -4520,8 +4520,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$491:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$490:
@@ -4529,8 +4529,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$490:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$489:
@@ -4552,10 +4552,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$489:
 Lmctiny6960119_680_13_7_handler_avx2__handle$488:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$483
 Lmctiny6960119_680_13_7_handler_avx2__handle$482:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
 	movq	$521392562292, %rsi
@@ -4583,7 +4583,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$485:
 	movq	$3264, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -4618,8 +4618,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$479:
 	movq	$982, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -4636,10 +4636,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$478:
 	movl	$0, %edi
 Lmctiny6960119_680_13_7_handler_avx2__handle$477:
 	movl	%edi, 92(%rsp)
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	92(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -4658,22 +4658,22 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$475:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$474:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r11
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$473:
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$472:
@@ -4743,10 +4743,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$468:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$467:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -4754,13 +4754,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$467:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$466:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$465:
@@ -4813,13 +4813,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$461:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$460:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$459:
@@ -4849,12 +4849,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$382:
 Lmctiny6960119_680_13_7_handler_avx2__handle$452:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r8
+	cmpq	$1209, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$450
-	cmpq	$1215, %r8
+	cmpq	$1215, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$450
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$451:
@@ -4872,8 +4872,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$449:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$448:
@@ -4881,8 +4881,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$448:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$447:
@@ -4890,8 +4890,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$447:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r9
-	movq	$1, %rsi
+	movq	$3, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$446:
@@ -4909,10 +4909,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$446:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$445:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -4937,8 +4937,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$438:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$439
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -4967,8 +4967,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$442:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -5009,8 +5009,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$431:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$432
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -5039,8 +5039,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$435:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -5080,10 +5080,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$429:
 	movq	$32, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$428:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -5111,16 +5111,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$425:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$424:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$423:
@@ -5211,8 +5211,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$415:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -5229,10 +5229,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$414:
 	movl	$0, %edi
 Lmctiny6960119_680_13_7_handler_avx2__handle$413:
 	movl	%edi, 80(%rsp)
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	80(%rsp), %edi
+	movq	$24, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5242,7 +5242,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$412:
 	movq	$2880, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -5281,10 +5281,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$409:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$408:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5292,13 +5292,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$408:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$407:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$406:
@@ -5315,10 +5315,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$406:
 	movq	$1, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$405:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$7306000111139709561, %rdx
 	movq	$499985379184, %rsi
@@ -5328,7 +5328,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$404:
 	movq	$2752, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r8
+	movq	$1184, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -5337,7 +5337,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$403:
 	movq	$2784, %rdx
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %r8
+	movq	$1088, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -5355,7 +5355,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$401:
 	movq	$2880, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %r8
+	movq	$128, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -5391,7 +5391,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$397:
 	movq	$3424, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -5424,10 +5424,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$394:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$393:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5435,13 +5435,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$393:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$392:
 	movq	$32, 24(%rsp)
-	movq	$1415, %r10
+	movq	$1415, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$391:
@@ -5485,13 +5485,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$388:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$387:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$386:
@@ -5520,12 +5520,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$332:
 Lmctiny6960119_680_13_7_handler_avx2__handle$381:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r8
+	cmpq	$1224, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$379
-	cmpq	$1230, %r8
+	cmpq	$1230, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$379
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$380:
@@ -5543,8 +5543,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$378:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$377:
@@ -5552,8 +5552,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$377:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$376:
@@ -5561,8 +5561,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$376:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r9
-	movq	$1, %rsi
+	movq	$2, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$375:
@@ -5580,10 +5580,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$375:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$374:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5608,8 +5608,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$367:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$368
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -5638,8 +5638,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$371:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -5680,8 +5680,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$360:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$361
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -5710,8 +5710,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$364:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -5751,10 +5751,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$358:
 	movq	$32, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$357:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -5782,16 +5782,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$354:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$353:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$352:
@@ -5882,8 +5882,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$344:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -5900,10 +5900,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$343:
 	movl	$0, %edi
 Lmctiny6960119_680_13_7_handler_avx2__handle$342:
 	movl	%edi, 76(%rsp)
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	76(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5913,7 +5913,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$341:
 	movq	$2880, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -5952,13 +5952,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$338:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$337:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$336:
@@ -5987,12 +5987,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$284:
 Lmctiny6960119_680_13_7_handler_avx2__handle$331:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r8
+	cmpq	$1209, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$329
-	cmpq	$1215, %r8
+	cmpq	$1215, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$329
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$330:
@@ -6010,8 +6010,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$328:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$327:
@@ -6019,8 +6019,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$327:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$326:
@@ -6028,8 +6028,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$326:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
 	movq	$1, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$325:
@@ -6043,10 +6043,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$325:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$324:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6071,8 +6071,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$317:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$318
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -6101,8 +6101,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$321:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -6159,8 +6159,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$311:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -6173,10 +6173,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$310:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$7021147434708525689, %rdx
 	movq	$8747515638372985699, %rsi
@@ -6213,16 +6213,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$306:
 	movq	$3264, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r8
+	movq	$1184, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$305:
 	leaq	248(%rsp), %rsp
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -6250,7 +6250,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$302:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -6307,10 +6307,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$297:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$296:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6318,13 +6318,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$296:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$295:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$294:
@@ -6377,13 +6377,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$290:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$289:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$288:
@@ -6414,8 +6414,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$283:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$282:
@@ -6423,8 +6423,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$282:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$281:
@@ -6432,8 +6432,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$281:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r9
-	movq	$1, %rsi
+	movq	$5, %rsi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$280:
@@ -6447,10 +6447,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$280:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$279:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$65279, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6475,8 +6475,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$272:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$273
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -6505,8 +6505,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$276:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r8
-	subq	%r8, %rsi
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -6535,10 +6535,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$270:
 	movq	$144680345676153346, %rcx
 	call	Lmctiny6960119_680_13_7_handler_avx2__note_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$269:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %rcx
 	movq	$7935463968216413029, %rdx
 	movq	$6647137, %rsi
@@ -6557,7 +6557,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$267:
 	movq	$3232, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -6572,10 +6572,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$266:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$265:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6586,8 +6586,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$264:
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -6619,8 +6619,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$259:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$258:
@@ -6628,8 +6628,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$258:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$257:
@@ -6637,8 +6637,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$257:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r9
-	movq	$1, %rsi
+	movq	$4, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$256:
@@ -6652,10 +6652,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$256:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$255:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$65535, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6680,8 +6680,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$248:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$249
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -6710,8 +6710,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$252:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r8
-	subq	%r8, %rsi
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -6740,10 +6740,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$246:
 	movq	$144680345676153346, %rcx
 	call	Lmctiny6960119_680_13_7_handler_avx2__note_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$245:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	100(%rsp), %edi
+	movq	$32, %rdi
+	movl	100(%rsp), %r10d
 	movq	$8295764028739052397, %rcx
 	movq	$7935463968216413029, %rdx
 	movq	$6647137, %rsi
@@ -6762,7 +6762,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$243:
 	movq	$3232, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -6777,10 +6777,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$242:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$241:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6791,8 +6791,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$240:
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -6812,26 +6812,26 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$237:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r8
+	cmpq	$0, %rdi
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$235
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$235:
-	cmpq	$1179, %r8
+	cmpq	$1179, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$234
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r8
+	cmpq	$1179, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$233
-	movq	$1179, %r8
+	movq	$1179, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__handle$233:
-	movq	%r8, 24(%rsp)
+	movq	%rdi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6841,23 +6841,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$233:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$232:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1537, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$231:
-	movq	$1227, %r10
+	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$230:
@@ -6883,10 +6883,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$228:
 Lmctiny6960119_680_13_7_handler_avx2__handle$227:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$214:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	64(%rsp), %edi
+	movq	$32, %rdi
+	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %rcx
 	movq	$8295751938406052709, %rdx
 	movq	$7366004, %rsi
@@ -6914,7 +6914,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$223:
 	movq	$2880, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %rdi
 	movl	64(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -6941,10 +6941,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$221:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$220:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	64(%rsp), %edi
+	movq	$2, %rdi
+	movl	64(%rsp), %r10d
 	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6961,13 +6961,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$219:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$218:
 	movq	$64, 24(%rsp)
-	movq	$3126, %r10
+	movq	$3126, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	64(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$217:
@@ -6991,33 +6991,33 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$215:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r8
+	cmpq	$168, %rdi
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$213
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$213:
-	cmpq	$1232, %r8
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$212
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r8
+	cmpq	$168, %rdi
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$211
-	movq	$168, %r8
+	movq	$168, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__handle$211:
-	cmpq	$1232, %r8
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$210
-	movq	$1232, %r8
+	movq	$1232, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__handle$210:
-	addq	$-143, %r8
-	movq	%r8, 24(%rsp)
-	addq	$-25, %r8
-	movq	%r8, 32(%rsp)
+	addq	$-143, %rdi
+	movq	%rdi, 24(%rsp)
+	addq	$-25, %rdi
+	movq	%rdi, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
 	movq	$506381209866536711, %rcx
@@ -7036,8 +7036,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$208:
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -7048,8 +7048,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$207:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$206:
@@ -7057,9 +7057,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$206:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
-	movq	32(%rsp), %rsi
-	incq	%rsi
+	movq	$0, %rsi
+	movq	32(%rsp), %r8
+	incq	%r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$205:
@@ -7067,8 +7067,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$205:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
 	movq	$1, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$204:
@@ -7076,9 +7076,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$204:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
-	movq	24(%rsp), %rsi
-	incq	%rsi
+	movq	$0, %rsi
+	movq	24(%rsp), %r8
+	incq	%r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$203:
@@ -7094,18 +7094,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$188:
 	movq	$434041037028460038, %rcx
 	call	Lmctiny6960119_680_13_7_handler_avx2__note_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$200:
-	movq	$2912, %rsi
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$199:
 	movl	%edi, 84(%rsp)
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %rcx
 	movq	$8223694344368124773, %rdx
 	movq	$128038972256613, %rsi
@@ -7142,16 +7142,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$195:
 	movq	$3264, %rdx
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %r8
+	movq	$199, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$194:
 	leaq	248(%rsp), %rsp
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %rcx
 	movq	$8223694344368124773, %rdx
 	movq	$2037149797, %rsi
@@ -7179,7 +7179,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$191:
 	movq	$3520, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -7200,8 +7200,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$187:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$186:
@@ -7209,8 +7209,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$186:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$185:
@@ -7218,8 +7218,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$185:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r9
-	movq	$1, %rsi
+	movq	$6, %rsi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$184:
@@ -7233,10 +7233,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$184:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$183:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -7261,8 +7261,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$176:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$177
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7291,8 +7291,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$180:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -7325,12 +7325,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$172:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1185, %r8
+	cmpq	$1185, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$169
-	cmpq	$1185, %r8
+	cmpq	$1185, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$169
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$170:
@@ -7348,8 +7348,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$168:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$167:
@@ -7357,8 +7357,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$167:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$34, %rsi
+	movq	$0, %rsi
+	movq	$34, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$166:
@@ -7366,8 +7366,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$166:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r9
-	movq	$1, %rsi
+	movq	$96, %rsi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$165:
@@ -7404,10 +7404,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$163:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$162:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -7432,8 +7432,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$155:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$156
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7462,8 +7462,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$159:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -7504,8 +7504,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$148:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$149
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7534,8 +7534,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$152:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -7575,10 +7575,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$146:
 	movq	$32, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$145:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -7606,16 +7606,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$142:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$141:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$140:
@@ -7706,8 +7706,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$132:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -7717,8 +7717,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$131:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$32, %r9
-	movq	$224, %rsi
+	movq	$32, %rsi
+	movq	$224, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$130:
@@ -7729,9 +7729,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$130:
 Lmctiny6960119_680_13_7_handler_avx2__handle$97:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7833,9 +7833,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$120:
 	movq	$7, 32(%rsp)
 Lmctiny6960119_680_13_7_handler_avx2__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$24, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7911,8 +7911,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$109:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$110
 	movq	$3058, %rsi
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	108(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7924,16 +7924,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$115:
 	cmpl	$0, %ecx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$110
 	movq	56(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 112(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 112(%rsp)
 	movl	112(%rsp), %ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 112(%rsp)
 	movq	$3424, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	112(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -7961,8 +7961,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$113:
 	movq	$3042, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	48(%rsp), %r8
-	subq	%r8, %rsi
+	movq	48(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	108(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -8013,13 +8013,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$106:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$101
-	movl	%ecx, %esi
-	negl	%esi
-	andl	%ecx, %esi
-	andl	104(%rsp), %esi
+	movl	%ecx, %r8d
+	negl	%r8d
+	andl	%ecx, %r8d
+	andl	104(%rsp), %r8d
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %esi
+	cmpl	$0, %r8d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$102
 	movq	(%rsp), %rax
 	movl	96(%rsp), %r10d
@@ -8057,10 +8057,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$98:
 Lmctiny6960119_680_13_7_handler_avx2__handle$96:
 	cmpq	$32, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$97
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8070,7 +8070,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$95:
 	movq	$0, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$476, %r8
+	movq	$476, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -8079,8 +8079,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$94:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$32, %r9
-	movq	$224, %rsi
+	movq	$32, %rsi
+	movq	$224, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$93:
@@ -8120,10 +8120,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$90:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$89:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8131,13 +8131,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$89:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$88:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$87:
@@ -8190,13 +8190,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$83:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$82:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$81:
@@ -8214,12 +8214,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$79:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1226, %r8
+	cmpq	$1226, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$76
-	cmpq	$1226, %r8
+	cmpq	$1226, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$76
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$77:
@@ -8237,8 +8237,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$75:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$74:
@@ -8246,8 +8246,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$74:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$238, %rsi
+	movq	$0, %rsi
+	movq	$238, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$73:
@@ -8255,16 +8255,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$73:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r9
-	movq	$8, %rsi
+	movq	$64, %rsi
+	movq	$8, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$72:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %rsi
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r8
+	movq	$103, %rdi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8307,10 +8307,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$69:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$68:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	88(%rsp), %edi
+	movq	$2, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8335,8 +8335,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$61:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$62
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -8365,8 +8365,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$65:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -8407,8 +8407,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$54:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$55
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -8437,8 +8437,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -8478,10 +8478,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$52:
 	movq	$32, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$51:
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r8
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -8509,16 +8509,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$48:
 	movq	$3456, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$47:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$46:
@@ -8580,17 +8580,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rdi
+	addq	$3744, %rdi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$41:
 	movl	%edi, 92(%rsp)
-	movq	$3232, %rsi
+	movq	$3232, %r8
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
-	movq	$32, %r8
+	movq	$32, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$40:
@@ -8635,10 +8635,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$37:
 	movq	$22, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$36:
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r8
-	movl	92(%rsp), %edi
+	movq	$2, %rdi
+	movl	92(%rsp), %r10d
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8646,13 +8646,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$36:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	92(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	92(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$34:
@@ -8699,16 +8699,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$30:
 	movq	$3424, %rdx
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %rdi
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r8
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8718,7 +8718,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$28:
 	movq	$1280, %rdx
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$476, %r8
+	movq	$476, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
@@ -8844,10 +8844,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$22:
 	movq	$476, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$21:
-	movq	$2687, %rsi
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r8
+	movq	$1, %rdi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8895,8 +8895,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r8
-	subq	%r8, %rsi
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
@@ -8945,13 +8945,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$11:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$10:
 	movq	$2, 24(%rsp)
-	movq	$1363, %r10
+	movq	$1363, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$9:
@@ -8995,13 +8995,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$6:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$5:
-	movq	$1240, %r10
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r8
-	subq	%r8, %r10
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$4:
@@ -9272,7 +9272,7 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$15:
 	movl	$256, %r11d
 	vmovd	%r11d, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
-	vmovdqu	glob_data + 32(%rip), %ymm2
+	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
 	movq	$0, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$10
@@ -9286,10 +9286,10 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$11:
 	vmovdqu	%ymm2, %ymm7
 	vpaddd	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm8, %ymm8, %ymm8
-	movq	$0, %r12
+	movq	$0, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$13
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$14:
-	vpbroadcastd	1696(%rsp,%r12,4), %ymm9
+	vpbroadcastd	1696(%rsp,%rbp,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -9299,7 +9299,7 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$14:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	vpbroadcastd	1700(%rsp,%r12,4), %ymm9
+	vpbroadcastd	1700(%rsp,%rbp,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -9309,9 +9309,9 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$14:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	addq	$2, %r12
+	addq	$2, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$13:
-	cmpq	$237, %r12
+	cmpq	$237, %rbp
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$14
 	movq	%r11, %rbp
 	cmpq	$9, %rbp
@@ -9507,139 +9507,139 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$3:
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11:
 	movq	$0, %r11
-	movq	$6960, %rdi
+	movq	$6960, %r9
 	leaq	544(%rsp), %r10
-	movq	%r8, %r9
-	addq	$1280, %r9
+	movq	%r8, %rdi
+	addq	$1280, %rdi
 	leaq	32(%rsp), %rbp
-	movq	(%rax,%r9), %r12
+	movq	(%rax,%rdi), %r12
 	movq	%r12, (%rbp)
-	movq	8(%rax,%r9), %r12
+	movq	8(%rax,%rdi), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%rax,%r9), %r12
+	movq	16(%rax,%rdi), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%rax,%r9), %r12
+	movq	24(%rax,%rdi), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%rax,%r9), %r12
+	movq	32(%rax,%rdi), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%rax,%r9), %r12
+	movq	40(%rax,%rdi), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%rax,%r9), %r12
+	movq	48(%rax,%rdi), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%rax,%r9), %r12
+	movq	56(%rax,%rdi), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%rax,%r9), %r12
+	movq	64(%rax,%rdi), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%rax,%r9), %r12
+	movq	72(%rax,%rdi), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%rax,%r9), %r12
+	movq	80(%rax,%rdi), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%rax,%r9), %r12
+	movq	88(%rax,%rdi), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%rax,%r9), %r12
+	movq	96(%rax,%rdi), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%rax,%r9), %r12
+	movq	104(%rax,%rdi), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%rax,%r9), %r12
+	movq	112(%rax,%rdi), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%rax,%r9), %r12
+	movq	120(%rax,%rdi), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%rax,%r9), %r12
+	movq	128(%rax,%rdi), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%rax,%r9), %r12
+	movq	136(%rax,%rdi), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%rax,%r9), %r12
+	movq	144(%rax,%rdi), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%rax,%r9), %r12
+	movq	152(%rax,%rdi), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%rax,%r9), %r12
+	movq	160(%rax,%rdi), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%rax,%r9), %r12
+	movq	168(%rax,%rdi), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%rax,%r9), %r12
+	movq	176(%rax,%rdi), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%rax,%r9), %r12
+	movq	184(%rax,%rdi), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%rax,%r9), %r12
+	movq	192(%rax,%rdi), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%rax,%r9), %r12
+	movq	200(%rax,%rdi), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%rax,%r9), %r12
+	movq	208(%rax,%rdi), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%rax,%r9), %r12
+	movq	216(%rax,%rdi), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%rax,%r9), %r12
+	movq	224(%rax,%rdi), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%rax,%r9), %r12
+	movq	232(%rax,%rdi), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%rax,%r9), %r12
+	movq	240(%rax,%rdi), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%rax,%r9), %r12
+	movq	248(%rax,%rdi), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%rax,%r9), %r12
+	movq	256(%rax,%rdi), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%rax,%r9), %r12
+	movq	264(%rax,%rdi), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%rax,%r9), %r12
+	movq	272(%rax,%rdi), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%rax,%r9), %r12
+	movq	280(%rax,%rdi), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%rax,%r9), %r12
+	movq	288(%rax,%rdi), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%rax,%r9), %r12
+	movq	296(%rax,%rdi), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%rax,%r9), %r12
+	movq	304(%rax,%rdi), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%rax,%r9), %r12
+	movq	312(%rax,%rdi), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%rax,%r9), %r12
+	movq	320(%rax,%rdi), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%rax,%r9), %r12
+	movq	328(%rax,%rdi), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%rax,%r9), %r12
+	movq	336(%rax,%rdi), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%rax,%r9), %r12
+	movq	344(%rax,%rdi), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%rax,%r9), %r12
+	movq	352(%rax,%rdi), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%rax,%r9), %r12
+	movq	360(%rax,%rdi), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%rax,%r9), %r12
+	movq	368(%rax,%rdi), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%rax,%r9), %r12
+	movq	376(%rax,%rdi), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%rax,%r9), %r12
+	movq	384(%rax,%rdi), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%rax,%r9), %r12
+	movq	392(%rax,%rdi), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%rax,%r9), %r12
+	movq	400(%rax,%rdi), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%rax,%r9), %r12
+	movq	408(%rax,%rdi), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%rax,%r9), %r12
+	movq	416(%rax,%rdi), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%rax,%r9), %r12
+	movq	424(%rax,%rdi), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%rax,%r9), %r12
+	movq	432(%rax,%rdi), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%rax,%r9), %r12
+	movq	440(%rax,%rdi), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%rax,%r9), %r12
+	movq	448(%rax,%rdi), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%rax,%r9), %r12
+	movq	456(%rax,%rdi), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%rax,%r9), %r12
+	movq	464(%rax,%rdi), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%rax,%r9), %r12
+	movq	472(%rax,%rdi), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%rax,%r9), %r12
+	movq	480(%rax,%rdi), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%rax,%r9), %r12
+	movq	488(%rax,%rdi), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%rax,%r9), %r12
+	movq	496(%rax,%rdi), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%rax,%r9), %r9
-	movq	%r9, 504(%rbp)
+	movq	504(%rax,%rdi), %rdi
+	movq	%rdi, 504(%rbp)
 	movq	$0, (%r10)
 	movq	$0, 8(%r10)
 	movq	$0, 16(%r10)
@@ -9752,22 +9752,22 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11:
 	leaq	32(%rsp), %rbp
 	vmovq	%r11, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rdi, %xmm7
+	vmovq	%r9, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1504(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$10:
 	leaq	504(%rsp), %rsp
-	movl	$1, %r9d
-	vmovd	%r9d, %xmm7
+	movl	$1, %edi
+	vmovd	%edi, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %r9d
-	vmovd	%r9d, %xmm7
+	movl	$256, %edi
+	vmovd	%edi, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
-	vmovdqu	glob_data + 32(%rip), %ymm2
+	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
-	movq	$0, %r9
+	movq	$0, %rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$5
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$6:
 	vmovdqu	%ymm2, %ymm3
@@ -9779,10 +9779,10 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$6:
 	vmovdqu	%ymm2, %ymm7
 	vpaddd	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm8, %ymm8, %ymm8
-	movq	$0, %r12
+	movq	$0, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$9:
-	vpbroadcastd	1504(%rsp,%r12,4), %ymm9
+	vpbroadcastd	1504(%rsp,%rbp,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -9792,7 +9792,7 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$9:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	vpbroadcastd	1508(%rsp,%r12,4), %ymm9
+	vpbroadcastd	1508(%rsp,%rbp,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -9802,9 +9802,9 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$9:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	addq	$2, %r12
+	addq	$2, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$8:
-	cmpq	$237, %r12
+	cmpq	$237, %rbp
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$9
 	movq	%r11, %rbp
 	cmpq	$9, %rbp
@@ -9816,229 +9816,229 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$7:
 	vmovdqu	%ymm6, 32(%r10,%rbp)
 	vmovdqu	%ymm8, 64(%r10,%rbp)
 	incq	%r11
-	addq	$768, %r9
+	addq	$768, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$5:
-	cmpq	%rdi, %r9
+	cmpq	%r9, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$6
 	addq	$1280, %r8
 	addq	%rdx, %r8
 	leaq	544(%rsp), %r11
-	movq	(%r11), %r9
-	movq	%r9, (%rax,%r8)
-	movq	8(%r11), %r9
-	movq	%r9, 8(%rax,%r8)
-	movq	16(%r11), %r9
-	movq	%r9, 16(%rax,%r8)
-	movq	24(%r11), %r9
-	movq	%r9, 24(%rax,%r8)
-	movq	32(%r11), %r9
-	movq	%r9, 32(%rax,%r8)
-	movq	40(%r11), %r9
-	movq	%r9, 40(%rax,%r8)
-	movq	48(%r11), %r9
-	movq	%r9, 48(%rax,%r8)
-	movq	56(%r11), %r9
-	movq	%r9, 56(%rax,%r8)
-	movq	64(%r11), %r9
-	movq	%r9, 64(%rax,%r8)
-	movq	72(%r11), %r9
-	movq	%r9, 72(%rax,%r8)
-	movq	80(%r11), %r9
-	movq	%r9, 80(%rax,%r8)
-	movq	88(%r11), %r9
-	movq	%r9, 88(%rax,%r8)
-	movq	96(%r11), %r9
-	movq	%r9, 96(%rax,%r8)
-	movq	104(%r11), %r9
-	movq	%r9, 104(%rax,%r8)
-	movq	112(%r11), %r9
-	movq	%r9, 112(%rax,%r8)
-	movq	120(%r11), %r9
-	movq	%r9, 120(%rax,%r8)
-	movq	128(%r11), %r9
-	movq	%r9, 128(%rax,%r8)
-	movq	136(%r11), %r9
-	movq	%r9, 136(%rax,%r8)
-	movq	144(%r11), %r9
-	movq	%r9, 144(%rax,%r8)
-	movq	152(%r11), %r9
-	movq	%r9, 152(%rax,%r8)
-	movq	160(%r11), %r9
-	movq	%r9, 160(%rax,%r8)
-	movq	168(%r11), %r9
-	movq	%r9, 168(%rax,%r8)
-	movq	176(%r11), %r9
-	movq	%r9, 176(%rax,%r8)
-	movq	184(%r11), %r9
-	movq	%r9, 184(%rax,%r8)
-	movq	192(%r11), %r9
-	movq	%r9, 192(%rax,%r8)
-	movq	200(%r11), %r9
-	movq	%r9, 200(%rax,%r8)
-	movq	208(%r11), %r9
-	movq	%r9, 208(%rax,%r8)
-	movq	216(%r11), %r9
-	movq	%r9, 216(%rax,%r8)
-	movq	224(%r11), %r9
-	movq	%r9, 224(%rax,%r8)
-	movq	232(%r11), %r9
-	movq	%r9, 232(%rax,%r8)
-	movq	240(%r11), %r9
-	movq	%r9, 240(%rax,%r8)
-	movq	248(%r11), %r9
-	movq	%r9, 248(%rax,%r8)
-	movq	256(%r11), %r9
-	movq	%r9, 256(%rax,%r8)
-	movq	264(%r11), %r9
-	movq	%r9, 264(%rax,%r8)
-	movq	272(%r11), %r9
-	movq	%r9, 272(%rax,%r8)
-	movq	280(%r11), %r9
-	movq	%r9, 280(%rax,%r8)
-	movq	288(%r11), %r9
-	movq	%r9, 288(%rax,%r8)
-	movq	296(%r11), %r9
-	movq	%r9, 296(%rax,%r8)
-	movq	304(%r11), %r9
-	movq	%r9, 304(%rax,%r8)
-	movq	312(%r11), %r9
-	movq	%r9, 312(%rax,%r8)
-	movq	320(%r11), %r9
-	movq	%r9, 320(%rax,%r8)
-	movq	328(%r11), %r9
-	movq	%r9, 328(%rax,%r8)
-	movq	336(%r11), %r9
-	movq	%r9, 336(%rax,%r8)
-	movq	344(%r11), %r9
-	movq	%r9, 344(%rax,%r8)
-	movq	352(%r11), %r9
-	movq	%r9, 352(%rax,%r8)
-	movq	360(%r11), %r9
-	movq	%r9, 360(%rax,%r8)
-	movq	368(%r11), %r9
-	movq	%r9, 368(%rax,%r8)
-	movq	376(%r11), %r9
-	movq	%r9, 376(%rax,%r8)
-	movq	384(%r11), %r9
-	movq	%r9, 384(%rax,%r8)
-	movq	392(%r11), %r9
-	movq	%r9, 392(%rax,%r8)
-	movq	400(%r11), %r9
-	movq	%r9, 400(%rax,%r8)
-	movq	408(%r11), %r9
-	movq	%r9, 408(%rax,%r8)
-	movq	416(%r11), %r9
-	movq	%r9, 416(%rax,%r8)
-	movq	424(%r11), %r9
-	movq	%r9, 424(%rax,%r8)
-	movq	432(%r11), %r9
-	movq	%r9, 432(%rax,%r8)
-	movq	440(%r11), %r9
-	movq	%r9, 440(%rax,%r8)
-	movq	448(%r11), %r9
-	movq	%r9, 448(%rax,%r8)
-	movq	456(%r11), %r9
-	movq	%r9, 456(%rax,%r8)
-	movq	464(%r11), %r9
-	movq	%r9, 464(%rax,%r8)
-	movq	472(%r11), %r9
-	movq	%r9, 472(%rax,%r8)
-	movq	480(%r11), %r9
-	movq	%r9, 480(%rax,%r8)
-	movq	488(%r11), %r9
-	movq	%r9, 488(%rax,%r8)
-	movq	496(%r11), %r9
-	movq	%r9, 496(%rax,%r8)
-	movq	504(%r11), %r9
-	movq	%r9, 504(%rax,%r8)
-	movq	512(%r11), %r9
-	movq	%r9, 512(%rax,%r8)
-	movq	520(%r11), %r9
-	movq	%r9, 520(%rax,%r8)
-	movq	528(%r11), %r9
-	movq	%r9, 528(%rax,%r8)
-	movq	536(%r11), %r9
-	movq	%r9, 536(%rax,%r8)
-	movq	544(%r11), %r9
-	movq	%r9, 544(%rax,%r8)
-	movq	552(%r11), %r9
-	movq	%r9, 552(%rax,%r8)
-	movq	560(%r11), %r9
-	movq	%r9, 560(%rax,%r8)
-	movq	568(%r11), %r9
-	movq	%r9, 568(%rax,%r8)
-	movq	576(%r11), %r9
-	movq	%r9, 576(%rax,%r8)
-	movq	584(%r11), %r9
-	movq	%r9, 584(%rax,%r8)
-	movq	592(%r11), %r9
-	movq	%r9, 592(%rax,%r8)
-	movq	600(%r11), %r9
-	movq	%r9, 600(%rax,%r8)
-	movq	608(%r11), %r9
-	movq	%r9, 608(%rax,%r8)
-	movq	616(%r11), %r9
-	movq	%r9, 616(%rax,%r8)
-	movq	624(%r11), %r9
-	movq	%r9, 624(%rax,%r8)
-	movq	632(%r11), %r9
-	movq	%r9, 632(%rax,%r8)
-	movq	640(%r11), %r9
-	movq	%r9, 640(%rax,%r8)
-	movq	648(%r11), %r9
-	movq	%r9, 648(%rax,%r8)
-	movq	656(%r11), %r9
-	movq	%r9, 656(%rax,%r8)
-	movq	664(%r11), %r9
-	movq	%r9, 664(%rax,%r8)
-	movq	672(%r11), %r9
-	movq	%r9, 672(%rax,%r8)
-	movq	680(%r11), %r9
-	movq	%r9, 680(%rax,%r8)
-	movq	688(%r11), %r9
-	movq	%r9, 688(%rax,%r8)
-	movq	696(%r11), %r9
-	movq	%r9, 696(%rax,%r8)
-	movq	704(%r11), %r9
-	movq	%r9, 704(%rax,%r8)
-	movq	712(%r11), %r9
-	movq	%r9, 712(%rax,%r8)
-	movq	720(%r11), %r9
-	movq	%r9, 720(%rax,%r8)
-	movq	728(%r11), %r9
-	movq	%r9, 728(%rax,%r8)
-	movq	736(%r11), %r9
-	movq	%r9, 736(%rax,%r8)
-	movq	744(%r11), %r9
-	movq	%r9, 744(%rax,%r8)
-	movq	752(%r11), %r9
-	movq	%r9, 752(%rax,%r8)
-	movq	760(%r11), %r9
-	movq	%r9, 760(%rax,%r8)
-	movq	768(%r11), %r9
-	movq	%r9, 768(%rax,%r8)
-	movq	776(%r11), %r9
-	movq	%r9, 776(%rax,%r8)
-	movq	784(%r11), %r9
-	movq	%r9, 784(%rax,%r8)
-	movq	792(%r11), %r9
-	movq	%r9, 792(%rax,%r8)
-	movq	800(%r11), %r9
-	movq	%r9, 800(%rax,%r8)
-	movq	808(%r11), %r9
-	movq	%r9, 808(%rax,%r8)
-	movq	816(%r11), %r9
-	movq	%r9, 816(%rax,%r8)
-	movq	824(%r11), %r9
-	movq	%r9, 824(%rax,%r8)
-	movq	832(%r11), %r9
-	movq	%r9, 832(%rax,%r8)
-	movq	840(%r11), %r9
-	movq	%r9, 840(%rax,%r8)
-	movq	848(%r11), %r9
-	movq	%r9, 848(%rax,%r8)
-	movq	856(%r11), %r9
-	movq	%r9, 856(%rax,%r8)
+	movq	(%r11), %rdi
+	movq	%rdi, (%rax,%r8)
+	movq	8(%r11), %rdi
+	movq	%rdi, 8(%rax,%r8)
+	movq	16(%r11), %rdi
+	movq	%rdi, 16(%rax,%r8)
+	movq	24(%r11), %rdi
+	movq	%rdi, 24(%rax,%r8)
+	movq	32(%r11), %rdi
+	movq	%rdi, 32(%rax,%r8)
+	movq	40(%r11), %rdi
+	movq	%rdi, 40(%rax,%r8)
+	movq	48(%r11), %rdi
+	movq	%rdi, 48(%rax,%r8)
+	movq	56(%r11), %rdi
+	movq	%rdi, 56(%rax,%r8)
+	movq	64(%r11), %rdi
+	movq	%rdi, 64(%rax,%r8)
+	movq	72(%r11), %rdi
+	movq	%rdi, 72(%rax,%r8)
+	movq	80(%r11), %rdi
+	movq	%rdi, 80(%rax,%r8)
+	movq	88(%r11), %rdi
+	movq	%rdi, 88(%rax,%r8)
+	movq	96(%r11), %rdi
+	movq	%rdi, 96(%rax,%r8)
+	movq	104(%r11), %rdi
+	movq	%rdi, 104(%rax,%r8)
+	movq	112(%r11), %rdi
+	movq	%rdi, 112(%rax,%r8)
+	movq	120(%r11), %rdi
+	movq	%rdi, 120(%rax,%r8)
+	movq	128(%r11), %rdi
+	movq	%rdi, 128(%rax,%r8)
+	movq	136(%r11), %rdi
+	movq	%rdi, 136(%rax,%r8)
+	movq	144(%r11), %rdi
+	movq	%rdi, 144(%rax,%r8)
+	movq	152(%r11), %rdi
+	movq	%rdi, 152(%rax,%r8)
+	movq	160(%r11), %rdi
+	movq	%rdi, 160(%rax,%r8)
+	movq	168(%r11), %rdi
+	movq	%rdi, 168(%rax,%r8)
+	movq	176(%r11), %rdi
+	movq	%rdi, 176(%rax,%r8)
+	movq	184(%r11), %rdi
+	movq	%rdi, 184(%rax,%r8)
+	movq	192(%r11), %rdi
+	movq	%rdi, 192(%rax,%r8)
+	movq	200(%r11), %rdi
+	movq	%rdi, 200(%rax,%r8)
+	movq	208(%r11), %rdi
+	movq	%rdi, 208(%rax,%r8)
+	movq	216(%r11), %rdi
+	movq	%rdi, 216(%rax,%r8)
+	movq	224(%r11), %rdi
+	movq	%rdi, 224(%rax,%r8)
+	movq	232(%r11), %rdi
+	movq	%rdi, 232(%rax,%r8)
+	movq	240(%r11), %rdi
+	movq	%rdi, 240(%rax,%r8)
+	movq	248(%r11), %rdi
+	movq	%rdi, 248(%rax,%r8)
+	movq	256(%r11), %rdi
+	movq	%rdi, 256(%rax,%r8)
+	movq	264(%r11), %rdi
+	movq	%rdi, 264(%rax,%r8)
+	movq	272(%r11), %rdi
+	movq	%rdi, 272(%rax,%r8)
+	movq	280(%r11), %rdi
+	movq	%rdi, 280(%rax,%r8)
+	movq	288(%r11), %rdi
+	movq	%rdi, 288(%rax,%r8)
+	movq	296(%r11), %rdi
+	movq	%rdi, 296(%rax,%r8)
+	movq	304(%r11), %rdi
+	movq	%rdi, 304(%rax,%r8)
+	movq	312(%r11), %rdi
+	movq	%rdi, 312(%rax,%r8)
+	movq	320(%r11), %rdi
+	movq	%rdi, 320(%rax,%r8)
+	movq	328(%r11), %rdi
+	movq	%rdi, 328(%rax,%r8)
+	movq	336(%r11), %rdi
+	movq	%rdi, 336(%rax,%r8)
+	movq	344(%r11), %rdi
+	movq	%rdi, 344(%rax,%r8)
+	movq	352(%r11), %rdi
+	movq	%rdi, 352(%rax,%r8)
+	movq	360(%r11), %rdi
+	movq	%rdi, 360(%rax,%r8)
+	movq	368(%r11), %rdi
+	movq	%rdi, 368(%rax,%r8)
+	movq	376(%r11), %rdi
+	movq	%rdi, 376(%rax,%r8)
+	movq	384(%r11), %rdi
+	movq	%rdi, 384(%rax,%r8)
+	movq	392(%r11), %rdi
+	movq	%rdi, 392(%rax,%r8)
+	movq	400(%r11), %rdi
+	movq	%rdi, 400(%rax,%r8)
+	movq	408(%r11), %rdi
+	movq	%rdi, 408(%rax,%r8)
+	movq	416(%r11), %rdi
+	movq	%rdi, 416(%rax,%r8)
+	movq	424(%r11), %rdi
+	movq	%rdi, 424(%rax,%r8)
+	movq	432(%r11), %rdi
+	movq	%rdi, 432(%rax,%r8)
+	movq	440(%r11), %rdi
+	movq	%rdi, 440(%rax,%r8)
+	movq	448(%r11), %rdi
+	movq	%rdi, 448(%rax,%r8)
+	movq	456(%r11), %rdi
+	movq	%rdi, 456(%rax,%r8)
+	movq	464(%r11), %rdi
+	movq	%rdi, 464(%rax,%r8)
+	movq	472(%r11), %rdi
+	movq	%rdi, 472(%rax,%r8)
+	movq	480(%r11), %rdi
+	movq	%rdi, 480(%rax,%r8)
+	movq	488(%r11), %rdi
+	movq	%rdi, 488(%rax,%r8)
+	movq	496(%r11), %rdi
+	movq	%rdi, 496(%rax,%r8)
+	movq	504(%r11), %rdi
+	movq	%rdi, 504(%rax,%r8)
+	movq	512(%r11), %rdi
+	movq	%rdi, 512(%rax,%r8)
+	movq	520(%r11), %rdi
+	movq	%rdi, 520(%rax,%r8)
+	movq	528(%r11), %rdi
+	movq	%rdi, 528(%rax,%r8)
+	movq	536(%r11), %rdi
+	movq	%rdi, 536(%rax,%r8)
+	movq	544(%r11), %rdi
+	movq	%rdi, 544(%rax,%r8)
+	movq	552(%r11), %rdi
+	movq	%rdi, 552(%rax,%r8)
+	movq	560(%r11), %rdi
+	movq	%rdi, 560(%rax,%r8)
+	movq	568(%r11), %rdi
+	movq	%rdi, 568(%rax,%r8)
+	movq	576(%r11), %rdi
+	movq	%rdi, 576(%rax,%r8)
+	movq	584(%r11), %rdi
+	movq	%rdi, 584(%rax,%r8)
+	movq	592(%r11), %rdi
+	movq	%rdi, 592(%rax,%r8)
+	movq	600(%r11), %rdi
+	movq	%rdi, 600(%rax,%r8)
+	movq	608(%r11), %rdi
+	movq	%rdi, 608(%rax,%r8)
+	movq	616(%r11), %rdi
+	movq	%rdi, 616(%rax,%r8)
+	movq	624(%r11), %rdi
+	movq	%rdi, 624(%rax,%r8)
+	movq	632(%r11), %rdi
+	movq	%rdi, 632(%rax,%r8)
+	movq	640(%r11), %rdi
+	movq	%rdi, 640(%rax,%r8)
+	movq	648(%r11), %rdi
+	movq	%rdi, 648(%rax,%r8)
+	movq	656(%r11), %rdi
+	movq	%rdi, 656(%rax,%r8)
+	movq	664(%r11), %rdi
+	movq	%rdi, 664(%rax,%r8)
+	movq	672(%r11), %rdi
+	movq	%rdi, 672(%rax,%r8)
+	movq	680(%r11), %rdi
+	movq	%rdi, 680(%rax,%r8)
+	movq	688(%r11), %rdi
+	movq	%rdi, 688(%rax,%r8)
+	movq	696(%r11), %rdi
+	movq	%rdi, 696(%rax,%r8)
+	movq	704(%r11), %rdi
+	movq	%rdi, 704(%rax,%r8)
+	movq	712(%r11), %rdi
+	movq	%rdi, 712(%rax,%r8)
+	movq	720(%r11), %rdi
+	movq	%rdi, 720(%rax,%r8)
+	movq	728(%r11), %rdi
+	movq	%rdi, 728(%rax,%r8)
+	movq	736(%r11), %rdi
+	movq	%rdi, 736(%rax,%r8)
+	movq	744(%r11), %rdi
+	movq	%rdi, 744(%rax,%r8)
+	movq	752(%r11), %rdi
+	movq	%rdi, 752(%rax,%r8)
+	movq	760(%r11), %rdi
+	movq	%rdi, 760(%rax,%r8)
+	movq	768(%r11), %rdi
+	movq	%rdi, 768(%rax,%r8)
+	movq	776(%r11), %rdi
+	movq	%rdi, 776(%rax,%r8)
+	movq	784(%r11), %rdi
+	movq	%rdi, 784(%rax,%r8)
+	movq	792(%r11), %rdi
+	movq	%rdi, 792(%rax,%r8)
+	movq	800(%r11), %rdi
+	movq	%rdi, 800(%rax,%r8)
+	movq	808(%r11), %rdi
+	movq	%rdi, 808(%rax,%r8)
+	movq	816(%r11), %rdi
+	movq	%rdi, 816(%rax,%r8)
+	movq	824(%r11), %rdi
+	movq	%rdi, 824(%rax,%r8)
+	movq	832(%r11), %rdi
+	movq	%rdi, 832(%rax,%r8)
+	movq	840(%r11), %rdi
+	movq	%rdi, 840(%rax,%r8)
+	movq	848(%r11), %rdi
+	movq	%rdi, 848(%rax,%r8)
+	movq	856(%r11), %rdi
+	movq	%rdi, 856(%rax,%r8)
 	movb	864(%r11), %dil
 	movb	%dil, 864(%rax,%r8)
 	movb	865(%r11), %dil
@@ -10077,26 +10077,26 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$5:
 	movq	$0, 80(%rdx)
 	movq	$0, 88(%rdx)
 	leaq	32(%rsp), %r11
-	movq	(%rax,%rsi), %r9
-	movq	%r9, (%r11)
-	movq	8(%rax,%rsi), %r9
-	movq	%r9, 8(%r11)
-	movq	16(%rax,%rsi), %r9
-	movq	%r9, 16(%r11)
-	movq	24(%rax,%rsi), %r9
-	movq	%r9, 24(%r11)
-	movq	32(%rax,%rsi), %r9
-	movq	%r9, 32(%r11)
-	movq	40(%rax,%rsi), %r9
-	movq	%r9, 40(%r11)
-	movq	48(%rax,%rsi), %r9
-	movq	%r9, 48(%r11)
-	movq	56(%rax,%rsi), %r9
-	movq	%r9, 56(%r11)
-	movq	64(%rax,%rsi), %r9
-	movq	%r9, 64(%r11)
-	movq	72(%rax,%rsi), %r9
-	movq	%r9, 72(%r11)
+	movq	(%rax,%rsi), %rdx
+	movq	%rdx, (%r11)
+	movq	8(%rax,%rsi), %rdx
+	movq	%rdx, 8(%r11)
+	movq	16(%rax,%rsi), %rdx
+	movq	%rdx, 16(%r11)
+	movq	24(%rax,%rsi), %rdx
+	movq	%rdx, 24(%r11)
+	movq	32(%rax,%rsi), %rdx
+	movq	%rdx, 32(%r11)
+	movq	40(%rax,%rsi), %rdx
+	movq	%rdx, 40(%r11)
+	movq	48(%rax,%rsi), %rdx
+	movq	%rdx, 48(%r11)
+	movq	56(%rax,%rsi), %rdx
+	movq	%rdx, 56(%r11)
+	movq	64(%rax,%rsi), %rdx
+	movq	%rdx, 64(%r11)
+	movq	72(%rax,%rsi), %rdx
+	movq	%rdx, 72(%r11)
 	movb	80(%rax,%rsi), %dl
 	movb	%dl, 80(%r11)
 	movb	81(%rax,%rsi), %dl
@@ -10285,18 +10285,19 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$5:
 	vperm2i128	$32, %ymm1, %ymm0, %ymm7
 	vperm2i128	$49, %ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm6
-	vpslld	$16, %ymm6, %ymm0
+	vpsrld	$16, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpslld	$8, %ymm6, %ymm0
+	vpsrld	$8, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpslld	$4, %ymm6, %ymm0
+	vpsrld	$4, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpslld	$2, %ymm6, %ymm0
+	vpsrld	$2, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpslld	$1, %ymm6, %ymm0
+	vpsrld	$1, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
 	vpsrld	$31, %ymm6, %ymm6
-	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vpsllvd	glob_data + 64(%rip), %ymm6, %ymm6
 	vextracti128	$1, %ymm6, %xmm0
 	vpxor	%xmm6, %xmm0, %xmm0
 	vpextrq	$0, %xmm0, %r10
@@ -10380,18 +10381,19 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$5:
 	vperm2i128	$32, %ymm1, %ymm0, %ymm7
 	vperm2i128	$49, %ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm6
-	vpslld	$16, %ymm6, %ymm0
+	vpsrld	$16, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpslld	$8, %ymm6, %ymm0
+	vpsrld	$8, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpslld	$4, %ymm6, %ymm0
+	vpsrld	$4, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpslld	$2, %ymm6, %ymm0
+	vpsrld	$2, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpslld	$1, %ymm6, %ymm0
+	vpsrld	$1, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
 	vpsrld	$31, %ymm6, %ymm6
-	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vpsllvd	glob_data + 64(%rip), %ymm6, %ymm6
 	vextracti128	$1, %ymm6, %xmm0
 	vpxor	%xmm6, %xmm0, %xmm0
 	vpextrq	$0, %xmm0, %r10
@@ -10427,145 +10429,145 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$3:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11:
-	movq	%r8, %r9
-	addq	$2687, %r9
-	movzbq	(%rax,%r9), %r9
+	movq	%r8, %rdi
+	addq	$2687, %rdi
+	movzbq	(%rax,%rdi), %r9
 	andq	$31, %r9
 	imulq	$680, %r9, %r11
 	addq	$1547, %r11
-	movq	$680, %rdi
+	movq	$680, %r9
 	leaq	544(%rsp), %r10
-	movq	%r8, %r9
-	addq	$1280, %r9
+	movq	%r8, %rdi
+	addq	$1280, %rdi
 	leaq	32(%rsp), %rdx
-	movq	(%rax,%r9), %r12
+	movq	(%rax,%rdi), %r12
 	movq	%r12, (%rdx)
-	movq	8(%rax,%r9), %r12
+	movq	8(%rax,%rdi), %r12
 	movq	%r12, 8(%rdx)
-	movq	16(%rax,%r9), %r12
+	movq	16(%rax,%rdi), %r12
 	movq	%r12, 16(%rdx)
-	movq	24(%rax,%r9), %r12
+	movq	24(%rax,%rdi), %r12
 	movq	%r12, 24(%rdx)
-	movq	32(%rax,%r9), %r12
+	movq	32(%rax,%rdi), %r12
 	movq	%r12, 32(%rdx)
-	movq	40(%rax,%r9), %r12
+	movq	40(%rax,%rdi), %r12
 	movq	%r12, 40(%rdx)
-	movq	48(%rax,%r9), %r12
+	movq	48(%rax,%rdi), %r12
 	movq	%r12, 48(%rdx)
-	movq	56(%rax,%r9), %r12
+	movq	56(%rax,%rdi), %r12
 	movq	%r12, 56(%rdx)
-	movq	64(%rax,%r9), %r12
+	movq	64(%rax,%rdi), %r12
 	movq	%r12, 64(%rdx)
-	movq	72(%rax,%r9), %r12
+	movq	72(%rax,%rdi), %r12
 	movq	%r12, 72(%rdx)
-	movq	80(%rax,%r9), %r12
+	movq	80(%rax,%rdi), %r12
 	movq	%r12, 80(%rdx)
-	movq	88(%rax,%r9), %r12
+	movq	88(%rax,%rdi), %r12
 	movq	%r12, 88(%rdx)
-	movq	96(%rax,%r9), %r12
+	movq	96(%rax,%rdi), %r12
 	movq	%r12, 96(%rdx)
-	movq	104(%rax,%r9), %r12
+	movq	104(%rax,%rdi), %r12
 	movq	%r12, 104(%rdx)
-	movq	112(%rax,%r9), %r12
+	movq	112(%rax,%rdi), %r12
 	movq	%r12, 112(%rdx)
-	movq	120(%rax,%r9), %r12
+	movq	120(%rax,%rdi), %r12
 	movq	%r12, 120(%rdx)
-	movq	128(%rax,%r9), %r12
+	movq	128(%rax,%rdi), %r12
 	movq	%r12, 128(%rdx)
-	movq	136(%rax,%r9), %r12
+	movq	136(%rax,%rdi), %r12
 	movq	%r12, 136(%rdx)
-	movq	144(%rax,%r9), %r12
+	movq	144(%rax,%rdi), %r12
 	movq	%r12, 144(%rdx)
-	movq	152(%rax,%r9), %r12
+	movq	152(%rax,%rdi), %r12
 	movq	%r12, 152(%rdx)
-	movq	160(%rax,%r9), %r12
+	movq	160(%rax,%rdi), %r12
 	movq	%r12, 160(%rdx)
-	movq	168(%rax,%r9), %r12
+	movq	168(%rax,%rdi), %r12
 	movq	%r12, 168(%rdx)
-	movq	176(%rax,%r9), %r12
+	movq	176(%rax,%rdi), %r12
 	movq	%r12, 176(%rdx)
-	movq	184(%rax,%r9), %r12
+	movq	184(%rax,%rdi), %r12
 	movq	%r12, 184(%rdx)
-	movq	192(%rax,%r9), %r12
+	movq	192(%rax,%rdi), %r12
 	movq	%r12, 192(%rdx)
-	movq	200(%rax,%r9), %r12
+	movq	200(%rax,%rdi), %r12
 	movq	%r12, 200(%rdx)
-	movq	208(%rax,%r9), %r12
+	movq	208(%rax,%rdi), %r12
 	movq	%r12, 208(%rdx)
-	movq	216(%rax,%r9), %r12
+	movq	216(%rax,%rdi), %r12
 	movq	%r12, 216(%rdx)
-	movq	224(%rax,%r9), %r12
+	movq	224(%rax,%rdi), %r12
 	movq	%r12, 224(%rdx)
-	movq	232(%rax,%r9), %r12
+	movq	232(%rax,%rdi), %r12
 	movq	%r12, 232(%rdx)
-	movq	240(%rax,%r9), %r12
+	movq	240(%rax,%rdi), %r12
 	movq	%r12, 240(%rdx)
-	movq	248(%rax,%r9), %r12
+	movq	248(%rax,%rdi), %r12
 	movq	%r12, 248(%rdx)
-	movq	256(%rax,%r9), %r12
+	movq	256(%rax,%rdi), %r12
 	movq	%r12, 256(%rdx)
-	movq	264(%rax,%r9), %r12
+	movq	264(%rax,%rdi), %r12
 	movq	%r12, 264(%rdx)
-	movq	272(%rax,%r9), %r12
+	movq	272(%rax,%rdi), %r12
 	movq	%r12, 272(%rdx)
-	movq	280(%rax,%r9), %r12
+	movq	280(%rax,%rdi), %r12
 	movq	%r12, 280(%rdx)
-	movq	288(%rax,%r9), %r12
+	movq	288(%rax,%rdi), %r12
 	movq	%r12, 288(%rdx)
-	movq	296(%rax,%r9), %r12
+	movq	296(%rax,%rdi), %r12
 	movq	%r12, 296(%rdx)
-	movq	304(%rax,%r9), %r12
+	movq	304(%rax,%rdi), %r12
 	movq	%r12, 304(%rdx)
-	movq	312(%rax,%r9), %r12
+	movq	312(%rax,%rdi), %r12
 	movq	%r12, 312(%rdx)
-	movq	320(%rax,%r9), %r12
+	movq	320(%rax,%rdi), %r12
 	movq	%r12, 320(%rdx)
-	movq	328(%rax,%r9), %r12
+	movq	328(%rax,%rdi), %r12
 	movq	%r12, 328(%rdx)
-	movq	336(%rax,%r9), %r12
+	movq	336(%rax,%rdi), %r12
 	movq	%r12, 336(%rdx)
-	movq	344(%rax,%r9), %r12
+	movq	344(%rax,%rdi), %r12
 	movq	%r12, 344(%rdx)
-	movq	352(%rax,%r9), %r12
+	movq	352(%rax,%rdi), %r12
 	movq	%r12, 352(%rdx)
-	movq	360(%rax,%r9), %r12
+	movq	360(%rax,%rdi), %r12
 	movq	%r12, 360(%rdx)
-	movq	368(%rax,%r9), %r12
+	movq	368(%rax,%rdi), %r12
 	movq	%r12, 368(%rdx)
-	movq	376(%rax,%r9), %r12
+	movq	376(%rax,%rdi), %r12
 	movq	%r12, 376(%rdx)
-	movq	384(%rax,%r9), %r12
+	movq	384(%rax,%rdi), %r12
 	movq	%r12, 384(%rdx)
-	movq	392(%rax,%r9), %r12
+	movq	392(%rax,%rdi), %r12
 	movq	%r12, 392(%rdx)
-	movq	400(%rax,%r9), %r12
+	movq	400(%rax,%rdi), %r12
 	movq	%r12, 400(%rdx)
-	movq	408(%rax,%r9), %r12
+	movq	408(%rax,%rdi), %r12
 	movq	%r12, 408(%rdx)
-	movq	416(%rax,%r9), %r12
+	movq	416(%rax,%rdi), %r12
 	movq	%r12, 416(%rdx)
-	movq	424(%rax,%r9), %r12
+	movq	424(%rax,%rdi), %r12
 	movq	%r12, 424(%rdx)
-	movq	432(%rax,%r9), %r12
+	movq	432(%rax,%rdi), %r12
 	movq	%r12, 432(%rdx)
-	movq	440(%rax,%r9), %r12
+	movq	440(%rax,%rdi), %r12
 	movq	%r12, 440(%rdx)
-	movq	448(%rax,%r9), %r12
+	movq	448(%rax,%rdi), %r12
 	movq	%r12, 448(%rdx)
-	movq	456(%rax,%r9), %r12
+	movq	456(%rax,%rdi), %r12
 	movq	%r12, 456(%rdx)
-	movq	464(%rax,%r9), %r12
+	movq	464(%rax,%rdi), %r12
 	movq	%r12, 464(%rdx)
-	movq	472(%rax,%r9), %r12
+	movq	472(%rax,%rdi), %r12
 	movq	%r12, 472(%rdx)
-	movq	480(%rax,%r9), %r12
+	movq	480(%rax,%rdi), %r12
 	movq	%r12, 480(%rdx)
-	movq	488(%rax,%r9), %r12
+	movq	488(%rax,%rdi), %r12
 	movq	%r12, 488(%rdx)
-	movq	496(%rax,%r9), %r12
+	movq	496(%rax,%rdi), %r12
 	movq	%r12, 496(%rdx)
-	movq	504(%rax,%r9), %r9
-	movq	%r9, 504(%rdx)
+	movq	504(%rax,%rdi), %rdi
+	movq	%rdi, 504(%rdx)
 	movq	$0, (%r10)
 	movq	$0, 8(%r10)
 	movq	$0, 16(%r10)
@@ -10580,22 +10582,22 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11:
 	leaq	32(%rsp), %rbp
 	vmovq	%r11, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rdi, %xmm7
+	vmovq	%r9, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1504(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$10:
 	leaq	504(%rsp), %rsp
-	movl	$1, %r9d
-	vmovd	%r9d, %xmm7
+	movl	$1, %edx
+	vmovd	%edx, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %r9d
-	vmovd	%r9d, %xmm7
+	movl	$256, %edx
+	vmovd	%edx, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
-	vmovdqu	glob_data + 32(%rip), %ymm2
+	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
-	movq	$0, %r9
+	movq	$0, %rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$5
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$6:
 	vmovdqu	%ymm2, %ymm3
@@ -10644,32 +10646,32 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$7:
 	vmovdqu	%ymm6, 32(%r10,%rdx)
 	vmovdqu	%ymm8, 64(%r10,%rdx)
 	incq	%r11
-	addq	$768, %r9
+	addq	$768, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$5:
-	cmpq	%rdi, %r9
+	cmpq	%r9, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	544(%rsp), %rdx
-	movq	(%rdx), %r9
-	movq	%r9, (%rax,%r8)
-	movq	8(%rdx), %r9
-	movq	%r9, 8(%rax,%r8)
-	movq	16(%rdx), %r9
-	movq	%r9, 16(%rax,%r8)
-	movq	24(%rdx), %r9
-	movq	%r9, 24(%rax,%r8)
-	movq	32(%rdx), %r9
-	movq	%r9, 32(%rax,%r8)
-	movq	40(%rdx), %r9
-	movq	%r9, 40(%rax,%r8)
-	movq	48(%rdx), %r9
-	movq	%r9, 48(%rax,%r8)
-	movq	56(%rdx), %r9
-	movq	%r9, 56(%rax,%r8)
-	movq	64(%rdx), %r9
-	movq	%r9, 64(%rax,%r8)
-	movq	72(%rdx), %r9
-	movq	%r9, 72(%rax,%r8)
+	movq	(%rdx), %rdi
+	movq	%rdi, (%rax,%r8)
+	movq	8(%rdx), %rdi
+	movq	%rdi, 8(%rax,%r8)
+	movq	16(%rdx), %rdi
+	movq	%rdi, 16(%rax,%r8)
+	movq	24(%rdx), %rdi
+	movq	%rdi, 24(%rax,%r8)
+	movq	32(%rdx), %rdi
+	movq	%rdi, 32(%rax,%r8)
+	movq	40(%rdx), %rdi
+	movq	%rdi, 40(%rax,%r8)
+	movq	48(%rdx), %rdi
+	movq	%rdi, 48(%rax,%r8)
+	movq	56(%rdx), %rdi
+	movq	%rdi, 56(%rax,%r8)
+	movq	64(%rdx), %rdi
+	movq	%rdi, 64(%rax,%r8)
+	movq	72(%rdx), %rdi
+	movq	%rdi, 72(%rax,%r8)
 	movb	80(%rdx), %dil
 	movb	%dil, 80(%rax,%r8)
 	movb	81(%rdx), %dil
@@ -10690,61 +10692,61 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$2:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r8, %rsi
+	movq	%rdi, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %rdi
+	movq	$8, %r8
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$39
-	movq	$4, %rdi
+	movq	$4, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$39:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$38
-	movq	$2, %rdi
+	movq	$2, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$38:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$37
-	movq	$1, %rdi
+	movq	$1, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$37:
 	movq	%rcx, 544(%rsp)
 	movq	%rdx, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r8, 568(%rsp)
+	movq	%rdi, 568(%rsp)
 	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rdx
+	movq	$0, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$2
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$36
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rdx
+	incq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$36:
 	incq	%rcx
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$35
-	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$35:
-	cmpq	%rdi, %rdx
+	cmpq	%r8, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$2
 	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rdi, 592(%rsp)
-	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movq	%r8, 592(%rsp)
+	movq	%r9, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 600(%rsp)
-	movl	%edi, 612(%rsp)
+	movl	%esi, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10777,10 +10779,10 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$35:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r9
+	movq	$146464, %rdx
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%rdx, %r10
+	movq	%r9, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$31
 	movq	$8, %r10
@@ -10794,9 +10796,9 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$32:
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
 	movq	%rbp, %r13
-	cmpq	%r9, %r13
+	cmpq	%rdx, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$33
-	movq	%r9, %r13
+	movq	%rdx, %r13
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$33:
 	movq	(%rax,%r13), %r12
 	movq	%r12, 32(%rsp,%r11)
@@ -10843,10 +10845,10 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$31:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r9
+	movq	$146464, %rdx
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%rdx, %r10
+	movq	%r9, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$27
 	movq	$8, %r10
@@ -10860,9 +10862,9 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$28:
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
 	movq	%rbp, %r13
-	cmpq	%r9, %r13
+	cmpq	%rdx, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$29
-	movq	%r9, %r13
+	movq	%rdx, %r13
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$29:
 	movq	(%rax,%r13), %r12
 	movq	%r12, 288(%rsp,%r11)
@@ -10876,20 +10878,20 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$29:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$27:
 	cmpq	%r10, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$28
-	movq	%rcx, %rsi
-	shrq	$6, %rsi
-	imulq	%rsi, %rdx
-	movq	%rdx, %rdi
-	cmpq	$160, %rdi
+	movq	%rcx, %rdx
+	shrq	$6, %rdx
+	imulq	%rdx, %r9
+	movq	%r9, %rsi
+	cmpq	$160, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$26
-	movq	$160, %rdi
+	movq	$160, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$26:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	movq	$0, %rdx
+	movq	$0, %rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$24
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$25:
-	imulq	$64, %rdx, %r11
+	imulq	$64, %rdi, %r11
 	movq	$0, (%rcx,%r11)
 	movq	$0, 8(%rcx,%r11)
 	movq	$0, 16(%rcx,%r11)
@@ -10898,14 +10900,14 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$25:
 	movq	$0, 40(%rcx,%r11)
 	movq	$0, 48(%rcx,%r11)
 	movq	$0, 56(%rcx,%r11)
-	incq	%rdx
+	incq	%rdi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$24:
-	cmpq	%rdi, %rdx
+	cmpq	%rsi, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$25
-	movq	%rax, %r8
-	addq	$136256, %r8
-	leaq	32(%rsp), %r9
-	leaq	288(%rsp), %r10
+	movq	%rax, %rdi
+	addq	$136256, %rdi
+	leaq	32(%rsp), %r8
+	leaq	288(%rsp), %r9
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$23:
@@ -11009,16 +11011,16 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$12:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$7
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$8:
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	movq	%rbx, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$10
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$10:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$11
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$7:
@@ -11030,11 +11032,11 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$5:
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__expand_job$6
 	movl	608(%rsp), %r10d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rdi
+	movq	592(%rsp), %r8
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rdx
+	movq	$0, %r9
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$2:
 	cmpl	$0, %r10d
@@ -11042,22 +11044,22 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%r8, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
+	movq	$0, %r8
+	movq	%rdi, %r8
+	addq	$32, %r8
+	addq	$63, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r8
 	movq	$8, %r9
-	cmpq	$1280, %rdi
+	cmpq	$1280, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$58
 	movq	$4, %r9
 Lmctiny6960119_680_13_7_handler_avx2__open_job$58:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$57
 	movq	$2, %r9
 Lmctiny6960119_680_13_7_handler_avx2__open_job$57:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$56
 	movq	$1, %r9
 Lmctiny6960119_680_13_7_handler_avx2__open_job$56:
@@ -11065,8 +11067,8 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$56:
 	movq	%rdx, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r8, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%rdi, 704(%rsp)
+	movq	%r8, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
@@ -11135,14 +11137,14 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$54:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$50
-	movq	$8, %rbp
+	movq	$8, %r12
 Lmctiny6960119_680_13_7_handler_avx2__open_job$53:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$50
 Lmctiny6960119_680_13_7_handler_avx2__open_job$51:
-	imulq	$32, %rbx, %r12
+	imulq	$32, %rbx, %rbp
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
@@ -11153,16 +11155,16 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$51:
 	movq	%r10, %r13
 Lmctiny6960119_680_13_7_handler_avx2__open_job$52:
 	movq	(%rax,%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
+	movq	%r14, 32(%rsp,%rbp)
 	movq	8(%rax,%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
+	movq	%r14, 40(%rsp,%rbp)
 	movq	16(%rax,%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
+	movq	%r14, 48(%rsp,%rbp)
 	movq	24(%rax,%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
+	movq	%r14, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$50:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$51
 	movq	$3200, %r9
 	movq	$0, 288(%rsp)
@@ -11200,14 +11202,14 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$50:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$46
-	movq	$8, %rbp
+	movq	$8, %r12
 Lmctiny6960119_680_13_7_handler_avx2__open_job$49:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$46
 Lmctiny6960119_680_13_7_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %r12
+	imulq	$32, %rbx, %rbp
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
@@ -11218,16 +11220,16 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$47:
 	movq	%r10, %r13
 Lmctiny6960119_680_13_7_handler_avx2__open_job$48:
 	movq	(%rax,%r13), %r14
-	movq	%r14, 288(%rsp,%r12)
+	movq	%r14, 288(%rsp,%rbp)
 	movq	8(%rax,%r13), %r14
-	movq	%r14, 296(%rsp,%r12)
+	movq	%r14, 296(%rsp,%rbp)
 	movq	16(%rax,%r13), %r14
-	movq	%r14, 304(%rsp,%r12)
+	movq	%r14, 304(%rsp,%rbp)
 	movq	24(%rax,%r13), %r14
-	movq	%r14, 312(%rsp,%r12)
+	movq	%r14, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$46:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$47
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11248,14 +11250,14 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$46:
 	movq	$146480, %r9
 	movq	%r8, %r11
 	movq	$0, %r10
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$42
-	movq	$8, %rbp
+	movq	$8, %r12
 Lmctiny6960119_680_13_7_handler_avx2__open_job$45:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$42
 Lmctiny6960119_680_13_7_handler_avx2__open_job$43:
-	imulq	$16, %r10, %r12
+	imulq	$16, %r10, %rbp
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
@@ -11266,12 +11268,12 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$43:
 	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__open_job$44:
 	movq	(%rax,%r13), %r14
-	movq	%r14, 544(%rsp,%r12)
+	movq	%r14, 544(%rsp,%rbp)
 	movq	8(%rax,%r13), %r14
-	movq	%r14, 552(%rsp,%r12)
+	movq	%r14, 552(%rsp,%rbp)
 	incq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__open_job$42:
-	cmpq	%rbp, %r10
+	cmpq	%r12, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$43
 	addq	$16, %rsi
 	movq	$126048, %r9
@@ -11363,16 +11365,16 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$31:
 Lmctiny6960119_680_13_7_handler_avx2__open_job$32:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$28
 Lmctiny6960119_680_13_7_handler_avx2__open_job$27:
-	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	movq	%rbx, %r12
+	addq	%rcx, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$29
 Lmctiny6960119_680_13_7_handler_avx2__open_job$30:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$29:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$30
 Lmctiny6960119_680_13_7_handler_avx2__open_job$28:
 	addq	%rdx, %r9
@@ -11381,12 +11383,12 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$25:
 	cmpq	$0, %rdi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__open_job$26
 	movq	744(%rsp), %rdi
-	movq	752(%rsp), %r8
+	movq	752(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %r9
-	leaq	288(%rsp), %r10
+	leaq	32(%rsp), %r8
+	leaq	288(%rsp), %r9
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__open_job$24:
@@ -11533,7 +11535,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$2:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r8, %rsi
+	movq	%rdi, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
@@ -11552,39 +11554,39 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$56:
 	movq	$1, %r9
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$55:
 	movq	%rdx, 672(%rsp)
-	movq	%r10, 680(%rsp)
+	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r8, 704(%rsp)
+	movq	%rdi, 704(%rsp)
 	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
 	movq	$0, %rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$2
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$54
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
 	incq	%rdi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$54:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$53
 	movq	$0, %r9
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$53:
 	cmpq	%r9, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$2
-	movl	%r11d, 776(%rsp)
+	movl	%r10d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
 	movq	%rdi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 736(%rsp)
-	movl	%edx, 780(%rsp)
+	movl	%esi, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
 	movq	696(%rsp), %r9
@@ -11631,14 +11633,14 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$53:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$49
-	movq	$8, %rbp
+	movq	$8, %r12
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$52:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$49
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$50:
-	imulq	$32, %rbx, %r12
+	imulq	$32, %rbx, %rbp
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
@@ -11649,16 +11651,16 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$50:
 	movq	%r10, %r13
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$51:
 	movq	(%rax,%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
+	movq	%r14, 32(%rsp,%rbp)
 	movq	8(%rax,%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
+	movq	%r14, 40(%rsp,%rbp)
 	movq	16(%rax,%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
+	movq	%r14, 48(%rsp,%rbp)
 	movq	24(%rax,%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
+	movq	%r14, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$49:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$50
 	movq	$3200, %r9
 	movq	$0, 288(%rsp)
@@ -11696,14 +11698,14 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$49:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$45
-	movq	$8, %rbp
+	movq	$8, %r12
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$48:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$45
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %r12
+	imulq	$32, %rbx, %rbp
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
@@ -11714,16 +11716,16 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$46:
 	movq	%r10, %r13
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$47:
 	movq	(%rax,%r13), %r14
-	movq	%r14, 288(%rsp,%r12)
+	movq	%r14, 288(%rsp,%rbp)
 	movq	8(%rax,%r13), %r14
-	movq	%r14, 296(%rsp,%r12)
+	movq	%r14, 296(%rsp,%rbp)
 	movq	16(%rax,%r13), %r14
-	movq	%r14, 304(%rsp,%r12)
+	movq	%r14, 304(%rsp,%rbp)
 	movq	24(%rax,%r13), %r14
-	movq	%r14, 312(%rsp,%r12)
+	movq	%r14, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$45:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$46
 	movq	$126048, %r9
 	cmpq	$20480, %rcx
@@ -11814,16 +11816,16 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$34:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$35:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$31
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$30:
-	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	movq	%rbx, %r12
+	addq	%rcx, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$32
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$33:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$32:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$33
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$31:
 	addq	%rdx, %r9
@@ -11848,12 +11850,12 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$28:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	752(%rsp), %rdi
-	movq	760(%rsp), %r8
+	movq	760(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %r9
-	leaq	288(%rsp), %r10
+	leaq	32(%rsp), %r8
+	leaq	288(%rsp), %r9
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$27:
@@ -11872,16 +11874,16 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$27:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$26:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$23
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$24:
-	imulq	$16, %r8, %r11
-	movq	%r9, %rsi
-	cmpq	%r10, %rsi
+	imulq	$16, %r8, %rsi
+	movq	%r9, %rdi
+	cmpq	%r10, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$25
-	movq	%r10, %rsi
+	movq	%r10, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$25:
-	movq	544(%rsp,%r11), %rdi
-	movq	%rdi, (%rax,%rsi)
-	movq	552(%rsp,%r11), %rdi
-	movq	%rdi, 8(%rax,%rsi)
+	movq	544(%rsp,%rsi), %r11
+	movq	%r11, (%rax,%rdi)
+	movq	552(%rsp,%rsi), %r11
+	movq	%r11, 8(%rax,%rdi)
 	addq	%rdx, %r9
 	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$23:
@@ -11987,16 +11989,16 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$12:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$8:
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	movq	%rbx, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$10:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$11
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$7:
@@ -12006,7 +12008,7 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$7:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__seal_job$6
-	movl	776(%rsp), %r11d
+	movl	776(%rsp), %r10d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
@@ -12015,7 +12017,7 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$5:
 	movq	$0, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__seal_job$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$1:
@@ -12026,17 +12028,17 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$1:
 	movq	%rax, 8(%rsp)
 	movq	%rdx, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r8, 32(%rsp)
+	movq	%rdi, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$0, %r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$2
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$48
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
 	incq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$48:
 	incq	%rcx
@@ -12051,35 +12053,35 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$47:
 	movq	%rcx, 48(%rsp)
 	movq	%r9, 56(%rsp)
 	movq	%r10, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%rdi, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%r8, 64(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rdi
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
 	movq	%r10, 80(%rsp)
-	movq	%r8, 88(%rsp)
+	movq	%rdi, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	$126016, %rsi
-	cmpq	$20480, %r8
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$46
-	movq	$20480, %r8
+	movq	$20480, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$46:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$30
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$31:
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rcx, %r11
-	shrq	$5, %rdi
+	shrq	$5, %r8
 	cmpq	%r9, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$45
 	movq	%r9, %r11
@@ -12089,16 +12091,16 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$45:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$44
 	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$44:
-	cmpq	$16, %r8
+	cmpq	$16, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$32
-	cmpq	$32, %r8
+	cmpq	$32, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$36
-	cmpq	$64, %r8
+	cmpq	$64, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$38
-	cmpq	$128, %r8
+	cmpq	$128, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$40
-	leaq	-128(%rbx,%r8), %rbp
-	leaq	-128(%r11,%r8), %r12
+	leaq	-128(%rbx,%rdi), %rbp
+	leaq	-128(%r11,%rdi), %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$42
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$43:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -12128,8 +12130,8 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$40:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r8), %rbx
-	leaq	-64(%r11,%r8), %r11
+	leaq	-64(%rbx,%rdi), %rbx
+	leaq	-64(%r11,%rdi), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -12139,8 +12141,8 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$41:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$38:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r8), %rbx
-	leaq	-32(%r11,%r8), %r11
+	leaq	-32(%rbx,%rdi), %rbx
+	leaq	-32(%r11,%rdi), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$39:
@@ -12148,23 +12150,23 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$39:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$36:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r8), %rbx
-	leaq	-16(%r11,%r8), %r11
+	leaq	-16(%rbx,%rdi), %rbx
+	leaq	-16(%r11,%rdi), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$37:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$33
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$32:
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	movq	%rbx, %r12
+	addq	%rdi, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$34
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$35:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$34:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$35
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$33:
 	addq	%rdx, %rsi
@@ -12220,20 +12222,20 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$27:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$26:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$23
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$24:
-	imulq	$32, %r8, %r11
-	movq	%r9, %rsi
-	cmpq	%r10, %rsi
+	imulq	$32, %r8, %rsi
+	movq	%r9, %rdi
+	cmpq	%r10, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$25
-	movq	%r10, %rsi
+	movq	%r10, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$25:
-	movq	104(%rsp,%r11), %rdi
-	movq	%rdi, (%rax,%rsi)
-	movq	112(%rsp,%r11), %rdi
-	movq	%rdi, 8(%rax,%rsi)
-	movq	120(%rsp,%r11), %rdi
-	movq	%rdi, 16(%rax,%rsi)
-	movq	128(%rsp,%r11), %rdi
-	movq	%rdi, 24(%rax,%rsi)
+	movq	104(%rsp,%rsi), %r11
+	movq	%r11, (%rax,%rdi)
+	movq	112(%rsp,%rsi), %r11
+	movq	%r11, 8(%rax,%rdi)
+	movq	120(%rsp,%rsi), %r11
+	movq	%r11, 16(%rax,%rdi)
+	movq	128(%rsp,%rsi), %r11
+	movq	%r11, 24(%rax,%rdi)
 	addq	%rdx, %r9
 	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$23:
@@ -12338,16 +12340,16 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$12:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$7
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$8:
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	movq	%rbx, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$10:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$11
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$7:
@@ -12362,7 +12364,7 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$5:
 	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$0, %r10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$2:
@@ -12371,16 +12373,16 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdi
-	movq	$146494, %r9
-	movq	%r8, %rdx
-	cmpq	%r9, %rdx
+	movq	$0, %r8
+	movq	$146494, %rdx
+	movq	%rdi, %r11
+	cmpq	%rdx, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7
-	movq	%r9, %rdx
+	movq	%rdx, %r11
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%rdx), %r9
-	movzbq	1(%rax,%rdx), %rdx
-	movq	$255, %r8
+	movzbq	(%rax,%r11), %rdx
+	movzbq	1(%rax,%r11), %r8
+	movq	$255, %r9
 	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
@@ -12395,11 +12397,11 @@ Lmctiny6960119_680_13_7_handler_avx2__match_lanes$4:
 	movq	%r10, %r13
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$6:
 	movzwq	(%rax,%r13), %r12
-	andq	%r8, %r12
-	subq	%r9, %r12
+	andq	%r9, %r12
+	subq	%rdx, %r12
 	movl	%edi, %ebx
 	orl 	%ebp, %ebx
-	cmpq	%rdx, %r12
+	cmpq	%r8, %r12
 	cmovb	%ebx, %edi
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
@@ -12414,29 +12416,29 @@ Lmctiny6960119_680_13_7_handler_avx2__match_lanes$2:
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r10
+	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %r10d
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$5
 	movq	%r12, %r13
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$6
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%r13), %r13
 	andq	%rdx, %r13
-	subq	%r9, %r13
+	subq	%rsi, %r13
 	movl	%edi, %ebx
-	orl 	%r8d, %ebx
-	cmpq	%rsi, %r13
+	orl 	%r10d, %ebx
+	cmpq	%r8, %r13
 	cmovb	%ebx, %edi
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r8d
+	shll	$1, %r10d
 	shrl	$1, %r11d
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12446,38 +12448,39 @@ Lmctiny6960119_680_13_7_handler_avx2__test_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rdi
-	cmpq	$20480, %r8
+	movq	$0, %rsi
+	movq	%rdi, %r9
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$14
-	movq	$20480, %r8
+	movq	$20480, %r9
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$14:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %rdx
+	subq	%r9, %rdx
 	movl	%ecx, %r10d
 	movl	$0, %edi
-	movl	$1, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$4:
 	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$5
-	movq	%rsi, %r11
-	cmpq	%r9, %r11
+	movq	%r8, %r11
+	cmpq	%rdx, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$13
-	movq	%r9, %r11
+	movq	%rdx, %r11
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%rdx, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$12
-	movq	%r9, %rbp
+	movq	%rdx, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r8
+	cmpq	$8, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6
 	movq	%r11, %r14
-	addq	%r8, %r14
+	addq	%r9, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$10
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$11:
@@ -12495,7 +12498,7 @@ Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$10:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6:
 	movq	%r11, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$9:
 	movzbq	(%rax,%r11), %r14
@@ -12510,13 +12513,13 @@ Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$8:
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$7:
 	movq	$1, %r11
 	movl	%edi, %ebp
-	orl 	%edx, %ebp
+	orl 	%esi, %ebp
 	cmpq	%r11, %r12
 	cmovb	%ebp, %edi
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$5:
-	addq	$3936, %rsi
+	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %edx
+	shll	$1, %esi
 	shrl	$1, %r10d
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$3:
 	cmpl	$0, %r10d
@@ -12530,30 +12533,30 @@ Lmctiny6960119_680_13_7_handler_avx2__publish$1:
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %r9
+	movq	$146480, %rdx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$4
-	movq	%rdx, %rsi
-	cmpq	%r9, %rsi
+	movq	%r8, %rcx
+	cmpq	%rdx, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$6
-	movq	%r9, %rsi
+	movq	%rdx, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$6:
-	movq	%r11, %rcx
-	cmpq	%r9, %rcx
+	movq	%rsi, %r11
+	cmpq	%rdx, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$5
-	movq	%r9, %rcx
+	movq	%rdx, %r11
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rcx), %r8
-	xorq	(%rax,%rsi), %r8
-	movq	8(%rax,%rcx), %r10
-	xorq	8(%rax,%rsi), %r10
-	movq	%r8, (%rax,%rsi)
-	movq	%r10, 8(%rax,%rsi)
+	movq	(%rax,%r11), %r9
+	xorq	(%rax,%rcx), %r9
+	movq	8(%rax,%r11), %r10
+	xorq	8(%rax,%rcx), %r10
+	movq	%r9, (%rax,%rcx)
+	movq	%r10, 8(%rax,%rcx)
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$4:
-	addq	$3936, %rdx
-	addq	$3936, %r11
+	addq	$3936, %r8
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12590,60 +12593,60 @@ Lmctiny6960119_680_13_7_handler_avx2__note_lanes$1:
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r10b, %r8
-	imulq	%rdx, %r8
-	andq	%rsi, %r8
-	addq	%rdi, %r8
-	shrq	$7, %r8
-	andq	%rdx, %r8
-	imulq	$255, %r8, %r8
-	movq	125952(%rax), %r9
-	movq	%r9, %r11
-	xorq	%rcx, %r11
-	andq	%r8, %r11
-	xorq	%r11, %r9
-	movq	%r9, 125952(%rax)
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125952(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125952(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
-	imulq	%rdx, %r8
-	andq	%rsi, %r8
-	addq	%rdi, %r8
-	shrq	$7, %r8
-	andq	%rdx, %r8
-	imulq	$255, %r8, %r8
-	movq	125960(%rax), %r9
-	movq	%r9, %r11
-	xorq	%rcx, %r11
-	andq	%r8, %r11
-	xorq	%r11, %r9
-	movq	%r9, 125960(%rax)
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125960(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125960(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
-	imulq	%rdx, %r8
-	andq	%rsi, %r8
-	addq	%rdi, %r8
-	shrq	$7, %r8
-	andq	%rdx, %r8
-	imulq	$255, %r8, %r8
-	movq	125968(%rax), %r9
-	movq	%r9, %r11
-	xorq	%rcx, %r11
-	andq	%r8, %r11
-	xorq	%r11, %r9
-	movq	%r9, 125968(%rax)
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %r9
+	movq	125968(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125968(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
-	imulq	%rdx, %r8
-	andq	%rsi, %r8
-	addq	%rdi, %r8
-	shrq	$7, %r8
-	andq	%rdx, %r8
-	imulq	$255, %r8, %rdx
+	movzbq	%r10b, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %rdx
 	movq	125976(%rax), %rdi
-	movq	%rdi, %r11
-	xorq	%rcx, %r11
-	andq	%rdx, %r11
-	xorq	%r11, %rdi
+	movq	%rdi, %r8
+	xorq	%rcx, %r8
+	andq	%rdx, %r8
+	xorq	%r8, %rdi
 	movq	%rdi, 125976(%rax)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1:
@@ -12656,17 +12659,17 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1:
 	movq	$3936, %rcx
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	cmpq	$20480, %r8
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$19
-	movq	$20480, %r8
+	movq	$20480, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$19:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4
-	movq	%r10, %rbx
+	movq	%r8, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$18
 	movq	%r9, %rbx
@@ -12676,16 +12679,16 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$18:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$17
 	movq	%r9, %r11
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$17:
-	cmpq	$16, %r8
+	cmpq	$16, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$5
-	cmpq	$32, %r8
+	cmpq	$32, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$9
-	cmpq	$64, %r8
+	cmpq	$64, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$11
-	cmpq	$128, %r8
+	cmpq	$128, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$13
-	leaq	-128(%rbx,%r8), %rbp
-	leaq	-128(%r11,%r8), %r12
+	leaq	-128(%rbx,%rdi), %rbp
+	leaq	-128(%r11,%rdi), %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$15
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$16:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -12715,8 +12718,8 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$13:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r8), %rbx
-	leaq	-64(%r11,%r8), %r11
+	leaq	-64(%rbx,%rdi), %rbx
+	leaq	-64(%r11,%rdi), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -12726,8 +12729,8 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$14:
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r8), %rbx
-	leaq	-32(%r11,%r8), %r11
+	leaq	-32(%rbx,%rdi), %rbx
+	leaq	-32(%r11,%rdi), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$12:
@@ -12735,31 +12738,31 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$12:
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r8), %rbx
-	leaq	-16(%r11,%r8), %r11
+	leaq	-16(%rbx,%rdi), %rbx
+	leaq	-16(%r11,%rdi), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$5:
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	movq	%rbx, %r12
+	addq	%rdi, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$8:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$7:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$6:
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4:
-	addq	%rcx, %r10
+	addq	%rcx, %r8
 	addq	%rdx, %rsi
-	shrl	$1, %edi
+	shrl	$1, %r10d
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1:
@@ -12851,16 +12854,16 @@ Lmctiny6960119_680_13_7_handler_avx2__move_lanes$9:
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$5:
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	movq	%rbx, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$8:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$7:
-	cmpq	%rbp, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$6:
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4:
@@ -13352,7 +13355,7 @@ Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
 	movq	$14, %r12
 	vmovq	%r12, %xmm7
 	vpbroadcastw	%xmm7, %ymm3
-	vpcmpgtw	glob_data + 64(%rip), %ymm3, %ymm3
+	vpcmpgtw	glob_data + 32(%rip), %ymm3, %ymm3
 	vpand	%ymm3, %ymm2, %ymm7
 	vmovdqu	%ymm7, %ymm8
 	vpslldq	$2, %ymm8, %ymm9
@@ -13379,24 +13382,23 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$1:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$16
 	movq	$8, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$16:
-	movq	%r8, %rsi
-	cmpq	$10208, %rsi
+	movq	%r11, %rdx
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$15
-	movq	$10208, %rsi
+	movq	$10208, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
 	movq	%rdi, 160(%rsp)
-	movq	%rsi, 168(%rsp)
-	addq	$95, %rsi
-	shrq	$6, %rsi
+	movq	%rdx, 168(%rsp)
+	addq	$95, %rdx
+	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$13:
 	movq	%rax, %r11
-	imulq	%rsi, %r11
-	imulq	$64, %r11, %rdx
-	movq	%rdx, %r11
+	imulq	%rdx, %r11
+	imulq	$64, %r11, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$14
 	movq	$10208, %r11
@@ -13409,13 +13411,14 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$14:
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$12:
 	cmpq	%rdi, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$13
-	imulq	%rsi, %rdi
-	cmpq	$160, %rdi
+	imulq	%rdx, %rdi
+	movq	%rdi, %rsi
+	cmpq	$160, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$11
-	movq	$160, %rdi
+	movq	$160, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$11:
-	movq	%rcx, %r8
-	addq	$10240, %r8
+	movq	%rcx, %rdi
+	addq	$10240, %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$10:
@@ -13436,29 +13439,29 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %rsi
+	movq	152(%rsp), %r11
 	movq	160(%rsp), %rbp
-	movq	168(%rsp), %r8
+	movq	168(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r8, %rdi
-	addq	$95, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdx
-	movq	%rsi, %rax
+	movq	%rdi, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$32, %rsi
-	movq	%rbp, %rdi
+	addq	$32, %r11
+	movq	%rbp, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9
-	movq	$0, %rdi
+	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r8
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$8
-	movq	$0, %rdi
+	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$8:
-	cmpq	$4, %rdi
+	cmpq	$4, %rsi
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1
@@ -13466,90 +13469,90 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2:
-	movq	$0, %rdi
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
 	cmpq	$4, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3
-	leaq	-4(%rbp), %rdi
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$4:
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %r11
+	movq	144(%rsp), %r10
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rax
+	leaq	16(%rsp), %rsi
 	movq	$0, %rdi
-	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%r11), %xmm0, %xmm0
+	vmovdqu	(%rsi), %xmm0
+	vpcmpeqb	(%r10), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$0, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%r11), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$0, %rax
+	orq 	%rax, %rdi
+	vmovdqu	16(%rsi), %xmm0
+	vpcmpeqb	16(%r10), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$1, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%r11), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$1, %rax
+	orq 	%rax, %rdi
+	vmovdqu	32(%rsi), %xmm0
+	vpcmpeqb	32(%r10), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$2, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%r11), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$2, %rax
+	orq 	%rax, %rdi
+	vmovdqu	48(%rsi), %xmm0
+	vpcmpeqb	48(%r10), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$3, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%r11), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$3, %rax
+	orq 	%rax, %rdi
+	vmovdqu	64(%rsi), %xmm0
+	vpcmpeqb	64(%r10), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$4, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%r11), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$4, %rax
+	orq 	%rax, %rdi
+	vmovdqu	80(%rsi), %xmm0
+	vpcmpeqb	80(%r10), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$5, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%r11), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$5, %rax
+	orq 	%rax, %rdi
+	vmovdqu	96(%rsi), %xmm0
+	vpcmpeqb	96(%r10), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$6, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%r11), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$6, %rax
+	orq 	%rax, %rdi
+	vmovdqu	112(%rsi), %xmm0
+	vpcmpeqb	112(%r10), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$7, %rdx
-	orq 	%rdx, %rdi
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$7, %rax
+	orq 	%rax, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
@@ -13562,24 +13565,23 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$1:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$16
 	movq	$8, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$16:
-	movq	%r8, %rsi
-	cmpq	$10208, %rsi
+	movq	%r11, %rdx
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$15
-	movq	$10208, %rsi
+	movq	$10208, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rdi, 24(%rsp)
-	movq	%rsi, 32(%rsp)
-	addq	$95, %rsi
-	shrq	$6, %rsi
+	movq	%rdx, 32(%rsp)
+	addq	$95, %rdx
+	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$13:
 	movq	%rax, %r11
-	imulq	%rsi, %r11
-	imulq	$64, %r11, %rdx
-	movq	%rdx, %r11
+	imulq	%rdx, %r11
+	imulq	$64, %r11, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$14
 	movq	$10208, %r11
@@ -13592,40 +13594,41 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$14:
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$12:
 	cmpq	%rdi, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$13
-	imulq	%rsi, %rdi
-	cmpq	$160, %rdi
+	imulq	%rdx, %rdi
+	movq	%rdi, %rsi
+	cmpq	$160, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$11
-	movq	$160, %rdi
+	movq	$160, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$11:
-	movq	%rcx, %r8
-	addq	$10240, %r8
+	movq	%rcx, %rdi
+	addq	$10240, %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rsi
+	movq	16(%rsp), %r11
 	movq	24(%rsp), %rbp
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	%r8, %rdi
-	addq	$95, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdx
-	movq	%rsi, %rax
+	movq	%rdi, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$10272, %rsi
-	movq	%rbp, %rdi
+	addq	$10272, %r11
+	movq	%rbp, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9
-	movq	$0, %rdi
+	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r8
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$8
-	movq	$0, %rdi
+	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rdi
+	cmpq	$4, %rsi
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1
@@ -13633,14 +13636,14 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$2:
-	movq	$0, %rdi
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
 	cmpq	$4, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3
-	leaq	-4(%rbp), %rdi
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$5:
@@ -13649,37 +13652,37 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$4:
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1:
-	movq	%rdi, %r11
-	cmpq	$4, %r11
+	movq	%r8, %rsi
+	cmpq	$4, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$14
-	movq	$4, %r11
+	movq	$4, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$14:
-	movq	%rdx, %rdi
-	cmpq	$1280, %rdi
+	movq	%rdx, %r8
+	cmpq	$1280, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$13
-	movq	$1280, %rdi
+	movq	$1280, %r8
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$13:
-	movq	%r8, %r12
+	movq	%rdi, %r12
 	cmpq	$1232, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12
 	movq	$1232, %r12
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12:
-	movq	%r11, %r9
-	imulq	%rdi, %r9
-	vpbroadcastq	glob_data + 168(%rip), %ymm2
+	movq	%rsi, %r9
+	imulq	%r8, %r9
+	vpbroadcastq	glob_data + 136(%rip), %ymm2
 	movq	%r9, %r10
 	vbroadcasti128	(%rax,%r10), %ymm0
-	addq	%rdi, %r10
+	addq	%r8, %r10
 	vbroadcasti128	(%rax,%r10), %ymm1
-	addq	%rdi, %r10
+	addq	%r8, %r10
 	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
-	addq	%rdi, %r10
+	addq	%r8, %r10
 	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
-	vpbroadcastq	glob_data + 160(%rip), %ymm0
+	vpbroadcastq	glob_data + 128(%rip), %ymm0
 	vpand	%ymm0, %ymm7, %ymm7
-	vpbroadcastq	glob_data + 152(%rip), %ymm0
+	vpbroadcastq	glob_data + 120(%rip), %ymm0
 	vpand	%ymm0, %ymm14, %ymm14
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpand	%ymm2, %ymm7, %ymm1
@@ -13735,13 +13738,13 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11:
 	subq	%r10, %r12
 	addq	%r9, %r10
 	movq	%r10, %r13
-	vbroadcasti128	(%rsi,%r13), %ymm6
-	addq	%rdi, %r13
-	vbroadcasti128	(%rsi,%r13), %ymm7
-	addq	%rdi, %r13
-	vinserti128	$1, (%rsi,%r13), %ymm6, %ymm6
-	addq	%rdi, %r13
-	vinserti128	$1, (%rsi,%r13), %ymm7, %ymm8
+	vbroadcasti128	(%r11,%r13), %ymm6
+	addq	%r8, %r13
+	vbroadcasti128	(%r11,%r13), %ymm7
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm6, %ymm6
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13749,12 +13752,12 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11:
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$6
 	cmpq	$16, %r12
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 136(%rip), %ymm6
+	vpbroadcastq	glob_data + 104(%rip), %ymm6
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8:
 	addq	$-8, %r12
 	imulq	$8, %r12, %r12
-	vpbroadcastq	glob_data + 144(%rip), %ymm8
+	vpbroadcastq	glob_data + 112(%rip), %ymm8
 	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
@@ -13765,7 +13768,7 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$6:
 	imulq	$8, %r12, %r12
-	vpbroadcastq	glob_data + 144(%rip), %ymm8
+	vpbroadcastq	glob_data + 112(%rip), %ymm8
 	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
@@ -13777,20 +13780,20 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm7, 320(%rsp)
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
-	vpbroadcastq	glob_data + 136(%rip), %ymm6
+	vpbroadcastq	glob_data + 104(%rip), %ymm6
 	movq	%r9, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$3:
 	movq	%r13, %r12
 	cmpq	%r10, %r12
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%rsi,%r12), %ymm7
-	addq	%rdi, %r12
-	vbroadcasti128	(%rsi,%r12), %ymm8
-	addq	%rdi, %r12
-	vinserti128	$1, (%rsi,%r12), %ymm7, %ymm9
-	addq	%rdi, %r12
-	vinserti128	$1, (%rsi,%r12), %ymm8, %ymm8
+	vbroadcasti128	(%r11,%r12), %ymm7
+	addq	%r8, %r12
+	vbroadcasti128	(%r11,%r12), %ymm8
+	addq	%r8, %r12
+	vinserti128	$1, (%r11,%r12), %ymm7, %ymm9
+	addq	%r8, %r12
+	vinserti128	$1, (%r11,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
 	incq	%rbx
@@ -13895,7 +13898,7 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	vpbroadcastq	glob_data + 128(%rip), %ymm6
+	vpbroadcastq	glob_data + 96(%rip), %ymm6
 	vpaddq	%ymm1, %ymm6, %ymm6
 	vpsrlq	$26, %ymm6, %ymm6
 	vpaddq	%ymm3, %ymm6, %ymm6
@@ -13911,11 +13914,11 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
 	vpaddq	%ymm6, %ymm1, %ymm1
 	leaq	16(%r9), %r10
 	vbroadcasti128	(%rax,%r10), %ymm6
-	addq	%rdi, %r10
+	addq	%r8, %r10
 	vbroadcasti128	(%rax,%r10), %ymm7
-	addq	%rdi, %r10
+	addq	%r8, %r10
 	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
-	addq	%rdi, %r10
+	addq	%r8, %r10
 	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
@@ -13942,22 +13945,22 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
 	vpsrlq	$26, %ymm5, %ymm6
 	vpand	%ymm2, %ymm5, %ymm9
 	vpaddq	%ymm6, %ymm0, %ymm0
-	vpsllq	$26, %ymm3, %ymm6
-	vpaddq	%ymm6, %ymm1, %ymm7
-	vpsllq	$52, %ymm8, %ymm6
-	vpaddq	%ymm6, %ymm7, %ymm7
+	vpsllq	$26, %ymm3, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm7
+	vpsllq	$52, %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm7, %ymm7
 	vpsrlq	$12, %ymm8, %ymm14
-	vpsllq	$14, %ymm9, %ymm6
-	vpaddq	%ymm6, %ymm14, %ymm14
-	vpsllq	$40, %ymm0, %ymm6
-	vpaddq	%ymm6, %ymm14, %ymm14
+	vpsllq	$14, %ymm9, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpsllq	$40, %ymm0, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
 	vpunpcklqdq	%ymm14, %ymm7, %ymm0
 	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %r11, %r10
-	vmovdqu	%xmm0, (%rcx,%r10)
-	vmovdqu	%xmm1, 16(%rcx,%r10)
-	vextracti128	$1, %ymm0, 32(%rcx,%r10)
-	vextracti128	$1, %ymm1, 48(%rcx,%r10)
+	imulq	$16, %rsi, %rsi
+	vmovdqu	%xmm0, (%rcx,%rsi)
+	vmovdqu	%xmm1, 16(%rcx,%rsi)
+	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
+	vextracti128	$1, %ymm1, 48(%rcx,%rsi)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13986,15 +13989,51 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %r8
-	shrq	$3, %r8
-	movq	%r8, %r10
-	cmpq	$159, %r10
+	movq	%rcx, %r9
+	shrq	$3, %r9
+	movq	%r9, %rsi
+	cmpq	$159, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13
-	movq	$159, %r10
+	movq	$159, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13:
-	movq	$0, %r11
-	movq	$0, %rsi
+	movq	$0, %r10
+	movq	$0, %r8
+	vpbroadcastq	(%rax,%rsi,8), %ymm6
+	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%rsi,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	decq	%r9
+	movq	$31, %r11
+	shlq	%cl, %r11
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm0
+	vpand	%ymm0, %ymm6, %ymm6
+	vmovq	%r11, %xmm7
+	vpbroadcastq	%xmm7, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vmovdqu	%ymm6, 32(%rsp)
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
+Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$7:
+	imulq	$32, %r8, %rcx
+	cmpq	%rsi, %r10
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11
+	movq	$-9223372036854775808, %r8
+	vmovq	%r8, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
+	vpxor	576(%rsp), %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm6
+	movq	$17, %r8
+	movq	$160, %r10
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12
+Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11:
 	vpbroadcastq	(%rax,%r10,8), %ymm6
 	vpbroadcastq	1280(%rax,%r10,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -14002,51 +14041,15 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r10,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	andq	$7, %rcx
-	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	decq	%r8
-	movq	$31, %r9
-	shlq	%cl, %r9
-	vmovq	%r8, %xmm7
-	vpbroadcastq	%xmm7, %ymm0
-	vpand	%ymm0, %ymm6, %ymm6
-	vmovq	%r9, %xmm7
-	vpbroadcastq	%xmm7, %ymm0
-	vpxor	%ymm0, %ymm6, %ymm6
-	vmovdqu	%ymm6, 32(%rsp)
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
-Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$7:
-	imulq	$32, %rsi, %rcx
-	cmpq	%r10, %r11
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rsi
-	vmovq	%rsi, %xmm7
-	vpbroadcastq	%xmm7, %ymm6
-	vpxor	576(%rsp), %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %rsi
-	movq	$160, %r11
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12
-Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%rsi
-	incq	%r11
+	incq	%r8
+	incq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %rsi
+	cmpq	$17, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 176(%rip), %rcx
-	movq	$0, %rsi
+	leaq	glob_data + 144(%rip), %rcx
+	movq	$0, %r8
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$9
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -14216,7 +14219,7 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%rsi,8), %ymm0
+	vpbroadcastq	(%rcx,%r8,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -14318,14 +14321,14 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%rsi
+	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %rsi
+	cmpq	$24, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10
-	movq	$0, %rsi
+	movq	$0, %r8
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$8:
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r11
+	cmpq	$160, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$5
@@ -14373,15 +14376,16 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$3:
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1:
+	movl	%edx, %r10d
 	movl	$65536, %eax
-	cmpl	$1, %esi
+	cmpl	$1, %r10d
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$6
-	movl	$1, %esi
+	movl	$1, %r10d
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$6:
 	xorl	%edx, %edx
-	divl	%esi
+	divl	%r10d
 	incl	%eax
-	vmovd	%esi, %xmm7
+	vmovd	%r10d, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
 	vmovd	%eax, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
@@ -14419,22 +14423,22 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$6:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	addq	$7, %rdi
-	shrq	$3, %rdi
+	addq	$7, %rsi
+	shrq	$3, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3:
-	movl	%eax, %edx
-	vmovd	%edx, %xmm7
+	movl	%eax, %r8d
+	vmovd	%r8d, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
 	vpslld	$3, %ymm0, %ymm0
-	vpaddd	glob_data + 96(%rip), %ymm0, %ymm1
+	vpaddd	glob_data + 64(%rip), %ymm0, %ymm1
 	vpmulld	64(%rsp), %ymm1, %ymm0
 	vpsrld	$16, %ymm0, %ymm0
 	vpmulld	32(%rsp), %ymm0, %ymm2
 	vpsubd	%ymm2, %ymm1, %ymm1
 	leaq	416(%rsp), %rdx
-	leaq	96(%rsp), %rsi
+	leaq	96(%rsp), %r8
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$1
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$4:
@@ -14442,90 +14446,90 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$4:
 	imulq	$512, %rax, %rdx
 	vmovdqu	416(%rsp), %ymm0
 	vpxor	(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%r8,%rdx)
+	vmovdqu	%ymm0, (%rdi,%rdx)
 	vmovdqu	448(%rsp), %ymm0
 	vpxor	32(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%r8,%rdx)
+	vmovdqu	%ymm0, 32(%rdi,%rdx)
 	vmovdqu	480(%rsp), %ymm0
 	vpxor	64(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%r8,%rdx)
+	vmovdqu	%ymm0, 64(%rdi,%rdx)
 	vmovdqu	512(%rsp), %ymm0
 	vpxor	96(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%r8,%rdx)
+	vmovdqu	%ymm0, 96(%rdi,%rdx)
 	vmovdqu	544(%rsp), %ymm0
 	vpxor	128(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%r8,%rdx)
+	vmovdqu	%ymm0, 128(%rdi,%rdx)
 	vmovdqu	576(%rsp), %ymm0
 	vpxor	160(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%r8,%rdx)
+	vmovdqu	%ymm0, 160(%rdi,%rdx)
 	vmovdqu	608(%rsp), %ymm0
 	vpxor	192(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%r8,%rdx)
+	vmovdqu	%ymm0, 192(%rdi,%rdx)
 	vmovdqu	640(%rsp), %ymm0
 	vpxor	224(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%r8,%rdx)
+	vmovdqu	%ymm0, 224(%rdi,%rdx)
 	vmovdqu	672(%rsp), %ymm0
 	vpxor	256(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%r8,%rdx)
+	vmovdqu	%ymm0, 256(%rdi,%rdx)
 	vmovdqu	704(%rsp), %ymm0
 	vpxor	288(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%r8,%rdx)
+	vmovdqu	%ymm0, 288(%rdi,%rdx)
 	vmovdqu	736(%rsp), %ymm0
 	vpxor	320(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%r8,%rdx)
+	vmovdqu	%ymm0, 320(%rdi,%rdx)
 	vmovdqu	768(%rsp), %ymm0
 	vpxor	352(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%r8,%rdx)
+	vmovdqu	%ymm0, 352(%rdi,%rdx)
 	vmovdqu	800(%rsp), %ymm0
 	vpxor	384(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%r8,%rdx)
+	vmovdqu	%ymm0, 384(%rdi,%rdx)
 	vmovdqu	832(%rsp), %ymm0
 	vpxor	416(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%r8,%rdx)
+	vmovdqu	%ymm0, 416(%rdi,%rdx)
 	vmovdqu	864(%rsp), %ymm0
 	vpxor	448(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%r8,%rdx)
+	vmovdqu	%ymm0, 448(%rdi,%rdx)
 	vmovdqu	896(%rsp), %ymm0
 	vpxor	480(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%r8,%rdx)
+	vmovdqu	%ymm0, 480(%rdi,%rdx)
 	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rdi, %rax
+	cmpq	%rsi, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 368(%rip), %ymm2
+	vpbroadcastd	glob_data + 336(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 372(%rip), %ymm2
+	vpbroadcastd	glob_data + 340(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 376(%rip), %ymm2
+	vpbroadcastd	glob_data + 344(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 380(%rip), %ymm2
+	vpbroadcastd	glob_data + 348(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
-	vpermd	(%rsi), %ymm0, %ymm2
+	vpermd	(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
-	vpermd	32(%rsi), %ymm0, %ymm2
+	vpermd	32(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 96(%rsp)
-	vpermd	64(%rsi), %ymm0, %ymm2
+	vpermd	64(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 128(%rsp)
-	vpermd	96(%rsi), %ymm0, %ymm2
+	vpermd	96(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 160(%rsp)
-	vpermd	128(%rsi), %ymm0, %ymm2
+	vpermd	128(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 384(%rsp)
-	vpermd	160(%rsi), %ymm0, %ymm2
+	vpermd	160(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 416(%rsp)
-	vpermd	192(%rsi), %ymm0, %ymm2
+	vpermd	192(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 448(%rsp)
-	vpermd	224(%rsi), %ymm0, %ymm2
+	vpermd	224(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 480(%rsp)
-	vpermd	256(%rsi), %ymm0, %ymm2
+	vpermd	256(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%rsi), %ymm0, %ymm0
+	vpermd	288(%r8), %ymm0, %ymm0
 	vmovdqu	%ymm0, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	%ymm0, 320(%rsp)
-	leaq	544(%rsp), %rsi
+	leaq	544(%rsp), %r8
 	leaq	32(%rsp), %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$2:
@@ -14627,22 +14631,22 @@ Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%rdx)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 368(%rip), %ymm0
+	vpbroadcastd	glob_data + 336(%rip), %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 372(%rip), %ymm0
+	vpbroadcastd	glob_data + 340(%rip), %ymm0
 	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 376(%rip), %ymm0
+	vpbroadcastd	glob_data + 344(%rip), %ymm0
 	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 380(%rip), %ymm0
+	vpbroadcastd	glob_data + 348(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%r9), %ymm1
-	vmovdqu	32(%r9), %ymm2
-	vmovdqu	64(%r9), %ymm3
-	vmovdqu	96(%r9), %ymm4
-	vmovdqu	128(%r9), %ymm5
-	vmovdqu	160(%r9), %ymm6
-	vmovdqu	192(%r9), %ymm7
-	vmovdqu	224(%r9), %ymm8
+	vmovdqu	(%r8), %ymm1
+	vmovdqu	32(%r8), %ymm2
+	vmovdqu	64(%r8), %ymm3
+	vmovdqu	96(%r8), %ymm4
+	vmovdqu	128(%r8), %ymm5
+	vmovdqu	160(%r8), %ymm6
+	vmovdqu	192(%r8), %ymm7
+	vmovdqu	224(%r8), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14675,14 +14679,14 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 416(%rsp)
 	vmovdqu	%ymm5, 448(%rsp)
 	vmovdqu	%ymm1, 480(%rsp)
-	vmovdqu	(%r10), %ymm1
-	vmovdqu	32(%r10), %ymm2
-	vmovdqu	64(%r10), %ymm3
-	vmovdqu	96(%r10), %ymm4
-	vmovdqu	128(%r10), %ymm5
-	vmovdqu	160(%r10), %ymm6
-	vmovdqu	192(%r10), %ymm7
-	vmovdqu	224(%r10), %ymm8
+	vmovdqu	(%r9), %ymm1
+	vmovdqu	32(%r9), %ymm2
+	vmovdqu	64(%r9), %ymm3
+	vmovdqu	96(%r9), %ymm4
+	vmovdqu	128(%r9), %ymm5
+	vmovdqu	160(%r9), %ymm6
+	vmovdqu	192(%r9), %ymm7
+	vmovdqu	224(%r9), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14711,7 +14715,7 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm6, 320(%rsp)
 	vmovdqu	%ymm4, 256(%rax)
 	vmovdqu	%ymm0, 288(%rax)
-	leaq	544(%rsp), %rsi
+	leaq	544(%rsp), %r8
 	leaq	32(%rsp), %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1
 Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$2:
@@ -14733,396 +14737,393 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%r9), %ymm12
-	vmovdqu	%ymm12, 320(%rsi)
-	vmovdqu	480(%r9), %ymm13
-	vmovdqu	%ymm13, 480(%rsi)
-	vmovdqu	(%r9), %ymm13
-	vmovdqu	32(%r9), %ymm10
-	vmovdqu	64(%r9), %ymm0
-	vmovdqu	96(%r9), %ymm11
-	vmovdqu	128(%r9), %ymm8
-	vmovdqu	160(%r9), %ymm12
-	vmovdqu	192(%r9), %ymm1
-	vmovdqu	224(%r9), %ymm2
-	vmovdqu	256(%r9), %ymm3
-	vmovdqu	288(%r9), %ymm9
-	vmovdqu	352(%r9), %ymm4
-	vmovdqu	384(%r9), %ymm5
-	vmovdqu	416(%r9), %ymm6
-	vmovdqu	448(%r9), %ymm7
+	vmovdqu	320(%r9), %ymm9
+	vmovdqu	%ymm9, 320(%r8)
+	vmovdqu	480(%r9), %ymm10
+	vmovdqu	%ymm10, 480(%r8)
+	vmovdqu	(%r9), %ymm9
+	vmovdqu	32(%r9), %ymm4
+	vmovdqu	64(%r9), %ymm6
+	vmovdqu	96(%r9), %ymm5
+	vmovdqu	128(%r9), %ymm2
+	vmovdqu	160(%r9), %ymm10
+	vmovdqu	192(%r9), %ymm8
+	vmovdqu	224(%r9), %ymm7
+	vmovdqu	256(%r9), %ymm11
+	vmovdqu	288(%r9), %ymm3
+	vmovdqu	352(%r9), %ymm0
+	vmovdqu	384(%r9), %ymm1
+	vmovdqu	416(%r9), %ymm12
+	vmovdqu	448(%r9), %ymm13
 	movq	$0, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$2
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm5, %ymm13, %ymm15
+	vpaddd	%ymm1, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm14
-	vmovdqu	%ymm13, (%rsi)
-	vmovdqu	320(%rsi), %ymm12
-	vmovdqu	%ymm14, 160(%rsi)
-	vmovdqu	480(%rsi), %ymm13
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm0, %ymm15
+	vpaddd	%ymm4, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm9, %ymm2, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm11, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm2, %ymm15
+	vpaddd	%ymm3, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm1, %ymm15
+	vpaddd	%ymm11, %ymm1, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
 	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, (%r8)
+	vmovdqu	320(%r8), %ymm9
+	vmovdqu	%ymm10, 160(%r8)
+	vmovdqu	480(%r8), %ymm10
+	vpaddd	%ymm8, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm0, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm13, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm4, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm10, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm14
-	vmovdqu	%ymm12, 320(%rsi)
-	vmovdqu	(%rsi), %ymm13
-	vmovdqu	%ymm14, 480(%rsi)
-	vmovdqu	160(%rsi), %ymm12
-	vpaddd	%ymm11, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm8, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm13, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm12, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpaddd	%ymm13, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm11, %ymm15
+	vpaddd	%ymm5, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm6, %ymm8, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm2, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm0, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm9, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm13, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, 320(%r8)
+	vmovdqu	(%r8), %ymm9
+	vmovdqu	%ymm10, 480(%r8)
+	vmovdqu	160(%r8), %ymm10
+	vpaddd	%ymm5, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm9, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm8, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm6, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
 	incq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm13, (%rsi)
-	vmovdqu	%ymm10, 32(%rsi)
-	vmovdqu	%ymm0, 64(%rsi)
-	vmovdqu	%ymm11, 96(%rsi)
-	vmovdqu	%ymm8, 128(%rsi)
-	vmovdqu	%ymm12, 160(%rsi)
-	vmovdqu	%ymm1, 192(%rsi)
-	vmovdqu	%ymm2, 224(%rsi)
-	vmovdqu	%ymm3, 256(%rsi)
-	vmovdqu	%ymm9, 288(%rsi)
-	vmovdqu	%ymm4, 352(%rsi)
-	vmovdqu	%ymm5, 384(%rsi)
-	vmovdqu	%ymm6, 416(%rsi)
-	vmovdqu	%ymm7, 448(%rsi)
+	vmovdqu	%ymm9, (%r8)
+	vmovdqu	%ymm4, 32(%r8)
+	vmovdqu	%ymm6, 64(%r8)
+	vmovdqu	%ymm5, 96(%r8)
+	vmovdqu	%ymm2, 128(%r8)
+	vmovdqu	%ymm10, 160(%r8)
+	vmovdqu	%ymm8, 192(%r8)
+	vmovdqu	%ymm7, 224(%r8)
+	vmovdqu	%ymm11, 256(%r8)
+	vmovdqu	%ymm3, 288(%r8)
+	vmovdqu	%ymm0, 352(%r8)
+	vmovdqu	%ymm1, 384(%r8)
+	vmovdqu	%ymm12, 416(%r8)
+	vmovdqu	%ymm13, 448(%r8)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1:
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	%rax, 8(%rsp)
-	movq	%rsi, 16(%rsp)
+	movq	%r11, 16(%rsp)
 	movq	%rbp, 24(%rsp)
 	movq	%rdx, 32(%rsp)
-	movq	%r8, 40(%rsp)
+	movq	%rdi, 40(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$2
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$3:
-	movq	%rdi, %r9
+	movq	%r8, %r9
 	imulq	%rdx, %r9
-	movq	%rdi, 48(%rsp)
+	movq	%r8, 48(%rsp)
 	movq	%rcx, 56(%rsp)
 	cmpq	$10208, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11
 	movq	$10208, %r9
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r12
-	andq	(%rax,%r9), %r12
-	movq	$1152921487695413244, %rbp
-	andq	8(%rax,%r9), %rbp
-	movq	%rbp, %rbx
-	shrq	$2, %rbx
-	addq	%rbp, %rbx
+	movq	$1152921487695413247, %r8
+	andq	(%rax,%r9), %r8
+	movq	$1152921487695413244, %rbx
+	andq	8(%rax,%r9), %rbx
+	movq	%rbx, %rsi
+	shrq	$2, %rsi
+	addq	%rbx, %rsi
 	movq	16(%rax,%r9), %rcx
 	movq	24(%rax,%r9), %rax
 	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
+	movq	$0, %r10
 	movq	$0, %r14
-	movq	$0, %r11
 	movq	$0, %rax
-	leaq	(%r9,%r8), %rcx
-	cmpq	$10208, %rcx
+	leaq	(%r9,%rdi), %r12
+	cmpq	$10208, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$10
-	movq	$10208, %rcx
+	movq	$10208, %r12
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$10:
-	leaq	16(%r9), %rdi
+	leaq	16(%r9), %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$8
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$9:
-	movq	-16(%rsi,%rdi), %r9
-	movq	-8(%rsi,%rdi), %r10
-	addq	%r9, %r14
-	adcq	%r10, %r11
+	movq	-16(%r11,%r9), %rcx
+	movq	-8(%r11,%r9), %rdx
+	addq	%rcx, %r10
+	adcq	%rdx, %r14
 	adcq	$1, %rax
+	movq	%rax, %rcx
+	imulq	%rsi, %rcx
 	movq	%rax, %r13
-	imulq	%rbx, %r13
-	movq	%rax, %r10
-	imulq	%r12, %r10
-	movq	%r12, %rax
+	imulq	%r8, %r13
+	movq	%r8, %rax
+	mulq	%r10
+	movq	%rax, %rbp
+	addq	%rdx, %rcx
+	movq	%rsi, %rax
 	mulq	%r14
-	movq	%rax, %r9
-	addq	%rdx, %r13
+	addq	%rax, %rbp
+	adcq	%rdx, %rcx
 	movq	%rbx, %rax
-	mulq	%r11
-	addq	%rax, %r9
+	mulq	%r10
+	addq	%rax, %rcx
 	adcq	%rdx, %r13
-	movq	%rbp, %rax
+	movq	%r8, %rax
 	mulq	%r14
-	addq	%rax, %r13
-	adcq	%rdx, %r10
-	movq	%r12, %rax
-	mulq	%r11
-	addq	%rax, %r13
-	adcq	%rdx, %r10
-	movq	%r10, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r14
-	movq	%r13, %r11
-	movq	%r10, %rax
+	addq	%rax, %rcx
+	adcq	%rdx, %r13
+	movq	%r13, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rcx, %r14
+	movq	%r13, %rax
 	andq	$3, %rax
-	addq	%r9, %r14
-	adcq	$0, %r11
+	addq	%rbp, %r10
+	adcq	$0, %r14
 	adcq	$0, %rax
-	addq	$16, %rdi
+	addq	$16, %r9
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$8:
-	cmpq	%rcx, %rdi
+	cmpq	%r12, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$9
-	andq	$15, %r8
-	cmpq	$0, %r8
+	andq	$15, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$4
-	movq	%rdi, %rdx
+	movq	%r9, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r8, %rcx
+	movq	%rdi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rdi
-	shlq	%cl, %rdi
-	movq	%rdi, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %rcx
 	decq	%rcx
-	andq	$8, %r8
-	cmpq	$0, %r8
+	andq	$8, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$5
-	movq	(%rsi,%rdx), %r8
-	andq	8(%rsi,%rdx), %rcx
-	leaq	(%rcx,%rdi), %r9
+	movq	(%r11,%rdx), %rdi
+	andq	8(%r11,%rdx), %rcx
+	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$6
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$5:
-	andq	(%rsi,%rdx), %rcx
-	leaq	(%rcx,%rdi), %r8
-	movq	$0, %r9
+	andq	(%r11,%rdx), %rcx
+	leaq	(%rcx,%r9), %rdi
+	movq	$0, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$6:
-	addq	%r8, %r14
-	adcq	%r9, %r11
+	addq	%rdi, %r10
+	adcq	%rcx, %r14
 	adcq	$0, %rax
-	movq	%rax, %r9
-	imulq	%rbx, %r9
-	movq	%rax, %r10
-	imulq	%r12, %r10
-	movq	%r12, %rax
-	mulq	%r14
 	movq	%rax, %rcx
-	addq	%rdx, %r9
+	imulq	%rsi, %rcx
+	movq	%rax, %r9
+	imulq	%r8, %r9
+	movq	%r8, %rax
+	mulq	%r10
+	movq	%rax, %rdi
+	addq	%rdx, %rcx
+	movq	%rsi, %rax
+	mulq	%r14
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
 	movq	%rbx, %rax
-	mulq	%r11
+	mulq	%r10
 	addq	%rax, %rcx
 	adcq	%rdx, %r9
-	movq	%rbp, %rax
+	movq	%r8, %rax
 	mulq	%r14
-	addq	%rax, %r9
-	adcq	%rdx, %r10
-	movq	%r12, %rax
-	mulq	%r11
-	addq	%rax, %r9
-	adcq	%rdx, %r10
-	movq	%r10, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r14
-	movq	%r9, %r11
-	movq	%r10, %rax
+	addq	%rax, %rcx
+	adcq	%rdx, %r9
+	movq	%r9, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rcx, %r14
+	movq	%r9, %rax
 	andq	$3, %rax
-	addq	%rcx, %r14
-	adcq	$0, %r11
+	addq	%rdi, %r10
+	adcq	$0, %r14
 	adcq	$0, %rax
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$4:
 	movq	64(%rsp), %rcx
 	movq	72(%rsp), %rdx
+	movq	%r10, %rsi
 	movq	%r14, %r9
-	movq	%r11, %r10
-	addq	$5, %r9
-	adcq	$0, %r10
+	addq	$5, %rsi
+	adcq	$0, %r9
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r14, %r9
+	cmovb	%r10, %rsi
 	cmpq	$4, %rax
-	cmovb	%r11, %r10
-	addq	%rcx, %r9
-	adcq	%rdx, %r10
-	movq	48(%rsp), %rdi
+	cmovb	%r14, %r9
+	addq	%rcx, %rsi
+	adcq	%rdx, %r9
+	movq	48(%rsp), %r8
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rsi
+	movq	16(%rsp), %r11
 	movq	24(%rsp), %rbp
 	movq	32(%rsp), %rdx
-	movq	40(%rsp), %r8
+	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %r11
-	movq	%rdi, %r11
-	imulq	$2, %r11, %r11
-	movq	%r9, (%rcx,%r11,8)
-	movq	%r10, 8(%rcx,%r11,8)
-	incq	%rdi
+	movq	$0, %r10
+	movq	%r8, %r10
+	imulq	$2, %r10, %r10
+	movq	%rsi, (%rcx,%r10,8)
+	movq	%r9, 8(%rcx,%r10,8)
+	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$2:
-	cmpq	%rbp, %rdi
+	cmpq	%rbp, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$3
 	ret
 	.data
 	.p2align	5
 glob_data:
-G$mctiny6960119_680_13_7_handler_avx2__WORD_PLACE:
-	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
-	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$mctiny6960119_680_13_7_handler_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0
 G$mctiny6960119_680_13_7_handler_avx2__WORD_INDEX:
 	.byte	  0,   0,   1,   0,   2,   0,   3,   0,   4,   0,   5,   0,   6,   0,   7,   0
 	.byte	  8,   0,   9,   0,  10,   0,  11,   0,  12,   0,  13,   0,  14,   0,  15,   0
-G$mctiny6960119_680_13_7_handler_avx2__FIRST_BLOCKS:
+G$mctiny6960119_680_13_7_handler_avx2__WORD_PLACE:
 	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
 	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$word:

@@ -169,58 +169,297 @@ mctiny8192128_384_23_3_avx2__block_product:
 	movq	%rax, 40(%rsp)
 	lfence
 	movq	$0, %rax
-	movb	$0, (%rdi)
-	movb	$0, 1(%rdi)
-	movb	$0, 2(%rdi)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_avx2__block_product$1
-Lmctiny8192128_384_23_3_avx2__block_product$2:
-	imulq	$48, %rax, %rcx
 	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	(%rsi,%rcx), %ymm1
+	vmovdqu	(%rsi), %ymm1
 	vpand	(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	32(%rsi,%rcx), %ymm1
+	vmovdqu	32(%rsi), %ymm1
 	vpand	32(%rdx), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
-	vextracti128	$1, %ymm0, %xmm1
-	vpxor	%xmm0, %xmm1, %xmm1
-	vpsrldq	$8, %xmm1, %xmm0
-	vpxor	%xmm0, %xmm1, %xmm1
-	vpextrq	$0, %xmm1, %r8
-	movq	%r8, %rcx
-	shrq	$32, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$16, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$8, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$4, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$2, %rcx
-	xorq	%rcx, %r8
-	movq	%r8, %rcx
-	shrq	$1, %rcx
-	xorq	%rcx, %r8
-	andq	$1, %r8
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	48(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	80(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	96(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	128(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	144(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	176(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	192(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	224(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	240(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	272(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	288(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	320(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	336(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	368(%rsi), %ymm4
+	vpand	32(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
 	movq	%rax, %rcx
-	andq	$7, %rcx
-	shlq	%cl, %r8
-	movq	%rax, %r9
-	shrq	$3, %r9
-	cmpq	$2, %r9
-	jbe 	Lmctiny8192128_384_23_3_avx2__block_product$3
-	movq	$2, %r9
-Lmctiny8192128_384_23_3_avx2__block_product$3:
-	xorb	%r8b, (%rdi,%r9)
-	incq	%rax
-Lmctiny8192128_384_23_3_avx2__block_product$1:
-	cmpq	$23, %rax
-	jb  	Lmctiny8192128_384_23_3_avx2__block_product$2
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, (%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	384(%rsi), %ymm1
+	vpand	(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	416(%rsi), %ymm1
+	vpand	32(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	432(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	464(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	480(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	512(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	528(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	560(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	576(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	608(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	624(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	656(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	672(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	704(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vmovdqu	720(%rsi), %ymm4
+	vpand	(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	752(%rsi), %ymm4
+	vpand	32(%rdx), %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
+	movq	%rax, %rcx
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, 1(%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	768(%rsi), %ymm1
+	vpand	(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	800(%rsi), %ymm1
+	vpand	32(%rdx), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	816(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	848(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm2
+	vpunpckhdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	864(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	896(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	912(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	944(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm2
+	vpunpckhqdq	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	960(%rsi), %ymm2
+	vpand	(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vmovdqu	992(%rsi), %ymm2
+	vpand	32(%rdx), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	1008(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	1040(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm3
+	vpunpckhdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vmovdqu	1056(%rsi), %ymm3
+	vpand	(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vmovdqu	1088(%rsi), %ymm3
+	vpand	32(%rdx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm4
+	vpunpckhdq	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm3
+	vpunpckhqdq	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm1, %ymm3, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm2
+	vperm2i128	$49, %ymm1, %ymm0, %ymm0
+	vpxor	%ymm0, %ymm2, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 0(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %rax
+	vpextrq	$1, %xmm0, %rcx
+	xorq	%rcx, %rax
+	movq	%rax, %rcx
+	shrq	$32, %rcx
+	xorq	%rcx, %rax
+	movb	%al, 2(%rdi)
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -289,10 +528,10 @@ Lmctiny8192128_384_23_3_avx2__block_product$1:
 	andq	$-8, %rsp
 	subq	$48, %rsp
 	movq	$48, %rdi
-Lmctiny8192128_384_23_3_avx2__block_product$4:
+Lmctiny8192128_384_23_3_avx2__block_product$1:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny8192128_384_23_3_avx2__block_product$4
+	jne 	Lmctiny8192128_384_23_3_avx2__block_product$1
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -317,22 +556,22 @@ Lmctiny8192128_384_23_3_avx2__error_slice$8:
 	jbe 	Lmctiny8192128_384_23_3_avx2__error_slice$7
 	movq	$8192, %rcx
 Lmctiny8192128_384_23_3_avx2__error_slice$7:
-	vmovq	%rdx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rdx, %xmm2
+	vpbroadcastw	%xmm2, %ymm0
+	vmovq	%rcx, %xmm2
+	vpbroadcastw	%xmm2, %ymm1
 	movq	%rsp, %rax
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_avx2__slice_offsets$1
 Lmctiny8192128_384_23_3_avx2__error_slice$6:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r8d
-	vmovd	%r8d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r8d, %xmm2
+	vpbroadcastd	%xmm2, %ymm0
 	movl	$256, %r8d
-	vmovd	%r8d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
-	vmovdqu	glob_data + 0(%rip), %ymm2
+	vmovd	%r8d, %xmm2
+	vpbroadcastd	%xmm2, %ymm1
+	vmovdqu	glob_data + 32(%rip), %ymm2
 	movq	$0, %rax
 	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_avx2__error_slice$1
@@ -364,14 +603,14 @@ Lmctiny8192128_384_23_3_avx2__error_slice$5:
 Lmctiny8192128_384_23_3_avx2__error_slice$4:
 	cmpq	$255, %rsi
 	jb  	Lmctiny8192128_384_23_3_avx2__error_slice$5
-	movq	%rax, %r9
-	cmpq	$15, %r9
+	movq	%rax, %rsi
+	cmpq	$15, %rsi
 	jbe 	Lmctiny8192128_384_23_3_avx2__error_slice$3
-	movq	$15, %r9
+	movq	$15, %rsi
 Lmctiny8192128_384_23_3_avx2__error_slice$3:
-	imulq	$64, %r9, %r9
-	vmovdqu	%ymm5, (%rdi,%r9)
-	vmovdqu	%ymm6, 32(%rdi,%r9)
+	imulq	$64, %rsi, %rsi
+	vmovdqu	%ymm5, (%rdi,%rsi)
+	vmovdqu	%ymm6, 32(%rdi,%rsi)
 	incq	%rax
 	addq	$512, %rdx
 Lmctiny8192128_384_23_3_avx2__error_slice$1:
@@ -538,80 +777,80 @@ Lmctiny8192128_384_23_3_avx2__seed_is_valid$2:
 	vpcmpeqw	448(%rsp), %ymm1, %ymm2
 	vpaddw	960(%rsp), %ymm2, %ymm2
 	vmovdqu	%ymm2, 960(%rsp)
-	vpcmpeqw	480(%rsp), %ymm1, %ymm2
-	vpaddw	992(%rsp), %ymm2, %ymm2
-	vmovdqu	%ymm2, 992(%rsp)
+	vpcmpeqw	480(%rsp), %ymm1, %ymm1
+	vpaddw	992(%rsp), %ymm1, %ymm1
+	vmovdqu	%ymm1, 992(%rsp)
 	incq	%rcx
 Lmctiny8192128_384_23_3_avx2__seed_is_valid$1:
 	cmpq	$256, %rcx
 	jb  	Lmctiny8192128_384_23_3_avx2__seed_is_valid$2
 	movq	$65535, %rcx
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm4
+	vmovq	%rcx, %xmm2
+	vpbroadcastw	%xmm2, %ymm4
 	vpcmpeqw	(%rsp), %ymm4, %ymm1
 	vpcmpgtw	512(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	32(%rsp), %ymm4, %ymm1
 	vpcmpgtw	544(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	64(%rsp), %ymm4, %ymm1
 	vpcmpgtw	576(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	96(%rsp), %ymm4, %ymm1
 	vpcmpgtw	608(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	128(%rsp), %ymm4, %ymm1
 	vpcmpgtw	640(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	160(%rsp), %ymm4, %ymm1
 	vpcmpgtw	672(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	192(%rsp), %ymm4, %ymm1
 	vpcmpgtw	704(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	224(%rsp), %ymm4, %ymm1
 	vpcmpgtw	736(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	256(%rsp), %ymm4, %ymm1
 	vpcmpgtw	768(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	288(%rsp), %ymm4, %ymm1
 	vpcmpgtw	800(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	320(%rsp), %ymm4, %ymm1
 	vpcmpgtw	832(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	352(%rsp), %ymm4, %ymm1
 	vpcmpgtw	864(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	384(%rsp), %ymm4, %ymm1
 	vpcmpgtw	896(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	416(%rsp), %ymm4, %ymm1
 	vpcmpgtw	928(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	448(%rsp), %ymm4, %ymm1
 	vpcmpgtw	960(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpcmpeqw	480(%rsp), %ymm4, %ymm1
 	vpcmpgtw	992(%rsp), %ymm4, %ymm2
-	vpandn	%ymm2, %ymm1, %ymm2
-	vpor	%ymm2, %ymm0, %ymm0
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
 	vpmovmskb	%ymm0, %eax
 	movl	%eax, %eax
 	decq	%rax
@@ -854,8 +1093,8 @@ Lmctiny8192128_384_23_3_avx2__slice_offsets$2:
 	vpor	%ymm2, %ymm6, %ymm6
 	vpmovzxwd	%xmm6, %ymm2
 	vmovdqu	%ymm2, 960(%rax)
-	vextracti128	$1, %ymm6, %xmm1
-	vpmovzxwd	%xmm1, %ymm2
+	vextracti128	$1, %ymm6, %xmm0
+	vpmovzxwd	%xmm0, %ymm2
 	vmovdqu	%ymm2, 992(%rax)
 	ret
 Lmctiny8192128_384_23_3_avx2__select_positions$1:
@@ -1227,6 +1466,9 @@ Lmctiny8192128_384_23_3_avx2__select_positions$1:
 	.data
 	.p2align	5
 glob_data:
+G$mctiny8192128_384_23_3_avx2__WORD_PLACE:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$mctiny8192128_384_23_3_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0

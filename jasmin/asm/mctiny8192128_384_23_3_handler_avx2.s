@@ -39,13 +39,13 @@ mctiny8192128_384_23_3_handler_avx2__handle:
 	movq	%rsp, %rax
 	leaq	-192(%rsp), %rsp
 	andq	$-32, %rsp
-	movq	%r15, 112(%rsp)
-	movq	%r14, 120(%rsp)
-	movq	%r13, 128(%rsp)
-	movq	%r12, 136(%rsp)
-	movq	%rbp, 144(%rsp)
-	movq	%rbx, 152(%rsp)
-	movq	%rax, 160(%rsp)
+	movq	%r15, 120(%rsp)
+	movq	%r14, 128(%rsp)
+	movq	%r13, 136(%rsp)
+	movq	%r12, 144(%rsp)
+	movq	%rbp, 152(%rsp)
+	movq	%rbx, 160(%rsp)
+	movq	%rax, 168(%rsp)
 	lfence
 	movq	$0, %rax
 	movq	%rdi, (%rsp)
@@ -54,86 +54,80 @@ mctiny8192128_384_23_3_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
-	movq	$0, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$927:
+	movl	64(%rsp), %r9d
+	movq	$0, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$975:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$1, %rax
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$1
 	cmpq	$2, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$71
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$78
 	cmpq	$12, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$159
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$171
 	cmpq	$16, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$174
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$188
 	cmpq	$13, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$187
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$201
 	cmpq	$14, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$200
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$214
 	cmpq	$15, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$212
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$226
 	cmpq	$10, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$222
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$236
 	cmpq	$11, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$244
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$260
 	cmpq	$5, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$266
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$284
 	cmpq	$6, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$312
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$332
 	cmpq	$7, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$358
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$382
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$425
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$453
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$677
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$715
 	cmpq	$4, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$717
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$755
 	cmpq	$9, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$760
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$798
 	cmpq	$3, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$772
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$810
 	cmpq	$8, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$833
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$875
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$833:
+Lmctiny8192128_384_23_3_handler_avx2__handle$875:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$926
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$974
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$926:
+Lmctiny8192128_384_23_3_handler_avx2__handle$974:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$924
-	cmpq	$470, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$924
+	cmpq	$464, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$972
+	cmpq	$470, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$972
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$925:
-Lmctiny8192128_384_23_3_handler_avx2__handle$924:
+Lmctiny8192128_384_23_3_handler_avx2__handle$973:
+Lmctiny8192128_384_23_3_handler_avx2__handle$972:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,9 +135,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$924:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$923:
+Lmctiny8192128_384_23_3_handler_avx2__handle$971:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -151,7 +145,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$923:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$922:
+Lmctiny8192128_384_23_3_handler_avx2__handle$970:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -160,7 +154,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$922:
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$921:
+Lmctiny8192128_384_23_3_handler_avx2__handle$969:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -169,239 +163,261 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$921:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$920:
+Lmctiny8192128_384_23_3_handler_avx2__handle$968:
 	movl	%edi, 64(%rsp)
-	movl	$0, 76(%rsp)
-	movl	76(%rsp), %ecx
+	movl	$0, 92(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$919:
+Lmctiny8192128_384_23_3_handler_avx2__handle$967:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	92(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$918:
-	movl	$0, 92(%rsp)
-	movl	$0, 72(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$913
-Lmctiny8192128_384_23_3_handler_avx2__handle$914:
-	movq	%rax, 8(%rsp)
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	$2663, %rsi
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	88(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$917:
-	movl	%edi, 88(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
+	movq	$2, %rdi
+	movl	104(%rsp), %r8d
+	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$916:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$915:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$913:
-	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$914
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$966:
+	movl	$0, 104(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$908
-Lmctiny8192128_384_23_3_handler_avx2__handle$909:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$959
+Lmctiny8192128_384_23_3_handler_avx2__handle$960:
 	movq	%rax, 8(%rsp)
-	movl	100(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	andl	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$961
 	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$912:
-	movl	%edi, 80(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$965:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$961
 	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
-	movl	80(%rsp), %edi
+	addq	$3840, %rsi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$911:
+Lmctiny8192128_384_23_3_handler_avx2__handle$964:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$910:
+Lmctiny8192128_384_23_3_handler_avx2__handle$963:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
+	movl	%ecx, 76(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$962:
+Lmctiny8192128_384_23_3_handler_avx2__handle$961:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$908:
+Lmctiny8192128_384_23_3_handler_avx2__handle$959:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$909
-	movl	92(%rsp), %ecx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$960
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 80(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$952
+Lmctiny8192128_384_23_3_handler_avx2__handle$953:
+	movq	%rax, 8(%rsp)
+	movl	100(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$954
+	movq	$2663, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	72(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$958:
+	movl	%edi, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$954
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	72(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r9
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$957:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$956:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	72(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$955:
+Lmctiny8192128_384_23_3_handler_avx2__handle$954:
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_avx2__handle$952:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$953
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$907:
+Lmctiny8192128_384_23_3_handler_avx2__handle$951:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$906:
+Lmctiny8192128_384_23_3_handler_avx2__handle$950:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	100(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$905:
+Lmctiny8192128_384_23_3_handler_avx2__handle$949:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$904:
+Lmctiny8192128_384_23_3_handler_avx2__handle$948:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$903:
+Lmctiny8192128_384_23_3_handler_avx2__handle$947:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	100(%rsp), %r11d
+	movq	$96, %rdi
+	movl	100(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$902:
+Lmctiny8192128_384_23_3_handler_avx2__handle$946:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$901:
+Lmctiny8192128_384_23_3_handler_avx2__handle$945:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$900:
+Lmctiny8192128_384_23_3_handler_avx2__handle$944:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$899:
+Lmctiny8192128_384_23_3_handler_avx2__handle$943:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -411,9 +427,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$898:
+Lmctiny8192128_384_23_3_handler_avx2__handle$942:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -423,71 +439,53 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$898:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$897:
-	movl	92(%rsp), %ecx
+Lmctiny8192128_384_23_3_handler_avx2__handle$941:
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$896:
+	movl	64(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$940:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$895:
+	movl	80(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$939:
 	movq	$343, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$894:
+	movl	100(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$938:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$893:
+Lmctiny8192128_384_23_3_handler_avx2__handle$937:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$892:
+Lmctiny8192128_384_23_3_handler_avx2__handle$936:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -496,29 +494,28 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$892:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$891
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$935
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$891:
+Lmctiny8192128_384_23_3_handler_avx2__handle$935:
 	movl	%edi, 100(%rsp)
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %rdi
+	movl	100(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$890:
+Lmctiny8192128_384_23_3_handler_avx2__handle$934:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r11
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %rdi
+	movl	100(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$889:
+Lmctiny8192128_384_23_3_handler_avx2__handle$933:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -527,16 +524,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$889:
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$888:
+	movl	84(%rsp), %r9d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$932:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -544,92 +535,89 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$888:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$887:
+Lmctiny8192128_384_23_3_handler_avx2__handle$931:
 	movl	%edi, 68(%rsp)
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	68(%rsp), %r10d
+	movq	$24, %rdi
+	movl	68(%rsp), %r8d
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$886:
+Lmctiny8192128_384_23_3_handler_avx2__handle$930:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$512, %r11
-	movl	68(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdi
+	movl	68(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$885:
+Lmctiny8192128_384_23_3_handler_avx2__handle$929:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-2584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$884:
+Lmctiny8192128_384_23_3_handler_avx2__handle$928:
 	leaq	2584(%rsp), %rsp
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	68(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	68(%rsp), %r8d
+	movq	$2, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$883:
+Lmctiny8192128_384_23_3_handler_avx2__handle$927:
 	movq	$3456, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1025, %rdx
-	movl	68(%rsp), %r11d
+	movq	$1025, %rdi
+	movl	68(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$882:
+Lmctiny8192128_384_23_3_handler_avx2__handle$926:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	68(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	68(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$881:
+Lmctiny8192128_384_23_3_handler_avx2__handle$925:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$880:
+Lmctiny8192128_384_23_3_handler_avx2__handle$924:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$879:
+Lmctiny8192128_384_23_3_handler_avx2__handle$923:
 	movq	$3488, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1233, %rdx
-	movl	68(%rsp), %r11d
+	movq	$1233, %rdi
+	movl	68(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$878:
+Lmctiny8192128_384_23_3_handler_avx2__handle$922:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
@@ -637,29 +625,28 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$878:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$877:
+Lmctiny8192128_384_23_3_handler_avx2__handle$921:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	68(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	68(%rsp), %r8d
+	movq	$769, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$876:
+Lmctiny8192128_384_23_3_handler_avx2__handle$920:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$862
-Lmctiny8192128_384_23_3_handler_avx2__handle$863:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$904
+Lmctiny8192128_384_23_3_handler_avx2__handle$905:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -667,248 +654,264 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$863:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$864
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$906
 	movl	$-1, %ecx
 	shrl	$23, %ecx
-	movl	%ecx, 96(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2720, %r8
 	movq	$3808, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$875:
+Lmctiny8192128_384_23_3_handler_avx2__handle$919:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$874:
+Lmctiny8192128_384_23_3_handler_avx2__handle$918:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$873:
-	movq	$3424, %r8
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	96(%rsp), %r11d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$872:
-	leaq	248(%rsp), %rsp
-	movl	$0, 96(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$917:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 80(%rsp)
 	movl	$0, 64(%rsp)
+	movl	$0, 92(%rsp)
+	movl	80(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$32, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$867
-Lmctiny8192128_384_23_3_handler_avx2__handle$868:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$909
+Lmctiny8192128_384_23_3_handler_avx2__handle$910:
 	movq	%rax, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$911
 	movq	$342, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$871:
-	movl	%edi, 76(%rsp)
-	movl	64(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 64(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$916:
+	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$911
+	movq	24(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$3424, %r8
+	movq	$2720, %rcx
+	movq	(%rsp), %rax
+	movq	$86, %rdi
+	movl	104(%rsp), %r9d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$915:
+	leaq	248(%rsp), %rsp
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	76(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$870:
+Lmctiny8192128_384_23_3_handler_avx2__handle$914:
 	movq	$2880, %r8
 	movq	$326, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$869:
+Lmctiny8192128_384_23_3_handler_avx2__handle$913:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	64(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 64(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$912:
+Lmctiny8192128_384_23_3_handler_avx2__handle$911:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$867:
+Lmctiny8192128_384_23_3_handler_avx2__handle$909:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$868
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$910
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$866:
+	movl	100(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$908:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$865:
+	movl	92(%rsp), %r9d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$907:
 	movl	84(%rsp), %ecx
-	orl 	96(%rsp), %ecx
+	orl 	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$864:
+Lmctiny8192128_384_23_3_handler_avx2__handle$906:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$862:
+Lmctiny8192128_384_23_3_handler_avx2__handle$904:
 	cmpq	$32, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$863
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$905
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
-	movq	$7307970479026434931, %r9
-	movq	$121, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
+	movq	$121, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$861:
+Lmctiny8192128_384_23_3_handler_avx2__handle$903:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$860:
+Lmctiny8192128_384_23_3_handler_avx2__handle$902:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$859:
+Lmctiny8192128_384_23_3_handler_avx2__handle$901:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$858:
+Lmctiny8192128_384_23_3_handler_avx2__handle$900:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$857:
+Lmctiny8192128_384_23_3_handler_avx2__handle$899:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$856:
+Lmctiny8192128_384_23_3_handler_avx2__handle$898:
 	movq	$1606, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$855:
+Lmctiny8192128_384_23_3_handler_avx2__handle$897:
 	movq	$1638, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$854:
+Lmctiny8192128_384_23_3_handler_avx2__handle$896:
 	movq	$1670, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$853:
+Lmctiny8192128_384_23_3_handler_avx2__handle$895:
 	movq	$1702, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$852:
+Lmctiny8192128_384_23_3_handler_avx2__handle$894:
 	movq	$1734, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$851:
+Lmctiny8192128_384_23_3_handler_avx2__handle$893:
 	movq	$3488, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$486, %rdx
-	movl	84(%rsp), %r11d
+	movq	$486, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$850:
+Lmctiny8192128_384_23_3_handler_avx2__handle$892:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,46 +919,46 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$850:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$849:
+Lmctiny8192128_384_23_3_handler_avx2__handle$891:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$848:
+Lmctiny8192128_384_23_3_handler_avx2__handle$890:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$847:
+Lmctiny8192128_384_23_3_handler_avx2__handle$889:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$846:
+Lmctiny8192128_384_23_3_handler_avx2__handle$888:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r11
-	subq	%r11, %r8
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$845:
+Lmctiny8192128_384_23_3_handler_avx2__handle$887:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -966,36 +969,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$844:
+Lmctiny8192128_384_23_3_handler_avx2__handle$886:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$843:
+Lmctiny8192128_384_23_3_handler_avx2__handle$885:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$842:
+Lmctiny8192128_384_23_3_handler_avx2__handle$884:
 	movq	$1537, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$841:
+Lmctiny8192128_384_23_3_handler_avx2__handle$883:
 	movq	$289, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,36 +1006,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$841:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$840:
+Lmctiny8192128_384_23_3_handler_avx2__handle$882:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$839:
+Lmctiny8192128_384_23_3_handler_avx2__handle$881:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$838:
+Lmctiny8192128_384_23_3_handler_avx2__handle$880:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r11
-	subq	%r11, %r8
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$837:
+Lmctiny8192128_384_23_3_handler_avx2__handle$879:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,494 +1043,489 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$837:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$836:
-Lmctiny8192128_384_23_3_handler_avx2__handle$835:
-Lmctiny8192128_384_23_3_handler_avx2__handle$834:
+Lmctiny8192128_384_23_3_handler_avx2__handle$878:
+Lmctiny8192128_384_23_3_handler_avx2__handle$877:
+Lmctiny8192128_384_23_3_handler_avx2__handle$876:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$772:
+Lmctiny8192128_384_23_3_handler_avx2__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$831
-	cmpq	$329, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$831
+	cmpq	$329, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$873
+	cmpq	$329, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$873
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$832:
-Lmctiny8192128_384_23_3_handler_avx2__handle$831:
-	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$874:
+Lmctiny8192128_384_23_3_handler_avx2__handle$873:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$830:
+Lmctiny8192128_384_23_3_handler_avx2__handle$872:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$829:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$871:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$254, %r9
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$828:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$870:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$255, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$827:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %edi
+Lmctiny8192128_384_23_3_handler_avx2__handle$869:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$826
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$868
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$826:
-	movl	%edi, 88(%rsp)
-	movl	$0, 72(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$868:
+	movl	%edi, 76(%rsp)
+	movl	$0, 96(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$825:
+Lmctiny8192128_384_23_3_handler_avx2__handle$867:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$824:
-	movl	$0, 96(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$866:
+	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$819
-Lmctiny8192128_384_23_3_handler_avx2__handle$820:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$859
+Lmctiny8192128_384_23_3_handler_avx2__handle$860:
 	movq	%rax, 24(%rsp)
-	movl	96(%rsp), %ecx
+	movl	80(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	andl	76(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$861
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$823:
-	movl	%edi, 80(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$865:
+	movl	%edi, 72(%rsp)
+	movl	72(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$861
 	movl	100(%rsp), %ecx
-	orl 	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$822:
+Lmctiny8192128_384_23_3_handler_avx2__handle$864:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$821:
+Lmctiny8192128_384_23_3_handler_avx2__handle$863:
 	leaq	760(%rsp), %rsp
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$862:
+Lmctiny8192128_384_23_3_handler_avx2__handle$861:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$819:
+Lmctiny8192128_384_23_3_handler_avx2__handle$859:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$820
-	movl	96(%rsp), %ecx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$860
+	movl	80(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
+	andl	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movl	$0, 92(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$814
-Lmctiny8192128_384_23_3_handler_avx2__handle$815:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$852
+Lmctiny8192128_384_23_3_handler_avx2__handle$853:
 	movq	%rax, 24(%rsp)
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	andl	72(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$854
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$818:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$858:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$854
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$817:
+Lmctiny8192128_384_23_3_handler_avx2__handle$857:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$816:
+Lmctiny8192128_384_23_3_handler_avx2__handle$856:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$855:
+Lmctiny8192128_384_23_3_handler_avx2__handle$854:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$814:
+Lmctiny8192128_384_23_3_handler_avx2__handle$852:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$815
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$853
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$813:
+Lmctiny8192128_384_23_3_handler_avx2__handle$851:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	80(%rsp), %edi
+	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$812:
+Lmctiny8192128_384_23_3_handler_avx2__handle$850:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	92(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$811:
+Lmctiny8192128_384_23_3_handler_avx2__handle$849:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$810:
+Lmctiny8192128_384_23_3_handler_avx2__handle$848:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$809:
+Lmctiny8192128_384_23_3_handler_avx2__handle$847:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	76(%rsp), %r11d
+	movq	$96, %rdi
+	movl	92(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$808:
+Lmctiny8192128_384_23_3_handler_avx2__handle$846:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	76(%rsp), %ecx
+	movq	$22, %rdi
+	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$807:
-	movl	%edi, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$845:
+	movl	%edi, 92(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$806:
+Lmctiny8192128_384_23_3_handler_avx2__handle$844:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	96(%rsp), %edi
+	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$805:
+Lmctiny8192128_384_23_3_handler_avx2__handle$843:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$804:
+Lmctiny8192128_384_23_3_handler_avx2__handle$842:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$803:
-	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	100(%rsp), %ecx
+Lmctiny8192128_384_23_3_handler_avx2__handle$841:
+	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$802:
+	movl	96(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$840:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$801:
+	movl	104(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$839:
 	movq	$208, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$800:
+	movl	92(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$838:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$799:
+Lmctiny8192128_384_23_3_handler_avx2__handle$837:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$798:
+Lmctiny8192128_384_23_3_handler_avx2__handle$836:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$797:
+	movl	92(%rsp), %r9d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$835:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$256, %rsi
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$796:
+Lmctiny8192128_384_23_3_handler_avx2__handle$834:
 	movl	%edi, 84(%rsp)
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$795:
+Lmctiny8192128_384_23_3_handler_avx2__handle$833:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$512, %r11
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$794:
+Lmctiny8192128_384_23_3_handler_avx2__handle$832:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-2584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$793:
+Lmctiny8192128_384_23_3_handler_avx2__handle$831:
 	leaq	2584(%rsp), %rsp
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$2, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$792:
+Lmctiny8192128_384_23_3_handler_avx2__handle$830:
 	movq	$3456, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1025, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1025, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$791:
+Lmctiny8192128_384_23_3_handler_avx2__handle$829:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$790:
+Lmctiny8192128_384_23_3_handler_avx2__handle$828:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$789:
+Lmctiny8192128_384_23_3_handler_avx2__handle$827:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$788:
+Lmctiny8192128_384_23_3_handler_avx2__handle$826:
 	movq	$3488, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1233, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1233, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$787:
+Lmctiny8192128_384_23_3_handler_avx2__handle$825:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,46 +1533,46 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$787:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$786:
+Lmctiny8192128_384_23_3_handler_avx2__handle$824:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$785:
+Lmctiny8192128_384_23_3_handler_avx2__handle$823:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$784:
+Lmctiny8192128_384_23_3_handler_avx2__handle$822:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$783:
+Lmctiny8192128_384_23_3_handler_avx2__handle$821:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$782:
+Lmctiny8192128_384_23_3_handler_avx2__handle$820:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1585,27 +1583,27 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$782:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$781:
+Lmctiny8192128_384_23_3_handler_avx2__handle$819:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$780:
+Lmctiny8192128_384_23_3_handler_avx2__handle$818:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$779:
+Lmctiny8192128_384_23_3_handler_avx2__handle$817:
 	movq	$257, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,36 +1611,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$779:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$778:
+Lmctiny8192128_384_23_3_handler_avx2__handle$816:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$777:
+Lmctiny8192128_384_23_3_handler_avx2__handle$815:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$776:
+Lmctiny8192128_384_23_3_handler_avx2__handle$814:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$775:
+Lmctiny8192128_384_23_3_handler_avx2__handle$813:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,304 +1648,295 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$774:
-Lmctiny8192128_384_23_3_handler_avx2__handle$773:
+Lmctiny8192128_384_23_3_handler_avx2__handle$812:
+Lmctiny8192128_384_23_3_handler_avx2__handle$811:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$760:
+Lmctiny8192128_384_23_3_handler_avx2__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$770
-	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$770
+	cmpq	$792, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$808
+	cmpq	$792, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$808
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$771:
-Lmctiny8192128_384_23_3_handler_avx2__handle$770:
-	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$809:
+Lmctiny8192128_384_23_3_handler_avx2__handle$808:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$769:
+Lmctiny8192128_384_23_3_handler_avx2__handle$807:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$768:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$806:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$767:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$805:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$766:
+Lmctiny8192128_384_23_3_handler_avx2__handle$804:
 	movl	%edi, 84(%rsp)
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$765:
+Lmctiny8192128_384_23_3_handler_avx2__handle$803:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$764:
+Lmctiny8192128_384_23_3_handler_avx2__handle$802:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$763:
+Lmctiny8192128_384_23_3_handler_avx2__handle$801:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$762:
-Lmctiny8192128_384_23_3_handler_avx2__handle$761:
+Lmctiny8192128_384_23_3_handler_avx2__handle$800:
+Lmctiny8192128_384_23_3_handler_avx2__handle$799:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$717:
+Lmctiny8192128_384_23_3_handler_avx2__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$758
-	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$758
+	cmpq	$792, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$796
+	cmpq	$792, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$796
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$759:
-Lmctiny8192128_384_23_3_handler_avx2__handle$758:
-	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$797:
+Lmctiny8192128_384_23_3_handler_avx2__handle$796:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$757:
+Lmctiny8192128_384_23_3_handler_avx2__handle$795:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$756:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$794:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$755:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$793:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$754:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$792:
+	movl	%edi, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$747
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$785
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$753:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$748
-Lmctiny8192128_384_23_3_handler_avx2__handle$747:
+Lmctiny8192128_384_23_3_handler_avx2__handle$791:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$786
+Lmctiny8192128_384_23_3_handler_avx2__handle$785:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$752:
+Lmctiny8192128_384_23_3_handler_avx2__handle$790:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$751:
+Lmctiny8192128_384_23_3_handler_avx2__handle$789:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$750:
+Lmctiny8192128_384_23_3_handler_avx2__handle$788:
 	movq	$3264, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$749:
+Lmctiny8192128_384_23_3_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$748:
+Lmctiny8192128_384_23_3_handler_avx2__handle$786:
 	movq	$1312, %r8
 	movq	$1016, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$240, %r11
+	movq	$240, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$746:
+Lmctiny8192128_384_23_3_handler_avx2__handle$784:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$745:
+	movl	76(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$783:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$744:
+Lmctiny8192128_384_23_3_handler_avx2__handle$782:
 	movq	$0, %r8
 	movq	$1000, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$743:
+Lmctiny8192128_384_23_3_handler_avx2__handle$781:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$742
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$780
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$742:
-	movl	%edi, 72(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$780:
+	movl	%edi, 96(%rsp)
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	96(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$741:
+Lmctiny8192128_384_23_3_handler_avx2__handle$779:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$740:
+Lmctiny8192128_384_23_3_handler_avx2__handle$778:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	72(%rsp), %r11d
+	movq	$64, %rdi
+	movl	96(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$739:
+Lmctiny8192128_384_23_3_handler_avx2__handle$777:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$738:
-	movq	$3456, %r8
+Lmctiny8192128_384_23_3_handler_avx2__handle$776:
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
+	movq	$16, %rdi
+	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$737:
-	movl	%edi, 96(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$775:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -1955,52 +1944,51 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$737:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
-	movq	$7307970448944885349, %r9
-	movq	$121, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
+	movq	$121, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$736:
+Lmctiny8192128_384_23_3_handler_avx2__handle$774:
 	movq	$1552, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$735:
+Lmctiny8192128_384_23_3_handler_avx2__handle$773:
 	movq	$1584, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$734:
+Lmctiny8192128_384_23_3_handler_avx2__handle$772:
 	movq	$1616, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$733:
+Lmctiny8192128_384_23_3_handler_avx2__handle$771:
 	movq	$3264, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$368, %rdx
-	movl	84(%rsp), %r11d
+	movq	$368, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$732:
+Lmctiny8192128_384_23_3_handler_avx2__handle$770:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,18 +1996,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$732:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$731:
+Lmctiny8192128_384_23_3_handler_avx2__handle$769:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$730:
+Lmctiny8192128_384_23_3_handler_avx2__handle$768:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2029,40 +2017,39 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$729:
+Lmctiny8192128_384_23_3_handler_avx2__handle$767:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$728:
+Lmctiny8192128_384_23_3_handler_avx2__handle$766:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$727:
+Lmctiny8192128_384_23_3_handler_avx2__handle$765:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$726:
+Lmctiny8192128_384_23_3_handler_avx2__handle$764:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2073,9 +2060,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$725:
+Lmctiny8192128_384_23_3_handler_avx2__handle$763:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,36 +2070,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$725:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$724:
+Lmctiny8192128_384_23_3_handler_avx2__handle$762:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$723:
+Lmctiny8192128_384_23_3_handler_avx2__handle$761:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$722:
+Lmctiny8192128_384_23_3_handler_avx2__handle$760:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$721:
+Lmctiny8192128_384_23_3_handler_avx2__handle$759:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,219 +2107,211 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$721:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$720:
-Lmctiny8192128_384_23_3_handler_avx2__handle$719:
-Lmctiny8192128_384_23_3_handler_avx2__handle$718:
+Lmctiny8192128_384_23_3_handler_avx2__handle$758:
+Lmctiny8192128_384_23_3_handler_avx2__handle$757:
+Lmctiny8192128_384_23_3_handler_avx2__handle$756:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$677:
+Lmctiny8192128_384_23_3_handler_avx2__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$715
-	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$715
+	cmpq	$792, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$753
+	cmpq	$792, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$753
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$716:
-Lmctiny8192128_384_23_3_handler_avx2__handle$715:
-	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$754:
+Lmctiny8192128_384_23_3_handler_avx2__handle$753:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$714:
+Lmctiny8192128_384_23_3_handler_avx2__handle$752:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$713:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$751:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$712:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$750:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$711:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$749:
+	movl	%edi, 76(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$704
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$742
 	movq	$3264, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$710:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$705
-Lmctiny8192128_384_23_3_handler_avx2__handle$704:
+Lmctiny8192128_384_23_3_handler_avx2__handle$748:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$743
+Lmctiny8192128_384_23_3_handler_avx2__handle$742:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$709:
+Lmctiny8192128_384_23_3_handler_avx2__handle$747:
 	movq	$2752, %r8
 	movq	$3680, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$708:
+Lmctiny8192128_384_23_3_handler_avx2__handle$746:
 	movq	$2784, %r8
 	movq	$3584, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$707:
+Lmctiny8192128_384_23_3_handler_avx2__handle$745:
 	movq	$3264, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$706:
+Lmctiny8192128_384_23_3_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$705:
+Lmctiny8192128_384_23_3_handler_avx2__handle$743:
 	movq	$1312, %r8
 	movq	$1016, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$240, %r11
+	movq	$240, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$703:
+Lmctiny8192128_384_23_3_handler_avx2__handle$741:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$702:
+	movl	76(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$740:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$701:
+Lmctiny8192128_384_23_3_handler_avx2__handle$739:
 	movq	$0, %r8
 	movq	$1000, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$700:
+Lmctiny8192128_384_23_3_handler_avx2__handle$738:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	%ecx, 76(%rsp)
+	movl	76(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$699
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$737
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$699:
-	movl	%edi, 72(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$737:
+	movl	%edi, 96(%rsp)
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	96(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$698:
+Lmctiny8192128_384_23_3_handler_avx2__handle$736:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$697:
+Lmctiny8192128_384_23_3_handler_avx2__handle$735:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	72(%rsp), %r11d
+	movq	$64, %rdi
+	movl	96(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$696:
+Lmctiny8192128_384_23_3_handler_avx2__handle$734:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	96(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$695:
-	movq	$3456, %r8
+Lmctiny8192128_384_23_3_handler_avx2__handle$733:
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
+	movq	$16, %rdi
+	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$694:
-	movl	%edi, 96(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$732:
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
@@ -2349,9 +2328,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$694:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$693:
+Lmctiny8192128_384_23_3_handler_avx2__handle$731:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2361,58 +2340,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$693:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$692:
+Lmctiny8192128_384_23_3_handler_avx2__handle$730:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$691:
+Lmctiny8192128_384_23_3_handler_avx2__handle$729:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$690:
+Lmctiny8192128_384_23_3_handler_avx2__handle$728:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$689:
+Lmctiny8192128_384_23_3_handler_avx2__handle$727:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$688:
+Lmctiny8192128_384_23_3_handler_avx2__handle$726:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$687:
+Lmctiny8192128_384_23_3_handler_avx2__handle$725:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2423,18 +2401,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$687:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$686:
+Lmctiny8192128_384_23_3_handler_avx2__handle$724:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$685:
+Lmctiny8192128_384_23_3_handler_avx2__handle$723:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,36 +2420,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$685:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$684:
+Lmctiny8192128_384_23_3_handler_avx2__handle$722:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$683:
+Lmctiny8192128_384_23_3_handler_avx2__handle$721:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$682:
+Lmctiny8192128_384_23_3_handler_avx2__handle$720:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$681:
+Lmctiny8192128_384_23_3_handler_avx2__handle$719:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,50 +2457,50 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$681:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$680:
-Lmctiny8192128_384_23_3_handler_avx2__handle$679:
-Lmctiny8192128_384_23_3_handler_avx2__handle$678:
+Lmctiny8192128_384_23_3_handler_avx2__handle$718:
+Lmctiny8192128_384_23_3_handler_avx2__handle$717:
+Lmctiny8192128_384_23_3_handler_avx2__handle$716:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$425:
+Lmctiny8192128_384_23_3_handler_avx2__handle$453:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$427
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$455
 	cmpq	$4, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$467
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$495
 	cmpq	$9, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$510
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$538
 	cmpq	$3, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$522
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$550
 	cmpq	$8, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$583
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$615
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$583:
+Lmctiny8192128_384_23_3_handler_avx2__handle$615:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$676
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$714
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$676:
+Lmctiny8192128_384_23_3_handler_avx2__handle$714:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$674
-	cmpq	$470, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$674
+	cmpq	$464, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$712
+	cmpq	$470, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$712
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$675:
-Lmctiny8192128_384_23_3_handler_avx2__handle$674:
+Lmctiny8192128_384_23_3_handler_avx2__handle$713:
+Lmctiny8192128_384_23_3_handler_avx2__handle$712:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,9 +2508,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$674:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$673:
+Lmctiny8192128_384_23_3_handler_avx2__handle$711:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2540,7 +2518,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$673:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$672:
+Lmctiny8192128_384_23_3_handler_avx2__handle$710:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -2549,7 +2527,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$672:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$671:
+Lmctiny8192128_384_23_3_handler_avx2__handle$709:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -2558,103 +2536,47 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$671:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$670:
+Lmctiny8192128_384_23_3_handler_avx2__handle$708:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	76(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$669:
-	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	76(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$668:
-	movl	$0, 76(%rsp)
-	movl	$0, 80(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$663
-Lmctiny8192128_384_23_3_handler_avx2__handle$664:
-	movq	%rax, 32(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	96(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	92(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$667:
-	movl	%edi, 92(%rsp)
-	movl	80(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$3936, %rdx
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$666:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	92(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$665:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$663:
-	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$664
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 100(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$707:
+	movq	$3222, %r10
+	movq	(%rsp), %rax
+	movq	$2, %rdi
+	movl	92(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$706:
+	movl	$0, 92(%rsp)
+	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$658
-Lmctiny8192128_384_23_3_handler_avx2__handle$659:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$699
+Lmctiny8192128_384_23_3_handler_avx2__handle$700:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	notl	%ecx
-	andl	92(%rsp), %ecx
+	andl	96(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$701
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -2662,162 +2584,240 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$659:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$662:
+Lmctiny8192128_384_23_3_handler_avx2__handle$705:
 	movl	%edi, 104(%rsp)
-	movl	100(%rsp), %ecx
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$701
+	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3840, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r9
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$704:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$703:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$702:
+Lmctiny8192128_384_23_3_handler_avx2__handle$701:
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_avx2__handle$699:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$700
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 100(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$692
+Lmctiny8192128_384_23_3_handler_avx2__handle$693:
+	movq	%rax, 32(%rsp)
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	104(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$694
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	88(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$698:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$694
+	movl	100(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$661:
+Lmctiny8192128_384_23_3_handler_avx2__handle$697:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$660:
+Lmctiny8192128_384_23_3_handler_avx2__handle$696:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$695:
+Lmctiny8192128_384_23_3_handler_avx2__handle$694:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$658:
+Lmctiny8192128_384_23_3_handler_avx2__handle$692:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$659
-	movl	76(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$693
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$657:
+Lmctiny8192128_384_23_3_handler_avx2__handle$691:
 	movq	$3296, %r8
 	movq	$2912, %rsi
-	movl	92(%rsp), %edi
+	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$656:
+Lmctiny8192128_384_23_3_handler_avx2__handle$690:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$655:
+Lmctiny8192128_384_23_3_handler_avx2__handle$689:
 	movq	$2752, %r8
 	movq	$3264, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$654:
+Lmctiny8192128_384_23_3_handler_avx2__handle$688:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$653:
+Lmctiny8192128_384_23_3_handler_avx2__handle$687:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$652:
+Lmctiny8192128_384_23_3_handler_avx2__handle$686:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	88(%rsp), %ecx
+	movq	$22, %rdi
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$651:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$685:
+	movl	%edi, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$650:
+Lmctiny8192128_384_23_3_handler_avx2__handle$684:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$649:
+Lmctiny8192128_384_23_3_handler_avx2__handle$683:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$648:
+Lmctiny8192128_384_23_3_handler_avx2__handle$682:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$647:
-	movl	76(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$681:
+	movl	92(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -2825,58 +2825,40 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$647:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$646:
+	movl	72(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$680:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$645:
+	movl	100(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$679:
 	movq	$343, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$644:
+	movl	76(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$678:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$643:
+Lmctiny8192128_384_23_3_handler_avx2__handle$677:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$642:
+Lmctiny8192128_384_23_3_handler_avx2__handle$676:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2885,29 +2867,28 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$642:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$641
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$675
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$641:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$675:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %rdi
+	movl	76(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$640:
+Lmctiny8192128_384_23_3_handler_avx2__handle$674:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$639:
+Lmctiny8192128_384_23_3_handler_avx2__handle$673:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2916,16 +2897,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$639:
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$638:
+	movl	84(%rsp), %r9d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$672:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -2933,130 +2908,126 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$638:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$637:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$671:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movq	$24, %rdi
+	movl	76(%rsp), %r8d
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$636:
+Lmctiny8192128_384_23_3_handler_avx2__handle$670:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$512, %r11
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$635:
+Lmctiny8192128_384_23_3_handler_avx2__handle$669:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	leaq	-2584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$634:
+Lmctiny8192128_384_23_3_handler_avx2__handle$668:
 	leaq	2584(%rsp), %rsp
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
+	movq	$2, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$633:
+Lmctiny8192128_384_23_3_handler_avx2__handle$667:
 	movq	$3456, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1025, %rdx
-	movl	88(%rsp), %r11d
+	movq	$1025, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$632:
+Lmctiny8192128_384_23_3_handler_avx2__handle$666:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$631:
+Lmctiny8192128_384_23_3_handler_avx2__handle$665:
 	movq	$2305, %r8
 	movq	$0, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$630:
+Lmctiny8192128_384_23_3_handler_avx2__handle$664:
 	movq	$2513, %r8
 	movq	$3456, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$629:
+Lmctiny8192128_384_23_3_handler_avx2__handle$663:
 	movq	$3488, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1265, %rdx
-	movl	88(%rsp), %r11d
+	movq	$1265, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$628:
+Lmctiny8192128_384_23_3_handler_avx2__handle$662:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$627:
+Lmctiny8192128_384_23_3_handler_avx2__handle$661:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	76(%rsp), %r8d
+	movq	$769, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$626:
+Lmctiny8192128_384_23_3_handler_avx2__handle$660:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$612
-Lmctiny8192128_384_23_3_handler_avx2__handle$613:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$644
+Lmctiny8192128_384_23_3_handler_avx2__handle$645:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$614
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$646
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,9 +3037,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$625:
+Lmctiny8192128_384_23_3_handler_avx2__handle$659:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3077,9 +3048,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$625:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$624:
+Lmctiny8192128_384_23_3_handler_avx2__handle$658:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3088,216 +3059,232 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$624:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$623:
-	movq	$3424, %r8
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	72(%rsp), %r11d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$622:
-	leaq	248(%rsp), %rsp
-	movl	$0, 72(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$657:
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 72(%rsp)
 	movl	$0, 96(%rsp)
+	movl	$0, 80(%rsp)
+	movl	72(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$617
-Lmctiny8192128_384_23_3_handler_avx2__handle$618:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$649
+Lmctiny8192128_384_23_3_handler_avx2__handle$650:
 	movq	%rax, 40(%rsp)
-	movl	72(%rsp), %ecx
+	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$651
 	movq	$342, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$621:
-	movl	%edi, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$656:
+	movl	%edi, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$651
+	movq	40(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$3424, %r8
+	movq	$2720, %rcx
+	movq	(%rsp), %rax
+	movq	$86, %rdi
+	movl	104(%rsp), %r9d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$655:
+	leaq	248(%rsp), %rsp
+	movl	104(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	80(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$620:
+Lmctiny8192128_384_23_3_handler_avx2__handle$654:
 	movq	$2880, %r8
 	movq	$326, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$619:
+Lmctiny8192128_384_23_3_handler_avx2__handle$653:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$652:
+Lmctiny8192128_384_23_3_handler_avx2__handle$651:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$617:
+Lmctiny8192128_384_23_3_handler_avx2__handle$649:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$618
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$650
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$616:
+	movl	100(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$648:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$615:
+	movl	80(%rsp), %r9d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$647:
 	movl	84(%rsp), %ecx
-	orl 	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$614:
+Lmctiny8192128_384_23_3_handler_avx2__handle$646:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$612:
+Lmctiny8192128_384_23_3_handler_avx2__handle$644:
 	cmpq	$32, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$613
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$645
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
-	movq	$7307970479026434931, %r9
-	movq	$121, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
+	movq	$121, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$611:
+Lmctiny8192128_384_23_3_handler_avx2__handle$643:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$610:
+Lmctiny8192128_384_23_3_handler_avx2__handle$642:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$609:
+Lmctiny8192128_384_23_3_handler_avx2__handle$641:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$608:
+Lmctiny8192128_384_23_3_handler_avx2__handle$640:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$607:
+Lmctiny8192128_384_23_3_handler_avx2__handle$639:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$606:
+Lmctiny8192128_384_23_3_handler_avx2__handle$638:
 	movq	$1638, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$605:
+Lmctiny8192128_384_23_3_handler_avx2__handle$637:
 	movq	$1670, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$604:
+Lmctiny8192128_384_23_3_handler_avx2__handle$636:
 	movq	$1702, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$603:
+Lmctiny8192128_384_23_3_handler_avx2__handle$635:
 	movq	$1734, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$602:
+Lmctiny8192128_384_23_3_handler_avx2__handle$634:
 	movq	$1766, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$601:
+Lmctiny8192128_384_23_3_handler_avx2__handle$633:
 	movq	$3488, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$518, %rdx
-	movl	84(%rsp), %r11d
+	movq	$518, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$600:
+Lmctiny8192128_384_23_3_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,46 +3292,46 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$600:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$599:
+Lmctiny8192128_384_23_3_handler_avx2__handle$631:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$598:
+Lmctiny8192128_384_23_3_handler_avx2__handle$630:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$597:
+Lmctiny8192128_384_23_3_handler_avx2__handle$629:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$596:
+Lmctiny8192128_384_23_3_handler_avx2__handle$628:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$595:
+Lmctiny8192128_384_23_3_handler_avx2__handle$627:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3355,36 +3342,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$595:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$594:
+Lmctiny8192128_384_23_3_handler_avx2__handle$626:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$593:
+Lmctiny8192128_384_23_3_handler_avx2__handle$625:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$592:
+Lmctiny8192128_384_23_3_handler_avx2__handle$624:
 	movq	$1569, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$591:
+Lmctiny8192128_384_23_3_handler_avx2__handle$623:
 	movq	$321, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,36 +3379,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$591:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$590:
+Lmctiny8192128_384_23_3_handler_avx2__handle$622:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$589:
+Lmctiny8192128_384_23_3_handler_avx2__handle$621:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$588:
+Lmctiny8192128_384_23_3_handler_avx2__handle$620:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$587:
+Lmctiny8192128_384_23_3_handler_avx2__handle$619:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,24 +3416,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$587:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$586:
-Lmctiny8192128_384_23_3_handler_avx2__handle$585:
-Lmctiny8192128_384_23_3_handler_avx2__handle$584:
+Lmctiny8192128_384_23_3_handler_avx2__handle$618:
+Lmctiny8192128_384_23_3_handler_avx2__handle$617:
+Lmctiny8192128_384_23_3_handler_avx2__handle$616:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$522:
+Lmctiny8192128_384_23_3_handler_avx2__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$581
-	cmpq	$329, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$581
+	cmpq	$329, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$613
+	cmpq	$329, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$613
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$582:
-Lmctiny8192128_384_23_3_handler_avx2__handle$581:
+Lmctiny8192128_384_23_3_handler_avx2__handle$614:
+Lmctiny8192128_384_23_3_handler_avx2__handle$613:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,9 +3441,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$580:
+Lmctiny8192128_384_23_3_handler_avx2__handle$612:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -3464,7 +3451,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$580:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$579:
+Lmctiny8192128_384_23_3_handler_avx2__handle$611:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -3473,7 +3460,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$579:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$578:
+Lmctiny8192128_384_23_3_handler_avx2__handle$610:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -3482,7 +3469,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$578:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$577:
+Lmctiny8192128_384_23_3_handler_avx2__handle$609:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3490,45 +3477,49 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$577:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$576
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$608
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$576:
+Lmctiny8192128_384_23_3_handler_avx2__handle$608:
 	movl	%edi, 80(%rsp)
-	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$575:
+Lmctiny8192128_384_23_3_handler_avx2__handle$607:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	76(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$574:
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$606:
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$569
-Lmctiny8192128_384_23_3_handler_avx2__handle$570:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$599
+Lmctiny8192128_384_23_3_handler_avx2__handle$600:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$601
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -3536,11 +3527,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$570:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$573:
+Lmctiny8192128_384_23_3_handler_avx2__handle$605:
 	movl	%edi, 100(%rsp)
-	movl	92(%rsp), %ecx
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$601
+	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3549,92 +3545,106 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$573:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$572:
+Lmctiny8192128_384_23_3_handler_avx2__handle$604:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$571:
+Lmctiny8192128_384_23_3_handler_avx2__handle$603:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	movl	%ecx, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$602:
+Lmctiny8192128_384_23_3_handler_avx2__handle$601:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$569:
+Lmctiny8192128_384_23_3_handler_avx2__handle$599:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$570
-	movl	88(%rsp), %ecx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$600
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
+	andl	92(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$564
-Lmctiny8192128_384_23_3_handler_avx2__handle$565:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$592
+Lmctiny8192128_384_23_3_handler_avx2__handle$593:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$594
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$568:
-	movl	%edi, 104(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$598:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$594
 	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$567:
+Lmctiny8192128_384_23_3_handler_avx2__handle$597:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$566:
+Lmctiny8192128_384_23_3_handler_avx2__handle$596:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$595:
+Lmctiny8192128_384_23_3_handler_avx2__handle$594:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$564:
+Lmctiny8192128_384_23_3_handler_avx2__handle$592:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$565
-	movl	88(%rsp), %ecx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$593
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
@@ -3643,88 +3653,87 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$564:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$563:
+Lmctiny8192128_384_23_3_handler_avx2__handle$591:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$562:
+Lmctiny8192128_384_23_3_handler_avx2__handle$590:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	72(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$561:
+Lmctiny8192128_384_23_3_handler_avx2__handle$589:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$560:
+Lmctiny8192128_384_23_3_handler_avx2__handle$588:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$559:
+Lmctiny8192128_384_23_3_handler_avx2__handle$587:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	72(%rsp), %r11d
+	movq	$96, %rdi
+	movl	72(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$558:
+Lmctiny8192128_384_23_3_handler_avx2__handle$586:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$557:
+Lmctiny8192128_384_23_3_handler_avx2__handle$585:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$556:
+Lmctiny8192128_384_23_3_handler_avx2__handle$584:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$555:
+Lmctiny8192128_384_23_3_handler_avx2__handle$583:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3734,9 +3743,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$555:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$554:
+Lmctiny8192128_384_23_3_handler_avx2__handle$582:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3746,84 +3755,60 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$554:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$553:
-	movl	88(%rsp), %ecx
+Lmctiny8192128_384_23_3_handler_avx2__handle$581:
+	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movl	92(%rsp), %ecx
+	movl	104(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$552:
+	movl	92(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$580:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$551:
+	movl	96(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$579:
 	movq	$208, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$550:
+	movl	72(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$578:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$549:
+Lmctiny8192128_384_23_3_handler_avx2__handle$577:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$548:
+Lmctiny8192128_384_23_3_handler_avx2__handle$576:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$547:
+	movl	72(%rsp), %r9d
+	movq	$361700864190383365, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$575:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -3831,92 +3816,89 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$547:
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$546:
+Lmctiny8192128_384_23_3_handler_avx2__handle$574:
 	movl	%edi, 84(%rsp)
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$545:
+Lmctiny8192128_384_23_3_handler_avx2__handle$573:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$512, %r11
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$544:
+Lmctiny8192128_384_23_3_handler_avx2__handle$572:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-2584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$543:
+Lmctiny8192128_384_23_3_handler_avx2__handle$571:
 	leaq	2584(%rsp), %rsp
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$2, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$542:
+Lmctiny8192128_384_23_3_handler_avx2__handle$570:
 	movq	$3456, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1025, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1025, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$541:
+Lmctiny8192128_384_23_3_handler_avx2__handle$569:
 	leaq	248(%rsp), %rsp
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$540:
+Lmctiny8192128_384_23_3_handler_avx2__handle$568:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$539:
+Lmctiny8192128_384_23_3_handler_avx2__handle$567:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$538:
+Lmctiny8192128_384_23_3_handler_avx2__handle$566:
 	movq	$3488, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1265, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1265, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$537:
+Lmctiny8192128_384_23_3_handler_avx2__handle$565:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,46 +3906,46 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$537:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$536:
+Lmctiny8192128_384_23_3_handler_avx2__handle$564:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$535:
+Lmctiny8192128_384_23_3_handler_avx2__handle$563:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$534:
+Lmctiny8192128_384_23_3_handler_avx2__handle$562:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$533:
+Lmctiny8192128_384_23_3_handler_avx2__handle$561:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$532:
+Lmctiny8192128_384_23_3_handler_avx2__handle$560:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3974,27 +3956,27 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$532:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$531:
+Lmctiny8192128_384_23_3_handler_avx2__handle$559:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r11
+	movq	$208, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$530:
+Lmctiny8192128_384_23_3_handler_avx2__handle$558:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$529:
+Lmctiny8192128_384_23_3_handler_avx2__handle$557:
 	movq	$289, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,36 +3984,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$529:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$528:
+Lmctiny8192128_384_23_3_handler_avx2__handle$556:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$527:
+Lmctiny8192128_384_23_3_handler_avx2__handle$555:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$526:
+Lmctiny8192128_384_23_3_handler_avx2__handle$554:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$525:
+Lmctiny8192128_384_23_3_handler_avx2__handle$553:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,23 +4021,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$524:
-Lmctiny8192128_384_23_3_handler_avx2__handle$523:
+Lmctiny8192128_384_23_3_handler_avx2__handle$552:
+Lmctiny8192128_384_23_3_handler_avx2__handle$551:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$510:
+Lmctiny8192128_384_23_3_handler_avx2__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$520
-	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$520
+	cmpq	$824, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$548
+	cmpq	$824, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$548
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$521:
-Lmctiny8192128_384_23_3_handler_avx2__handle$520:
+Lmctiny8192128_384_23_3_handler_avx2__handle$549:
+Lmctiny8192128_384_23_3_handler_avx2__handle$548:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,9 +4045,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$520:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$519:
+Lmctiny8192128_384_23_3_handler_avx2__handle$547:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4073,7 +4055,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$519:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$518:
+Lmctiny8192128_384_23_3_handler_avx2__handle$546:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4082,7 +4064,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$518:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$517:
+Lmctiny8192128_384_23_3_handler_avx2__handle$545:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4091,57 +4073,56 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$517:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$516:
+Lmctiny8192128_384_23_3_handler_avx2__handle$544:
 	movl	%edi, 84(%rsp)
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$515:
+Lmctiny8192128_384_23_3_handler_avx2__handle$543:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$514:
+Lmctiny8192128_384_23_3_handler_avx2__handle$542:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$513:
+Lmctiny8192128_384_23_3_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$512:
-Lmctiny8192128_384_23_3_handler_avx2__handle$511:
+Lmctiny8192128_384_23_3_handler_avx2__handle$540:
+Lmctiny8192128_384_23_3_handler_avx2__handle$539:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$467:
+Lmctiny8192128_384_23_3_handler_avx2__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$508
-	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$508
+	cmpq	$824, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$536
+	cmpq	$824, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$536
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$509:
-Lmctiny8192128_384_23_3_handler_avx2__handle$508:
+Lmctiny8192128_384_23_3_handler_avx2__handle$537:
+Lmctiny8192128_384_23_3_handler_avx2__handle$536:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,9 +4130,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$508:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$507:
+Lmctiny8192128_384_23_3_handler_avx2__handle$535:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4159,7 +4140,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$507:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$506:
+Lmctiny8192128_384_23_3_handler_avx2__handle$534:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4168,7 +4149,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$506:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$505:
+Lmctiny8192128_384_23_3_handler_avx2__handle$533:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4177,104 +4158,97 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$505:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$504:
+Lmctiny8192128_384_23_3_handler_avx2__handle$532:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$497
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$525
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$503:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$498
-Lmctiny8192128_384_23_3_handler_avx2__handle$497:
+Lmctiny8192128_384_23_3_handler_avx2__handle$531:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$526
+Lmctiny8192128_384_23_3_handler_avx2__handle$525:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$502:
+Lmctiny8192128_384_23_3_handler_avx2__handle$530:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$501:
+Lmctiny8192128_384_23_3_handler_avx2__handle$529:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$500:
+Lmctiny8192128_384_23_3_handler_avx2__handle$528:
 	movq	$3264, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$499:
+Lmctiny8192128_384_23_3_handler_avx2__handle$527:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$498:
+Lmctiny8192128_384_23_3_handler_avx2__handle$526:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$272, %r11
+	movq	$272, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$496:
+Lmctiny8192128_384_23_3_handler_avx2__handle$524:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$495:
+	movl	80(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$523:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$494:
+Lmctiny8192128_384_23_3_handler_avx2__handle$522:
 	movq	$0, %r8
 	movq	$968, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$493:
+Lmctiny8192128_384_23_3_handler_avx2__handle$521:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4283,58 +4257,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$493:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$492
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$520
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$492:
-	movl	%edi, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$520:
+	movl	%edi, 92(%rsp)
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	92(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$491:
+Lmctiny8192128_384_23_3_handler_avx2__handle$519:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$490:
+Lmctiny8192128_384_23_3_handler_avx2__handle$518:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	92(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$489:
+Lmctiny8192128_384_23_3_handler_avx2__handle$517:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$488:
-	movq	$3456, %r8
+Lmctiny8192128_384_23_3_handler_avx2__handle$516:
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	76(%rsp), %ecx
+	movq	$16, %rdi
+	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$487:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$515:
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4344,52 +4317,51 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$487:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
-	movq	$7307970448944885349, %r9
-	movq	$121, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
+	movq	$121, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$486:
+Lmctiny8192128_384_23_3_handler_avx2__handle$514:
 	movq	$1584, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$485:
+Lmctiny8192128_384_23_3_handler_avx2__handle$513:
 	movq	$1616, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$484:
+Lmctiny8192128_384_23_3_handler_avx2__handle$512:
 	movq	$1648, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$483:
+Lmctiny8192128_384_23_3_handler_avx2__handle$511:
 	movq	$3264, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$400, %rdx
-	movl	84(%rsp), %r11d
+	movq	$400, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$482:
+Lmctiny8192128_384_23_3_handler_avx2__handle$510:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,18 +4369,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$482:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$481:
+Lmctiny8192128_384_23_3_handler_avx2__handle$509:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$480:
+Lmctiny8192128_384_23_3_handler_avx2__handle$508:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4418,40 +4390,39 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$479:
+Lmctiny8192128_384_23_3_handler_avx2__handle$507:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$478:
+Lmctiny8192128_384_23_3_handler_avx2__handle$506:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$477:
+Lmctiny8192128_384_23_3_handler_avx2__handle$505:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$476:
+Lmctiny8192128_384_23_3_handler_avx2__handle$504:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4462,9 +4433,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$475:
+Lmctiny8192128_384_23_3_handler_avx2__handle$503:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,36 +4443,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$475:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$474:
+Lmctiny8192128_384_23_3_handler_avx2__handle$502:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$473:
+Lmctiny8192128_384_23_3_handler_avx2__handle$501:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$472:
+Lmctiny8192128_384_23_3_handler_avx2__handle$500:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$471:
+Lmctiny8192128_384_23_3_handler_avx2__handle$499:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,24 +4480,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$471:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$470:
-Lmctiny8192128_384_23_3_handler_avx2__handle$469:
-Lmctiny8192128_384_23_3_handler_avx2__handle$468:
+Lmctiny8192128_384_23_3_handler_avx2__handle$498:
+Lmctiny8192128_384_23_3_handler_avx2__handle$497:
+Lmctiny8192128_384_23_3_handler_avx2__handle$496:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$427:
+Lmctiny8192128_384_23_3_handler_avx2__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$465
-	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$465
+	cmpq	$824, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$493
+	cmpq	$824, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$493
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$466:
-Lmctiny8192128_384_23_3_handler_avx2__handle$465:
+Lmctiny8192128_384_23_3_handler_avx2__handle$494:
+Lmctiny8192128_384_23_3_handler_avx2__handle$493:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,9 +4505,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$465:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$464:
+Lmctiny8192128_384_23_3_handler_avx2__handle$492:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4544,7 +4515,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$464:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$463:
+Lmctiny8192128_384_23_3_handler_avx2__handle$491:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4553,7 +4524,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$463:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$462:
+Lmctiny8192128_384_23_3_handler_avx2__handle$490:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4562,104 +4533,97 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$462:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$461:
+Lmctiny8192128_384_23_3_handler_avx2__handle$489:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$454
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$482
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$460:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$455
-Lmctiny8192128_384_23_3_handler_avx2__handle$454:
+Lmctiny8192128_384_23_3_handler_avx2__handle$488:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$483
+Lmctiny8192128_384_23_3_handler_avx2__handle$482:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
-	movq	$521392562292, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$459:
+Lmctiny8192128_384_23_3_handler_avx2__handle$487:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$458:
+Lmctiny8192128_384_23_3_handler_avx2__handle$486:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$457:
+Lmctiny8192128_384_23_3_handler_avx2__handle$485:
 	movq	$3264, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$456:
+Lmctiny8192128_384_23_3_handler_avx2__handle$484:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$455:
+Lmctiny8192128_384_23_3_handler_avx2__handle$483:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$272, %r11
+	movq	$272, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$453:
+Lmctiny8192128_384_23_3_handler_avx2__handle$481:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$452:
+	movl	80(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$480:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$451:
+Lmctiny8192128_384_23_3_handler_avx2__handle$479:
 	movq	$0, %r8
 	movq	$968, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$450:
+Lmctiny8192128_384_23_3_handler_avx2__handle$478:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4668,58 +4632,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$450:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$449
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$477
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$449:
-	movl	%edi, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$477:
+	movl	%edi, 92(%rsp)
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	92(%rsp), %r8d
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$448:
+Lmctiny8192128_384_23_3_handler_avx2__handle$476:
 	movq	$2752, %r8
 	movq	$3584, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$447:
+Lmctiny8192128_384_23_3_handler_avx2__handle$475:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	92(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$446:
+Lmctiny8192128_384_23_3_handler_avx2__handle$474:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$445:
-	movq	$3456, %r8
+Lmctiny8192128_384_23_3_handler_avx2__handle$473:
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	76(%rsp), %ecx
+	movq	$16, %rdi
+	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$444:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$472:
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
@@ -4738,9 +4701,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$444:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$443:
+Lmctiny8192128_384_23_3_handler_avx2__handle$471:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4750,58 +4713,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$443:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$442:
+Lmctiny8192128_384_23_3_handler_avx2__handle$470:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$441:
+Lmctiny8192128_384_23_3_handler_avx2__handle$469:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$440:
+Lmctiny8192128_384_23_3_handler_avx2__handle$468:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$439:
+Lmctiny8192128_384_23_3_handler_avx2__handle$467:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$438:
+Lmctiny8192128_384_23_3_handler_avx2__handle$466:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$437:
+Lmctiny8192128_384_23_3_handler_avx2__handle$465:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4812,18 +4774,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$437:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$436:
+Lmctiny8192128_384_23_3_handler_avx2__handle$464:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$435:
+Lmctiny8192128_384_23_3_handler_avx2__handle$463:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,36 +4793,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$435:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$434:
+Lmctiny8192128_384_23_3_handler_avx2__handle$462:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$433:
+Lmctiny8192128_384_23_3_handler_avx2__handle$461:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$432:
+Lmctiny8192128_384_23_3_handler_avx2__handle$460:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$431:
+Lmctiny8192128_384_23_3_handler_avx2__handle$459:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,75 +4830,75 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$431:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$430:
-Lmctiny8192128_384_23_3_handler_avx2__handle$429:
-Lmctiny8192128_384_23_3_handler_avx2__handle$428:
-Lmctiny8192128_384_23_3_handler_avx2__handle$426:
+Lmctiny8192128_384_23_3_handler_avx2__handle$458:
+Lmctiny8192128_384_23_3_handler_avx2__handle$457:
+Lmctiny8192128_384_23_3_handler_avx2__handle$456:
+Lmctiny8192128_384_23_3_handler_avx2__handle$454:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$358:
+Lmctiny8192128_384_23_3_handler_avx2__handle$382:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$424
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$452
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$424:
-	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdx
+Lmctiny8192128_384_23_3_handler_avx2__handle$452:
+	movl	%edi, 76(%rsp)
+	movl	76(%rsp), %ecx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$422
-	cmpq	$1215, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$422
+	cmpq	$1209, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$450
+	cmpq	$1215, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$450
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$423:
-Lmctiny8192128_384_23_3_handler_avx2__handle$422:
-	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$451:
+Lmctiny8192128_384_23_3_handler_avx2__handle$450:
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$421:
+Lmctiny8192128_384_23_3_handler_avx2__handle$449:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$420:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$448:
+	movl	%edi, 76(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$0, %r9
 	movq	$2, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$419:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$447:
+	movl	%edi, 76(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
 	movq	$3, %r9
 	movq	$1, %rsi
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$418:
-	movl	%edi, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
+Lmctiny8192128_384_23_3_handler_avx2__handle$446:
+	movl	%edi, 76(%rsp)
+	movl	$0, 104(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	76(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -4944,31 +4906,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$418:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$417:
+Lmctiny8192128_384_23_3_handler_avx2__handle$445:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$416:
+Lmctiny8192128_384_23_3_handler_avx2__handle$444:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$411
-Lmctiny8192128_384_23_3_handler_avx2__handle$412:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$437
+Lmctiny8192128_384_23_3_handler_avx2__handle$438:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	92(%rsp), %ecx
+	andl	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$439
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -4976,8 +4942,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$412:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$415:
+Lmctiny8192128_384_23_3_handler_avx2__handle$443:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$439
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -4989,91 +4960,105 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$415:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$414:
+Lmctiny8192128_384_23_3_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$413:
+Lmctiny8192128_384_23_3_handler_avx2__handle$441:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$440:
+Lmctiny8192128_384_23_3_handler_avx2__handle$439:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$411:
+Lmctiny8192128_384_23_3_handler_avx2__handle$437:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$412
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$438
 	movl	72(%rsp), %ecx
 	notl	%ecx
-	andl	88(%rsp), %ecx
+	andl	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$406
-Lmctiny8192128_384_23_3_handler_avx2__handle$407:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$430
+Lmctiny8192128_384_23_3_handler_avx2__handle$431:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$432
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$410:
-	movl	%edi, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$436:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$432
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$409:
+Lmctiny8192128_384_23_3_handler_avx2__handle$435:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$408:
+Lmctiny8192128_384_23_3_handler_avx2__handle$434:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
+	movl	%ecx, 88(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$433:
+Lmctiny8192128_384_23_3_handler_avx2__handle$432:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$406:
+Lmctiny8192128_384_23_3_handler_avx2__handle$430:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$407
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$431
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,63 +5068,62 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$406:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$405:
+Lmctiny8192128_384_23_3_handler_avx2__handle$429:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$404:
+Lmctiny8192128_384_23_3_handler_avx2__handle$428:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$403:
+Lmctiny8192128_384_23_3_handler_avx2__handle$427:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$402:
+Lmctiny8192128_384_23_3_handler_avx2__handle$426:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$401:
+Lmctiny8192128_384_23_3_handler_avx2__handle$425:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$400:
+Lmctiny8192128_384_23_3_handler_avx2__handle$424:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$399:
+Lmctiny8192128_384_23_3_handler_avx2__handle$423:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5150,9 +5134,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$399:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$398:
+Lmctiny8192128_384_23_3_handler_avx2__handle$422:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5162,9 +5146,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$398:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$397:
+Lmctiny8192128_384_23_3_handler_avx2__handle$421:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5174,9 +5158,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$397:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$396:
+Lmctiny8192128_384_23_3_handler_avx2__handle$420:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5186,71 +5170,53 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$396:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$395:
+Lmctiny8192128_384_23_3_handler_avx2__handle$419:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$394:
+	movl	76(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$418:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$393:
+	movl	92(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$417:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$392:
+	movl	80(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$416:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$391:
+Lmctiny8192128_384_23_3_handler_avx2__handle$415:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$390:
+Lmctiny8192128_384_23_3_handler_avx2__handle$414:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5259,29 +5225,28 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$390:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$389
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$413
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$389:
+Lmctiny8192128_384_23_3_handler_avx2__handle$413:
 	movl	%edi, 80(%rsp)
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$388:
+Lmctiny8192128_384_23_3_handler_avx2__handle$412:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r11
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %rdi
+	movl	80(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$387:
+Lmctiny8192128_384_23_3_handler_avx2__handle$411:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,49 +5260,48 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$387:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$386:
+Lmctiny8192128_384_23_3_handler_avx2__handle$410:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$385:
+Lmctiny8192128_384_23_3_handler_avx2__handle$409:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$384:
+Lmctiny8192128_384_23_3_handler_avx2__handle$408:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$383:
+Lmctiny8192128_384_23_3_handler_avx2__handle$407:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$382:
+Lmctiny8192128_384_23_3_handler_avx2__handle$406:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5348,37 +5312,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$382:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$381:
+Lmctiny8192128_384_23_3_handler_avx2__handle$405:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7306000111139709561, %rdi
-	movq	$499985379184, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$7306000111139709561, %rdx
+	movq	$499985379184, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$380:
+Lmctiny8192128_384_23_3_handler_avx2__handle$404:
 	movq	$2752, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$379:
+Lmctiny8192128_384_23_3_handler_avx2__handle$403:
 	leaq	248(%rsp), %rsp
 	movq	$2784, %r8
-	movq	$0, %rsi
+	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1088, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$378:
+Lmctiny8192128_384_23_3_handler_avx2__handle$402:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,17 +5349,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$378:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$377:
+Lmctiny8192128_384_23_3_handler_avx2__handle$401:
 	movq	$2880, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %rdx
-	movl	84(%rsp), %r11d
+	movq	$128, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$376:
+Lmctiny8192128_384_23_3_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,35 +5367,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$376:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$375:
+Lmctiny8192128_384_23_3_handler_avx2__handle$399:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$374:
+Lmctiny8192128_384_23_3_handler_avx2__handle$398:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$373:
+Lmctiny8192128_384_23_3_handler_avx2__handle$397:
 	movq	$3424, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	84(%rsp), %r11d
+	movq	$86, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$372:
+Lmctiny8192128_384_23_3_handler_avx2__handle$396:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,49 +5403,48 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$371:
+Lmctiny8192128_384_23_3_handler_avx2__handle$395:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$370:
+Lmctiny8192128_384_23_3_handler_avx2__handle$394:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$369:
+Lmctiny8192128_384_23_3_handler_avx2__handle$393:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$769, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$368:
+Lmctiny8192128_384_23_3_handler_avx2__handle$392:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$367:
+Lmctiny8192128_384_23_3_handler_avx2__handle$391:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5493,9 +5455,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$366:
+Lmctiny8192128_384_23_3_handler_avx2__handle$390:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,36 +5465,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$366:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$365:
+Lmctiny8192128_384_23_3_handler_avx2__handle$389:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$364:
+Lmctiny8192128_384_23_3_handler_avx2__handle$388:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$363:
+Lmctiny8192128_384_23_3_handler_avx2__handle$387:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$362:
+Lmctiny8192128_384_23_3_handler_avx2__handle$386:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,34 +5502,34 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$362:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$361:
-Lmctiny8192128_384_23_3_handler_avx2__handle$360:
-Lmctiny8192128_384_23_3_handler_avx2__handle$359:
+Lmctiny8192128_384_23_3_handler_avx2__handle$385:
+Lmctiny8192128_384_23_3_handler_avx2__handle$384:
+Lmctiny8192128_384_23_3_handler_avx2__handle$383:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$312:
+Lmctiny8192128_384_23_3_handler_avx2__handle$332:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$357
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$381
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$357:
+Lmctiny8192128_384_23_3_handler_avx2__handle$381:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$355
-	cmpq	$1230, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$355
+	cmpq	$1224, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$379
+	cmpq	$1230, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$379
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$356:
-Lmctiny8192128_384_23_3_handler_avx2__handle$355:
+Lmctiny8192128_384_23_3_handler_avx2__handle$380:
+Lmctiny8192128_384_23_3_handler_avx2__handle$379:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,9 +5537,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$355:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$354:
+Lmctiny8192128_384_23_3_handler_avx2__handle$378:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -5585,7 +5547,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$354:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$353:
+Lmctiny8192128_384_23_3_handler_avx2__handle$377:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -5594,7 +5556,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$353:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$352:
+Lmctiny8192128_384_23_3_handler_avx2__handle$376:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -5603,7 +5565,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$352:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$351:
+Lmctiny8192128_384_23_3_handler_avx2__handle$375:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,203 +5577,225 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$351:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$350:
+Lmctiny8192128_384_23_3_handler_avx2__handle$374:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$349:
+Lmctiny8192128_384_23_3_handler_avx2__handle$373:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$344
-Lmctiny8192128_384_23_3_handler_avx2__handle$345:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$366
+Lmctiny8192128_384_23_3_handler_avx2__handle$367:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$368
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$348:
-	movl	%edi, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$372:
+	movl	%edi, 92(%rsp)
+	movl	92(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$368
 	movl	96(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$347:
+Lmctiny8192128_384_23_3_handler_avx2__handle$371:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$346:
+Lmctiny8192128_384_23_3_handler_avx2__handle$370:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
+	movl	%ecx, 92(%rsp)
 	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$369:
+Lmctiny8192128_384_23_3_handler_avx2__handle$368:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$344:
+Lmctiny8192128_384_23_3_handler_avx2__handle$366:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$345
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$367
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
+	movl	%ecx, 92(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$339
-Lmctiny8192128_384_23_3_handler_avx2__handle$340:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$359
+Lmctiny8192128_384_23_3_handler_avx2__handle$360:
 	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
+	movl	76(%rsp), %ecx
 	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
+	andl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$361
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$343:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$365:
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$361
+	movl	104(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	104(%rsp), %edi
+	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$342:
+Lmctiny8192128_384_23_3_handler_avx2__handle$364:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$341:
+Lmctiny8192128_384_23_3_handler_avx2__handle$363:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$362:
+Lmctiny8192128_384_23_3_handler_avx2__handle$361:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$339:
+Lmctiny8192128_384_23_3_handler_avx2__handle$359:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$340
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$360
 	movl	80(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3264, %r8
 	movq	$2880, %rsi
-	movl	76(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$338:
+Lmctiny8192128_384_23_3_handler_avx2__handle$358:
 	movq	$3296, %r8
 	movq	$2912, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$357:
+	movq	$2720, %r10
+	movq	(%rsp), %rax
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
+	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$356:
+	movq	$2752, %r8
+	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$337:
-	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$336:
-	movq	$2752, %r8
-	movq	$3264, %rsi
-	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$335:
+Lmctiny8192128_384_23_3_handler_avx2__handle$355:
 	movq	$2784, %r8
 	movq	$3296, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$334:
+Lmctiny8192128_384_23_3_handler_avx2__handle$354:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$333:
+Lmctiny8192128_384_23_3_handler_avx2__handle$353:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
-	movl	88(%rsp), %ecx
+	movq	$22, %rdi
+	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$332:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$352:
+	movl	%edi, 76(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5821,9 +5805,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$332:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$331:
+Lmctiny8192128_384_23_3_handler_avx2__handle$351:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5833,95 +5817,77 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$331:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$330:
+Lmctiny8192128_384_23_3_handler_avx2__handle$350:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$329:
+Lmctiny8192128_384_23_3_handler_avx2__handle$349:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$328:
+Lmctiny8192128_384_23_3_handler_avx2__handle$348:
 	movl	80(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$327:
+	movl	72(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$347:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$326:
+	movl	104(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$346:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$325:
+	movl	76(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$345:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	88(%rsp), %edi
+	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$324:
+Lmctiny8192128_384_23_3_handler_avx2__handle$344:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$323:
+Lmctiny8192128_384_23_3_handler_avx2__handle$343:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5930,29 +5896,28 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$323:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$322
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$342
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$322:
-	movl	%edi, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$342:
+	movl	%edi, 76(%rsp)
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %rdi
+	movl	76(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$321:
+Lmctiny8192128_384_23_3_handler_avx2__handle$341:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %rdi
+	movl	76(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$320:
+Lmctiny8192128_384_23_3_handler_avx2__handle$340:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,36 +5932,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$320:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$319:
+Lmctiny8192128_384_23_3_handler_avx2__handle$339:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$318:
+Lmctiny8192128_384_23_3_handler_avx2__handle$338:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$317:
+Lmctiny8192128_384_23_3_handler_avx2__handle$337:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$316:
+Lmctiny8192128_384_23_3_handler_avx2__handle$336:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,34 +5969,34 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$316:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$315:
-Lmctiny8192128_384_23_3_handler_avx2__handle$314:
-Lmctiny8192128_384_23_3_handler_avx2__handle$313:
+Lmctiny8192128_384_23_3_handler_avx2__handle$335:
+Lmctiny8192128_384_23_3_handler_avx2__handle$334:
+Lmctiny8192128_384_23_3_handler_avx2__handle$333:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$266:
+Lmctiny8192128_384_23_3_handler_avx2__handle$284:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$311
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$331
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$311:
+Lmctiny8192128_384_23_3_handler_avx2__handle$331:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$309
-	cmpq	$1215, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$309
+	cmpq	$1209, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$329
+	cmpq	$1215, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$329
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$310:
-Lmctiny8192128_384_23_3_handler_avx2__handle$309:
+Lmctiny8192128_384_23_3_handler_avx2__handle$330:
+Lmctiny8192128_384_23_3_handler_avx2__handle$329:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,9 +6004,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$309:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$308:
+Lmctiny8192128_384_23_3_handler_avx2__handle$328:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -6049,7 +6014,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$308:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$307:
+Lmctiny8192128_384_23_3_handler_avx2__handle$327:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6058,7 +6023,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$307:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$306:
+Lmctiny8192128_384_23_3_handler_avx2__handle$326:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6067,7 +6032,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$306:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$305:
+Lmctiny8192128_384_23_3_handler_avx2__handle$325:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,31 +6040,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$305:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$304:
+Lmctiny8192128_384_23_3_handler_avx2__handle$324:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$303:
+Lmctiny8192128_384_23_3_handler_avx2__handle$323:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$298
-Lmctiny8192128_384_23_3_handler_avx2__handle$299:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$316
+Lmctiny8192128_384_23_3_handler_avx2__handle$317:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$318
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6107,8 +6076,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$299:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$302:
+Lmctiny8192128_384_23_3_handler_avx2__handle$322:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$318
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -6120,93 +6094,77 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$302:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$301:
+Lmctiny8192128_384_23_3_handler_avx2__handle$321:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$300:
+Lmctiny8192128_384_23_3_handler_avx2__handle$320:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$319:
+Lmctiny8192128_384_23_3_handler_avx2__handle$318:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$298:
+Lmctiny8192128_384_23_3_handler_avx2__handle$316:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$299
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$317
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$297:
+	movl	80(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$315:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$296:
+	movl	100(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$314:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$295:
+Lmctiny8192128_384_23_3_handler_avx2__handle$313:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$294:
+	movl	72(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$312:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$293:
+Lmctiny8192128_384_23_3_handler_avx2__handle$311:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$292:
+Lmctiny8192128_384_23_3_handler_avx2__handle$310:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6215,90 +6173,88 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$292:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7021147434708525689, %rdi
-	movq	$8747515638372985699, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$7021147434708525689, %rdx
+	movq	$8747515638372985699, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$291:
+Lmctiny8192128_384_23_3_handler_avx2__handle$309:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$290:
+Lmctiny8192128_384_23_3_handler_avx2__handle$308:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r11
+	movq	$1088, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$289:
+Lmctiny8192128_384_23_3_handler_avx2__handle$307:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$288:
+Lmctiny8192128_384_23_3_handler_avx2__handle$306:
 	movq	$3264, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$287:
+Lmctiny8192128_384_23_3_handler_avx2__handle$305:
 	leaq	248(%rsp), %rsp
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$286:
+Lmctiny8192128_384_23_3_handler_avx2__handle$304:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$285:
+Lmctiny8192128_384_23_3_handler_avx2__handle$303:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$284:
+Lmctiny8192128_384_23_3_handler_avx2__handle$302:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	84(%rsp), %r11d
+	movq	$96, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$283:
+Lmctiny8192128_384_23_3_handler_avx2__handle$301:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6309,9 +6265,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$283:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$282:
+Lmctiny8192128_384_23_3_handler_avx2__handle$300:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6321,58 +6277,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$282:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$281:
+Lmctiny8192128_384_23_3_handler_avx2__handle$299:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$280:
+Lmctiny8192128_384_23_3_handler_avx2__handle$298:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$279:
+Lmctiny8192128_384_23_3_handler_avx2__handle$297:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$278:
+Lmctiny8192128_384_23_3_handler_avx2__handle$296:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$277:
+Lmctiny8192128_384_23_3_handler_avx2__handle$295:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$276:
+Lmctiny8192128_384_23_3_handler_avx2__handle$294:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6383,18 +6338,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$276:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$275:
+Lmctiny8192128_384_23_3_handler_avx2__handle$293:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$274:
+Lmctiny8192128_384_23_3_handler_avx2__handle$292:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,36 +6357,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$274:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$273:
+Lmctiny8192128_384_23_3_handler_avx2__handle$291:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$272:
+Lmctiny8192128_384_23_3_handler_avx2__handle$290:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$271:
+Lmctiny8192128_384_23_3_handler_avx2__handle$289:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$270:
+Lmctiny8192128_384_23_3_handler_avx2__handle$288:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,13 +6394,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$270:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$269:
-Lmctiny8192128_384_23_3_handler_avx2__handle$268:
-Lmctiny8192128_384_23_3_handler_avx2__handle$267:
+Lmctiny8192128_384_23_3_handler_avx2__handle$287:
+Lmctiny8192128_384_23_3_handler_avx2__handle$286:
+Lmctiny8192128_384_23_3_handler_avx2__handle$285:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$244:
+Lmctiny8192128_384_23_3_handler_avx2__handle$260:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6453,9 +6408,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$244:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$265:
+Lmctiny8192128_384_23_3_handler_avx2__handle$283:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -6463,7 +6418,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$265:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$264:
+Lmctiny8192128_384_23_3_handler_avx2__handle$282:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6472,7 +6427,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$264:
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$263:
+Lmctiny8192128_384_23_3_handler_avx2__handle$281:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6481,7 +6436,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$263:
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$262:
+Lmctiny8192128_384_23_3_handler_avx2__handle$280:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6489,31 +6444,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$262:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$261:
+Lmctiny8192128_384_23_3_handler_avx2__handle$279:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$65279, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
+	movq	$65279, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$260:
+Lmctiny8192128_384_23_3_handler_avx2__handle$278:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$255
-Lmctiny8192128_384_23_3_handler_avx2__handle$256:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$271
+Lmctiny8192128_384_23_3_handler_avx2__handle$272:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$273
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6521,8 +6480,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$256:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$259:
+Lmctiny8192128_384_23_3_handler_avx2__handle$277:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$273
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -6534,81 +6498,70 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$259:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$258:
+Lmctiny8192128_384_23_3_handler_avx2__handle$276:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$257:
+Lmctiny8192128_384_23_3_handler_avx2__handle$275:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$274:
+Lmctiny8192128_384_23_3_handler_avx2__handle$273:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$255:
+Lmctiny8192128_384_23_3_handler_avx2__handle$271:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$256
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$272
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movl	100(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$270:
+	movq	(%rsp), %rax
+	movl	72(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$269:
+	movq	$2720, %r10
+	movq	(%rsp), %rax
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$8295764028739052397, %rcx
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$254:
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$253:
-	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
-	movq	$6647137, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$252:
+Lmctiny8192128_384_23_3_handler_avx2__handle$268:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$251:
+Lmctiny8192128_384_23_3_handler_avx2__handle$267:
 	movq	$3232, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	80(%rsp), %r11d
+	movq	$64, %rdi
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$250:
+Lmctiny8192128_384_23_3_handler_avx2__handle$266:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6616,30 +6569,29 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$249:
+Lmctiny8192128_384_23_3_handler_avx2__handle$265:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1793, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$248:
+Lmctiny8192128_384_23_3_handler_avx2__handle$264:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$247:
+Lmctiny8192128_384_23_3_handler_avx2__handle$263:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6648,12 +6600,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$247:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$246:
-Lmctiny8192128_384_23_3_handler_avx2__handle$245:
+Lmctiny8192128_384_23_3_handler_avx2__handle$262:
+Lmctiny8192128_384_23_3_handler_avx2__handle$261:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$222:
+Lmctiny8192128_384_23_3_handler_avx2__handle$236:
 	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6661,9 +6613,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$222:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$243:
+Lmctiny8192128_384_23_3_handler_avx2__handle$259:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -6671,7 +6623,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$243:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$242:
+Lmctiny8192128_384_23_3_handler_avx2__handle$258:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6680,7 +6632,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$242:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$241:
+Lmctiny8192128_384_23_3_handler_avx2__handle$257:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6689,7 +6641,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$241:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$240:
+Lmctiny8192128_384_23_3_handler_avx2__handle$256:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6697,31 +6649,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$240:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$239:
+Lmctiny8192128_384_23_3_handler_avx2__handle$255:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$65535, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
+	movq	$65535, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$238:
+Lmctiny8192128_384_23_3_handler_avx2__handle$254:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$233
-Lmctiny8192128_384_23_3_handler_avx2__handle$234:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$247
+Lmctiny8192128_384_23_3_handler_avx2__handle$248:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$249
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -6729,8 +6685,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$234:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$237:
+Lmctiny8192128_384_23_3_handler_avx2__handle$253:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$249
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -6742,81 +6703,70 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$237:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$236:
+Lmctiny8192128_384_23_3_handler_avx2__handle$252:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$235:
+Lmctiny8192128_384_23_3_handler_avx2__handle$251:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$250:
+Lmctiny8192128_384_23_3_handler_avx2__handle$249:
 	movq	40(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$233:
+Lmctiny8192128_384_23_3_handler_avx2__handle$247:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$234
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$248
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movl	72(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$246:
+	movq	(%rsp), %rax
+	movl	80(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$245:
+	movq	$2720, %r10
+	movq	(%rsp), %rax
+	movq	$32, %rdi
+	movl	100(%rsp), %r8d
+	movq	$8295764028739052397, %rcx
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$232:
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$231:
-	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
-	movq	$6647137, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$230:
+Lmctiny8192128_384_23_3_handler_avx2__handle$244:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$229:
+Lmctiny8192128_384_23_3_handler_avx2__handle$243:
 	movq	$3232, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	100(%rsp), %r11d
+	movq	$64, %rdi
+	movl	100(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$228:
+Lmctiny8192128_384_23_3_handler_avx2__handle$242:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6824,30 +6774,29 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$228:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$227:
+Lmctiny8192128_384_23_3_handler_avx2__handle$241:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
+	movq	$1793, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$226:
+Lmctiny8192128_384_23_3_handler_avx2__handle$240:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$225:
+Lmctiny8192128_384_23_3_handler_avx2__handle$239:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6856,63 +6805,62 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$225:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$224:
-Lmctiny8192128_384_23_3_handler_avx2__handle$223:
+Lmctiny8192128_384_23_3_handler_avx2__handle$238:
+Lmctiny8192128_384_23_3_handler_avx2__handle$237:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$212:
+Lmctiny8192128_384_23_3_handler_avx2__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$221
+	cmpq	$0, %rdi
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$235
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$221:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$220
+Lmctiny8192128_384_23_3_handler_avx2__handle$235:
+	cmpq	$1179, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$234
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$220:
+Lmctiny8192128_384_23_3_handler_avx2__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$219
-	movq	$1179, %rdx
-Lmctiny8192128_384_23_3_handler_avx2__handle$219:
-	movq	%rdx, 24(%rsp)
+	cmpq	$1179, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$233
+	movq	$1179, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__handle$233:
+	movq	%rdi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$218:
+Lmctiny8192128_384_23_3_handler_avx2__handle$232:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1537, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1537, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$217:
+Lmctiny8192128_384_23_3_handler_avx2__handle$231:
 	movq	$1227, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$216:
+Lmctiny8192128_384_23_3_handler_avx2__handle$230:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6920,58 +6868,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$216:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r11
+	movq	$13, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$215:
+Lmctiny8192128_384_23_3_handler_avx2__handle$229:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$214:
-Lmctiny8192128_384_23_3_handler_avx2__handle$213:
+Lmctiny8192128_384_23_3_handler_avx2__handle$228:
+Lmctiny8192128_384_23_3_handler_avx2__handle$227:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$200:
+Lmctiny8192128_384_23_3_handler_avx2__handle$214:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	64(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8295751938406052709, %rdi
-	movq	$7366004, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	64(%rsp), %r8d
+	movq	$8295764028739052397, %rcx
+	movq	$8295751938406052709, %rdx
+	movq	$7366004, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$211:
+Lmctiny8192128_384_23_3_handler_avx2__handle$225:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$210:
+Lmctiny8192128_384_23_3_handler_avx2__handle$224:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$209:
+Lmctiny8192128_384_23_3_handler_avx2__handle$223:
 	movq	$2880, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	64(%rsp), %r11d
+	movq	$86, %rdi
+	movl	64(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$208:
+Lmctiny8192128_384_23_3_handler_avx2__handle$222:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -6982,49 +6929,48 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$208:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$207:
+Lmctiny8192128_384_23_3_handler_avx2__handle$221:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$206:
+Lmctiny8192128_384_23_3_handler_avx2__handle$220:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	64(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	64(%rsp), %r8d
+	movq	$1793, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$205:
+Lmctiny8192128_384_23_3_handler_avx2__handle$219:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$204:
+Lmctiny8192128_384_23_3_handler_avx2__handle$218:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$203:
+Lmctiny8192128_384_23_3_handler_avx2__handle$217:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7035,73 +6981,67 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$203:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$202:
+Lmctiny8192128_384_23_3_handler_avx2__handle$216:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$201:
+Lmctiny8192128_384_23_3_handler_avx2__handle$215:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$187:
+Lmctiny8192128_384_23_3_handler_avx2__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$199
+	cmpq	$168, %rdi
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$213
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$199:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$198
+Lmctiny8192128_384_23_3_handler_avx2__handle$213:
+	cmpq	$1232, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$212
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$198:
+Lmctiny8192128_384_23_3_handler_avx2__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$197
-	movq	$168, %rdx
-Lmctiny8192128_384_23_3_handler_avx2__handle$197:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$196
-	movq	$1232, %rdx
-Lmctiny8192128_384_23_3_handler_avx2__handle$196:
-	addq	$-143, %rdx
-	movq	%rdx, 24(%rsp)
-	addq	$-25, %rdx
-	movq	%rdx, 32(%rsp)
+	cmpq	$168, %rdi
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$211
+	movq	$168, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__handle$211:
+	cmpq	$1232, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$210
+	movq	$1232, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__handle$210:
+	addq	$-143, %rdi
+	movq	%rdi, 24(%rsp)
+	addq	$-25, %rdi
+	movq	%rdi, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$7, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$195:
+	movl	72(%rsp), %r9d
+	movq	$506381209866536711, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$209:
 	movq	$3200, %r8
 	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$194:
+Lmctiny8192128_384_23_3_handler_avx2__handle$208:
 	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$193:
+Lmctiny8192128_384_23_3_handler_avx2__handle$207:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
@@ -7112,7 +7052,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$193:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$192:
+Lmctiny8192128_384_23_3_handler_avx2__handle$206:
 	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
@@ -7122,7 +7062,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$192:
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$191:
+Lmctiny8192128_384_23_3_handler_avx2__handle$205:
 	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
@@ -7131,7 +7071,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$191:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$190:
+Lmctiny8192128_384_23_3_handler_avx2__handle$204:
 	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
@@ -7141,130 +7081,122 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$190:
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$189:
+Lmctiny8192128_384_23_3_handler_avx2__handle$203:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$188:
+Lmctiny8192128_384_23_3_handler_avx2__handle$202:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$174:
+Lmctiny8192128_384_23_3_handler_avx2__handle$188:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
-	movq	$6, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$186:
-	movq	$2912, %r8
+	movl	64(%rsp), %r9d
+	movq	$434041037028460038, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$200:
+	movq	$2912, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$185:
+Lmctiny8192128_384_23_3_handler_avx2__handle$199:
 	movl	%edi, 84(%rsp)
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rcx
+	movq	$8223694344368124773, %rdx
+	movq	$128038972256613, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$184:
+Lmctiny8192128_384_23_3_handler_avx2__handle$198:
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$183:
+Lmctiny8192128_384_23_3_handler_avx2__handle$197:
 	movq	$1344, %r8
 	movq	$3680, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$182:
+Lmctiny8192128_384_23_3_handler_avx2__handle$196:
 	movq	$1376, %r8
 	movq	$1153, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r11
+	movq	$103, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$181:
+Lmctiny8192128_384_23_3_handler_avx2__handle$195:
 	movq	$3264, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %rdx
-	movl	84(%rsp), %r11d
+	movq	$199, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$180:
+Lmctiny8192128_384_23_3_handler_avx2__handle$194:
 	leaq	248(%rsp), %rsp
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$2037149797, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rcx
+	movq	$8223694344368124773, %rdx
+	movq	$2037149797, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$179:
+Lmctiny8192128_384_23_3_handler_avx2__handle$193:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$178:
+Lmctiny8192128_384_23_3_handler_avx2__handle$192:
 	movq	$2784, %r8
 	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$177:
+Lmctiny8192128_384_23_3_handler_avx2__handle$191:
 	movq	$3520, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	84(%rsp), %r11d
+	movq	$86, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$176:
+Lmctiny8192128_384_23_3_handler_avx2__handle$190:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$175:
+Lmctiny8192128_384_23_3_handler_avx2__handle$189:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$159:
+Lmctiny8192128_384_23_3_handler_avx2__handle$171:
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$173:
+Lmctiny8192128_384_23_3_handler_avx2__handle$187:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -7272,7 +7204,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$173:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$172:
+Lmctiny8192128_384_23_3_handler_avx2__handle$186:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -7281,7 +7213,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$172:
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$171:
+Lmctiny8192128_384_23_3_handler_avx2__handle$185:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -7290,7 +7222,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$171:
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$170:
+Lmctiny8192128_384_23_3_handler_avx2__handle$184:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2561, %rsi
@@ -7298,31 +7230,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$170:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$169:
+Lmctiny8192128_384_23_3_handler_avx2__handle$183:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
+	movq	$1793, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$168:
+Lmctiny8192128_384_23_3_handler_avx2__handle$182:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$163
-Lmctiny8192128_384_23_3_handler_avx2__handle$164:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$175
+Lmctiny8192128_384_23_3_handler_avx2__handle$176:
 	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$177
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7330,8 +7266,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$164:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$167:
+Lmctiny8192128_384_23_3_handler_avx2__handle$181:
 	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$177
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7343,67 +7284,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$167:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$166:
+Lmctiny8192128_384_23_3_handler_avx2__handle$180:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$165:
+Lmctiny8192128_384_23_3_handler_avx2__handle$179:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$178:
+Lmctiny8192128_384_23_3_handler_avx2__handle$177:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$163:
+Lmctiny8192128_384_23_3_handler_avx2__handle$175:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$164
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$176
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$162:
+	movl	100(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$174:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$161:
-Lmctiny8192128_384_23_3_handler_avx2__handle$160:
+	movl	72(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$173:
+Lmctiny8192128_384_23_3_handler_avx2__handle$172:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$71:
+Lmctiny8192128_384_23_3_handler_avx2__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1141, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$157
-	cmpq	$1141, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$157
+	cmpq	$1141, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$169
+	cmpq	$1141, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$169
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$158:
-Lmctiny8192128_384_23_3_handler_avx2__handle$157:
+Lmctiny8192128_384_23_3_handler_avx2__handle$170:
+Lmctiny8192128_384_23_3_handler_avx2__handle$169:
 	movl	%ecx, 96(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -7411,9 +7342,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$156:
+Lmctiny8192128_384_23_3_handler_avx2__handle$168:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -7421,7 +7352,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$156:
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$155:
+Lmctiny8192128_384_23_3_handler_avx2__handle$167:
 	movl	%edi, 96(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -7430,7 +7361,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$155:
 	movq	$50, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$154:
+Lmctiny8192128_384_23_3_handler_avx2__handle$166:
 	movl	%edi, 96(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -7439,7 +7370,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$154:
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$153:
+Lmctiny8192128_384_23_3_handler_avx2__handle$165:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -7447,9 +7378,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$153:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$152
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$164
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$152:
+Lmctiny8192128_384_23_3_handler_avx2__handle$164:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -7457,9 +7388,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$152:
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$151
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$163
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$151:
+Lmctiny8192128_384_23_3_handler_avx2__handle$163:
 	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -7470,31 +7401,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$150:
+Lmctiny8192128_384_23_3_handler_avx2__handle$162:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$149:
+Lmctiny8192128_384_23_3_handler_avx2__handle$161:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$144
-Lmctiny8192128_384_23_3_handler_avx2__handle$145:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$154
+Lmctiny8192128_384_23_3_handler_avx2__handle$155:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$156
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7502,8 +7437,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$145:
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$148:
+Lmctiny8192128_384_23_3_handler_avx2__handle$160:
 	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$156
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -7515,31 +7455,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$148:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$147:
+Lmctiny8192128_384_23_3_handler_avx2__handle$159:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$146:
+Lmctiny8192128_384_23_3_handler_avx2__handle$158:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$157:
+Lmctiny8192128_384_23_3_handler_avx2__handle$156:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$144:
+Lmctiny8192128_384_23_3_handler_avx2__handle$154:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$145
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$155
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -7548,13 +7490,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$144:
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$139
-Lmctiny8192128_384_23_3_handler_avx2__handle$140:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$147
+Lmctiny8192128_384_23_3_handler_avx2__handle$148:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$149
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -7562,8 +7509,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$140:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$143:
+Lmctiny8192128_384_23_3_handler_avx2__handle$153:
 	movl	%edi, 104(%rsp)
+	movl	104(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$149
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -7575,31 +7527,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$142:
+Lmctiny8192128_384_23_3_handler_avx2__handle$152:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$141:
+Lmctiny8192128_384_23_3_handler_avx2__handle$151:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$150:
+Lmctiny8192128_384_23_3_handler_avx2__handle$149:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$139:
+Lmctiny8192128_384_23_3_handler_avx2__handle$147:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$140
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$148
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -7609,63 +7563,62 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$138:
+Lmctiny8192128_384_23_3_handler_avx2__handle$146:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$137:
+Lmctiny8192128_384_23_3_handler_avx2__handle$145:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$136:
+Lmctiny8192128_384_23_3_handler_avx2__handle$144:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$135:
+Lmctiny8192128_384_23_3_handler_avx2__handle$143:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$134:
+Lmctiny8192128_384_23_3_handler_avx2__handle$142:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$133:
+Lmctiny8192128_384_23_3_handler_avx2__handle$141:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$132:
+Lmctiny8192128_384_23_3_handler_avx2__handle$140:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -7676,9 +7629,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$132:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$131:
+Lmctiny8192128_384_23_3_handler_avx2__handle$139:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7688,9 +7641,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$131:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$130:
+Lmctiny8192128_384_23_3_handler_avx2__handle$138:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -7700,9 +7653,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$130:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$129:
+Lmctiny8192128_384_23_3_handler_avx2__handle$137:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -7712,9 +7665,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$128:
+Lmctiny8192128_384_23_3_handler_avx2__handle$136:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7725,58 +7678,40 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$127:
+	movl	96(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$135:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$126:
+	movl	100(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$134:
 	movq	$1020, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$125:
+	movl	72(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$133:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$124:
+Lmctiny8192128_384_23_3_handler_avx2__handle$132:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$123:
+Lmctiny8192128_384_23_3_handler_avx2__handle$131:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$2686, %r12
@@ -7786,17 +7721,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$123:
 	movq	$208, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$122:
+Lmctiny8192128_384_23_3_handler_avx2__handle$130:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$89
-Lmctiny8192128_384_23_3_handler_avx2__handle$90:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$96
+Lmctiny8192128_384_23_3_handler_avx2__handle$97:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7804,7 +7739,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$91
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$98
 	movl	96(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7812,7 +7747,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$90:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$112
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$122
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7822,9 +7757,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$121:
+Lmctiny8192128_384_23_3_handler_avx2__handle$129:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7833,9 +7768,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$120:
+Lmctiny8192128_384_23_3_handler_avx2__handle$128:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7844,20 +7779,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$120:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$119:
-	movq	$3424, %r8
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r11d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$118:
-	leaq	248(%rsp), %rsp
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$113
-Lmctiny8192128_384_23_3_handler_avx2__handle$112:
+Lmctiny8192128_384_23_3_handler_avx2__handle$127:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$123
+Lmctiny8192128_384_23_3_handler_avx2__handle$122:
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7867,9 +7793,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$117:
+Lmctiny8192128_384_23_3_handler_avx2__handle$126:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7878,9 +7804,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$117:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$116:
+Lmctiny8192128_384_23_3_handler_avx2__handle$125:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7889,19 +7815,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$116:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$115:
-	movq	$3424, %r8
-	movq	$2720, %rsi
-	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r11d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$114:
-	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$113:
+Lmctiny8192128_384_23_3_handler_avx2__handle$124:
+Lmctiny8192128_384_23_3_handler_avx2__handle$123:
 	movl	96(%rsp), %ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -7909,19 +7826,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$113:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$110
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$120
 	movq	$3, 32(%rsp)
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$111
-Lmctiny8192128_384_23_3_handler_avx2__handle$110:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$121
+Lmctiny8192128_384_23_3_handler_avx2__handle$120:
 	movq	$1, 32(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$111:
+Lmctiny8192128_384_23_3_handler_avx2__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$15, %ecx
 	movl	%ecx, 76(%rsp)
+	movl	$-1, %ecx
+	shrl	$23, %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -7930,33 +7850,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$111:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$109:
+Lmctiny8192128_384_23_3_handler_avx2__handle$119:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$108:
+Lmctiny8192128_384_23_3_handler_avx2__handle$118:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r9
+	movq	$64, %r10
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$107:
+Lmctiny8192128_384_23_3_handler_avx2__handle$117:
 	movq	$0, %rdx
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$92
-Lmctiny8192128_384_23_3_handler_avx2__handle$93:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$99
+Lmctiny8192128_384_23_3_handler_avx2__handle$100:
 	movq	%rdx, 40(%rsp)
-	movq	$2720, %r8
+	movq	$3040, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
@@ -7967,65 +7887,100 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$20, %rdx
-	movq	$20, %r11
+	movq	$20, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$106:
-	movl	$0, 92(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$116:
 	movl	$0, 88(%rsp)
+	movl	$0, 104(%rsp)
+	movl	92(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
 	movq	$3, 48(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$101
-Lmctiny8192128_384_23_3_handler_avx2__handle$102:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$108
+Lmctiny8192128_384_23_3_handler_avx2__handle$109:
 	movq	%rax, 56(%rsp)
-	movl	92(%rsp), %ecx
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2739, %rsi
+	movl	%ecx, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$110
+	movq	$3059, %rsi
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
+	movl	108(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$105:
-	movl	%edi, 104(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$115:
+	movl	%edi, 108(%rsp)
+	movl	108(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$110
+	movq	56(%rsp), %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 112(%rsp)
+	movl	112(%rsp), %ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 112(%rsp)
+	movq	$3424, %r8
+	movq	$2720, %rcx
+	movq	(%rsp), %rax
+	movq	$64, %rdi
+	movl	112(%rsp), %r9d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$114:
+	leaq	248(%rsp), %rsp
+	movl	112(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	104(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
 	movq	$3232, %r8
 	movq	56(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
-	movl	104(%rsp), %edi
+	movl	108(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$104:
+Lmctiny8192128_384_23_3_handler_avx2__handle$113:
 	movq	$2880, %r8
-	movq	$2723, %rsi
+	movq	$3043, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	48(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	48(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	108(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$103:
+Lmctiny8192128_384_23_3_handler_avx2__handle$112:
 	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
+	movl	%ecx, 108(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	108(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$111:
+Lmctiny8192128_384_23_3_handler_avx2__handle$110:
 	movq	56(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$101:
+Lmctiny8192128_384_23_3_handler_avx2__handle$108:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$102
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$109
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
@@ -8038,61 +7993,49 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$101:
 	movq	(%rsp), %rax
 	movq	$3, %rcx
 	movq	$3936, %rdx
-	movq	$3, %r11
+	movq	$3, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$100:
+Lmctiny8192128_384_23_3_handler_avx2__handle$107:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r9
+	movq	$2, %r10
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$99:
-	movl	92(%rsp), %ecx
+Lmctiny8192128_384_23_3_handler_avx2__handle$106:
+	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	92(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	88(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$94
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$101
 	movl	%ecx, %esi
 	negl	%esi
 	andl	%ecx, %esi
-	andl	88(%rsp), %esi
+	andl	104(%rsp), %esi
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %esi
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$95
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$102
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$98:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$96
-Lmctiny8192128_384_23_3_handler_avx2__handle$95:
+	movl	96(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$105:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$103
+Lmctiny8192128_384_23_3_handler_avx2__handle$102:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$97:
-Lmctiny8192128_384_23_3_handler_avx2__handle$96:
+	movl	96(%rsp), %r9d
+	movq	$289360691352306692, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$104:
+Lmctiny8192128_384_23_3_handler_avx2__handle$103:
 	movl	$0, 96(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$94:
+Lmctiny8192128_384_23_3_handler_avx2__handle$101:
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rax
@@ -8100,39 +8043,38 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$94:
 	lfence
 	movq	$0, %rcx
 	incq	%rdx
-Lmctiny8192128_384_23_3_handler_avx2__handle$92:
+Lmctiny8192128_384_23_3_handler_avx2__handle$99:
 	cmpq	%rax, %rdx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$93
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$100
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$91:
+Lmctiny8192128_384_23_3_handler_avx2__handle$98:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$89:
+Lmctiny8192128_384_23_3_handler_avx2__handle$96:
 	cmpq	$32, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$90
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$97
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$88:
+Lmctiny8192128_384_23_3_handler_avx2__handle$95:
 	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$512, %r11
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$87:
+Lmctiny8192128_384_23_3_handler_avx2__handle$94:
 	leaq	632(%rsp), %rsp
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -8141,7 +8083,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$87:
 	movq	$208, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$86:
+Lmctiny8192128_384_23_3_handler_avx2__handle$93:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$81, %rdx
@@ -8149,7 +8091,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$86:
 	movl	100(%rsp), %r9d
 	leaq	-2840(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$85:
+Lmctiny8192128_384_23_3_handler_avx2__handle$92:
 	leaq	2840(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -8157,49 +8099,48 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$84:
+Lmctiny8192128_384_23_3_handler_avx2__handle$91:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$83:
+Lmctiny8192128_384_23_3_handler_avx2__handle$90:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$82:
+Lmctiny8192128_384_23_3_handler_avx2__handle$89:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$81:
+Lmctiny8192128_384_23_3_handler_avx2__handle$88:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$80:
+Lmctiny8192128_384_23_3_handler_avx2__handle$87:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -8210,18 +8151,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$80:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$79:
+Lmctiny8192128_384_23_3_handler_avx2__handle$86:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$78:
+Lmctiny8192128_384_23_3_handler_avx2__handle$85:
 	movq	$90, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -8229,36 +8170,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$77:
+Lmctiny8192128_384_23_3_handler_avx2__handle$84:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$76:
+Lmctiny8192128_384_23_3_handler_avx2__handle$83:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$75:
+Lmctiny8192128_384_23_3_handler_avx2__handle$82:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$74:
+Lmctiny8192128_384_23_3_handler_avx2__handle$81:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -8266,23 +8207,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$73:
-Lmctiny8192128_384_23_3_handler_avx2__handle$72:
+Lmctiny8192128_384_23_3_handler_avx2__handle$80:
+Lmctiny8192128_384_23_3_handler_avx2__handle$79:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1225, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$69
-	cmpq	$1225, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$69
+	cmpq	$1225, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$76
+	cmpq	$1225, %rdi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$76
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$70:
-Lmctiny8192128_384_23_3_handler_avx2__handle$69:
+Lmctiny8192128_384_23_3_handler_avx2__handle$77:
+Lmctiny8192128_384_23_3_handler_avx2__handle$76:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -8290,9 +8231,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$68:
+Lmctiny8192128_384_23_3_handler_avx2__handle$75:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -8300,7 +8241,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$68:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$67:
+Lmctiny8192128_384_23_3_handler_avx2__handle$74:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -8309,7 +8250,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$67:
 	movq	$146, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$66:
+Lmctiny8192128_384_23_3_handler_avx2__handle$73:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -8318,17 +8259,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$66:
 	movq	$17, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$65:
+Lmctiny8192128_384_23_3_handler_avx2__handle$72:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r8
+	movq	$2583, %rsi
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdx
+	movq	$103, %rdi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$64:
+Lmctiny8192128_384_23_3_handler_avx2__handle$71:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -8340,9 +8281,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$64:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$63
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$70
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$63:
+Lmctiny8192128_384_23_3_handler_avx2__handle$70:
 	movl	%edi, 84(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -8350,9 +8291,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$63:
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$62
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$69
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$62:
+Lmctiny8192128_384_23_3_handler_avx2__handle$69:
 	movl	%edi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -8363,31 +8304,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$61:
+Lmctiny8192128_384_23_3_handler_avx2__handle$68:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	88(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$60:
+Lmctiny8192128_384_23_3_handler_avx2__handle$67:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$55
-Lmctiny8192128_384_23_3_handler_avx2__handle$56:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$60
+Lmctiny8192128_384_23_3_handler_avx2__handle$61:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$62
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8395,8 +8340,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$56:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$59:
+Lmctiny8192128_384_23_3_handler_avx2__handle$66:
 	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$62
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -8408,31 +8358,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$58:
+Lmctiny8192128_384_23_3_handler_avx2__handle$65:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$57:
+Lmctiny8192128_384_23_3_handler_avx2__handle$64:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$63:
+Lmctiny8192128_384_23_3_handler_avx2__handle$62:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$55:
+Lmctiny8192128_384_23_3_handler_avx2__handle$60:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$56
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$61
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8441,13 +8393,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$55:
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$50
-Lmctiny8192128_384_23_3_handler_avx2__handle$51:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$53
+Lmctiny8192128_384_23_3_handler_avx2__handle$54:
 	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$55
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8455,8 +8412,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$51:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$54:
+Lmctiny8192128_384_23_3_handler_avx2__handle$59:
 	movl	%edi, 100(%rsp)
+	movl	100(%rsp), %ecx
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %ecx
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$55
 	movl	96(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8468,31 +8430,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$54:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$53:
+Lmctiny8192128_384_23_3_handler_avx2__handle$58:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$52:
+Lmctiny8192128_384_23_3_handler_avx2__handle$57:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$56:
+Lmctiny8192128_384_23_3_handler_avx2__handle$55:
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$50:
+Lmctiny8192128_384_23_3_handler_avx2__handle$53:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$51
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$54
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -8502,63 +8466,62 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$49:
+Lmctiny8192128_384_23_3_handler_avx2__handle$52:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$48:
+Lmctiny8192128_384_23_3_handler_avx2__handle$51:
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
-	movq	$2020173413, %r9
-	movq	$0, %r11
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$47:
+Lmctiny8192128_384_23_3_handler_avx2__handle$50:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$46:
+Lmctiny8192128_384_23_3_handler_avx2__handle$49:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$45:
+Lmctiny8192128_384_23_3_handler_avx2__handle$48:
 	movq	$3456, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	84(%rsp), %r11d
+	movq	$96, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$44:
+Lmctiny8192128_384_23_3_handler_avx2__handle$47:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$43:
+Lmctiny8192128_384_23_3_handler_avx2__handle$46:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -8569,9 +8532,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$42:
+Lmctiny8192128_384_23_3_handler_avx2__handle$45:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8581,9 +8544,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$42:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$41:
+Lmctiny8192128_384_23_3_handler_avx2__handle$44:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -8593,9 +8556,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$41:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$40:
+Lmctiny8192128_384_23_3_handler_avx2__handle$43:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -8605,61 +8568,91 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$39:
+Lmctiny8192128_384_23_3_handler_avx2__handle$42:
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2880, %r8
-	movq	$3264, %rsi
-	movl	84(%rsp), %edi
+	movq	$9, 24(%rsp)
+	movq	$2663, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	84(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$41:
+	movl	%edi, 92(%rsp)
+	movq	$3232, %rsi
+	movq	$3392, %rbx
+	movq	(%rsp), %rax
+	movq	$32, %rdi
+	movl	92(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$40:
+	movl	%edi, 92(%rsp)
+	movq	$3040, %r8
+	movq	$2583, %rsi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$81, %r9
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$39:
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	84(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$2880, %r8
+	movq	$3264, %rsi
+	movl	92(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$38:
 	movq	$2912, %r8
 	movq	$3296, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$37:
 	movq	$3200, %r8
 	movq	$2664, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$36:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	92(%rsp), %r8d
+	movq	$1, %rcx
+	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	92(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$34:
@@ -8669,11 +8662,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$34:
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
-	movl	84(%rsp), %edi
+	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8682,7 +8675,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8691,7 +8684,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8700,34 +8693,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$30:
 	movq	$3424, %r8
-	movq	$2720, %rsi
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$3200, %r8
-	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
+	movq	$0, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
-	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$512, %r11
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$27:
@@ -8807,26 +8799,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
+	movl	72(%rsp), %r9d
+	movq	$72340172838076673, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
+	movl	96(%rsp), %r9d
+	movq	$144680345676153346, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$25:
 	movq	$3264, %r8
 	movq	$-672, %rsi
@@ -8834,7 +8814,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8843,7 +8823,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8852,7 +8832,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8861,13 +8841,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$512, %r11
+	movq	$512, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$21:
-	movq	$2687, %r8
+	movq	$2687, %rsi
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdx
+	movq	$1, %rdi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8893,20 +8873,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$48, %r11
+	movq	$48, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$18:
 	movq	$1104, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
+	movl	84(%rsp), %r9d
+	movq	$217020518514230019, %rcx
+	call	Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$17:
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -8914,15 +8888,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$16:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
 	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -8941,7 +8915,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8950,7 +8924,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -8959,24 +8933,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$11:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$10:
 	movq	$3, 24(%rsp)
 	movq	$1364, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
@@ -8991,7 +8965,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$8:
 	movq	$101, 24(%rsp)
@@ -9001,7 +8975,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -9010,23 +8984,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$6:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$5:
 	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
@@ -9038,7 +9012,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$3:
 Lmctiny8192128_384_23_3_handler_avx2__handle$2:
@@ -9101,22 +9075,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$2:
 	orq 	%r13, %rcx
 	orq 	%r14, %rcx
 	orq 	%r15, %rcx
-	movq	112(%rsp), %r15
-	movq	120(%rsp), %r14
-	movq	128(%rsp), %r13
-	movq	136(%rsp), %r12
-	movq	144(%rsp), %rbp
-	movq	152(%rsp), %rbx
-	movq	160(%rsp), %rsp
+	movq	120(%rsp), %r15
+	movq	128(%rsp), %r14
+	movq	136(%rsp), %r13
+	movq	144(%rsp), %r12
+	movq	152(%rsp), %rbp
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %rsp
 	movq	%rsp, %rsi
 	vpxor	%ymm2, %ymm2, %ymm2
 	andq	$-32, %rsp
 	subq	$3616, %rsp
 	movq	$3616, %rdi
-Lmctiny8192128_384_23_3_handler_avx2__handle$928:
+Lmctiny8192128_384_23_3_handler_avx2__handle$976:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$928
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$976
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -10101,173 +10075,412 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$2:
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rsi
+	movq	$0, %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$4
-	movq	%rsi, %rdx
-	cmpq	$122016, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$8
-	movq	$122016, %rdx
-Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$8:
-	movq	%rdx, %rcx
-	addq	$1280, %rcx
+	movq	%rcx, %r8
+	cmpq	$122016, %r8
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$5
+	movq	$122016, %r8
+Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$5:
+	movq	%r8, %rsi
+	addq	$1280, %rsi
 	leaq	32(%rsp), %r11
 	movq	$0, 48(%r11)
 	movq	$0, 56(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rax,%rcx), %r10
+	movq	(%rax,%rsi), %r10
 	movq	%r10, (%r11)
-	movq	8(%rax,%rcx), %r10
+	movq	8(%rax,%rsi), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rax,%rcx), %r10
+	movq	16(%rax,%rsi), %r10
 	movq	%r10, 16(%r11)
-	movq	24(%rax,%rcx), %r10
+	movq	24(%rax,%rsi), %r10
 	movq	%r10, 24(%r11)
-	movq	32(%rax,%rcx), %r10
+	movq	32(%rax,%rsi), %r10
 	movq	%r10, 32(%r11)
-	movq	40(%rax,%rcx), %r10
+	movq	40(%rax,%rsi), %r10
 	movq	%r10, 40(%r11)
-	movq	%rdx, %rcx
-	leaq	96(%rsp), %r9
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1088(%r9)
-	vmovdqu	1104(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 1104(%r9)
-	leaq	1232(%rsp), %r8
-	leaq	96(%rsp), %r9
-	leaq	32(%rsp), %r10
-	movb	$0, (%r8)
-	movb	$0, 1(%r8)
-	movb	$0, 2(%r8)
-	movq	$0, %r11
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$5
-Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$6:
-	imulq	$48, %r11, %rcx
+	movq	%r8, %rsi
+	leaq	96(%rsp), %rdx
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx)
+	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx)
+	vmovdqu	64(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 64(%rdx)
+	vmovdqu	96(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 96(%rdx)
+	vmovdqu	128(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 128(%rdx)
+	vmovdqu	160(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 160(%rdx)
+	vmovdqu	192(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 192(%rdx)
+	vmovdqu	224(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 224(%rdx)
+	vmovdqu	256(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 256(%rdx)
+	vmovdqu	288(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 288(%rdx)
+	vmovdqu	320(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 320(%rdx)
+	vmovdqu	352(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 352(%rdx)
+	vmovdqu	384(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 384(%rdx)
+	vmovdqu	416(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 416(%rdx)
+	vmovdqu	448(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 448(%rdx)
+	vmovdqu	480(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 480(%rdx)
+	vmovdqu	512(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 512(%rdx)
+	vmovdqu	544(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 544(%rdx)
+	vmovdqu	576(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 576(%rdx)
+	vmovdqu	608(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 608(%rdx)
+	vmovdqu	640(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 640(%rdx)
+	vmovdqu	672(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 672(%rdx)
+	vmovdqu	704(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 704(%rdx)
+	vmovdqu	736(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 736(%rdx)
+	vmovdqu	768(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 768(%rdx)
+	vmovdqu	800(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 800(%rdx)
+	vmovdqu	832(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 832(%rdx)
+	vmovdqu	864(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 864(%rdx)
+	vmovdqu	896(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 896(%rdx)
+	vmovdqu	928(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 928(%rdx)
+	vmovdqu	960(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 960(%rdx)
+	vmovdqu	992(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 992(%rdx)
+	vmovdqu	1024(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1024(%rdx)
+	vmovdqu	1056(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1056(%rdx)
+	vmovdqu	1088(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1088(%rdx)
+	vmovdqu	1104(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1104(%rdx)
+	leaq	1232(%rsp), %rdx
+	leaq	96(%rsp), %rsi
+	leaq	32(%rsp), %r9
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	(%r9,%rcx), %ymm0
-	vpand	(%r10), %ymm0, %ymm0
+	vmovdqu	(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm15
-	vmovdqu	32(%r9,%rcx), %ymm0
-	vpand	32(%r10), %ymm0, %ymm0
+	vmovdqu	32(%rsi), %ymm0
+	vpand	32(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	48(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	80(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm7
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	96(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	128(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	144(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	176(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	192(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	224(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	240(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	272(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	288(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	320(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	336(%rsi), %ymm3
+	vpand	(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm15
+	vmovdqu	368(%rsi), %ymm3
+	vpand	32(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm7
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm7
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, (%rdx)
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	384(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm15
-	vextracti128	$1, %ymm15, %xmm0
-	vpxor	%xmm15, %xmm0, %xmm0
-	vpsrldq	$8, %xmm0, %xmm1
-	vpxor	%xmm1, %xmm0, %xmm0
-	vpextrq	$0, %xmm0, %rbx
-	movq	%rbx, %rcx
-	shrq	$32, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$16, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$8, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$4, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$2, %rcx
-	xorq	%rcx, %rbx
-	movq	%rbx, %rcx
-	shrq	$1, %rcx
-	xorq	%rcx, %rbx
-	andq	$1, %rbx
-	movq	%r11, %rcx
-	andq	$7, %rcx
-	shlq	%cl, %rbx
-	movq	%r11, %rcx
-	shrq	$3, %rcx
-	cmpq	$2, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$7
-	movq	$2, %rcx
-Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$7:
-	xorb	%bl, (%r8,%rcx)
-	incq	%r11
-Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$5:
-	cmpq	$23, %r11
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$6
-	addq	$2880, %rdx
+	vmovdqu	416(%rsi), %ymm0
+	vpand	32(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	432(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	464(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm7
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	480(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	512(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	528(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	560(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	576(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	608(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	624(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	656(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	672(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	704(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	720(%rsi), %ymm3
+	vpand	(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm15
+	vmovdqu	752(%rsi), %ymm3
+	vpand	32(%r9), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm15, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm7
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm7
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, 1(%rdx)
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	768(%rsi), %ymm0
+	vpand	(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm15
+	vmovdqu	800(%rsi), %ymm0
+	vpand	32(%r9), %ymm0, %ymm0
+	vpxor	%ymm0, %ymm15, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	816(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	848(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpunpckldq	%ymm1, %ymm0, %ymm7
+	vpunpckhdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	864(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	896(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	912(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	944(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	960(%rsi), %ymm1
+	vpand	(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm15
+	vmovdqu	992(%rsi), %ymm1
+	vpand	32(%r9), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm15, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	1008(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	1040(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpunpckldq	%ymm2, %ymm1, %ymm7
+	vpunpckhdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vpxor	%ymm15, %ymm15, %ymm15
+	vmovdqu	1056(%rsi), %ymm2
+	vpand	(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm15
+	vmovdqu	1088(%rsi), %ymm2
+	vpand	32(%r9), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm15, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpunpckldq	%ymm3, %ymm2, %ymm7
+	vpunpckhdq	%ymm3, %ymm2, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm1
+	vperm2i128	$32, %ymm1, %ymm0, %ymm7
+	vperm2i128	$49, %ymm1, %ymm0, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm6
+	vpsrld	$16, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$8, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$4, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$2, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrld	$1, %ymm6, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpslld	$31, %ymm6, %ymm6
+	vpsrld	$31, %ymm6, %ymm6
+	vpsllvd	glob_data + 32(%rip), %ymm6, %ymm6
+	vextracti128	$1, %ymm6, %xmm0
+	vpxor	%xmm6, %xmm0, %xmm0
+	vpextrq	$0, %xmm0, %r10
+	vpextrq	$1, %xmm0, %r11
+	xorq	%r11, %r10
+	movq	%r10, %r11
+	shrq	$32, %r11
+	xorq	%r11, %r10
+	movb	%r10b, 2(%rdx)
+	addq	$2880, %r8
 	leaq	1232(%rsp), %r11
-	movb	(%r11), %cl
-	movb	%cl, (%rax,%rdx)
-	movb	1(%r11), %cl
-	movb	%cl, 1(%rax,%rdx)
-	movb	2(%r11), %cl
-	movb	%cl, 2(%rax,%rdx)
+	movb	(%r11), %dl
+	movb	%dl, (%rax,%r8)
+	movb	1(%r11), %dl
+	movb	%dl, 1(%rax,%r8)
+	movb	2(%r11), %dl
+	movb	%dl, 2(%rax,%r8)
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %rcx
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$2:
 	cmpl	$0, %edi
@@ -10276,25 +10489,25 @@ Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$2:
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$4
-	movq	%r8, %rdx
-	cmpq	$122016, %rdx
+	movq	%rsi, %r8
+	cmpq	$122016, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$11
-	movq	$122016, %rdx
+	movq	$122016, %r8
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$11:
-	movq	%rdx, %rcx
+	movq	%r8, %rcx
 	addq	$2687, %rcx
 	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$384, %rcx, %rcx
 	addq	$1664, %rcx
-	movq	$384, %rsi
-	leaq	544(%rsp), %r9
-	movq	%rdx, %r10
+	movq	$384, %r9
+	leaq	544(%rsp), %rdx
+	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
 	movq	(%rax,%r10), %rbx
@@ -10425,16 +10638,16 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$11:
 	movq	%rbx, 496(%r11)
 	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r9)
-	movq	$0, 8(%r9)
-	movq	$0, 16(%r9)
-	movq	$0, 24(%r9)
-	movq	$0, 32(%r9)
-	movq	$0, 40(%r9)
+	movq	$0, (%rdx)
+	movq	$0, 8(%rdx)
+	movq	$0, 16(%rdx)
+	movq	$0, 24(%rdx)
+	movq	$0, 32(%rdx)
+	movq	$0, 40(%rdx)
 	leaq	32(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rsi, %xmm7
+	vmovq	%r9, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1568(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
@@ -10485,29 +10698,29 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$8:
 	movq	$15, %r11
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$7:
 	imulq	$64, %r11, %r11
-	vmovdqu	%ymm5, (%r9,%r11)
-	vmovdqu	%ymm6, 32(%r9,%r11)
+	vmovdqu	%ymm5, (%rdx,%r11)
+	vmovdqu	%ymm6, 32(%rdx,%r11)
 	incq	%rcx
 	addq	$512, %r10
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$5:
-	cmpq	%rsi, %r10
+	cmpq	%r9, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$6
-	addq	$1280, %rdx
+	addq	$1280, %r8
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%rax,%rdx)
+	movq	%r10, (%rax,%r8)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%rax,%rdx)
+	movq	%r10, 8(%rax,%r8)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%rax,%rdx)
+	movq	%r10, 16(%rax,%r8)
 	movq	24(%r11), %r10
-	movq	%r10, 24(%rax,%rdx)
+	movq	%r10, 24(%rax,%r8)
 	movq	32(%r11), %r10
-	movq	%r10, 32(%rax,%rdx)
+	movq	%r10, 32(%rax,%r8)
 	movq	40(%r11), %r10
-	movq	%r10, 40(%rax,%rdx)
+	movq	%r10, 40(%rax,%r8)
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$4:
-	addq	$3936, %r8
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10515,62 +10728,62 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rcx
-	movq	%r11, %rcx
-	addq	$63, %rcx
-	shrq	$6, %rcx
-	imulq	$64, %rcx, %rcx
-	movq	$8, %rdi
-	cmpq	$1280, %rcx
+	movq	$0, %rdx
+	movq	%rdi, %rdx
+	addq	$63, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	$8, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$39
+	movq	$4, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$39:
+	cmpq	$2560, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$38
+	movq	$2, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$38:
+	cmpq	$5120, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$37
-	movq	$4, %rdi
+	movq	$1, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$37:
-	cmpq	$2560, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$36
-	movq	$2, %rdi
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$36:
-	cmpq	$5120, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$35
-	movq	$1, %rdi
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$35:
-	movq	%rdx, 544(%rsp)
+	movq	%rcx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r11, 568(%rsp)
-	movq	%rcx, 576(%rsp)
+	movq	%rdi, 568(%rsp)
+	movq	%rdx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$2
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$3:
-	testl	$1, %r10d
-	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$34
+	testl	$1, %r9d
+	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$36
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rsi
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$34:
+	incq	%rdx
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$36:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$33
-	movq	$0, %rdi
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
-	cmpq	%rdi, %rsi
+	shrl	$1, %r9d
+	cmpl	$0, %r9d
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$35
+	movq	$0, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$35:
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$2
-	movl	%r10d, 608(%rsp)
+	movl	%r9d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rdi, 592(%rsp)
-	movq	%rsi, %rcx
+	movq	%rsi, 592(%rsp)
+	movq	%rdx, %rcx
 	movl	$1, %edi
 	shll	%cl, %edi
 	decl	%edi
 	movq	%rbx, 600(%rsp)
 	movl	%edi, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %r8
+	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10604,39 +10817,39 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rdx, %r10
 	cmpq	$8, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$29
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$31
 	movq	$8, %r10
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$34:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$31
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$32:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$29
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$30:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
-	movq	%rbp, %r13
-	cmpq	%r9, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$31
-	movq	%r9, %r13
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$33
+	movq	%r9, %r12
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
+	movq	(%rax,%r12), %rbp
+	movq	%rbp, 32(%rsp,%r11)
+	movq	8(%rax,%r12), %rbp
+	movq	%rbp, 40(%rsp,%r11)
+	movq	16(%rax,%r12), %rbp
+	movq	%rbp, 48(%rsp,%r11)
+	movq	24(%rax,%r12), %rbp
+	movq	%rbp, 56(%rsp,%r11)
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$31:
-	movq	(%rax,%r13), %r12
-	movq	%r12, 32(%rsp,%r11)
-	movq	8(%rax,%r13), %r12
-	movq	%r12, 40(%rsp,%r11)
-	movq	16(%rax,%r13), %r12
-	movq	%r12, 48(%rsp,%r11)
-	movq	24(%rax,%r13), %r12
-	movq	%r12, 56(%rsp,%r11)
-	incq	%rdi
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$29:
-	cmpq	%r10, %rdi
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$30
-	movq	$3200, %r8
+	cmpq	%r10, %r8
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$32
+	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10670,52 +10883,52 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$29:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rdx, %r10
 	cmpq	$8, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$25
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$27
 	movq	$8, %r10
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$30:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$27
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$28:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$25
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
-	movq	%rbp, %r13
-	cmpq	%r9, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$27
-	movq	%r9, %r13
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$27:
-	movq	(%rax,%r13), %rbx
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$29
+	movq	%r9, %r12
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$29:
+	movq	(%rax,%r12), %rbx
 	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%rax,%r13), %rbx
+	movq	8(%rax,%r12), %rbx
 	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%rax,%r13), %rbx
+	movq	16(%rax,%r12), %rbx
 	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%rax,%r13), %rbx
+	movq	24(%rax,%r12), %rbx
 	movq	%rbx, 312(%rsp,%r11)
-	incq	%rdi
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$25:
-	cmpq	%r10, %rdi
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$26
-	movq	%rcx, %rdx
-	shrq	$6, %rdx
-	imulq	%rdx, %rsi
-	movq	%rsi, %r8
-	cmpq	$160, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$24
-	movq	$160, %r8
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$24:
+	incq	%r8
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$27:
+	cmpq	%r10, %r8
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$28
+	movq	%rcx, %rsi
+	shrq	$6, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %rdi
+	cmpq	$160, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$26
+	movq	$160, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$26:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	movq	$0, %r9
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$22
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %r11
+	movq	$0, %rdx
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$24
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$25:
+	imulq	$64, %rdx, %r11
 	movq	$0, (%rcx,%r11)
 	movq	$0, 8(%rcx,%r11)
 	movq	$0, 16(%rcx,%r11)
@@ -10724,183 +10937,199 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$23:
 	movq	$0, 40(%rcx,%r11)
 	movq	$0, 48(%rcx,%r11)
 	movq	$0, 56(%rcx,%r11)
-	incq	%r9
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$22:
-	cmpq	%r8, %r9
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$23
-	addq	$136256, %rax
-	leaq	32(%rsp), %rsi
-	leaq	288(%rsp), %rdi
+	incq	%rdx
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$24:
+	cmpq	%rdi, %rdx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$25
+	movq	%rax, %r8
+	addq	$136256, %r8
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$21:
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$23:
 	leaq	920(%rsp), %rsp
-	movq	$136256, %r11
-	movq	568(%rsp), %r8
-	movl	612(%rsp), %ecx
-	movq	600(%rsp), %rdi
+	movq	$136256, %rcx
+	movq	568(%rsp), %r9
+	movl	612(%rsp), %edi
+	movq	600(%rsp), %r8
 	movq	544(%rsp), %rax
 	movq	552(%rsp), %rsi
 	movq	576(%rsp), %rdx
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$20
-	movq	$20480, %r8
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$20:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$0, %r10
+	cmpq	$20480, %r9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$22
+	movq	$20480, %r9
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$22:
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$5
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$6:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$21
 	movq	%r10, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$19
-	movq	%r9, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$19:
-	movq	%r11, %r10
-	cmpq	%r9, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$18
-	movq	%r9, %r10
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$18:
-	cmpq	$16, %r8
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$21:
+	movq	%rcx, %r11
+	cmpq	%r10, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$20
+	movq	%r10, %r11
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$20:
+	cmpq	$16, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$14
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$16
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$17:
-	vmovdqu	(%rax,%r10), %ymm0
+	cmpq	$128, %r9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$16
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$18
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$19:
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$16:
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$18:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$17
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$19
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$16:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$17:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$10
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$11:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$11
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$7:
-	shrq	$5, %rdi
-	addq	%rdx, %r11
-	shrl	$1, %ecx
+	shrq	$5, %r8
+	addq	%rdx, %rcx
+	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$5:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__expand_job$6
-	movl	608(%rsp), %r10d
+	movl	608(%rsp), %r9d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rdi
+	movq	592(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r9d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__expand_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rcx
-	movq	%r11, %rcx
-	addq	$32, %rcx
-	addq	$63, %rcx
-	shrq	$6, %rcx
-	imulq	$64, %rcx, %rcx
+	movq	$0, %rdx
+	movq	%rdi, %rdx
+	addq	$32, %rdx
+	addq	$63, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
 	movq	$8, %r9
-	cmpq	$1280, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$54
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$58
 	movq	$4, %r9
-Lmctiny8192128_384_23_3_handler_avx2__open_job$54:
-	cmpq	$2560, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$53
+Lmctiny8192128_384_23_3_handler_avx2__open_job$58:
+	cmpq	$2560, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$57
 	movq	$2, %r9
-Lmctiny8192128_384_23_3_handler_avx2__open_job$53:
-	cmpq	$5120, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$52
+Lmctiny8192128_384_23_3_handler_avx2__open_job$57:
+	cmpq	$5120, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$56
 	movq	$1, %r9
-Lmctiny8192128_384_23_3_handler_avx2__open_job$52:
-	movq	%rdx, 672(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__open_job$56:
+	movq	%rcx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r11, 704(%rsp)
-	movq	%rcx, 712(%rsp)
+	movq	%rdi, 704(%rsp)
+	movq	%rdx, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
 Lmctiny8192128_384_23_3_handler_avx2__open_job$3:
 	testl	$1, %r10d
-	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$51
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
-Lmctiny8192128_384_23_3_handler_avx2__open_job$51:
+	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$55
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
+Lmctiny8192128_384_23_3_handler_avx2__open_job$55:
 	incq	%rcx
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__open_job$50
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__open_job$54
 	movq	$0, %r9
-Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
-	cmpq	%r9, %r8
+Lmctiny8192128_384_23_3_handler_avx2__open_job$54:
+	cmpq	%r9, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
 	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%rdi, 736(%rsp)
+	movq	%r8, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
 	movq	696(%rsp), %r10
@@ -10908,7 +11137,7 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
 	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	movq	%r8, 744(%rsp)
+	movq	%rdi, 744(%rsp)
 	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -10943,37 +11172,37 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
-	cmpq	$8, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
-	movq	$8, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$49:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
-Lmctiny8192128_384_23_3_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	movq	%rdi, %r14
+	cmpq	$8, %r14
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$50
+	movq	$8, %r14
+Lmctiny8192128_384_23_3_handler_avx2__open_job$53:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$50
+Lmctiny8192128_384_23_3_handler_avx2__open_job$51:
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r10, %r12
 	shrq	$5, %r11
-	cmpq	%r9, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$48
-	movq	%r9, %r13
-Lmctiny8192128_384_23_3_handler_avx2__open_job$48:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
-	movq	24(%rax,%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
+	cmpq	%r9, %r12
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$52
+	movq	%r9, %r12
+Lmctiny8192128_384_23_3_handler_avx2__open_job$52:
+	movq	(%rax,%r12), %r13
+	movq	%r13, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 48(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
-	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$47
+Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
+	cmpq	%r14, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$51
 	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
@@ -11008,37 +11237,37 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
-	cmpq	$8, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
-	movq	$8, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$45:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
-Lmctiny8192128_384_23_3_handler_avx2__open_job$43:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	movq	%rdi, %r14
+	cmpq	$8, %r14
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
+	movq	$8, %r14
+Lmctiny8192128_384_23_3_handler_avx2__open_job$49:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
+Lmctiny8192128_384_23_3_handler_avx2__open_job$47:
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r10, %r12
 	shrq	$5, %r11
-	cmpq	%r9, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$44
-	movq	%r9, %r13
-Lmctiny8192128_384_23_3_handler_avx2__open_job$44:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 288(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 296(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 304(%rsp,%r12)
-	movq	24(%rax,%r13), %r14
-	movq	%r14, 312(%rsp,%r12)
+	cmpq	%r9, %r12
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$48
+	movq	%r9, %r12
+Lmctiny8192128_384_23_3_handler_avx2__open_job$48:
+	movq	(%rax,%r12), %r13
+	movq	%r13, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 304(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$42:
-	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$43
+Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
+	cmpq	%r14, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$47
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
 	movq	$0, 560(%rsp)
@@ -11056,244 +11285,272 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %r10
-	movq	%r8, %rbx
-	cmpq	$8, %rbx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
-	movq	$8, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$41:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
-Lmctiny8192128_384_23_3_handler_avx2__open_job$39:
-	imulq	$16, %r10, %r12
-	movq	%r11, %rbp
-	andq	$31, %rbp
-	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
+	movq	%rdi, %r14
+	cmpq	$8, %r14
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
+	movq	$8, %r14
+Lmctiny8192128_384_23_3_handler_avx2__open_job$45:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
+Lmctiny8192128_384_23_3_handler_avx2__open_job$43:
+	imulq	$16, %r10, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%rsi, %r12
 	shrq	$5, %r11
-	movq	%rbp, %r13
-	cmpq	%r9, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$40
-	movq	%r9, %r13
-Lmctiny8192128_384_23_3_handler_avx2__open_job$40:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 544(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 552(%rsp,%r12)
+	cmpq	%r9, %r12
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$44
+	movq	%r9, %r12
+Lmctiny8192128_384_23_3_handler_avx2__open_job$44:
+	movq	(%rax,%r12), %rbx
+	movq	%rbx, 544(%rsp,%rbp)
+	movq	8(%rax,%r12), %rbx
+	movq	%rbx, 552(%rsp,%rbp)
 	incq	%r10
-Lmctiny8192128_384_23_3_handler_avx2__open_job$38:
-	cmpq	%rbx, %r10
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$39
+Lmctiny8192128_384_23_3_handler_avx2__open_job$42:
+	cmpq	%r14, %r10
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$43
 	addq	$16, %rsi
-	movq	$126048, %r11
+	movq	$126048, %r9
 	cmpq	$20480, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$37
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$41
 	movq	$20480, %rcx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$37:
-	movq	$146496, %r9
-	subq	%rcx, %r9
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$23
-Lmctiny8192128_384_23_3_handler_avx2__open_job$24:
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %rdi
-	cmpq	%r9, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$36
-	movq	%r9, %r10
-Lmctiny8192128_384_23_3_handler_avx2__open_job$36:
-	movq	%r11, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$35
+Lmctiny8192128_384_23_3_handler_avx2__open_job$41:
+	movq	$146496, %r10
+	subq	%rcx, %r10
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$25
+Lmctiny8192128_384_23_3_handler_avx2__open_job$26:
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	shrq	$5, %r8
+	cmpq	%r10, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$40
+	movq	%r10, %r11
+Lmctiny8192128_384_23_3_handler_avx2__open_job$40:
 	movq	%r9, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$35:
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$39
+	movq	%r10, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$39:
 	cmpq	$16, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$25
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$27
 	cmpq	$32, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$29
-	cmpq	$64, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$31
-	movq	%rbx, %rbp
-	addq	%rcx, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rcx, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$33
-Lmctiny8192128_384_23_3_handler_avx2__open_job$34:
-	vmovdqu	(%rax,%r10), %ymm0
+	cmpq	$64, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$33
+	cmpq	$128, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$35
+	leaq	-128(%rbx,%rcx), %rbp
+	leaq	-128(%r11,%rcx), %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$37
+Lmctiny8192128_384_23_3_handler_avx2__open_job$38:
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$33:
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$37:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$34
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
+Lmctiny8192128_384_23_3_handler_avx2__open_job$35:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%rcx), %rbx
+	leaq	-64(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__open_job$36:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
+Lmctiny8192128_384_23_3_handler_avx2__open_job$33:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%rcx), %rbx
+	leaq	-32(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__open_job$34:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
 Lmctiny8192128_384_23_3_handler_avx2__open_job$31:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rcx, %rbx
-	addq	$-32, %rbx
-	addq	%rcx, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%rcx), %rbx
+	leaq	-16(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$32:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
-Lmctiny8192128_384_23_3_handler_avx2__open_job$29:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rcx, %rbx
-	addq	$-16, %rbx
-	addq	%rcx, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny8192128_384_23_3_handler_avx2__open_job$30:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
-Lmctiny8192128_384_23_3_handler_avx2__open_job$25:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
+Lmctiny8192128_384_23_3_handler_avx2__open_job$27:
 	movq	%rbx, %rbp
 	addq	%rcx, %rbp
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$27
-Lmctiny8192128_384_23_3_handler_avx2__open_job$28:
-	movb	(%rax,%r10), %r12b
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$29
+Lmctiny8192128_384_23_3_handler_avx2__open_job$30:
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$27:
+Lmctiny8192128_384_23_3_handler_avx2__open_job$29:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
-Lmctiny8192128_384_23_3_handler_avx2__open_job$26:
-	addq	%rdx, %r11
-	decq	%r8
-Lmctiny8192128_384_23_3_handler_avx2__open_job$23:
-	cmpq	$0, %r8
-	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$24
-	movq	744(%rsp), %r10
-	movq	752(%rsp), %rdx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$30
+Lmctiny8192128_384_23_3_handler_avx2__open_job$28:
+	addq	%rdx, %r9
+	decq	%rdi
+Lmctiny8192128_384_23_3_handler_avx2__open_job$25:
+	cmpq	$0, %rdi
+	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
+	movq	744(%rsp), %rdi
+	movq	752(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
-	leaq	288(%rsp), %rdi
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__open_job$22:
+Lmctiny8192128_384_23_3_handler_avx2__open_job$24:
 	leaq	184(%rsp), %rsp
-	movl	%eax, %edi
 	movl	$-1, %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__publish$1
-Lmctiny8192128_384_23_3_handler_avx2__open_job$21:
-	movq	$136288, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__open_job$23:
+	movq	$136288, %r9
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %rax
-	movq	672(%rsp), %rdx
-	movq	680(%rsp), %r8
-	movq	712(%rsp), %r9
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
 	movl	$0, %r10d
 	cmpq	$20480, %r11
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$20
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$22
 	movq	$20480, %r11
-Lmctiny8192128_384_23_3_handler_avx2__open_job$20:
+Lmctiny8192128_384_23_3_handler_avx2__open_job$22:
 	movq	$146496, %rbx
 	subq	%r11, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$5
 Lmctiny8192128_384_23_3_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
-	movq	%rax, %rcx
+	movq	%r8, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r10d
-	movq	%rax, %rcx
+	movq	%r8, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r8, %rcx
+	addq	%rsi, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$19
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$21
 	movq	%rbx, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$19:
-	movq	%rsi, %rcx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$21:
+	movq	%r9, %rcx
 	cmpq	%rbx, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$18
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$20
 	movq	%rbx, %rcx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$18:
+Lmctiny8192128_384_23_3_handler_avx2__open_job$20:
 	cmpq	$16, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$8
 	cmpq	$32, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$12
 	cmpq	$64, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$14
-	movq	%rbp, %r12
-	addq	%r11, %r12
-	addq	$-64, %r12
-	movq	%rcx, %r13
-	addq	%r11, %r13
-	addq	$-64, %r13
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$16
-Lmctiny8192128_384_23_3_handler_avx2__open_job$17:
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
-	addq	$64, %rcx
-	addq	$64, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$16:
+	cmpq	$128, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$16
+	leaq	-128(%rbp,%r11), %r12
+	leaq	-128(%rcx,%r11), %r13
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$18
+Lmctiny8192128_384_23_3_handler_avx2__open_job$19:
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	addq	$128, %rcx
+	addq	$128, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__open_job$18:
 	cmpq	%r12, %rbp
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$17
-	vmovdqu	(%rdx,%r13), %ymm0
-	vmovdqu	%ymm0, (%rdx,%r12)
-	vmovdqu	32(%rdx,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%r12)
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$19
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
+	vmovdqu	64(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r12)
+	vmovdqu	96(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r12)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
+Lmctiny8192128_384_23_3_handler_avx2__open_job$16:
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	leaq	-64(%rbp,%r11), %rbp
+	leaq	-64(%rcx,%r11), %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+Lmctiny8192128_384_23_3_handler_avx2__open_job$17:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$14:
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	addq	%r11, %rbp
-	addq	$-32, %rbp
-	addq	%r11, %rcx
-	addq	$-32, %rcx
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	leaq	-32(%rbp,%r11), %rbp
+	leaq	-32(%rcx,%r11), %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$12:
-	vmovdqu	(%rdx,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
-	addq	%r11, %rbp
-	addq	$-16, %rbp
-	addq	%r11, %rcx
-	addq	$-16, %rcx
-	vmovdqu	(%rdx,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
+	leaq	-16(%rbp,%r11), %rbp
+	leaq	-16(%rcx,%r11), %rcx
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$8:
-	movq	%rbp, %r12
-	addq	%r11, %r12
+	movq	%rbp, %r14
+	addq	%r11, %r14
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$10
 Lmctiny8192128_384_23_3_handler_avx2__open_job$11:
-	movb	(%rdx,%rcx), %r13b
-	movb	%r13b, (%rdx,%rbp)
+	movb	(%rax,%rcx), %r12b
+	movb	%r12b, (%rax,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$10:
-	cmpq	%r12, %rbp
+	cmpq	%r14, %rbp
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$11
 Lmctiny8192128_384_23_3_handler_avx2__open_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$7:
-	shrq	$5, %rax
-	addq	%r9, %rsi
+	shrq	$5, %r8
+	addq	%rdx, %r9
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__open_job$5:
 	cmpl	$0, %edi
@@ -11304,8 +11561,8 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$5:
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__open_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$2:
 	cmpl	$0, %r10d
@@ -11314,59 +11571,59 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rcx
-	movq	%r11, %rcx
-	addq	$32, %rcx
-	addq	$63, %rcx
-	shrq	$6, %rcx
-	imulq	$64, %rcx, %rcx
+	movq	$0, %rsi
+	movq	%rdi, %rsi
+	addq	$32, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
 	movq	$8, %r9
-	cmpq	$1280, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$53
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$57
 	movq	$4, %r9
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$53:
-	cmpq	$2560, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$52
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$57:
+	cmpq	$2560, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$56
 	movq	$2, %r9
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$52:
-	cmpq	$5120, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$51
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$56:
+	cmpq	$5120, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$55
 	movq	$1, %r9
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$51:
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$55:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
-	movq	%rsi, 688(%rsp)
+	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r11, 704(%rsp)
-	movq	%rcx, 712(%rsp)
+	movq	%rdi, 704(%rsp)
+	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$3:
 	testl	$1, %r10d
-	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$50
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$50:
+	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$54
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$54:
 	incq	%rcx
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$49
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$53
 	movq	$0, %r9
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
-	cmpq	%r9, %r8
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$53:
+	cmpq	%r9, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
 	movl	%r10d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%r8, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%rdi, 736(%rsp)
-	movl	%esi, 780(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
+	movq	%r8, 736(%rsp)
+	movl	%edx, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
 	movq	696(%rsp), %r10
@@ -11375,7 +11632,7 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
 	lfence
 	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%r8, 752(%rsp)
+	movq	%rdi, 752(%rsp)
 	movq	%rcx, 760(%rsp)
 	movq	%rdx, 768(%rsp)
 	movq	$0, 32(%rsp)
@@ -11411,37 +11668,37 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
-	cmpq	$8, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
-	movq	$8, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$48:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	movq	%rdi, %r14
+	cmpq	$8, %r14
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$49
+	movq	$8, %r14
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$52:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$49
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$50:
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r10, %r12
 	shrq	$5, %r11
-	cmpq	%r9, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$47
-	movq	%r9, %r13
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$47:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
-	movq	24(%rax,%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
+	cmpq	%r9, %r12
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$51
+	movq	%r9, %r12
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$51:
+	movq	(%rax,%r12), %r13
+	movq	%r13, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 48(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$45:
-	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$46
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
+	cmpq	%r14, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$50
 	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
@@ -11476,128 +11733,143 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$45:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
-	cmpq	$8, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$41
-	movq	$8, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$44:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$41
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$42:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	movq	%rdi, %r14
+	cmpq	$8, %r14
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
+	movq	$8, %r14
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$48:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$46:
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r10, %r12
 	shrq	$5, %r11
-	cmpq	%r9, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$43
-	movq	%r9, %r13
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$43:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 288(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 296(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 304(%rsp,%r12)
-	movq	24(%rax,%r13), %r14
-	movq	%r14, 312(%rsp,%r12)
+	cmpq	%r9, %r12
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$47
+	movq	%r9, %r12
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$47:
+	movq	(%rax,%r12), %r13
+	movq	%r13, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 304(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$41:
-	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$42
-	movq	$126048, %r11
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$45:
+	cmpq	%r14, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$46
+	movq	$126048, %r9
 	cmpq	$20480, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$40
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$44
 	movq	$20480, %rcx
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$40:
-	movq	$146496, %r9
-	subq	%rcx, %r9
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$26
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$27:
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %rdi
-	cmpq	%r9, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$39
-	movq	%r9, %r10
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$39:
-	movq	%r11, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$38
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$44:
+	movq	$146496, %r10
+	subq	%rcx, %r10
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$28
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$29:
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	shrq	$5, %r8
+	cmpq	%r10, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$43
+	movq	%r10, %r11
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$43:
 	movq	%r9, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$38:
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$42
+	movq	%r10, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$42:
 	cmpq	$16, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$28
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$30
 	cmpq	$32, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$32
-	cmpq	$64, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$34
-	movq	%rbx, %rbp
-	addq	%rcx, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rcx, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$36
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$37:
-	vmovdqu	(%rax,%r10), %ymm0
+	cmpq	$64, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$36
+	cmpq	$128, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$38
+	leaq	-128(%rbx,%rcx), %rbp
+	leaq	-128(%r11,%rcx), %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$40
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$41:
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$36:
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$40:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$37
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$41
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$29
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$31
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$38:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%rcx), %rbx
+	leaq	-64(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$39:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$31
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$36:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%rcx), %rbx
+	leaq	-32(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$37:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$31
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$34:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rcx, %rbx
-	addq	$-32, %rbx
-	addq	%rcx, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%rcx), %rbx
+	leaq	-16(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$35:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$29
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$32:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rcx, %rbx
-	addq	$-16, %rbx
-	addq	%rcx, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$33:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$29
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$28:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$31
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$30:
 	movq	%rbx, %rbp
 	addq	%rcx, %rbp
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$30
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$31:
-	movb	(%rax,%r10), %r12b
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$32
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$33:
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$30:
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$32:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$31
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$29:
-	addq	%rdx, %r11
-	decq	%r8
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$26:
-	cmpq	$0, %r8
-	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$27
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$33
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$31:
+	addq	%rdx, %r9
+	decq	%rdi
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$28:
+	cmpq	$0, %rdi
+	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$29
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
 	movq	$0, 560(%rsp)
@@ -11614,158 +11886,172 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$26:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %r10
-	movq	760(%rsp), %rdx
+	movq	752(%rsp), %rdi
+	movq	760(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
-	leaq	288(%rsp), %rdi
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$25:
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$27:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
 	movq	768(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
-	movq	$136272, %r11
-	movq	$146480, %r9
-	movq	$0, %rdi
-	cmpq	$8, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$21
-	movq	$8, %rcx
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$24:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$21
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$22:
-	imulq	$16, %rdi, %rsi
-	movq	%r11, %r8
-	cmpq	%r9, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$23
-	movq	%r9, %r8
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rsi), %r10
-	movq	%r10, (%rax,%r8)
-	movq	552(%rsp,%rsi), %r10
-	movq	%r10, 8(%rax,%r8)
-	addq	%rdx, %r11
-	incq	%rdi
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$21:
-	cmpq	%rcx, %rdi
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$22
-	movq	$136272, %rcx
-	movq	704(%rsp), %r11
-	addq	$16, %r11
-	movl	780(%rsp), %edi
-	movq	736(%rsp), %rax
-	movq	672(%rsp), %rdx
-	movq	680(%rsp), %rsi
-	movq	712(%rsp), %r9
-	lfence
+	movq	$136272, %r9
+	movq	$146480, %r10
 	movq	$0, %r8
-	movq	%r11, %r8
-	cmpq	$20480, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$20
-	movq	$20480, %r8
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$20:
+	cmpq	$8, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$23
+	movq	$8, %rcx
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$26:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$23
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$24:
+	imulq	$16, %r8, %rsi
+	movq	%r9, %rdi
+	cmpq	%r10, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$25
+	movq	%r10, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$25:
+	movq	544(%rsp,%rsi), %r11
+	movq	%r11, (%rax,%rdi)
+	movq	552(%rsp,%rsi), %r11
+	movq	%r11, 8(%rax,%rdi)
+	addq	%rdx, %r9
+	incq	%r8
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$23:
+	cmpq	%rcx, %r8
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$24
+	movq	$136272, %r9
+	movq	704(%rsp), %rdi
+	addq	$16, %rdi
+	movl	780(%rsp), %ecx
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %rdx
+	lfence
+	movq	$0, %r10
+	cmpq	$20480, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$22
+	movq	$20480, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$22:
 	movq	$146496, %r10
-	subq	%r8, %r10
+	subq	%rdi, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$5
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$6:
-	testl	$1, %edi
+	testl	$1, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
-	movq	%rax, %r11
+	movq	%r8, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
-	movq	%r11, %rbx
-	cmpq	%r10, %rbx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$19
-	movq	%r10, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$19:
-	movq	%rcx, %r11
+	movq	%r11, %rbp
+	cmpq	%r10, %rbp
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$21
+	movq	%r10, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$21:
+	movq	%r9, %r11
 	cmpq	%r10, %r11
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$18
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$20
 	movq	%r10, %r11
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$18:
-	cmpq	$16, %r8
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$20:
+	cmpq	$16, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$14
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$16
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$17:
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	addq	$64, %r11
-	addq	$64, %rbx
+	cmpq	$128, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$16
+	leaq	-128(%rbp,%rdi), %rbx
+	leaq	-128(%r11,%rdi), %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$18
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$19:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	addq	$128, %r11
+	addq	$128, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$18:
+	cmpq	%rbx, %rbp
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$19
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$16:
-	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$17
-	vmovdqu	(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	leaq	-64(%rbp,%rdi), %rbx
+	leaq	-64(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$17:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$14:
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	leaq	-32(%rbp,%rdi), %rbx
+	leaq	-32(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$12:
-	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
+	leaq	-16(%rbp,%rdi), %rbx
+	leaq	-16(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$8:
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	movq	%rbp, %r14
+	addq	%rdi, %r14
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$10
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$11:
-	movb	(%rdx,%r11), %r12b
-	movb	%r12b, (%rdx,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbp)
 	incq	%r11
-	incq	%rbx
+	incq	%rbp
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$10:
-	cmpq	%rbp, %rbx
+	cmpq	%r14, %rbp
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$11
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$7:
-	shrq	$5, %rax
-	addq	%r9, %rcx
-	shrl	$1, %edi
+	shrq	$5, %r8
+	addq	%rdx, %r9
+	shrl	$1, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$5:
-	cmpl	$0, %edi
+	cmpl	$0, %ecx
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$6
 	movl	776(%rsp), %r10d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$2:
 	cmpl	$0, %r10d
@@ -11773,143 +12059,158 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rcx
-	movq	$1280, %rcx
-	movq	$4, %r9
+	movq	$0, %rdx
+	movq	$1280, %rdx
+	movq	$4, %rsi
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%rcx, 40(%rsp)
+	movq	%rcx, 24(%rsp)
+	movq	%rdi, 32(%rsp)
+	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %r10
+	movq	$0, %r11
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$2
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$3:
-	testl	$1, %r11d
-	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$44
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r10
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$44:
+	testl	$1, %r9d
+	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$48
+	imulq	$32, %r10, %r10
+	addq	%rcx, %r10
+	incq	%r11
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$48:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$43
-	movq	$0, %r9
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$43:
-	cmpq	%r9, %r10
+	shrl	$1, %r9d
+	cmpl	$0, %r9d
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$47
+	movq	$0, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$47:
+	cmpq	%rsi, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$2
-	movl	%r11d, 232(%rsp)
+	movl	%r9d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r9, 56(%rsp)
-	movq	%r10, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%rdi, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movq	%rsi, 56(%rsp)
+	movq	%r11, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
+	movq	%r10, 64(%rsp)
+	movl	%edx, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rdi
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%r10, 80(%rsp)
-	movq	%r8, 88(%rsp)
+	movq	%r11, 80(%rsp)
+	movq	%rdi, 88(%rsp)
 	movq	%rdx, 96(%rsp)
-	movq	$126016, %r11
-	cmpq	$20480, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$42
-	movq	$20480, %r8
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$42:
+	movq	$126016, %rsi
+	cmpq	$20480, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$46
+	movq	$20480, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$46:
 	movq	$146496, %r9
-	subq	%r8, %r9
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$28
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$29:
-	movq	%rdi, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	shrq	$5, %rdi
-	cmpq	%r9, %rsi
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$41
-	movq	%r9, %rsi
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$41:
-	movq	%r11, %rbx
+	subq	%rdi, %r9
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$30
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$31:
+	movq	%r10, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rcx, %r8
+	shrq	$5, %r10
+	cmpq	%r9, %r8
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$45
+	movq	%r9, %r8
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$45:
+	movq	%rsi, %rbx
 	cmpq	%r9, %rbx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$40
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$44
 	movq	%r9, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$40:
-	cmpq	$16, %r8
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$30
-	cmpq	$32, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$34
-	cmpq	$64, %r8
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$44:
+	cmpq	$16, %rdi
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$32
+	cmpq	$32, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$36
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%rsi, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$38
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%rsi), %ymm0
+	cmpq	$64, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$38
+	cmpq	$128, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$40
+	leaq	-128(%rbx,%rdi), %rbp
+	leaq	-128(%r8,%rdi), %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$42
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$43:
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	32(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %rsi
-	addq	$64, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$38:
+	vmovdqu	64(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r8
+	addq	$128, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$42:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$39
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$43
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$40:
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%rdi), %rbx
+	leaq	-64(%r8,%rdi), %r8
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$41:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$38:
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%rdi), %rbx
+	leaq	-32(%r8,%rdi), %r8
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$39:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %rsi
-	addq	$-32, %rsi
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%rdi), %rbx
+	leaq	-16(%r8,%rdi), %r8
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$37:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %rsi
-	addq	$-16, %rsi
-	vmovdqu	(%rax,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$35:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$30:
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$32
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$33:
-	movb	(%rax,%rsi), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%rsi
-	incq	%rbx
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$32:
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$34
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$35:
+	movb	(%rax,%r8), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r8
+	incq	%rbx
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$34:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$31:
-	addq	%rdx, %r11
-	decq	%r10
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$28:
-	cmpq	$0, %r10
-	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$29
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$35
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$33:
+	addq	%rdx, %rsi
+	decq	%r11
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$30:
+	cmpq	$0, %r11
+	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -11932,177 +12233,191 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$28:
 	movq	$0, %rdx
 	addq	$126016, %rax
 	cmpq	$4, %rdi
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$27
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$29
 	movq	$4, %rdi
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$27:
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$29:
 	cmpq	$1279, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$26
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$28
 	movq	$1279, %rcx
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$26:
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$28:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$25:
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$27:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
 	movq	96(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
-	movq	$136256, %rsi
-	movq	$146464, %r9
-	movq	$0, %rdi
+	movq	$136256, %r9
+	movq	$146464, %r10
+	movq	$0, %r8
 	cmpq	$4, %rcx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$21
-	movq	$4, %rcx
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$24:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$21
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$22:
-	imulq	$32, %rdi, %r11
-	movq	%rsi, %r8
-	cmpq	%r9, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$23
-	movq	%r9, %r8
+	movq	$4, %rcx
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$26:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$23
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$24:
+	imulq	$32, %r8, %rsi
+	movq	%r9, %rdi
+	cmpq	%r10, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$25
+	movq	%r10, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$25:
+	movq	104(%rsp,%rsi), %r11
+	movq	%r11, (%rax,%rdi)
+	movq	112(%rsp,%rsi), %r11
+	movq	%r11, 8(%rax,%rdi)
+	movq	120(%rsp,%rsi), %r11
+	movq	%r11, 16(%rax,%rdi)
+	movq	128(%rsp,%rsi), %r11
+	movq	%r11, 24(%rax,%rdi)
+	addq	%rdx, %r9
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$23:
-	movq	104(%rsp,%r11), %r10
-	movq	%r10, (%rax,%r8)
-	movq	112(%rsp,%r11), %r10
-	movq	%r10, 8(%rax,%r8)
-	movq	120(%rsp,%r11), %r10
-	movq	%r10, 16(%rax,%r8)
-	movq	128(%rsp,%r11), %r10
-	movq	%r10, 24(%rax,%r8)
-	addq	%rdx, %rsi
-	incq	%rdi
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$21:
-	cmpq	%rcx, %rdi
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$22
-	movq	$136256, %r11
-	movq	$32, %r8
+	cmpq	%rcx, %r8
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$24
+	movq	$136256, %rcx
+	movq	$32, %r9
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %rax
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %r9
+	movq	64(%rsp), %r8
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$20
-	movq	$20480, %r8
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$20:
+	movq	$0, %r10
+	cmpq	$20480, %r9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$22
+	movq	$20480, %r9
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$22:
 	movq	$146496, %r10
-	subq	%r8, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$5
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
-	movq	%rax, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	movq	%rsi, %rbx
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	movq	%r11, %rbx
 	cmpq	%r10, %rbx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$19
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$21
 	movq	%r10, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$19:
-	movq	%r11, %rsi
-	cmpq	%r10, %rsi
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$18
-	movq	%r10, %rsi
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$18:
-	cmpq	$16, %r8
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$21:
+	movq	%rcx, %r11
+	cmpq	%r10, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$20
+	movq	%r10, %r11
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$20:
+	cmpq	$16, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$14
-	movq	%rbx, %rbp
-	addq	%r8, %rbp
-	addq	$-64, %rbp
-	movq	%rsi, %r12
-	addq	%r8, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$16
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$17:
-	vmovdqu	(%rdx,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%rsi), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	addq	$64, %rsi
-	addq	$64, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__hash_job$16:
+	cmpq	$128, %r9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$16
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$18
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$19:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$18:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$17
-	vmovdqu	(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$19
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$16:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__hash_job$17:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$14:
-	vmovdqu	(%rdx,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	addq	%r8, %rbx
-	addq	$-32, %rbx
-	addq	%r8, %rsi
-	addq	$-32, %rsi
-	vmovdqu	(%rdx,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$12:
-	vmovdqu	(%rdx,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
-	addq	%r8, %rbx
-	addq	$-16, %rbx
-	addq	%r8, %rsi
-	addq	$-16, %rsi
-	vmovdqu	(%rdx,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$11:
-	movb	(%rdx,%rsi), %r12b
-	movb	%r12b, (%rdx,%rbx)
-	incq	%rsi
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$11
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$7:
-	shrq	$5, %rax
-	addq	%r9, %r11
+	shrq	$5, %r8
+	addq	%rdx, %rcx
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$6
-	movl	232(%rsp), %r11d
+	movl	232(%rsp), %r9d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r9
+	movq	56(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %r10
+	movq	$0, %r11
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r9d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdx
 	movq	$146494, %r9
-	movq	%r8, %rdx
-	cmpq	%r9, %rdx
+	cmpq	%r9, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$7
-	movq	%r9, %rdx
+	movq	%r9, %r8
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%rdx), %r9
-	movzbq	1(%rax,%rdx), %rdx
+	movzbq	(%rax,%r8), %r9
+	movzbq	1(%rax,%r8), %rdx
 	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -12112,12 +12427,12 @@ Lmctiny8192128_384_23_3_handler_avx2__match_lanes$7:
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$5
-	movq	%rsi, %r13
-	cmpq	%r10, %r13
+	movq	%rsi, %r12
+	cmpq	%r10, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$6
-	movq	%r10, %r13
+	movq	%r10, %r12
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r13), %rbx
+	movzwq	(%rax,%r12), %rbx
 	andq	%r8, %rbx
 	subq	%r9, %rbx
 	movl	%edi, %r12d
@@ -12145,12 +12460,12 @@ Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1:
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$5
-	movq	%r12, %r13
-	cmpq	%r10, %r13
+	movq	%r12, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$6
-	movq	%r10, %r13
+	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$6:
-	movzwq	(%rax,%r13), %rbx
+	movzwq	(%rax,%rbx), %rbx
 	andq	%rdx, %rbx
 	subq	%r9, %rbx
 	movl	%edi, %ebp
@@ -12169,77 +12484,78 @@ Lmctiny8192128_384_23_3_handler_avx2__test_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rdi
-	cmpq	$20480, %rdx
+	movq	$0, %rdx
+	movq	%rdi, %r9
+	cmpq	$20480, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$14
-	movq	$20480, %rdx
+	movq	$20480, %r9
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$14:
-	movq	$146496, %r9
-	subq	%rdx, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %esi
+	movl	$1, %edx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$3
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$5
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%rsi, %r8
+	cmpq	%r10, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$13
-	movq	%r9, %r10
+	movq	%r10, %r8
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$12
-	movq	%r9, %rbp
+	movq	%r10, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %rdx
+	cmpq	$8, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$6
-	movq	%r10, %r14
-	addq	%rdx, %r14
+	movq	%r8, %r14
+	addq	%r9, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%rdx, %r13
+	addq	%r9, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$10
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r10), %r15
+	movq	(%rax,%r8), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r10
+	addq	$8, %r8
 	addq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r10
+	cmpq	%r14, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r10
-	xorq	(%rax,%r13), %r10
-	orq 	%r10, %r12
+	movq	(%rax,%r14), %r8
+	xorq	(%rax,%r13), %r8
+	orq 	%r8, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$6:
-	movq	%r10, %r13
-	addq	%rdx, %r13
+	movq	%r8, %r14
+	addq	%r9, %r14
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$8
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%r8), %r13
 	movzbq	(%rax,%rbp), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %r12
-	incq	%r10
+	xorq	%r15, %r13
+	orq 	%r13, %r12
+	incq	%r8
 	incq	%rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r10
+	cmpq	%r14, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$9
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$7:
-	movq	$1, %r10
+	movq	$1, %r8
 	movl	%edi, %ebp
-	orl 	%esi, %ebp
-	cmpq	%r10, %r12
+	orl 	%edx, %ebp
+	cmpq	%r8, %r12
 	cmovb	%ebp, %edi
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$5:
-	addq	$3936, %r8
+	addq	$3936, %rsi
 	addq	$3936, %rbx
-	shll	$1, %esi
+	shll	$1, %edx
 	shrl	$1, %r11d
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$3:
 	cmpl	$0, %r11d
@@ -12253,27 +12569,27 @@ Lmctiny8192128_384_23_3_handler_avx2__publish$1:
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %rcx
+	movq	$146480, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$4
-	movq	%r8, %rdx
-	cmpq	%rcx, %rdx
+	movq	%r8, %rcx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6
-	movq	%rcx, %rdx
+	movq	%r9, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6:
-	movq	%rsi, %r9
-	cmpq	%rcx, %r9
+	movq	%rsi, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5
-	movq	%rcx, %r9
+	movq	%r9, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5:
-	movq	(%rax,%r9), %r10
-	xorq	(%rax,%rdx), %r10
-	movq	8(%rax,%r9), %r9
-	xorq	8(%rax,%rdx), %r9
-	movq	%r10, (%rax,%rdx)
-	movq	%r9, 8(%rax,%rdx)
+	movq	(%rax,%rdx), %r10
+	xorq	(%rax,%rcx), %r10
+	movq	8(%rax,%rdx), %rdx
+	xorq	8(%rax,%rcx), %rdx
+	movq	%r10, (%rax,%rcx)
+	movq	%rdx, 8(%rax,%rcx)
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
 	addq	$3936, %rsi
@@ -12284,210 +12600,303 @@ Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rdi
-	movq	$146495, %rsi
+	movq	$0, %rsi
+	movq	$146495, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$4
-	movq	%r8, %rdi
-	cmpq	%rsi, %rdi
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$5
-	movq	%rsi, %rdi
+	movq	%r9, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%rdi), %r11
+	movzbq	(%rax,%rsi), %r11
 	imulq	%rcx, %r11
-	addq	%r9, %r11
-	movb	%r11b, (%rax,%rdi)
+	addq	%r10, %r11
+	movb	%r11b, (%rax,%rsi)
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
-	addq	%rdx, %r9
-	shrl	$1, %r10d
+	addq	%rdx, %r10
+	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$3
+	ret
+Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1:
+	lfence
+	movq	$0, %rdx
+	movq	$72340172838076673, %rdx
+	movq	$-9205322385119247871, %rsi
+	movq	$9187201950435737471, %rdi
+	movzbq	%r9b, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125952(%rax), %r10
+	movq	%r10, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r10
+	movq	%r10, 125952(%rax)
+	shrq	$8, %r9
+	movzbq	%r9b, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125960(%rax), %r10
+	movq	%r10, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r10
+	movq	%r10, 125960(%rax)
+	shrq	$8, %r9
+	movzbq	%r9b, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125968(%rax), %r10
+	movq	%r10, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r10
+	movq	%r10, 125968(%rax)
+	shrq	$8, %r9
+	movzbq	%r9b, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %rdx
+	movq	125976(%rax), %r8
+	movq	%r8, %r11
+	xorq	%rcx, %r11
+	andq	%rdx, %r11
+	xorq	%r11, %r8
+	movq	%r8, 125976(%rax)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1:
 	lfence
-	movq	$0, %rbx
-	movq	%rsi, 125984(%rax)
-	movq	%rdi, 125992(%rax)
-	movq	%r9, 126000(%rax)
-	movq	%r11, 126008(%rax)
+	movq	$0, %r11
+	movq	%rcx, 125984(%rax)
+	movq	%rdx, 125992(%rax)
+	movq	%rsi, 126000(%rax)
+	movq	%r9, 126008(%rax)
+	movq	$3936, %rcx
 	movq	$125984, %rsi
-	movq	$0, %rdi
-	cmpq	$20480, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17
-	movq	$20480, %rdx
-Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17:
+	movq	$0, %rdx
+	cmpq	$20480, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$19
+	movq	$20480, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__put_lanes$19:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %r8d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
-	movq	%r8, %r13
-	cmpq	%r9, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16
-	movq	%r9, %r13
-Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16:
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$18
+	movq	%r9, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__put_lanes$18:
 	movq	%rsi, %r11
 	cmpq	%r9, %r11
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$15
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17
 	movq	%r9, %r11
-Lmctiny8192128_384_23_3_handler_avx2__put_lanes$15:
-	cmpq	$16, %rdx
+Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17:
+	cmpq	$16, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$5
-	cmpq	$32, %rdx
+	cmpq	$32, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$9
-	cmpq	$64, %rdx
+	cmpq	$64, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$11
-	movq	%r13, %rbx
-	addq	%rdx, %rbx
-	addq	$-64, %rbx
-	movq	%r11, %r12
-	addq	%rdx, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13
-Lmctiny8192128_384_23_3_handler_avx2__put_lanes$14:
+	cmpq	$128, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13
+	leaq	-128(%rbx,%rdi), %rbp
+	leaq	-128(%r11,%rdi), %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$15
+Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%r13)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r13)
-	addq	$64, %r11
-	addq	$64, %r13
-Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13:
-	cmpq	%rbx, %r13
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$14
-	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__put_lanes$15:
+	cmpq	%rbp, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
+Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%rdi), %rbx
+	leaq	-64(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__put_lanes$14:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%r13)
-	addq	%rdx, %r13
-	addq	$-32, %r13
-	addq	%rdx, %r11
-	addq	$-32, %r11
+	vmovdqu	%ymm0, (%rax,%rbx)
+	leaq	-32(%rbx,%rdi), %rbx
+	leaq	-32(%r11,%rdi), %r11
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%r13)
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%r13)
-	addq	%rdx, %r13
-	addq	$-16, %r13
-	addq	%rdx, %r11
-	addq	$-16, %r11
+	vmovdqu	%xmm0, (%rax,%rbx)
+	leaq	-16(%rbx,%rdi), %rbx
+	leaq	-16(%r11,%rdi), %r11
 	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%r13)
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$5:
-	movq	%r13, %rbp
-	addq	%rdx, %rbp
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$8:
 	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%r13)
+	movb	%r12b, (%rax,%rbx)
 	incq	%r11
-	incq	%r13
+	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$7:
-	cmpq	%rbp, %r13
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$8
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$6:
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4:
-	addq	%rcx, %r8
-	addq	%rdi, %rsi
-	shrl	$1, %r10d
+	addq	%rcx, %r10
+	addq	%rdx, %rsi
+	shrl	$1, %r8d
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r8d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1:
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r11
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$17
-	movq	$20480, %r11
-Lmctiny8192128_384_23_3_handler_avx2__move_lanes$17:
-	movq	$146496, %r9
-	subq	%r11, %r9
+	movq	$0, %r11
+	cmpq	$20480, %r9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$19
+	movq	$20480, %r9
+Lmctiny8192128_384_23_3_handler_avx2__move_lanes$19:
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
 	movq	%r8, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$16
-	movq	%r9, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__move_lanes$16:
-	movq	%rsi, %r10
-	cmpq	%r9, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$15
-	movq	%r9, %r10
-Lmctiny8192128_384_23_3_handler_avx2__move_lanes$15:
-	cmpq	$16, %r11
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$18
+	movq	%r10, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__move_lanes$18:
+	movq	%rsi, %r11
+	cmpq	%r10, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$17
+	movq	%r10, %r11
+Lmctiny8192128_384_23_3_handler_avx2__move_lanes$17:
+	cmpq	$16, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$5
-	cmpq	$32, %r11
+	cmpq	$32, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$9
-	cmpq	$64, %r11
+	cmpq	$64, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$11
-	movq	%rbx, %rbp
-	addq	%r11, %rbp
-	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%r11, %r12
-	addq	$-64, %r12
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$13
-Lmctiny8192128_384_23_3_handler_avx2__move_lanes$14:
-	vmovdqu	(%rax,%r10), %ymm0
+	cmpq	$128, %r9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$13
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$15
+Lmctiny8192128_384_23_3_handler_avx2__move_lanes$16:
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
-	addq	$64, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__move_lanes$13:
+	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbx)
+	addq	$128, %r11
+	addq	$128, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__move_lanes$15:
 	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$14
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$16
 	vmovdqu	(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r12), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	64(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	96(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rax,%rbp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
+Lmctiny8192128_384_23_3_handler_avx2__move_lanes$13:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__move_lanes$14:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$11:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r11, %rbx
-	addq	$-32, %rbx
-	addq	%r11, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$9:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r11, %rbx
-	addq	$-16, %rbx
-	addq	%r11, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$8:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$7:
 	cmpq	%rbp, %rbx
@@ -13031,48 +13440,48 @@ Lmctiny8192128_384_23_3_handler_avx2__select_positions$1:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %r9
-	movq	%r10, %r8
-	cmpq	$8, %r8
+	movq	$0, %rdx
+	cmpq	$8, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$16
-	movq	$8, %r8
+	movq	$8, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$16:
-	cmpq	$10208, %rdx
+	movq	%r11, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r8, 160(%rsp)
-	movq	%rdx, 168(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	movq	$0, %rax
+	movq	%rdi, 160(%rsp)
+	movq	%rsi, 168(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$12
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$13:
-	movq	%rax, %r9
-	imulq	%rdx, %r9
-	imulq	$64, %r9, %r11
-	movq	%r11, %r9
-	cmpq	$10208, %r9
+	movq	%rdx, %rax
+	imulq	%rsi, %rax
+	imulq	$64, %rax, %r11
+	movq	%r11, %rax
+	cmpq	$10208, %rax
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$14
-	movq	$10208, %r9
+	movq	$10208, %rax
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r9)
-	movq	$0, 8(%rcx,%r9)
-	movq	$0, 16(%rcx,%r9)
-	movq	$0, 24(%rcx,%r9)
-	incq	%rax
+	movq	$0, (%rcx,%rax)
+	movq	$0, 8(%rcx,%rax)
+	movq	$0, 16(%rcx,%rax)
+	movq	$0, 24(%rcx,%rax)
+	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$12:
-	cmpq	%r8, %rax
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$13
-	imulq	%rdx, %r8
-	cmpq	$160, %r8
+	imulq	%rsi, %rdi
+	cmpq	$160, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$11
-	movq	$160, %r8
+	movq	$160, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$11:
-	movq	%rcx, %rax
-	addq	$10240, %rax
+	movq	%rcx, %r8
+	addq	$10240, %r8
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$10:
@@ -13093,25 +13502,25 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r13
-	movq	160(%rsp), %r8
-	movq	168(%rsp), %r14
+	movq	152(%rsp), %r11
+	movq	160(%rsp), %rbp
+	movq	168(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r14, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r13, %rax
+	movq	%rdi, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$32, %r13
-	movq	%r8, %rsi
+	addq	$32, %r11
+	movq	%rbp, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9
 	movq	$0, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r14
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$8
 	movq	$0, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$8:
@@ -13128,9 +13537,9 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$2:
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %r8
+	cmpq	$4, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3
-	leaq	-4(%r8), %rsi
+	leaq	-4(%rbp), %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$5:
@@ -13141,144 +13550,144 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3:
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rdi
-	movq	$0, %rax
-	vmovdqu	(%rdi), %xmm0
+	leaq	16(%rsp), %r8
+	movq	$0, %rdi
+	vmovdqu	(%r8), %xmm0
 	vpcmpeqb	(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$0, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	16(%rdi), %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$0, %rax
+	orq 	%rax, %rdi
+	vmovdqu	16(%r8), %xmm0
 	vpcmpeqb	16(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$1, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	32(%rdi), %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$1, %rax
+	orq 	%rax, %rdi
+	vmovdqu	32(%r8), %xmm0
 	vpcmpeqb	32(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$2, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	48(%rdi), %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$2, %rax
+	orq 	%rax, %rdi
+	vmovdqu	48(%r8), %xmm0
 	vpcmpeqb	48(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$3, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	64(%rdi), %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$3, %rax
+	orq 	%rax, %rdi
+	vmovdqu	64(%r8), %xmm0
 	vpcmpeqb	64(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$4, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	80(%rdi), %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$4, %rax
+	orq 	%rax, %rdi
+	vmovdqu	80(%r8), %xmm0
 	vpcmpeqb	80(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$5, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	96(%rdi), %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$5, %rax
+	orq 	%rax, %rdi
+	vmovdqu	96(%r8), %xmm0
 	vpcmpeqb	96(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$6, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	112(%rdi), %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$6, %rax
+	orq 	%rax, %rdi
+	vmovdqu	112(%r8), %xmm0
 	vpcmpeqb	112(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$7, %rdx
-	orq 	%rdx, %rax
-	movq	$1, %rdx
-	shlq	%cl, %rdx
-	decq	%rdx
-	andq	%rdx, %rax
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$7, %rax
+	orq 	%rax, %rdi
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	andq	%rax, %rdi
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %r9
-	movq	%r10, %r8
-	cmpq	$8, %r8
+	movq	$0, %rdx
+	cmpq	$8, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$16
-	movq	$8, %r8
+	movq	$8, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$16:
-	cmpq	$10208, %rdx
+	movq	%r11, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r8, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	movq	$0, %rax
+	movq	%rdi, 24(%rsp)
+	movq	%rsi, 32(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$12
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$13:
-	movq	%rax, %r9
-	imulq	%rdx, %r9
-	imulq	$64, %r9, %r11
-	movq	%r11, %r9
-	cmpq	$10208, %r9
+	movq	%rdx, %rax
+	imulq	%rsi, %rax
+	imulq	$64, %rax, %r11
+	movq	%r11, %rax
+	cmpq	$10208, %rax
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$14
-	movq	$10208, %r9
+	movq	$10208, %rax
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r9)
-	movq	$0, 8(%rcx,%r9)
-	movq	$0, 16(%rcx,%r9)
-	movq	$0, 24(%rcx,%r9)
-	incq	%rax
+	movq	$0, (%rcx,%rax)
+	movq	$0, 8(%rcx,%rax)
+	movq	$0, 16(%rcx,%rax)
+	movq	$0, 24(%rcx,%rax)
+	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$12:
-	cmpq	%r8, %rax
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$13
-	imulq	%rdx, %r8
-	cmpq	$160, %r8
+	imulq	%rsi, %rdi
+	cmpq	$160, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11
-	movq	$160, %r8
+	movq	$160, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11:
-	movq	%rcx, %rax
-	addq	$10240, %rax
+	movq	%rcx, %r8
+	addq	$10240, %r8
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r13
-	movq	24(%rsp), %r8
-	movq	32(%rsp), %r14
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	%r14, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r13, %rax
+	movq	%rdi, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$10272, %r13
-	movq	%r8, %rsi
+	addq	$10272, %r11
+	movq	%rbp, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9
 	movq	$0, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r14
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$8
 	movq	$0, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$8:
@@ -13295,9 +13704,9 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$2:
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %r8
+	cmpq	$4, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$3
-	leaq	-4(%r8), %rsi
+	leaq	-4(%rbp), %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$5:
@@ -13306,38 +13715,37 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$4:
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1:
-	movq	%rsi, %r11
-	cmpq	$4, %r11
+	cmpq	$4, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$14
-	movq	$4, %r11
+	movq	$4, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$14:
-	movq	%rdx, %r9
-	cmpq	$1280, %r9
+	movq	%rdx, %r8
+	cmpq	$1280, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$13
-	movq	$1280, %r9
+	movq	$1280, %r8
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$13:
-	movq	%r14, %rbx
-	cmpq	$1232, %rbx
+	movq	%rdi, %r12
+	cmpq	$1232, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12
-	movq	$1232, %rbx
+	movq	$1232, %r12
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12:
-	movq	%r11, %rsi
-	imulq	%r9, %rsi
-	vpbroadcastq	glob_data + 72(%rip), %ymm2
-	movq	%rsi, %rdi
-	vbroadcasti128	(%rax,%rdi), %ymm0
-	addq	%r9, %rdi
-	vbroadcasti128	(%rax,%rdi), %ymm1
-	addq	%r9, %rdi
-	vinserti128	$1, (%rax,%rdi), %ymm0, %ymm0
-	addq	%r9, %rdi
-	vinserti128	$1, (%rax,%rdi), %ymm1, %ymm1
+	movq	%rsi, %r9
+	imulq	%r8, %r9
+	vpbroadcastq	glob_data + 104(%rip), %ymm2
+	movq	%r9, %r10
+	vbroadcasti128	(%rax,%r10), %ymm0
+	addq	%r8, %r10
+	vbroadcasti128	(%rax,%r10), %ymm1
+	addq	%r8, %r10
+	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
+	addq	%r8, %r10
+	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
-	vpbroadcastq	glob_data + 64(%rip), %ymm1
-	vpand	%ymm1, %ymm7, %ymm7
-	vpbroadcastq	glob_data + 56(%rip), %ymm1
-	vpand	%ymm1, %ymm14, %ymm14
+	vpbroadcastq	glob_data + 96(%rip), %ymm0
+	vpand	%ymm0, %ymm7, %ymm7
+	vpbroadcastq	glob_data + 88(%rip), %ymm0
+	vpand	%ymm0, %ymm14, %ymm14
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpand	%ymm2, %ymm7, %ymm1
 	vpsrlq	$26, %ymm7, %ymm3
@@ -13378,41 +13786,41 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %rdi
-	movq	%rbx, %r10
+	movq	$0, %rbx
+	movq	%r12, %r10
 	cmpq	$0, %r10
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$10
-	movq	$77, %rdi
+	movq	$77, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$11
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$10:
 	decq	%r10
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$11:
 	shrq	$4, %r10
 	imulq	$16, %r10, %r10
-	subq	%r10, %rbx
-	addq	%rsi, %r10
-	movq	%r10, %r12
-	vbroadcasti128	(%r13,%r12), %ymm6
-	addq	%r9, %r12
-	vbroadcasti128	(%r13,%r12), %ymm7
-	addq	%r9, %r12
-	vinserti128	$1, (%r13,%r12), %ymm6, %ymm6
-	addq	%r9, %r12
-	vinserti128	$1, (%r13,%r12), %ymm7, %ymm8
+	subq	%r10, %r12
+	addq	%r9, %r10
+	movq	%r10, %r13
+	vbroadcasti128	(%r11,%r13), %ymm6
+	addq	%r8, %r13
+	vbroadcasti128	(%r11,%r13), %ymm7
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm6, %ymm6
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
-	cmpq	$8, %rbx
+	cmpq	$8, %r12
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$6
-	cmpq	$16, %rbx
+	cmpq	$16, %r12
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	vpbroadcastq	glob_data + 72(%rip), %ymm6
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$8:
-	addq	$-8, %rbx
-	imulq	$8, %rbx, %rbx
-	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%rbx, %xmm9
+	addq	$-8, %r12
+	imulq	$8, %r12, %r12
+	vpbroadcastq	glob_data + 80(%rip), %ymm8
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13421,9 +13829,9 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$8:
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$6:
-	imulq	$8, %rbx, %rbx
-	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%rbx, %xmm9
+	imulq	$8, %r12, %r12
+	vpbroadcastq	glob_data + 80(%rip), %ymm8
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13434,29 +13842,29 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm7, 320(%rsp)
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
-	vpbroadcastq	glob_data + 40(%rip), %ymm6
-	movq	%rsi, %rbp
+	vpbroadcastq	glob_data + 72(%rip), %ymm6
+	movq	%r9, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$3:
-	movq	%rbp, %r12
-	cmpq	%r10, %r12
+	movq	%r12, %r13
+	cmpq	%r10, %r13
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r13,%r12), %ymm7
-	addq	%r9, %r12
-	vbroadcasti128	(%r13,%r12), %ymm8
-	addq	%r9, %r12
-	vinserti128	$1, (%r13,%r12), %ymm7, %ymm9
-	addq	%r9, %r12
-	vinserti128	$1, (%r13,%r12), %ymm8, %ymm8
+	vbroadcasti128	(%r11,%r13), %ymm7
+	addq	%r8, %r13
+	vbroadcasti128	(%r11,%r13), %ymm8
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm7, %ymm9
+	addq	%r8, %r13
+	vinserti128	$1, (%r11,%r13), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%rdi
+	incq	%rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %rdi
+	movq	$77, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpand	%ymm2, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
@@ -13531,9 +13939,9 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %rbp
+	addq	$16, %r12
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
-	cmpq	$77, %rdi
+	cmpq	$77, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13552,7 +13960,7 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpbroadcastq	glob_data + 64(%rip), %ymm6
 	vpaddq	%ymm1, %ymm6, %ymm6
 	vpsrlq	$26, %ymm6, %ymm6
 	vpaddq	%ymm3, %ymm6, %ymm6
@@ -13566,14 +13974,14 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%rsi), %rsi
-	vbroadcasti128	(%rax,%rsi), %ymm6
-	addq	%r9, %rsi
-	vbroadcasti128	(%rax,%rsi), %ymm7
-	addq	%r9, %rsi
-	vinserti128	$1, (%rax,%rsi), %ymm6, %ymm6
-	addq	%r9, %rsi
-	vinserti128	$1, (%rax,%rsi), %ymm7, %ymm7
+	leaq	16(%r9), %r10
+	vbroadcasti128	(%rax,%r10), %ymm6
+	addq	%r8, %r10
+	vbroadcasti128	(%rax,%r10), %ymm7
+	addq	%r8, %r10
+	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
+	addq	%r8, %r10
+	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13610,7 +14018,7 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpunpcklqdq	%ymm14, %ymm7, %ymm0
 	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %r11, %rsi
+	imulq	$16, %rsi, %rsi
 	vmovdqu	%xmm0, (%rcx,%rsi)
 	vmovdqu	%xmm1, 16(%rcx,%rsi)
 	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
@@ -13643,14 +14051,15 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %rsi
-	shrq	$3, %rsi
+	movq	%rcx, %r9
+	shrq	$3, %r9
+	movq	%r9, %rsi
 	cmpq	$159, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13
 	movq	$159, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13:
-	movq	$0, %r11
 	movq	$0, %r10
+	movq	$0, %r11
 	vpbroadcastq	(%rax,%rsi,8), %ymm6
 	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -13666,42 +14075,42 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13:
 	movq	$31, %r9
 	shlq	%cl, %r9
 	vmovq	%r8, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
+	vpbroadcastq	%xmm7, %ymm0
+	vpand	%ymm0, %ymm6, %ymm6
 	vmovq	%r9, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
-	vpxor	%ymm1, %ymm6, %ymm6
+	vpbroadcastq	%xmm7, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r10, %rcx
-	cmpq	%rsi, %r11
+	imulq	$32, %r11, %rcx
+	cmpq	%rsi, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r9
-	vmovq	%r9, %xmm7
+	movq	$-9223372036854775808, %r8
+	vmovq	%r8, %xmm7
 	vpbroadcastq	%xmm7, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r10
-	movq	$160, %r11
+	movq	$17, %r11
+	movq	$160, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpbroadcastq	(%rax,%r10,8), %ymm6
+	vpbroadcastq	1280(%rax,%r10,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpbroadcastq	2560(%rax,%r10,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpbroadcastq	3840(%rax,%r10,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r10
 	incq	%r11
+	incq	%r10
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r10
+	cmpq	$17, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 80(%rip), %rcx
+	leaq	glob_data + 112(%rip), %rcx
 	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$9
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
@@ -13800,8 +14209,8 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -13978,57 +14387,71 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$9:
 	cmpq	$24, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10
-	movq	$0, %r10
+	movq	$0, %r11
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$8:
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r11
+	cmpq	$160, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r10
-	movq	%r10, (%rdx)
-	movq	96(%rsp), %r10
-	movq	%r10, 8(%rdx)
-	movq	128(%rsp), %r10
-	movq	%r10, 16(%rdx)
-	movq	160(%rsp), %r10
-	movq	%r10, 24(%rdx)
+	movq	64(%rsp), %r8
+	movq	%r8, (%rdx)
+	movq	96(%rsp), %r8
+	movq	%r8, 8(%rdx)
+	movq	128(%rsp), %r8
+	movq	%r8, 16(%rdx)
+	movq	160(%rsp), %r8
+	movq	%r8, 24(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r10
-	movq	%r10, 32(%rdx)
-	movq	104(%rsp), %r10
-	movq	%r10, 40(%rdx)
-	movq	136(%rsp), %r10
-	movq	%r10, 48(%rdx)
-	movq	168(%rsp), %r10
-	movq	%r10, 56(%rdx)
+	movq	72(%rsp), %r8
+	movq	%r8, 32(%rdx)
+	movq	104(%rsp), %r8
+	movq	%r8, 40(%rdx)
+	movq	136(%rsp), %r8
+	movq	%r8, 48(%rdx)
+	movq	168(%rsp), %r8
+	movq	%r8, 56(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r10
-	movq	%r10, 64(%rdx)
-	movq	112(%rsp), %r10
-	movq	%r10, 72(%rdx)
-	movq	144(%rsp), %r10
-	movq	%r10, 80(%rdx)
-	movq	176(%rsp), %r10
-	movq	%r10, 88(%rdx)
+	movq	80(%rsp), %r8
+	movq	%r8, 64(%rdx)
+	movq	112(%rsp), %r8
+	movq	%r8, 72(%rdx)
+	movq	144(%rsp), %r8
+	movq	%r8, 80(%rdx)
+	movq	176(%rsp), %r8
+	movq	%r8, 88(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r10
-	movq	%r10, 96(%rdx)
-	movq	120(%rsp), %r10
-	movq	%r10, 104(%rdx)
-	movq	152(%rsp), %r10
-	movq	%r10, 112(%rdx)
-	movq	184(%rsp), %r10
-	movq	%r10, 120(%rdx)
+	movq	88(%rsp), %r8
+	movq	%r8, 96(%rdx)
+	movq	120(%rsp), %r8
+	movq	%r8, 104(%rdx)
+	movq	152(%rsp), %r8
+	movq	%r8, 112(%rdx)
+	movq	184(%rsp), %r8
+	movq	%r8, 120(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1:
+	movl	$65536, %eax
+	cmpl	$1, %esi
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$6
+	movl	$1, %esi
+Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$6:
+	xorl	%edx, %edx
+	divl	%esi
+	incl	%eax
+	vmovd	%esi, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
+	vmovd	%eax, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
+	vmovdqu	%ymm0, 32(%rsp)
+	vmovdqu	%ymm1, 64(%rsp)
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	%ymm0, 96(%rsp)
 	vmovdqu	%ymm0, 128(%rsp)
@@ -14056,187 +14479,119 @@ Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1:
 	vmovdqu	%ymm0, 832(%rsp)
 	vmovdqu	%ymm0, 864(%rsp)
 	vmovdqu	%ymm0, 896(%rsp)
-	leaq	96(%rsp), %r9
+	leaq	96(%rsp), %rax
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rsi
-	addq	$7, %rsi
-	shrq	$3, %rsi
-	movq	$0, %rdi
-	movq	$0, %r8
-	movq	$0, %r9
+	addq	$7, %rdi
+	shrq	$3, %rdi
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$3:
-	movl	%edi, 64(%rsp)
-	movl	%r8d, 32(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 68(%rsp)
-	movl	%r8d, 36(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 72(%rsp)
-	movl	%r8d, 40(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 76(%rsp)
-	movl	%r8d, 44(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 80(%rsp)
-	movl	%r8d, 48(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 84(%rsp)
-	movl	%r8d, 52(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 88(%rsp)
-	movl	%r8d, 56(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	movl	%edi, 92(%rsp)
-	movl	%r8d, 60(%rsp)
-	movq	$0, %r10
-	leaq	1(%rdi), %r11
-	incq	%r8
-	cmpq	%rdx, %r8
-	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
-	cmove	%r10, %r8
-	vmovdqu	64(%rsp), %ymm0
-	vmovdqu	32(%rsp), %ymm1
-	leaq	416(%rsp), %r10
-	leaq	96(%rsp), %r11
+	movl	%eax, %edx
+	vmovd	%edx, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
+	vpslld	$3, %ymm0, %ymm0
+	vpaddd	glob_data + 32(%rip), %ymm0, %ymm1
+	vpmulld	64(%rsp), %ymm1, %ymm0
+	vpsrld	$16, %ymm0, %ymm0
+	vpmulld	32(%rsp), %ymm0, %ymm2
+	vpsubd	%ymm2, %ymm1, %ymm1
+	leaq	416(%rsp), %rdx
+	leaq	96(%rsp), %rsi
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__salsa20_blocks$1
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
-	imulq	$512, %r9, %r11
+	imulq	$512, %rax, %rdx
 	vmovdqu	416(%rsp), %ymm0
-	vpxor	(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rax,%r11)
+	vpxor	(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%r8,%rdx)
 	vmovdqu	448(%rsp), %ymm0
-	vpxor	32(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r11)
+	vpxor	32(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%r8,%rdx)
 	vmovdqu	480(%rsp), %ymm0
-	vpxor	64(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r11)
+	vpxor	64(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%r8,%rdx)
 	vmovdqu	512(%rsp), %ymm0
-	vpxor	96(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r11)
+	vpxor	96(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%r8,%rdx)
 	vmovdqu	544(%rsp), %ymm0
-	vpxor	128(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rax,%r11)
+	vpxor	128(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%r8,%rdx)
 	vmovdqu	576(%rsp), %ymm0
-	vpxor	160(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rax,%r11)
+	vpxor	160(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%r8,%rdx)
 	vmovdqu	608(%rsp), %ymm0
-	vpxor	192(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rax,%r11)
+	vpxor	192(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%r8,%rdx)
 	vmovdqu	640(%rsp), %ymm0
-	vpxor	224(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rax,%r11)
+	vpxor	224(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%r8,%rdx)
 	vmovdqu	672(%rsp), %ymm0
-	vpxor	256(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rax,%r11)
+	vpxor	256(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%r8,%rdx)
 	vmovdqu	704(%rsp), %ymm0
-	vpxor	288(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rax,%r11)
+	vpxor	288(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%r8,%rdx)
 	vmovdqu	736(%rsp), %ymm0
-	vpxor	320(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rax,%r11)
+	vpxor	320(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%r8,%rdx)
 	vmovdqu	768(%rsp), %ymm0
-	vpxor	352(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rax,%r11)
+	vpxor	352(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%r8,%rdx)
 	vmovdqu	800(%rsp), %ymm0
-	vpxor	384(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rax,%r11)
+	vpxor	384(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%r8,%rdx)
 	vmovdqu	832(%rsp), %ymm0
-	vpxor	416(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rax,%r11)
+	vpxor	416(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%r8,%rdx)
 	vmovdqu	864(%rsp), %ymm0
-	vpxor	448(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rax,%r11)
+	vpxor	448(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%r8,%rdx)
 	vmovdqu	896(%rsp), %ymm0
-	vpxor	480(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rax,%r11)
-	incq	%r9
+	vpxor	480(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%r8,%rdx)
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %r9
+	cmpq	%rdi, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 272(%rip), %ymm2
+	vpbroadcastd	glob_data + 304(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 276(%rip), %ymm2
+	vpbroadcastd	glob_data + 308(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 280(%rip), %ymm2
+	vpbroadcastd	glob_data + 312(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 284(%rip), %ymm2
+	vpbroadcastd	glob_data + 316(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
-	vpermd	(%r11), %ymm0, %ymm2
+	vpermd	(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
-	vpermd	32(%r11), %ymm0, %ymm2
+	vpermd	32(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 96(%rsp)
-	vpermd	64(%r11), %ymm0, %ymm2
+	vpermd	64(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 128(%rsp)
-	vpermd	96(%r11), %ymm0, %ymm2
+	vpermd	96(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 160(%rsp)
-	vpermd	128(%r11), %ymm0, %ymm2
+	vpermd	128(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 384(%rsp)
-	vpermd	160(%r11), %ymm0, %ymm2
+	vpermd	160(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 416(%rsp)
-	vpermd	192(%r11), %ymm0, %ymm2
+	vpermd	192(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 448(%rsp)
-	vpermd	224(%r11), %ymm0, %ymm2
+	vpermd	224(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 480(%rsp)
-	vpermd	256(%r11), %ymm0, %ymm2
+	vpermd	256(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm0
+	vpermd	288(%rsi), %ymm0, %ymm0
 	vmovdqu	%ymm0, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	%ymm0, 320(%rsp)
-	leaq	544(%rsp), %r11
-	leaq	32(%rsp), %rbx
+	leaq	544(%rsp), %rsi
+	leaq	32(%rsp), %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$1
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_blocks$2:
 	vmovdqu	544(%rsp), %ymm0
@@ -14279,14 +14634,14 @@ Lmctiny8192128_384_23_3_handler_avx2__salsa20_blocks$2:
 	vperm2i128	$49, %ymm6, %ymm5, %ymm5
 	vperm2i128	$32, %ymm3, %ymm1, %ymm6
 	vperm2i128	$49, %ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm7, (%r10)
-	vmovdqu	%ymm8, 64(%r10)
-	vmovdqu	%ymm2, 128(%r10)
-	vmovdqu	%ymm6, 192(%r10)
-	vmovdqu	%ymm4, 256(%r10)
-	vmovdqu	%ymm0, 320(%r10)
-	vmovdqu	%ymm5, 384(%r10)
-	vmovdqu	%ymm1, 448(%r10)
+	vmovdqu	%ymm7, (%rdx)
+	vmovdqu	%ymm8, 64(%rdx)
+	vmovdqu	%ymm2, 128(%rdx)
+	vmovdqu	%ymm6, 192(%rdx)
+	vmovdqu	%ymm4, 256(%rdx)
+	vmovdqu	%ymm0, 320(%rdx)
+	vmovdqu	%ymm5, 384(%rdx)
+	vmovdqu	%ymm1, 448(%rdx)
 	vmovdqu	800(%rsp), %ymm0
 	vpaddd	288(%rsp), %ymm0, %ymm1
 	vmovdqu	832(%rsp), %ymm0
@@ -14327,32 +14682,32 @@ Lmctiny8192128_384_23_3_handler_avx2__salsa20_blocks$2:
 	vperm2i128	$49, %ymm6, %ymm5, %ymm5
 	vperm2i128	$32, %ymm3, %ymm1, %ymm6
 	vperm2i128	$49, %ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm7, 32(%r10)
-	vmovdqu	%ymm8, 96(%r10)
-	vmovdqu	%ymm2, 160(%r10)
-	vmovdqu	%ymm6, 224(%r10)
-	vmovdqu	%ymm4, 288(%r10)
-	vmovdqu	%ymm0, 352(%r10)
-	vmovdqu	%ymm5, 416(%r10)
-	vmovdqu	%ymm1, 480(%r10)
+	vmovdqu	%ymm7, 32(%rdx)
+	vmovdqu	%ymm8, 96(%rdx)
+	vmovdqu	%ymm2, 160(%rdx)
+	vmovdqu	%ymm6, 224(%rdx)
+	vmovdqu	%ymm4, 288(%rdx)
+	vmovdqu	%ymm0, 352(%rdx)
+	vmovdqu	%ymm5, 416(%rdx)
+	vmovdqu	%ymm1, 480(%rdx)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 272(%rip), %ymm0
+	vpbroadcastd	glob_data + 304(%rip), %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 276(%rip), %ymm0
+	vpbroadcastd	glob_data + 308(%rip), %ymm0
 	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 280(%rip), %ymm0
+	vpbroadcastd	glob_data + 312(%rip), %ymm0
 	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 284(%rip), %ymm0
+	vpbroadcastd	glob_data + 316(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rsi), %ymm1
-	vmovdqu	32(%rsi), %ymm2
-	vmovdqu	64(%rsi), %ymm3
-	vmovdqu	96(%rsi), %ymm4
-	vmovdqu	128(%rsi), %ymm5
-	vmovdqu	160(%rsi), %ymm6
-	vmovdqu	192(%rsi), %ymm7
-	vmovdqu	224(%rsi), %ymm8
+	vmovdqu	(%r9), %ymm1
+	vmovdqu	32(%r9), %ymm2
+	vmovdqu	64(%r9), %ymm3
+	vmovdqu	96(%r9), %ymm4
+	vmovdqu	128(%r9), %ymm5
+	vmovdqu	160(%r9), %ymm6
+	vmovdqu	192(%r9), %ymm7
+	vmovdqu	224(%r9), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14385,14 +14740,14 @@ Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 416(%rsp)
 	vmovdqu	%ymm5, 448(%rsp)
 	vmovdqu	%ymm1, 480(%rsp)
-	vmovdqu	(%rdi), %ymm1
-	vmovdqu	32(%rdi), %ymm2
-	vmovdqu	64(%rdi), %ymm3
-	vmovdqu	96(%rdi), %ymm4
-	vmovdqu	128(%rdi), %ymm5
-	vmovdqu	160(%rdi), %ymm6
-	vmovdqu	192(%rdi), %ymm7
-	vmovdqu	224(%rdi), %ymm8
+	vmovdqu	(%r10), %ymm1
+	vmovdqu	32(%r10), %ymm2
+	vmovdqu	64(%r10), %ymm3
+	vmovdqu	96(%r10), %ymm4
+	vmovdqu	128(%r10), %ymm5
+	vmovdqu	160(%r10), %ymm6
+	vmovdqu	192(%r10), %ymm7
+	vmovdqu	224(%r10), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14419,406 +14774,406 @@ Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r9)
-	vmovdqu	%ymm0, 288(%r9)
-	leaq	544(%rsp), %r11
-	leaq	32(%rsp), %rbx
+	vmovdqu	%ymm4, 256(%rax)
+	vmovdqu	%ymm0, 288(%rax)
+	leaq	544(%rsp), %rsi
+	leaq	32(%rsp), %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$1
 Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$2:
 	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r9)
+	vmovdqu	%ymm0, (%rax)
 	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r9)
+	vmovdqu	%ymm0, 32(%rax)
 	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r9)
+	vmovdqu	%ymm0, 64(%rax)
 	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r9)
+	vmovdqu	%ymm0, 96(%rax)
 	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r9)
+	vmovdqu	%ymm0, 128(%rax)
 	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r9)
+	vmovdqu	%ymm0, 160(%rax)
 	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r9)
+	vmovdqu	%ymm0, 192(%rax)
 	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r9)
+	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm13
-	vmovdqu	%ymm13, 320(%r11)
-	vmovdqu	480(%rbx), %ymm12
-	vmovdqu	%ymm12, 480(%r11)
-	vmovdqu	(%rbx), %ymm12
-	vmovdqu	32(%rbx), %ymm10
-	vmovdqu	64(%rbx), %ymm0
-	vmovdqu	96(%rbx), %ymm11
-	vmovdqu	128(%rbx), %ymm8
-	vmovdqu	160(%rbx), %ymm13
-	vmovdqu	192(%rbx), %ymm1
-	vmovdqu	224(%rbx), %ymm2
-	vmovdqu	256(%rbx), %ymm3
-	vmovdqu	288(%rbx), %ymm9
-	vmovdqu	352(%rbx), %ymm4
-	vmovdqu	384(%rbx), %ymm5
-	vmovdqu	416(%rbx), %ymm6
-	vmovdqu	448(%rbx), %ymm7
-	movq	$0, %rbx
+	vmovdqu	320(%r9), %ymm8
+	vmovdqu	%ymm8, 320(%rsi)
+	vmovdqu	480(%r9), %ymm9
+	vmovdqu	%ymm9, 480(%rsi)
+	vmovdqu	(%r9), %ymm9
+	vmovdqu	32(%r9), %ymm7
+	vmovdqu	64(%r9), %ymm11
+	vmovdqu	96(%r9), %ymm10
+	vmovdqu	128(%r9), %ymm2
+	vmovdqu	160(%r9), %ymm8
+	vmovdqu	192(%r9), %ymm0
+	vmovdqu	224(%r9), %ymm12
+	vmovdqu	256(%r9), %ymm4
+	vmovdqu	288(%r9), %ymm3
+	vmovdqu	352(%r9), %ymm1
+	vmovdqu	384(%r9), %ymm6
+	vmovdqu	416(%r9), %ymm5
+	vmovdqu	448(%r9), %ymm13
+	movq	$0, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$2
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm5, %ymm12, %ymm15
+	vpaddd	%ymm6, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm14
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	320(%r11), %ymm13
-	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm12
-	vpaddd	%ymm1, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm13, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm12, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm2, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm9, %ymm13, %ymm15
+	vpaddd	%ymm7, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm13, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm5, %ymm15
+	vpaddd	%ymm9, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm4, %ymm3, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm8, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm2, %ymm4, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm6, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm3, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm3, %ymm9, %ymm15
+	vpaddd	%ymm4, %ymm6, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm5, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm14
+	vmovdqu	%ymm9, (%rsi)
+	vmovdqu	320(%rsi), %ymm8
+	vmovdqu	%ymm14, 160(%rsi)
+	vmovdqu	480(%rsi), %ymm9
+	vpaddd	%ymm0, %ymm8, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm14
-	vmovdqu	%ymm13, 320(%r11)
-	vmovdqu	(%r11), %ymm12
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
+	vpaddd	%ymm1, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
 	vpaddd	%ymm8, %ymm13, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm9, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm10, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm11, %ymm0, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm12, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm3, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm12, %ymm10, %ymm15
+	vpaddd	%ymm13, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm8, %ymm1, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm1, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm9, %ymm6, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm10, %ymm0, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm1, %ymm4, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm6, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm11, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm8, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	incq	%rbx
+	vpaddd	%ymm4, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm5, %ymm13, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm14
+	vmovdqu	%ymm8, 320(%rsi)
+	vmovdqu	(%rsi), %ymm9
+	vmovdqu	%ymm14, 480(%rsi)
+	vmovdqu	160(%rsi), %ymm8
+	vpaddd	%ymm10, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm9, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm8, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm7, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm0, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm11, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	incq	%r9
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$2:
-	cmpq	$10, %rbx
+	cmpq	$10, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	%ymm10, 32(%r11)
-	vmovdqu	%ymm0, 64(%r11)
-	vmovdqu	%ymm11, 96(%r11)
-	vmovdqu	%ymm8, 128(%r11)
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	%ymm1, 192(%r11)
-	vmovdqu	%ymm2, 224(%r11)
-	vmovdqu	%ymm3, 256(%r11)
-	vmovdqu	%ymm9, 288(%r11)
-	vmovdqu	%ymm4, 352(%r11)
-	vmovdqu	%ymm5, 384(%r11)
-	vmovdqu	%ymm6, 416(%r11)
-	vmovdqu	%ymm7, 448(%r11)
+	vmovdqu	%ymm9, (%rsi)
+	vmovdqu	%ymm7, 32(%rsi)
+	vmovdqu	%ymm11, 64(%rsi)
+	vmovdqu	%ymm10, 96(%rsi)
+	vmovdqu	%ymm2, 128(%rsi)
+	vmovdqu	%ymm8, 160(%rsi)
+	vmovdqu	%ymm0, 192(%rsi)
+	vmovdqu	%ymm12, 224(%rsi)
+	vmovdqu	%ymm4, 256(%rsi)
+	vmovdqu	%ymm3, 288(%rsi)
+	vmovdqu	%ymm1, 352(%rsi)
+	vmovdqu	%ymm6, 384(%rsi)
+	vmovdqu	%ymm5, 416(%rsi)
+	vmovdqu	%ymm13, 448(%rsi)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$1:
-	movq	$0, %r10
+	movq	$0, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%r13, 16(%rsp)
-	movq	%r8, 24(%rsp)
+	movq	%r11, 16(%rsp)
+	movq	%rbp, 24(%rsp)
 	movq	%rdx, 32(%rsp)
-	movq	%r14, 40(%rsp)
+	movq	%rdi, 40(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$2
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$3:
-	movq	%r10, %rsi
-	imulq	%rdx, %rsi
-	movq	%r10, 48(%rsp)
+	movq	%rsi, %r9
+	imulq	%rdx, %r9
+	movq	%rsi, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%rsi, %rdx
-	cmpq	$10208, %rdx
+	movq	%r9, %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$11
-	movq	$10208, %rdx
+	movq	$10208, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r10
-	andq	(%rax,%rdx), %r10
-	movq	$1152921487695413244, %rdi
-	andq	8(%rax,%rdx), %rdi
-	movq	%rdi, %r11
-	shrq	$2, %r11
-	addq	%rdi, %r11
-	movq	16(%rax,%rdx), %rcx
-	movq	24(%rax,%rdx), %rax
-	movq	%rcx, 64(%rsp)
+	movq	$1152921487695413247, %r8
+	andq	(%rax,%rcx), %r8
+	movq	$1152921487695413244, %r13
+	andq	8(%rax,%rcx), %r13
+	movq	%r13, %rbx
+	shrq	$2, %rbx
+	addq	%r13, %rbx
+	movq	16(%rax,%rcx), %rdx
+	movq	24(%rax,%rcx), %rax
+	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r12
+	movq	$0, %r10
 	movq	$0, %rsi
 	movq	$0, %rax
-	leaq	(%rdx,%r14), %rcx
-	cmpq	$10208, %rcx
+	leaq	(%rcx,%rdi), %r14
+	cmpq	$10208, %r14
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$10
-	movq	$10208, %rcx
+	movq	$10208, %r14
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rdx), %r8
+	leaq	16(%rcx), %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$8
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$9:
-	movq	-16(%r13,%r8), %r9
-	movq	-8(%r13,%r8), %rdx
-	addq	%r9, %r12
+	movq	-16(%r11,%rcx), %r9
+	movq	-8(%r11,%rcx), %rdx
+	addq	%r9, %r10
 	adcq	%rdx, %rsi
 	adcq	$1, %rax
-	movq	%rax, %rbx
-	imulq	%r11, %rbx
-	movq	%rax, %rbp
-	imulq	%r10, %rbp
-	movq	%r10, %rax
-	mulq	%r12
 	movq	%rax, %r9
-	addq	%rdx, %rbx
-	movq	%r11, %rax
+	imulq	%rbx, %r9
+	movq	%rax, %rbp
+	imulq	%r8, %rbp
+	movq	%r8, %rax
+	mulq	%r10
+	movq	%rax, %r12
+	addq	%rdx, %r9
+	movq	%rbx, %rax
+	mulq	%rsi
+	addq	%rax, %r12
+	adcq	%rdx, %r9
+	movq	%r13, %rax
+	mulq	%r10
+	addq	%rax, %r9
+	adcq	%rdx, %rbp
+	movq	%r8, %rax
 	mulq	%rsi
 	addq	%rax, %r9
-	adcq	%rdx, %rbx
-	movq	%rdi, %rax
-	mulq	%r12
-	addq	%rax, %rbx
 	adcq	%rdx, %rbp
-	movq	%r10, %rax
-	mulq	%rsi
-	addq	%rax, %rbx
-	adcq	%rdx, %rbp
-	movq	%rbp, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%rbx, %rsi
+	movq	%rbp, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%r9, %rsi
 	movq	%rbp, %rax
 	andq	$3, %rax
-	addq	%r9, %r12
+	addq	%r12, %r10
 	adcq	$0, %rsi
 	adcq	$0, %rax
-	addq	$16, %r8
+	addq	$16, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$8:
-	cmpq	%rcx, %r8
+	cmpq	%r14, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$9
-	andq	$15, %r14
-	cmpq	$0, %r14
+	andq	$15, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4
-	movq	%r8, %rdx
+	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r14, %rcx
+	movq	%rdi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	movq	%r8, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %rcx
 	decq	%rcx
-	andq	$8, %r14
-	cmpq	$0, %r14
+	andq	$8, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$5
-	movq	(%r13,%rdx), %r9
-	andq	8(%r13,%rdx), %rcx
-	leaq	(%rcx,%r8), %rcx
+	movq	(%r11,%rdx), %rdi
+	andq	8(%r11,%rdx), %rcx
+	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$6
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$5:
-	andq	(%r13,%rdx), %rcx
-	leaq	(%rcx,%r8), %r9
+	andq	(%r11,%rdx), %rcx
+	leaq	(%rcx,%r9), %rdi
 	movq	$0, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$6:
-	addq	%r9, %r12
+	addq	%rdi, %r10
 	adcq	%rcx, %rsi
 	adcq	$0, %rax
-	movq	%rax, %r9
-	imulq	%r11, %r9
-	movq	%rax, %r8
-	imulq	%r10, %r8
-	movq	%r10, %rax
-	mulq	%r12
+	movq	%rax, %rdi
+	imulq	%rbx, %rdi
 	movq	%rax, %rcx
-	addq	%rdx, %r9
-	movq	%r11, %rax
-	mulq	%rsi
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
-	movq	%rdi, %rax
-	mulq	%r12
-	addq	%rax, %r9
-	adcq	%rdx, %r8
-	movq	%r10, %rax
+	imulq	%r8, %rcx
+	movq	%r8, %rax
+	mulq	%r10
+	movq	%rax, %r9
+	addq	%rdx, %rdi
+	movq	%rbx, %rax
 	mulq	%rsi
 	addq	%rax, %r9
-	adcq	%rdx, %r8
+	adcq	%rdx, %rdi
+	movq	%r13, %rax
+	mulq	%r10
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
 	movq	%r8, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r9, %rsi
-	movq	%r8, %rax
+	mulq	%rsi
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
+	movq	%rcx, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rdi, %rsi
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%rcx, %r12
+	addq	%r9, %r10
 	adcq	$0, %rsi
 	adcq	$0, %rax
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rcx
-	movq	72(%rsp), %rdx
-	movq	%r12, %r9
-	movq	%rsi, %rdi
+	movq	64(%rsp), %rdx
+	movq	72(%rsp), %rcx
+	movq	%r10, %r9
+	movq	%rsi, %r8
 	addq	$5, %r9
-	adcq	$0, %rdi
+	adcq	$0, %r8
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r12, %r9
+	cmovb	%r10, %r9
 	cmpq	$4, %rax
-	cmovb	%rsi, %rdi
-	addq	%rcx, %r9
-	adcq	%rdx, %rdi
-	movq	48(%rsp), %r10
+	cmovb	%rsi, %r8
+	addq	%rdx, %r9
+	adcq	%rcx, %r8
+	movq	48(%rsp), %rsi
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r13
-	movq	24(%rsp), %r8
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rbp
 	movq	32(%rsp), %rdx
-	movq	40(%rsp), %r14
+	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %rsi
-	movq	%r10, %rsi
-	imulq	$2, %rsi, %rsi
-	movq	%r9, (%rcx,%rsi,8)
-	movq	%rdi, 8(%rcx,%rsi,8)
-	incq	%r10
+	movq	$0, %r10
+	movq	%rsi, %r10
+	imulq	$2, %r10, %r10
+	movq	%r9, (%rcx,%r10,8)
+	movq	%r8, 8(%rcx,%r10,8)
+	incq	%rsi
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$2:
-	cmpq	%r8, %r10
+	cmpq	%rbp, %rsi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$3
 	ret
 	.data
@@ -14827,6 +15182,9 @@ glob_data:
 G$mctiny8192128_384_23_3_handler_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0
+G$mctiny8192128_384_23_3_handler_avx2__WORD_PLACE:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$word:
 	.byte	  5,   0,   0,   0,   0,   0,   0,   0
 G$word$1:

@@ -294,6 +294,8 @@ mctiny_symmetric_avx2__open:
 	movq	%rbp, 32(%rsp)
 	movq	%rbx, 40(%rsp)
 	movq	%rax, 48(%rsp)
+	movq	%rdi, %rax
+	movq	%rdx, %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__open_lanes$1
 Lmctiny_symmetric_avx2__open$1:
@@ -386,6 +388,8 @@ mctiny_symmetric_avx2__seal:
 	movq	%rbp, 24(%rsp)
 	movq	%rbx, 32(%rsp)
 	movq	%rax, 40(%rsp)
+	movq	%rdi, %rax
+	movq	%rdx, %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__seal_lanes$1
 Lmctiny_symmetric_avx2__seal$1:
@@ -479,7 +483,7 @@ mctiny_symmetric_avx2__poly1305:
 	movq	%rax, 40(%rsp)
 	movq	%rdi, %rax
 	movq	%rsi, %rdi
-	movq	%rcx, %r14
+	movq	%rcx, %r12
 	lfence
 	movq	$0, %rcx
 	movq	%rdx, %rcx
@@ -487,11 +491,11 @@ mctiny_symmetric_avx2__poly1305:
 	jbe 	Lmctiny_symmetric_avx2__poly1305$10
 	movq	$8, %rcx
 Lmctiny_symmetric_avx2__poly1305$10:
-	cmpq	$10208, %r14
+	cmpq	$10208, %r12
 	jbe 	Lmctiny_symmetric_avx2__poly1305$9
-	movq	$10208, %r14
+	movq	$10208, %r12
 Lmctiny_symmetric_avx2__poly1305$9:
-	movq	%r14, %r9
+	movq	%r12, %r9
 	addq	$95, %r9
 	shrq	$6, %r9
 	imulq	$64, %r9, %rsi
@@ -503,7 +507,7 @@ Lmctiny_symmetric_avx2__poly1305$9:
 	jbe 	Lmctiny_symmetric_avx2__poly1305$8
 	movq	$0, %r8
 Lmctiny_symmetric_avx2__poly1305$8:
-	cmpq	$1232, %r14
+	cmpq	$1232, %r12
 	jbe 	Lmctiny_symmetric_avx2__poly1305$7
 	movq	$0, %r8
 Lmctiny_symmetric_avx2__poly1305$7:
@@ -617,6 +621,8 @@ mctiny_symmetric_avx2__xsalsa20_xor:
 	movq	%rbp, 32(%rsp)
 	movq	%rbx, 40(%rsp)
 	movq	%rax, 48(%rsp)
+	movq	%rdi, %r10
+	movq	%rdx, %rdi
 	lfence
 	movq	$0, %rax
 	cmpq	$160, %r8
@@ -708,18 +714,19 @@ Lmctiny_symmetric_avx2__xsalsa20_xor$3:
 	ret
 Lmctiny_symmetric_avx2__open_lanes$1:
 	lfence
-	movq	$0, %rax
-	cmpq	$8, %r8
+	movq	$0, %rdx
+	movq	%r8, %rdx
+	cmpq	$8, %rdx
 	jbe 	Lmctiny_symmetric_avx2__open_lanes$16
-	movq	$8, %r8
+	movq	$8, %rdx
 Lmctiny_symmetric_avx2__open_lanes$16:
 	cmpq	$10208, %r9
 	jbe 	Lmctiny_symmetric_avx2__open_lanes$15
 	movq	$10208, %r9
 Lmctiny_symmetric_avx2__open_lanes$15:
-	movq	%rdi, 144(%rsp)
+	movq	%rax, 144(%rsp)
 	movq	%rsi, 152(%rsp)
-	movq	%r8, 160(%rsp)
+	movq	%rdx, 160(%rsp)
 	movq	%r9, 168(%rsp)
 	addq	$95, %r9
 	shrq	$6, %r9
@@ -728,8 +735,8 @@ Lmctiny_symmetric_avx2__open_lanes$15:
 Lmctiny_symmetric_avx2__open_lanes$13:
 	movq	%rax, %r10
 	imulq	%r9, %r10
-	imulq	$64, %r10, %rdi
-	movq	%rdi, %r10
+	imulq	$64, %r10, %r8
+	movq	%r8, %r10
 	cmpq	$10208, %r10
 	jbe 	Lmctiny_symmetric_avx2__open_lanes$14
 	movq	$10208, %r10
@@ -740,15 +747,16 @@ Lmctiny_symmetric_avx2__open_lanes$14:
 	movq	$0, 24(%rsi,%r10)
 	incq	%rax
 Lmctiny_symmetric_avx2__open_lanes$12:
-	cmpq	%r8, %rax
+	cmpq	%rdx, %rax
 	jb  	Lmctiny_symmetric_avx2__open_lanes$13
-	imulq	%r9, %r8
+	imulq	%r9, %rdx
+	movq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny_symmetric_avx2__open_lanes$11
 	movq	$160, %r8
 Lmctiny_symmetric_avx2__open_lanes$11:
-	movq	%rsi, %rdi
-	addq	$10240, %rdi
+	movq	%rsi, %r10
+	addq	$10240, %r10
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
 Lmctiny_symmetric_avx2__open_lanes$10:
@@ -771,11 +779,11 @@ Lmctiny_symmetric_avx2__open_lanes$10:
 	movq	$0, 136(%rsp)
 	movq	152(%rsp), %rdi
 	movq	160(%rsp), %rcx
-	movq	168(%rsp), %r14
+	movq	168(%rsp), %r12
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rax
-	movq	%r14, %r9
+	movq	%r12, %r9
 	addq	$95, %r9
 	shrq	$6, %r9
 	imulq	$64, %r9, %rsi
@@ -787,7 +795,7 @@ Lmctiny_symmetric_avx2__open_lanes$10:
 	jbe 	Lmctiny_symmetric_avx2__open_lanes$9
 	movq	$0, %r8
 Lmctiny_symmetric_avx2__open_lanes$9:
-	cmpq	$1232, %r14
+	cmpq	$1232, %r12
 	jbe 	Lmctiny_symmetric_avx2__open_lanes$8
 	movq	$0, %r8
 Lmctiny_symmetric_avx2__open_lanes$8:
@@ -813,70 +821,70 @@ Lmctiny_symmetric_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny_symmetric_avx2__open_lanes$4:
 Lmctiny_symmetric_avx2__open_lanes$3:
-	movq	144(%rsp), %r8
+	movq	144(%rsp), %rsi
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %r9
+	leaq	16(%rsp), %r11
 	movq	$0, %rax
-	vmovdqu	(%r9), %xmm0
-	vpcmpeqb	(%r8), %xmm0, %xmm0
+	vmovdqu	(%r11), %xmm0
+	vpcmpeqb	(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$0, %rdx
 	orq 	%rdx, %rax
-	vmovdqu	16(%r9), %xmm0
-	vpcmpeqb	16(%r8), %xmm0, %xmm0
+	vmovdqu	16(%r11), %xmm0
+	vpcmpeqb	16(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$1, %rdx
 	orq 	%rdx, %rax
-	vmovdqu	32(%r9), %xmm0
-	vpcmpeqb	32(%r8), %xmm0, %xmm0
+	vmovdqu	32(%r11), %xmm0
+	vpcmpeqb	32(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$2, %rdx
 	orq 	%rdx, %rax
-	vmovdqu	48(%r9), %xmm0
-	vpcmpeqb	48(%r8), %xmm0, %xmm0
+	vmovdqu	48(%r11), %xmm0
+	vpcmpeqb	48(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$3, %rdx
 	orq 	%rdx, %rax
-	vmovdqu	64(%r9), %xmm0
-	vpcmpeqb	64(%r8), %xmm0, %xmm0
+	vmovdqu	64(%r11), %xmm0
+	vpcmpeqb	64(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$4, %rdx
 	orq 	%rdx, %rax
-	vmovdqu	80(%r9), %xmm0
-	vpcmpeqb	80(%r8), %xmm0, %xmm0
+	vmovdqu	80(%r11), %xmm0
+	vpcmpeqb	80(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$5, %rdx
 	orq 	%rdx, %rax
-	vmovdqu	96(%r9), %xmm0
-	vpcmpeqb	96(%r8), %xmm0, %xmm0
+	vmovdqu	96(%r11), %xmm0
+	vpcmpeqb	96(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$6, %rdx
 	orq 	%rdx, %rax
-	vmovdqu	112(%r9), %xmm0
-	vpcmpeqb	112(%r8), %xmm0, %xmm0
+	vmovdqu	112(%r11), %xmm0
+	vpcmpeqb	112(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -890,18 +898,19 @@ Lmctiny_symmetric_avx2__open_lanes$3:
 	ret
 Lmctiny_symmetric_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %rax
-	cmpq	$8, %r8
+	movq	$0, %rdx
+	movq	%r8, %rdx
+	cmpq	$8, %rdx
 	jbe 	Lmctiny_symmetric_avx2__seal_lanes$16
-	movq	$8, %r8
+	movq	$8, %rdx
 Lmctiny_symmetric_avx2__seal_lanes$16:
 	cmpq	$10208, %r9
 	jbe 	Lmctiny_symmetric_avx2__seal_lanes$15
 	movq	$10208, %r9
 Lmctiny_symmetric_avx2__seal_lanes$15:
-	movq	%rdi, 8(%rsp)
+	movq	%rax, 8(%rsp)
 	movq	%rsi, 16(%rsp)
-	movq	%r8, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	%r9, 32(%rsp)
 	addq	$95, %r9
 	shrq	$6, %r9
@@ -910,8 +919,8 @@ Lmctiny_symmetric_avx2__seal_lanes$15:
 Lmctiny_symmetric_avx2__seal_lanes$13:
 	movq	%rax, %r10
 	imulq	%r9, %r10
-	imulq	$64, %r10, %rdi
-	movq	%rdi, %r10
+	imulq	$64, %r10, %r8
+	movq	%r8, %r10
 	cmpq	$10208, %r10
 	jbe 	Lmctiny_symmetric_avx2__seal_lanes$14
 	movq	$10208, %r10
@@ -922,15 +931,16 @@ Lmctiny_symmetric_avx2__seal_lanes$14:
 	movq	$0, 24(%rsi,%r10)
 	incq	%rax
 Lmctiny_symmetric_avx2__seal_lanes$12:
-	cmpq	%r8, %rax
+	cmpq	%rdx, %rax
 	jb  	Lmctiny_symmetric_avx2__seal_lanes$13
-	imulq	%r9, %r8
+	imulq	%r9, %rdx
+	movq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny_symmetric_avx2__seal_lanes$11
 	movq	$160, %r8
 Lmctiny_symmetric_avx2__seal_lanes$11:
-	movq	%rsi, %rdi
-	addq	$10240, %rdi
+	movq	%rsi, %r10
+	addq	$10240, %r10
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
 Lmctiny_symmetric_avx2__seal_lanes$10:
@@ -938,10 +948,10 @@ Lmctiny_symmetric_avx2__seal_lanes$10:
 	movq	8(%rsp), %rax
 	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r14
+	movq	32(%rsp), %r12
 	lfence
 	movq	$0, %rdx
-	movq	%r14, %r9
+	movq	%r12, %r9
 	addq	$95, %r9
 	shrq	$6, %r9
 	imulq	$64, %r9, %rsi
@@ -953,7 +963,7 @@ Lmctiny_symmetric_avx2__seal_lanes$10:
 	jbe 	Lmctiny_symmetric_avx2__seal_lanes$9
 	movq	$0, %r8
 Lmctiny_symmetric_avx2__seal_lanes$9:
-	cmpq	$1232, %r14
+	cmpq	$1232, %r12
 	jbe 	Lmctiny_symmetric_avx2__seal_lanes$8
 	movq	$0, %r8
 Lmctiny_symmetric_avx2__seal_lanes$8:
@@ -990,14 +1000,14 @@ Lmctiny_symmetric_avx2__poly1305_four$14:
 	jbe 	Lmctiny_symmetric_avx2__poly1305_four$13
 	movq	$1280, %r9
 Lmctiny_symmetric_avx2__poly1305_four$13:
-	movq	%r14, %rbp
+	movq	%r12, %rbp
 	cmpq	$1232, %rbp
 	jbe 	Lmctiny_symmetric_avx2__poly1305_four$12
 	movq	$1232, %rbp
 Lmctiny_symmetric_avx2__poly1305_four$12:
 	movq	%r8, %r10
 	imulq	%r9, %r10
-	vpbroadcastq	glob_data + 40(%rip), %ymm0
+	vpbroadcastq	glob_data + 72(%rip), %ymm0
 	movq	%r10, %r11
 	vbroadcasti128	(%rdx,%r11), %ymm1
 	addq	%r9, %r11
@@ -1007,17 +1017,17 @@ Lmctiny_symmetric_avx2__poly1305_four$12:
 	addq	%r9, %r11
 	vinserti128	$1, (%rdx,%r11), %ymm2, %ymm2
 	vpunpcklqdq	%ymm2, %ymm1, %ymm7
-	vpunpckhqdq	%ymm2, %ymm1, %ymm11
-	vpbroadcastq	glob_data + 32(%rip), %ymm1
+	vpunpckhqdq	%ymm2, %ymm1, %ymm14
+	vpbroadcastq	glob_data + 64(%rip), %ymm1
 	vpand	%ymm1, %ymm7, %ymm7
-	vpbroadcastq	glob_data + 24(%rip), %ymm1
-	vpand	%ymm1, %ymm11, %ymm11
+	vpbroadcastq	glob_data + 56(%rip), %ymm1
+	vpand	%ymm1, %ymm14, %ymm14
 	vpxor	%ymm1, %ymm1, %ymm1
 	vpand	%ymm0, %ymm7, %ymm2
 	vpsrlq	$26, %ymm7, %ymm3
-	vpsllq	$12, %ymm11, %ymm4
+	vpsllq	$12, %ymm14, %ymm4
 	vpand	%ymm0, %ymm4, %ymm4
-	vpsrlq	$14, %ymm11, %ymm5
+	vpsrlq	$14, %ymm14, %ymm5
 	vpsrlq	$26, %ymm2, %ymm6
 	vpand	%ymm0, %ymm2, %ymm2
 	vpaddq	%ymm6, %ymm3, %ymm3
@@ -1065,78 +1075,78 @@ Lmctiny_symmetric_avx2__poly1305_four$11:
 	imulq	$16, %r11, %r11
 	subq	%r11, %rbp
 	addq	%r10, %r11
-	movq	%r11, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm6
-	addq	%r9, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm7
-	addq	%r9, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm6
-	addq	%r9, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm8
+	movq	%r11, %r13
+	vbroadcasti128	(%rdi,%r13), %ymm6
+	addq	%r9, %r13
+	vbroadcasti128	(%rdi,%r13), %ymm7
+	addq	%r9, %r13
+	vinserti128	$1, (%rdi,%r13), %ymm6, %ymm6
+	addq	%r9, %r13
+	vinserti128	$1, (%rdi,%r13), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
-	vpunpckhqdq	%ymm8, %ymm6, %ymm11
+	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
 	cmpq	$8, %rbp
 	jb  	Lmctiny_symmetric_avx2__poly1305_four$6
 	cmpq	$16, %rbp
 	jb  	Lmctiny_symmetric_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 8(%rip), %ymm6
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
 	jmp 	Lmctiny_symmetric_avx2__poly1305_four$7
 Lmctiny_symmetric_avx2__poly1305_four$8:
 	addq	$-8, %rbp
-	imulq	$8, %rbp, %r12
-	vpbroadcastq	glob_data + 16(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	imulq	$8, %rbp, %r13
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r13, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
-	vpand	%ymm8, %ymm11, %ymm8
-	vpaddq	%ymm9, %ymm8, %ymm11
+	vpand	%ymm8, %ymm14, %ymm8
+	vpaddq	%ymm9, %ymm8, %ymm14
 Lmctiny_symmetric_avx2__poly1305_four$9:
 	jmp 	Lmctiny_symmetric_avx2__poly1305_four$7
 Lmctiny_symmetric_avx2__poly1305_four$6:
-	imulq	$8, %rbp, %r12
-	vpbroadcastq	glob_data + 16(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	imulq	$8, %rbp, %r13
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r13, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
 	vpand	%ymm8, %ymm7, %ymm7
 	vpaddq	%ymm9, %ymm7, %ymm7
-	vpxor	%ymm11, %ymm11, %ymm11
+	vpxor	%ymm14, %ymm14, %ymm14
 Lmctiny_symmetric_avx2__poly1305_four$7:
 	vmovdqu	%ymm7, 320(%rsp)
-	vmovdqu	%ymm11, 352(%rsp)
+	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
-	vpbroadcastq	glob_data + 8(%rip), %ymm6
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
 	movq	%r10, %rbp
 	jmp 	Lmctiny_symmetric_avx2__poly1305_four$2
 Lmctiny_symmetric_avx2__poly1305_four$3:
-	movq	%rbp, %r12
-	cmpq	%r11, %r12
+	movq	%rbp, %r13
+	cmpq	%r11, %r13
 	jnb 	Lmctiny_symmetric_avx2__poly1305_four$4
-	vbroadcasti128	(%rdi,%r12), %ymm7
-	addq	%r9, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm8
-	addq	%r9, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm9
-	addq	%r9, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
+	vbroadcasti128	(%rdi,%r13), %ymm7
+	addq	%r9, %r13
+	vbroadcasti128	(%rdi,%r13), %ymm8
+	addq	%r9, %r13
+	vinserti128	$1, (%rdi,%r13), %ymm7, %ymm9
+	addq	%r9, %r13
+	vinserti128	$1, (%rdi,%r13), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
-	vpunpckhqdq	%ymm8, %ymm9, %ymm11
+	vpunpckhqdq	%ymm8, %ymm9, %ymm14
 	incq	%rbx
 	jmp 	Lmctiny_symmetric_avx2__poly1305_four$5
 Lmctiny_symmetric_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
-	vmovdqu	352(%rsp), %ymm11
+	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
 	movq	$77, %rbx
 Lmctiny_symmetric_avx2__poly1305_four$5:
 	vpand	%ymm0, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
-	vpsllq	$12, %ymm11, %ymm9
+	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm0, %ymm9, %ymm9
-	vpsrlq	$14, %ymm11, %ymm10
+	vpsrlq	$14, %ymm14, %ymm10
 	vmovdqu	%ymm6, %ymm11
 	vpaddq	%ymm8, %ymm2, %ymm2
 	vpaddq	%ymm7, %ymm3, %ymm3
@@ -1213,77 +1223,77 @@ Lmctiny_symmetric_avx2__poly1305_four$2:
 	vpand	%ymm0, %ymm2, %ymm2
 	vpaddq	%ymm6, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm6
-	vpand	%ymm0, %ymm3, %ymm3
+	vpand	%ymm0, %ymm3, %ymm7
 	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm6
-	vpand	%ymm0, %ymm4, %ymm4
-	vpaddq	%ymm6, %ymm1, %ymm1
-	vpsrlq	$26, %ymm1, %ymm6
-	vpand	%ymm0, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm5, %ymm5
-	vpsrlq	$26, %ymm5, %ymm6
-	vpand	%ymm0, %ymm5, %ymm5
-	vpsllq	$2, %ymm6, %ymm7
-	vpaddq	%ymm6, %ymm7, %ymm6
-	vpaddq	%ymm6, %ymm2, %ymm2
-	vpbroadcastq	glob_data + 0(%rip), %ymm6
-	vpaddq	%ymm2, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm3, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm4, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm1, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm5, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpsllq	$2, %ymm6, %ymm7
-	vpaddq	%ymm6, %ymm7, %ymm6
-	vpaddq	%ymm6, %ymm2, %ymm2
-	leaq	16(%r10), %r11
-	vbroadcasti128	(%rdx,%r11), %ymm6
-	addq	%r9, %r11
-	vbroadcasti128	(%rdx,%r11), %ymm7
-	addq	%r9, %r11
-	vinserti128	$1, (%rdx,%r11), %ymm6, %ymm6
-	addq	%r9, %r11
-	vinserti128	$1, (%rdx,%r11), %ymm7, %ymm7
-	vpunpcklqdq	%ymm7, %ymm6, %ymm9
-	vpunpckhqdq	%ymm7, %ymm6, %ymm11
-	vpxor	%ymm6, %ymm6, %ymm6
-	vpand	%ymm0, %ymm9, %ymm8
-	vpsrlq	$26, %ymm9, %ymm7
-	vpsllq	$12, %ymm11, %ymm9
-	vpand	%ymm0, %ymm9, %ymm9
-	vpsrlq	$14, %ymm11, %ymm10
-	vpaddq	%ymm8, %ymm2, %ymm2
-	vpaddq	%ymm7, %ymm3, %ymm3
-	vpaddq	%ymm9, %ymm4, %ymm4
-	vpaddq	%ymm10, %ymm1, %ymm7
-	vpaddq	%ymm6, %ymm5, %ymm1
-	vpsrlq	$26, %ymm2, %ymm6
-	vpand	%ymm0, %ymm2, %ymm2
-	vpaddq	%ymm6, %ymm3, %ymm3
-	vpsrlq	$26, %ymm3, %ymm6
-	vpand	%ymm0, %ymm3, %ymm3
-	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm6
+	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm0, %ymm4, %ymm8
-	vpaddq	%ymm6, %ymm7, %ymm5
-	vpsrlq	$26, %ymm5, %ymm6
-	vpand	%ymm0, %ymm5, %ymm9
-	vpaddq	%ymm6, %ymm1, %ymm1
-	vpsllq	$26, %ymm3, %ymm0
-	vpaddq	%ymm0, %ymm2, %ymm7
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm3
+	vpand	%ymm0, %ymm1, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm1
+	vpsrlq	$26, %ymm1, %ymm3
+	vpand	%ymm0, %ymm1, %ymm5
+	vpsllq	$2, %ymm3, %ymm1
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpaddq	%ymm1, %ymm2, %ymm2
+	vpbroadcastq	glob_data + 32(%rip), %ymm1
+	vpaddq	%ymm2, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm1
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm1
+	vpaddq	%ymm9, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm1
+	vpaddq	%ymm5, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm1
+	vpsllq	$2, %ymm1, %ymm3
+	vpaddq	%ymm1, %ymm3, %ymm1
+	vpaddq	%ymm1, %ymm2, %ymm2
+	leaq	16(%r10), %r11
+	vbroadcasti128	(%rdx,%r11), %ymm1
+	addq	%r9, %r11
+	vbroadcasti128	(%rdx,%r11), %ymm3
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm1, %ymm1
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm3, %ymm3
+	vpunpcklqdq	%ymm3, %ymm1, %ymm4
+	vpunpckhqdq	%ymm3, %ymm1, %ymm14
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpand	%ymm0, %ymm4, %ymm3
+	vpsrlq	$26, %ymm4, %ymm4
+	vpsllq	$12, %ymm14, %ymm6
+	vpand	%ymm0, %ymm6, %ymm6
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm3, %ymm2, %ymm2
+	vpaddq	%ymm4, %ymm7, %ymm7
+	vpaddq	%ymm6, %ymm8, %ymm8
+	vpaddq	%ymm10, %ymm9, %ymm9
+	vpaddq	%ymm1, %ymm5, %ymm5
+	vpsrlq	$26, %ymm2, %ymm3
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm3, %ymm7, %ymm7
+	vpsrlq	$26, %ymm7, %ymm3
+	vpand	%ymm0, %ymm7, %ymm7
+	vpaddq	%ymm3, %ymm8, %ymm8
+	vpsrlq	$26, %ymm8, %ymm3
+	vpand	%ymm0, %ymm8, %ymm8
+	vpaddq	%ymm3, %ymm9, %ymm9
+	vpsrlq	$26, %ymm9, %ymm3
+	vpand	%ymm0, %ymm9, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm1
+	vpsllq	$26, %ymm7, %ymm0
+	vpaddq	%ymm0, %ymm2, %ymm4
 	vpsllq	$52, %ymm8, %ymm0
-	vpaddq	%ymm0, %ymm7, %ymm7
-	vpsrlq	$12, %ymm8, %ymm11
+	vpaddq	%ymm0, %ymm4, %ymm4
+	vpsrlq	$12, %ymm8, %ymm14
 	vpsllq	$14, %ymm9, %ymm0
-	vpaddq	%ymm0, %ymm11, %ymm11
+	vpaddq	%ymm0, %ymm14, %ymm14
 	vpsllq	$40, %ymm1, %ymm0
-	vpaddq	%ymm0, %ymm11, %ymm11
-	vpunpcklqdq	%ymm11, %ymm7, %ymm1
-	vpunpckhqdq	%ymm11, %ymm7, %ymm2
+	vpaddq	%ymm0, %ymm14, %ymm14
+	vpunpcklqdq	%ymm14, %ymm4, %ymm1
+	vpunpckhqdq	%ymm14, %ymm4, %ymm2
 	imulq	$16, %r8, %r8
 	vmovdqu	%xmm1, (%rax,%r8)
 	vmovdqu	%xmm2, 16(%rax,%r8)
@@ -1341,11 +1351,11 @@ Lmctiny_symmetric_avx2__shake256_lanes$13:
 	decq	%rax
 	movq	$31, %r10
 	shlq	%cl, %r10
-	vmovq	%rax, %xmm9
-	vpbroadcastq	%xmm9, %ymm1
+	vmovq	%rax, %xmm4
+	vpbroadcastq	%xmm4, %ymm1
 	vpand	%ymm1, %ymm7, %ymm7
-	vmovq	%r10, %xmm9
-	vpbroadcastq	%xmm9, %ymm1
+	vmovq	%r10, %xmm4
+	vpbroadcastq	%xmm4, %ymm1
 	vpxor	%ymm1, %ymm7, %ymm7
 	vmovdqu	%ymm7, 32(%rsp)
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$6
@@ -1354,8 +1364,8 @@ Lmctiny_symmetric_avx2__shake256_lanes$7:
 	cmpq	%r8, %r11
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %rcx
-	vmovq	%rcx, %xmm7
-	vpbroadcastq	%xmm7, %ymm7
+	vmovq	%rcx, %xmm4
+	vpbroadcastq	%xmm4, %ymm7
 	vpxor	576(%rsp), %ymm7, %ymm7
 	vmovdqu	%ymm7, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm7
@@ -1377,7 +1387,7 @@ Lmctiny_symmetric_avx2__shake256_lanes$12:
 	vmovdqu	%ymm7, 64(%rsp,%rax)
 	cmpq	$17, %rbx
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$6
-	leaq	glob_data + 48(%rip), %rax
+	leaq	glob_data + 80(%rip), %rax
 	movq	$0, %rcx
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$9
 Lmctiny_symmetric_avx2__shake256_lanes$10:
@@ -1406,147 +1416,147 @@ Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vpxor	512(%rsp), %ymm4, %ymm4
 	vpxor	672(%rsp), %ymm4, %ymm4
 	vpxor	832(%rsp), %ymm4, %ymm4
-	vpsrlq	$63, %ymm1, %ymm11
+	vpsrlq	$63, %ymm1, %ymm14
 	vpsllq	$1, %ymm1, %ymm5
-	vpor	%ymm11, %ymm5, %ymm5
+	vpor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm4, %ymm5, %ymm5
-	vpsrlq	$63, %ymm2, %ymm11
+	vpsrlq	$63, %ymm2, %ymm14
 	vpsllq	$1, %ymm2, %ymm6
-	vpor	%ymm11, %ymm6, %ymm6
+	vpor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpsrlq	$63, %ymm3, %ymm11
+	vpsrlq	$63, %ymm3, %ymm14
 	vpsllq	$1, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm7
+	vpor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm1, %ymm7, %ymm1
-	vpsrlq	$63, %ymm4, %ymm11
+	vpsrlq	$63, %ymm4, %ymm14
 	vpsllq	$1, %ymm4, %ymm7
-	vpor	%ymm11, %ymm7, %ymm4
+	vpor	%ymm14, %ymm7, %ymm4
 	vpxor	%ymm2, %ymm4, %ymm2
-	vpsrlq	$63, %ymm0, %ymm11
+	vpsrlq	$63, %ymm0, %ymm14
 	vpsllq	$1, %ymm0, %ymm7
-	vpor	%ymm11, %ymm7, %ymm0
+	vpor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm3, %ymm0, %ymm0
 	vpxor	64(%rsp), %ymm5, %ymm3
 	vmovdqu	%ymm3, 864(%rsp)
 	vpxor	96(%rsp), %ymm6, %ymm3
-	vpsrlq	$63, %ymm3, %ymm11
+	vpsrlq	$63, %ymm3, %ymm14
 	vpsllq	$1, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1184(%rsp)
 	vpxor	128(%rsp), %ymm1, %ymm3
-	vpsrlq	$2, %ymm3, %ymm11
+	vpsrlq	$2, %ymm3, %ymm14
 	vpsllq	$62, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1504(%rsp)
 	vpxor	160(%rsp), %ymm2, %ymm3
-	vpsrlq	$36, %ymm3, %ymm11
+	vpsrlq	$36, %ymm3, %ymm14
 	vpsllq	$28, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1024(%rsp)
 	vpxor	192(%rsp), %ymm0, %ymm3
-	vpsrlq	$37, %ymm3, %ymm11
+	vpsrlq	$37, %ymm3, %ymm14
 	vpsllq	$27, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1344(%rsp)
 	vpxor	224(%rsp), %ymm5, %ymm3
-	vpsrlq	$28, %ymm3, %ymm11
+	vpsrlq	$28, %ymm3, %ymm14
 	vpsllq	$36, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1376(%rsp)
 	vpxor	256(%rsp), %ymm6, %ymm3
-	vpsrlq	$20, %ymm3, %ymm11
+	vpsrlq	$20, %ymm3, %ymm14
 	vpsllq	$44, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 896(%rsp)
 	vpxor	288(%rsp), %ymm1, %ymm3
-	vpsrlq	$58, %ymm3, %ymm11
+	vpsrlq	$58, %ymm3, %ymm14
 	vpsllq	$6, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1216(%rsp)
 	vpxor	320(%rsp), %ymm2, %ymm3
-	vpsrlq	$9, %ymm3, %ymm11
+	vpsrlq	$9, %ymm3, %ymm14
 	vpsllq	$55, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1536(%rsp)
 	vpxor	352(%rsp), %ymm0, %ymm3
-	vpsrlq	$44, %ymm3, %ymm11
+	vpsrlq	$44, %ymm3, %ymm14
 	vpsllq	$20, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1056(%rsp)
 	vpxor	384(%rsp), %ymm5, %ymm3
-	vpsrlq	$61, %ymm3, %ymm11
+	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
-	vpsrlq	$54, %ymm3, %ymm11
+	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1408(%rsp)
 	vpxor	448(%rsp), %ymm1, %ymm3
-	vpsrlq	$21, %ymm3, %ymm11
+	vpsrlq	$21, %ymm3, %ymm14
 	vpsllq	$43, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 928(%rsp)
 	vpxor	480(%rsp), %ymm2, %ymm3
-	vpsrlq	$39, %ymm3, %ymm11
+	vpsrlq	$39, %ymm3, %ymm14
 	vpsllq	$25, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1248(%rsp)
 	vpxor	512(%rsp), %ymm0, %ymm3
-	vpsrlq	$25, %ymm3, %ymm11
+	vpsrlq	$25, %ymm3, %ymm14
 	vpsllq	$39, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1568(%rsp)
 	vpxor	544(%rsp), %ymm5, %ymm3
-	vpsrlq	$23, %ymm3, %ymm11
+	vpsrlq	$23, %ymm3, %ymm14
 	vpsllq	$41, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1600(%rsp)
 	vpxor	576(%rsp), %ymm6, %ymm3
-	vpsrlq	$19, %ymm3, %ymm11
+	vpsrlq	$19, %ymm3, %ymm14
 	vpsllq	$45, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1120(%rsp)
 	vpxor	608(%rsp), %ymm1, %ymm3
-	vpsrlq	$49, %ymm3, %ymm11
+	vpsrlq	$49, %ymm3, %ymm14
 	vpsllq	$15, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1440(%rsp)
 	vpxor	640(%rsp), %ymm2, %ymm3
-	vpsrlq	$43, %ymm3, %ymm11
+	vpsrlq	$43, %ymm3, %ymm14
 	vpsllq	$21, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 960(%rsp)
 	vpxor	672(%rsp), %ymm0, %ymm3
-	vpsrlq	$56, %ymm3, %ymm11
+	vpsrlq	$56, %ymm3, %ymm14
 	vpsllq	$8, %ymm3, %ymm7
-	vpor	%ymm11, %ymm7, %ymm3
+	vpor	%ymm14, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1280(%rsp)
 	vpxor	704(%rsp), %ymm5, %ymm3
-	vpsrlq	$46, %ymm3, %ymm11
+	vpsrlq	$46, %ymm3, %ymm14
 	vpsllq	$18, %ymm3, %ymm5
-	vpor	%ymm11, %ymm5, %ymm3
+	vpor	%ymm14, %ymm5, %ymm3
 	vmovdqu	%ymm3, 1312(%rsp)
 	vpxor	736(%rsp), %ymm6, %ymm3
-	vpsrlq	$62, %ymm3, %ymm11
+	vpsrlq	$62, %ymm3, %ymm14
 	vpsllq	$2, %ymm3, %ymm5
-	vpor	%ymm11, %ymm5, %ymm3
+	vpor	%ymm14, %ymm5, %ymm3
 	vmovdqu	%ymm3, 1632(%rsp)
 	vpxor	768(%rsp), %ymm1, %ymm1
-	vpsrlq	$3, %ymm1, %ymm11
+	vpsrlq	$3, %ymm1, %ymm14
 	vpsllq	$61, %ymm1, %ymm5
-	vpor	%ymm11, %ymm5, %ymm1
+	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1152(%rsp)
 	vpxor	800(%rsp), %ymm2, %ymm1
-	vpsrlq	$8, %ymm1, %ymm11
+	vpsrlq	$8, %ymm1, %ymm14
 	vpsllq	$56, %ymm1, %ymm5
-	vpor	%ymm11, %ymm5, %ymm1
+	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
 	vpxor	832(%rsp), %ymm0, %ymm1
-	vpsrlq	$50, %ymm1, %ymm11
+	vpsrlq	$50, %ymm1, %ymm14
 	vpsllq	$14, %ymm1, %ymm5
-	vpor	%ymm11, %ymm5, %ymm1
+	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 992(%rsp)
 	vpbroadcastq	(%rax,%rcx,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
@@ -1705,6 +1715,20 @@ Lmctiny_symmetric_avx2__shake256_lanes$3:
 Lmctiny_symmetric_avx2__shake256_lanes$2:
 	ret
 Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1:
+	movl	$65536, %eax
+	cmpl	$1, %r9d
+	jnb 	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$6
+	movl	$1, %r9d
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$6:
+	xorl	%edx, %edx
+	divl	%r9d
+	incl	%eax
+	vmovd	%r9d, %xmm4
+	vpbroadcastd	%xmm4, %ymm1
+	vmovd	%eax, %xmm4
+	vpbroadcastd	%xmm4, %ymm0
+	vmovdqu	%ymm1, 32(%rsp)
+	vmovdqu	%ymm0, 64(%rsp)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 96(%rsp)
 	vmovdqu	%ymm1, 128(%rsp)
@@ -1737,182 +1761,114 @@ Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1:
 	call	Lmctiny_symmetric_avx2__hsalsa20$1
 Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rax
-	addq	$7, %rax
-	shrq	$3, %rax
-	movq	$0, %rcx
-	movq	$0, %rdx
-	movq	$0, %r8
+	addq	$7, %r8
+	shrq	$3, %r8
+	movq	$0, %rax
 	jmp 	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$2
 Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$3:
-	movl	%ecx, 64(%rsp)
-	movl	%edx, 32(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 68(%rsp)
-	movl	%edx, 36(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 72(%rsp)
-	movl	%edx, 40(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 76(%rsp)
-	movl	%edx, 44(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 80(%rsp)
-	movl	%edx, 48(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 84(%rsp)
-	movl	%edx, 52(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 88(%rsp)
-	movl	%edx, 56(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 92(%rsp)
-	movl	%edx, 60(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	vmovdqu	64(%rsp), %ymm0
-	vmovdqu	32(%rsp), %ymm1
-	leaq	416(%rsp), %r10
-	leaq	96(%rsp), %r11
+	movl	%eax, %ecx
+	vmovd	%ecx, %xmm4
+	vpbroadcastd	%xmm4, %ymm1
+	vpslld	$3, %ymm1, %ymm1
+	vpaddd	glob_data + 0(%rip), %ymm1, %ymm1
+	vpmulld	64(%rsp), %ymm1, %ymm0
+	vpsrld	$16, %ymm0, %ymm0
+	vpmulld	32(%rsp), %ymm0, %ymm2
+	vpsubd	%ymm2, %ymm1, %ymm1
+	leaq	416(%rsp), %rcx
+	leaq	96(%rsp), %rdx
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__salsa20_blocks$1
 Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
-	imulq	$512, %r8, %r11
+	imulq	$512, %rax, %r11
 	vmovdqu	416(%rsp), %ymm1
 	vpxor	(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, (%rdi,%r11)
+	vmovdqu	%ymm1, (%r10,%r11)
 	vmovdqu	448(%rsp), %ymm1
 	vpxor	32(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 32(%rdi,%r11)
+	vmovdqu	%ymm1, 32(%r10,%r11)
 	vmovdqu	480(%rsp), %ymm1
 	vpxor	64(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 64(%rdi,%r11)
+	vmovdqu	%ymm1, 64(%r10,%r11)
 	vmovdqu	512(%rsp), %ymm1
 	vpxor	96(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 96(%rdi,%r11)
+	vmovdqu	%ymm1, 96(%r10,%r11)
 	vmovdqu	544(%rsp), %ymm1
 	vpxor	128(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 128(%rdi,%r11)
+	vmovdqu	%ymm1, 128(%r10,%r11)
 	vmovdqu	576(%rsp), %ymm1
 	vpxor	160(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 160(%rdi,%r11)
+	vmovdqu	%ymm1, 160(%r10,%r11)
 	vmovdqu	608(%rsp), %ymm1
 	vpxor	192(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 192(%rdi,%r11)
+	vmovdqu	%ymm1, 192(%r10,%r11)
 	vmovdqu	640(%rsp), %ymm1
 	vpxor	224(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 224(%rdi,%r11)
+	vmovdqu	%ymm1, 224(%r10,%r11)
 	vmovdqu	672(%rsp), %ymm1
 	vpxor	256(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 256(%rdi,%r11)
+	vmovdqu	%ymm1, 256(%r10,%r11)
 	vmovdqu	704(%rsp), %ymm1
 	vpxor	288(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 288(%rdi,%r11)
+	vmovdqu	%ymm1, 288(%r10,%r11)
 	vmovdqu	736(%rsp), %ymm1
 	vpxor	320(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r11)
+	vmovdqu	%ymm1, 320(%r10,%r11)
 	vmovdqu	768(%rsp), %ymm1
 	vpxor	352(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 352(%rdi,%r11)
+	vmovdqu	%ymm1, 352(%r10,%r11)
 	vmovdqu	800(%rsp), %ymm1
 	vpxor	384(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 384(%rdi,%r11)
+	vmovdqu	%ymm1, 384(%r10,%r11)
 	vmovdqu	832(%rsp), %ymm1
 	vpxor	416(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 416(%rdi,%r11)
+	vmovdqu	%ymm1, 416(%r10,%r11)
 	vmovdqu	864(%rsp), %ymm1
 	vpxor	448(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 448(%rdi,%r11)
+	vmovdqu	%ymm1, 448(%r10,%r11)
 	vmovdqu	896(%rsp), %ymm1
 	vpxor	480(%rsi,%r11), %ymm1, %ymm1
-	vmovdqu	%ymm1, 480(%rdi,%r11)
-	incq	%r8
+	vmovdqu	%ymm1, 480(%r10,%r11)
+	incq	%rax
 Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rax, %r8
+	cmpq	%r8, %rax
 	jb  	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny_symmetric_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 240(%rip), %ymm2
-	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 244(%rip), %ymm2
-	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 248(%rip), %ymm2
-	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 252(%rip), %ymm2
-	vmovdqu	%ymm2, 512(%rsp)
-	vpermd	(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 64(%rsp)
-	vpermd	32(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 96(%rsp)
-	vpermd	64(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 128(%rsp)
-	vpermd	96(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 160(%rsp)
-	vpermd	128(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 384(%rsp)
-	vpermd	160(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 416(%rsp)
-	vpermd	192(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 448(%rsp)
-	vpermd	224(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 480(%rsp)
-	vpermd	256(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm2
-	vmovdqu	%ymm2, 256(%rsp)
+	vpbroadcastd	glob_data + 272(%rip), %ymm3
+	vmovdqu	%ymm3, 32(%rsp)
+	vpbroadcastd	glob_data + 276(%rip), %ymm3
+	vmovdqu	%ymm3, 192(%rsp)
+	vpbroadcastd	glob_data + 280(%rip), %ymm3
+	vmovdqu	%ymm3, 352(%rsp)
+	vpbroadcastd	glob_data + 284(%rip), %ymm3
+	vmovdqu	%ymm3, 512(%rsp)
+	vpermd	(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 64(%rsp)
+	vpermd	32(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 96(%rsp)
+	vpermd	64(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 128(%rsp)
+	vpermd	96(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 160(%rsp)
+	vpermd	128(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 384(%rsp)
+	vpermd	160(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 416(%rsp)
+	vpermd	192(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 448(%rsp)
+	vpermd	224(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 480(%rsp)
+	vpermd	256(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 224(%rsp)
+	vpermd	288(%rdx), %ymm0, %ymm3
+	vmovdqu	%ymm3, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 320(%rsp)
-	leaq	544(%rsp), %r11
-	leaq	32(%rsp), %rbx
+	leaq	544(%rsp), %rdx
+	leaq	32(%rsp), %rdi
 	call	Lmctiny_symmetric_avx2__salsa20_rounds$1
 Lmctiny_symmetric_avx2__salsa20_blocks$2:
 	vmovdqu	544(%rsp), %ymm0
@@ -1955,14 +1911,14 @@ Lmctiny_symmetric_avx2__salsa20_blocks$2:
 	vperm2i128	$49, %ymm6, %ymm5, %ymm5
 	vperm2i128	$32, %ymm3, %ymm1, %ymm6
 	vperm2i128	$49, %ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm7, (%r10)
-	vmovdqu	%ymm8, 64(%r10)
-	vmovdqu	%ymm2, 128(%r10)
-	vmovdqu	%ymm6, 192(%r10)
-	vmovdqu	%ymm4, 256(%r10)
-	vmovdqu	%ymm0, 320(%r10)
-	vmovdqu	%ymm5, 384(%r10)
-	vmovdqu	%ymm1, 448(%r10)
+	vmovdqu	%ymm7, (%rcx)
+	vmovdqu	%ymm8, 64(%rcx)
+	vmovdqu	%ymm2, 128(%rcx)
+	vmovdqu	%ymm6, 192(%rcx)
+	vmovdqu	%ymm4, 256(%rcx)
+	vmovdqu	%ymm0, 320(%rcx)
+	vmovdqu	%ymm5, 384(%rcx)
+	vmovdqu	%ymm1, 448(%rcx)
 	vmovdqu	800(%rsp), %ymm0
 	vpaddd	288(%rsp), %ymm0, %ymm1
 	vmovdqu	832(%rsp), %ymm0
@@ -2003,32 +1959,32 @@ Lmctiny_symmetric_avx2__salsa20_blocks$2:
 	vperm2i128	$49, %ymm6, %ymm5, %ymm5
 	vperm2i128	$32, %ymm3, %ymm1, %ymm6
 	vperm2i128	$49, %ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm7, 32(%r10)
-	vmovdqu	%ymm8, 96(%r10)
-	vmovdqu	%ymm2, 160(%r10)
-	vmovdqu	%ymm6, 224(%r10)
-	vmovdqu	%ymm4, 288(%r10)
-	vmovdqu	%ymm0, 352(%r10)
-	vmovdqu	%ymm5, 416(%r10)
-	vmovdqu	%ymm1, 480(%r10)
+	vmovdqu	%ymm7, 32(%rcx)
+	vmovdqu	%ymm8, 96(%rcx)
+	vmovdqu	%ymm2, 160(%rcx)
+	vmovdqu	%ymm6, 224(%rcx)
+	vmovdqu	%ymm4, 288(%rcx)
+	vmovdqu	%ymm0, 352(%rcx)
+	vmovdqu	%ymm5, 416(%rcx)
+	vmovdqu	%ymm1, 480(%rcx)
 	ret
 Lmctiny_symmetric_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 240(%rip), %ymm1
+	vpbroadcastd	glob_data + 272(%rip), %ymm1
 	vmovdqu	%ymm1, 32(%rsp)
-	vpbroadcastd	glob_data + 244(%rip), %ymm1
+	vpbroadcastd	glob_data + 276(%rip), %ymm1
 	vmovdqu	%ymm1, 192(%rsp)
-	vpbroadcastd	glob_data + 248(%rip), %ymm1
+	vpbroadcastd	glob_data + 280(%rip), %ymm1
 	vmovdqu	%ymm1, 352(%rsp)
-	vpbroadcastd	glob_data + 252(%rip), %ymm1
+	vpbroadcastd	glob_data + 284(%rip), %ymm1
 	vmovdqu	%ymm1, 512(%rsp)
-	vmovdqu	(%rdx), %ymm1
-	vmovdqu	32(%rdx), %ymm2
-	vmovdqu	64(%rdx), %ymm3
-	vmovdqu	96(%rdx), %ymm4
-	vmovdqu	128(%rdx), %ymm5
-	vmovdqu	160(%rdx), %ymm6
-	vmovdqu	192(%rdx), %ymm7
-	vmovdqu	224(%rdx), %ymm8
+	vmovdqu	(%rdi), %ymm1
+	vmovdqu	32(%rdi), %ymm2
+	vmovdqu	64(%rdi), %ymm3
+	vmovdqu	96(%rdi), %ymm4
+	vmovdqu	128(%rdi), %ymm5
+	vmovdqu	160(%rdi), %ymm6
+	vmovdqu	192(%rdi), %ymm7
+	vmovdqu	224(%rdi), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -2097,8 +2053,8 @@ Lmctiny_symmetric_avx2__hsalsa20$1:
 	vmovdqu	%ymm6, 320(%rsp)
 	vmovdqu	%ymm4, 256(%rax)
 	vmovdqu	%ymm0, 288(%rax)
-	leaq	544(%rsp), %r11
-	leaq	32(%rsp), %rbx
+	leaq	544(%rsp), %rdx
+	leaq	32(%rsp), %rdi
 	call	Lmctiny_symmetric_avx2__salsa20_rounds$1
 Lmctiny_symmetric_avx2__hsalsa20$2:
 	vmovdqu	544(%rsp), %ymm1
@@ -2119,213 +2075,213 @@ Lmctiny_symmetric_avx2__hsalsa20$2:
 	vmovdqu	%ymm1, 224(%rax)
 	ret
 Lmctiny_symmetric_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm13
-	vmovdqu	%ymm13, 320(%r11)
-	vmovdqu	480(%rbx), %ymm12
-	vmovdqu	%ymm12, 480(%r11)
-	vmovdqu	(%rbx), %ymm11
-	vmovdqu	32(%rbx), %ymm0
-	vmovdqu	64(%rbx), %ymm1
-	vmovdqu	96(%rbx), %ymm13
-	vmovdqu	128(%rbx), %ymm9
-	vmovdqu	160(%rbx), %ymm12
-	vmovdqu	192(%rbx), %ymm2
-	vmovdqu	224(%rbx), %ymm3
-	vmovdqu	256(%rbx), %ymm4
-	vmovdqu	288(%rbx), %ymm10
-	vmovdqu	352(%rbx), %ymm5
-	vmovdqu	384(%rbx), %ymm6
-	vmovdqu	416(%rbx), %ymm7
-	vmovdqu	448(%rbx), %ymm8
-	movq	$0, %rbx
+	vmovdqu	320(%rdi), %ymm9
+	vmovdqu	%ymm9, 320(%rdx)
+	vmovdqu	480(%rdi), %ymm10
+	vmovdqu	%ymm10, 480(%rdx)
+	vmovdqu	(%rdi), %ymm9
+	vmovdqu	32(%rdi), %ymm4
+	vmovdqu	64(%rdi), %ymm6
+	vmovdqu	96(%rdi), %ymm5
+	vmovdqu	128(%rdi), %ymm2
+	vmovdqu	160(%rdi), %ymm10
+	vmovdqu	192(%rdi), %ymm8
+	vmovdqu	224(%rdi), %ymm7
+	vmovdqu	256(%rdi), %ymm11
+	vmovdqu	288(%rdi), %ymm3
+	vmovdqu	352(%rdi), %ymm0
+	vmovdqu	384(%rdi), %ymm1
+	vmovdqu	416(%rdi), %ymm12
+	vmovdqu	448(%rdi), %ymm13
+	movq	$0, %rdi
 	jmp 	Lmctiny_symmetric_avx2__salsa20_rounds$2
 Lmctiny_symmetric_avx2__salsa20_rounds$3:
-	vpaddd	%ymm6, %ymm11, %ymm15
+	vpaddd	%ymm1, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm0, %ymm12, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm4, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm11, %ymm9, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm9, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm12, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm9, %ymm4, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm7, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm4, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm10, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vmovdqu	%ymm11, (%r11)
-	vmovdqu	320(%r11), %ymm14
-	vmovdqu	%ymm12, 160(%r11)
-	vmovdqu	480(%r11), %ymm12
-	vpaddd	%ymm2, %ymm14, %ymm15
-	vpsrld	$25, %ymm15, %ymm11
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm11, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm11
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm11, %ymm13, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm14, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm13
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm1, %ymm1
+	vpaddd	%ymm2, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm12, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm13
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm8, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm13
+	vpaddd	%ymm3, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm11, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm13
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm1, %ymm2, %ymm15
-	vpsrld	$14, %ymm15, %ymm13
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm14, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm3, %ymm5, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm11, %ymm1, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm10, %ymm13, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, (%rdx)
+	vmovdqu	320(%rdx), %ymm9
+	vmovdqu	%ymm10, 160(%rdx)
+	vmovdqu	480(%rdx), %ymm10
+	vpaddd	%ymm8, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm0, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm13, %ymm5, %ymm15
+	vpaddd	%ymm9, %ymm13, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm12, %ymm6, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm5, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm5, %ymm4, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm6, %ymm7, %ymm15
+	vpaddd	%ymm13, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm4, %ymm10, %ymm15
+	vpaddd	%ymm5, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm6, %ymm8, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm9, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm7, %ymm8, %ymm15
+	vpaddd	%ymm11, %ymm3, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vmovdqu	%ymm13, 320(%r11)
-	vmovdqu	(%r11), %ymm14
-	vmovdqu	%ymm12, 480(%r11)
-	vmovdqu	160(%r11), %ymm12
-	vpaddd	%ymm11, %ymm14, %ymm15
-	vpsrld	$25, %ymm15, %ymm13
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm13
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm14, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm13
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm12, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm13
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm0, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm13
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm13
-	vpaddd	%ymm2, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm11
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm11, %ymm9, %ymm9
+	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm1, %ymm13, %ymm15
-	vpsrld	$14, %ymm15, %ymm11
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm11, %ymm14, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm3, %ymm9, %ymm15
+	vpaddd	%ymm12, %ymm13, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	incq	%rbx
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, 320(%rdx)
+	vmovdqu	(%rdx), %ymm9
+	vmovdqu	%ymm10, 480(%rdx)
+	vmovdqu	160(%rdx), %ymm10
+	vpaddd	%ymm5, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm9, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm8, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm6, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	incq	%rdi
 Lmctiny_symmetric_avx2__salsa20_rounds$2:
-	cmpq	$10, %rbx
+	cmpq	$10, %rdi
 	jb  	Lmctiny_symmetric_avx2__salsa20_rounds$3
-	vmovdqu	%ymm11, (%r11)
-	vmovdqu	%ymm0, 32(%r11)
-	vmovdqu	%ymm1, 64(%r11)
-	vmovdqu	%ymm13, 96(%r11)
-	vmovdqu	%ymm9, 128(%r11)
-	vmovdqu	%ymm12, 160(%r11)
-	vmovdqu	%ymm2, 192(%r11)
-	vmovdqu	%ymm3, 224(%r11)
-	vmovdqu	%ymm4, 256(%r11)
-	vmovdqu	%ymm10, 288(%r11)
-	vmovdqu	%ymm5, 352(%r11)
-	vmovdqu	%ymm6, 384(%r11)
-	vmovdqu	%ymm7, 416(%r11)
-	vmovdqu	%ymm8, 448(%r11)
+	vmovdqu	%ymm9, (%rdx)
+	vmovdqu	%ymm4, 32(%rdx)
+	vmovdqu	%ymm6, 64(%rdx)
+	vmovdqu	%ymm5, 96(%rdx)
+	vmovdqu	%ymm2, 128(%rdx)
+	vmovdqu	%ymm10, 160(%rdx)
+	vmovdqu	%ymm8, 192(%rdx)
+	vmovdqu	%ymm7, 224(%rdx)
+	vmovdqu	%ymm11, 256(%rdx)
+	vmovdqu	%ymm3, 288(%rdx)
+	vmovdqu	%ymm0, 352(%rdx)
+	vmovdqu	%ymm1, 384(%rdx)
+	vmovdqu	%ymm12, 416(%rdx)
+	vmovdqu	%ymm13, 448(%rdx)
 	ret
 Lmctiny_symmetric_avx2__poly1305_each$1:
 	movq	$0, %r8
@@ -2333,165 +2289,164 @@ Lmctiny_symmetric_avx2__poly1305_each$1:
 	movq	%rdi, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rsi, 32(%rsp)
-	movq	%r14, 40(%rsp)
+	movq	%r12, 40(%rsp)
 	jmp 	Lmctiny_symmetric_avx2__poly1305_each$2
 Lmctiny_symmetric_avx2__poly1305_each$3:
-	movq	%r8, %r10
-	imulq	%rsi, %r10
+	movq	%r8, %rcx
+	imulq	%rsi, %rcx
 	movq	%r8, 48(%rsp)
 	movq	%rax, 56(%rsp)
-	movq	%r10, %rbx
-	cmpq	$10208, %rbx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny_symmetric_avx2__poly1305_each$11
-	movq	$10208, %rbx
+	movq	$10208, %rcx
 Lmctiny_symmetric_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %rsi
-	andq	(%rdx,%rbx), %rsi
-	movq	$1152921487695413244, %r9
-	andq	8(%rdx,%rbx), %r9
-	movq	%r9, %r11
-	shrq	$2, %r11
-	addq	%r9, %r11
-	movq	16(%rdx,%rbx), %rax
-	movq	24(%rdx,%rbx), %rcx
+	movq	$1152921487695413247, %r10
+	andq	(%rdx,%rcx), %r10
+	movq	$1152921487695413244, %r11
+	andq	8(%rdx,%rcx), %r11
+	movq	%r11, %r14
+	shrq	$2, %r14
+	addq	%r11, %r14
+	movq	16(%rdx,%rcx), %rax
+	movq	24(%rdx,%rcx), %rdx
 	movq	%rax, 64(%rsp)
-	movq	%rcx, 72(%rsp)
-	movq	$0, %r10
+	movq	%rdx, 72(%rsp)
+	movq	$0, %rsi
 	movq	$0, %r8
 	movq	$0, %rax
-	leaq	(%rbx,%r14), %rcx
-	cmpq	$10208, %rcx
+	leaq	(%rcx,%r12), %rbp
+	cmpq	$10208, %rbp
 	jbe 	Lmctiny_symmetric_avx2__poly1305_each$10
-	movq	$10208, %rcx
+	movq	$10208, %rbp
 Lmctiny_symmetric_avx2__poly1305_each$10:
-	leaq	16(%rbx), %r12
+	leaq	16(%rcx), %r13
 	jmp 	Lmctiny_symmetric_avx2__poly1305_each$8
 Lmctiny_symmetric_avx2__poly1305_each$9:
-	movq	-16(%rdi,%r12), %rdx
-	movq	-8(%rdi,%r12), %rbx
-	addq	%rdx, %r10
-	adcq	%rbx, %r8
+	movq	-16(%rdi,%r13), %r9
+	movq	-8(%rdi,%r13), %rcx
+	addq	%r9, %rsi
+	adcq	%rcx, %r8
 	adcq	$1, %rax
 	movq	%rax, %rbx
-	imulq	%r11, %rbx
-	movq	%rax, %rbp
-	imulq	%rsi, %rbp
-	movq	%rsi, %rax
-	mulq	%r10
-	movq	%rax, %r13
+	imulq	%r14, %rbx
+	movq	%rax, %rcx
+	imulq	%r10, %rcx
+	movq	%r10, %rax
+	mulq	%rsi
+	movq	%rax, %r9
 	addq	%rdx, %rbx
-	movq	%r11, %rax
+	movq	%r14, %rax
 	mulq	%r8
-	addq	%rax, %r13
+	addq	%rax, %r9
 	adcq	%rdx, %rbx
-	movq	%r9, %rax
-	mulq	%r10
+	movq	%r11, %rax
+	mulq	%rsi
 	addq	%rax, %rbx
-	adcq	%rdx, %rbp
-	movq	%rsi, %rax
+	adcq	%rdx, %rcx
+	movq	%r10, %rax
 	mulq	%r8
 	addq	%rax, %rbx
-	adcq	%rdx, %rbp
-	movq	%rbp, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
+	adcq	%rdx, %rcx
+	movq	%rcx, %rsi
+	shrq	$2, %rsi
+	leaq	(%rsi,%rsi,4), %rsi
 	movq	%rbx, %r8
-	movq	%rbp, %rax
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%r13, %r10
+	addq	%r9, %rsi
 	adcq	$0, %r8
 	adcq	$0, %rax
-	addq	$16, %r12
+	addq	$16, %r13
 Lmctiny_symmetric_avx2__poly1305_each$8:
-	cmpq	%rcx, %r12
+	cmpq	%rbp, %r13
 	jbe 	Lmctiny_symmetric_avx2__poly1305_each$9
-	andq	$15, %r14
-	cmpq	$0, %r14
+	andq	$15, %r12
+	cmpq	$0, %r12
 	je  	Lmctiny_symmetric_avx2__poly1305_each$4
-	movq	%r12, %rdx
+	movq	%r13, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny_symmetric_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny_symmetric_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r14, %rcx
+	movq	%r12, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rbx
-	shlq	%cl, %rbx
-	movq	%rbx, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %rcx
 	decq	%rcx
-	andq	$8, %r14
-	cmpq	$0, %r14
+	andq	$8, %r12
+	cmpq	$0, %r12
 	je  	Lmctiny_symmetric_avx2__poly1305_each$5
-	movq	(%rdi,%rdx), %r13
+	movq	(%rdi,%rdx), %rbx
 	andq	8(%rdi,%rdx), %rcx
-	leaq	(%rcx,%rbx), %rcx
+	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny_symmetric_avx2__poly1305_each$6
 Lmctiny_symmetric_avx2__poly1305_each$5:
 	andq	(%rdi,%rdx), %rcx
-	leaq	(%rcx,%rbx), %r13
+	leaq	(%rcx,%r9), %rbx
 	movq	$0, %rcx
 Lmctiny_symmetric_avx2__poly1305_each$6:
-	addq	%r13, %r10
+	addq	%rbx, %rsi
 	adcq	%rcx, %r8
 	adcq	$0, %rax
-	movq	%rax, %rdi
-	imulq	%r11, %rdi
+	movq	%rax, %r9
+	imulq	%r14, %r9
 	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rsi, %rax
-	mulq	%r10
-	movq	%rax, %rbx
-	addq	%rdx, %rdi
+	imulq	%r10, %rcx
+	movq	%r10, %rax
+	mulq	%rsi
+	movq	%rax, %rdi
+	addq	%rdx, %r9
+	movq	%r14, %rax
+	mulq	%r8
+	addq	%rax, %rdi
+	adcq	%rdx, %r9
 	movq	%r11, %rax
-	mulq	%r8
-	addq	%rax, %rbx
-	adcq	%rdx, %rdi
-	movq	%r9, %rax
-	mulq	%r10
-	addq	%rax, %rdi
+	mulq	%rsi
+	addq	%rax, %r9
 	adcq	%rdx, %rcx
-	movq	%rsi, %rax
+	movq	%r10, %rax
 	mulq	%r8
-	addq	%rax, %rdi
+	addq	%rax, %r9
 	adcq	%rdx, %rcx
-	movq	%rcx, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rdi, %r8
+	movq	%rcx, %rsi
+	shrq	$2, %rsi
+	leaq	(%rsi,%rsi,4), %rsi
+	movq	%r9, %r8
 	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%rbx, %r10
+	addq	%rdi, %rsi
 	adcq	$0, %r8
 	adcq	$0, %rax
 Lmctiny_symmetric_avx2__poly1305_each$4:
 	movq	64(%rsp), %rcx
 	movq	72(%rsp), %rdx
-	movq	%r10, %r9
-	movq	%r8, %r11
+	movq	%rsi, %r9
+	movq	%r8, %r10
 	addq	$5, %r9
-	adcq	$0, %r11
+	adcq	$0, %r10
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r10, %r9
+	cmovb	%rsi, %r9
 	cmpq	$4, %rax
-	cmovb	%r8, %r11
+	cmovb	%r8, %r10
 	addq	%rcx, %r9
-	adcq	%rdx, %r11
+	adcq	%rdx, %r10
 	movq	48(%rsp), %r8
 	movq	56(%rsp), %rax
 	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %rsi
-	movq	40(%rsp), %r14
+	movq	40(%rsp), %r12
 	lfence
-	movq	$0, %r10
-	movq	%r8, %r10
-	imulq	$2, %r10, %r10
-	movq	%r9, (%rax,%r10,8)
-	movq	%r11, 8(%rax,%r10,8)
+	movq	$0, %r11
+	movq	%r8, %r11
+	imulq	$2, %r11, %r11
+	movq	%r9, (%rax,%r11,8)
+	movq	%r10, 8(%rax,%r11,8)
 	incq	%r8
 Lmctiny_symmetric_avx2__poly1305_each$2:
 	cmpq	%rcx, %r8
@@ -2500,6 +2455,9 @@ Lmctiny_symmetric_avx2__poly1305_each$2:
 	.data
 	.p2align	5
 glob_data:
+G$mctiny_symmetric_avx2__WORD_PLACE:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$word:
 	.byte	  5,   0,   0,   0,   0,   0,   0,   0
 G$word$1:
