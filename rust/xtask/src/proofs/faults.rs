@@ -130,6 +130,12 @@ pub const ALL: &[Fault] = &[
         breaks: ("HybridCompletion", "combine_completes"),
     },
     Fault {
+        name: "Berlekamp-Massey lengthens its recurrence too late",
+        file: "spec/src/kem/goppa.rs",
+        change: ("2 * order <= k", "2 * order < k"),
+        breaks: ("Decoding", "shortest_recurrence_locates"),
+    },
+    Fault {
         name: "the translation and the compiled spec differ",
         file: "spec/src/bytes.rs",
         change: ("first[i] ^ second[i]", "first[i] | second[i]"),
