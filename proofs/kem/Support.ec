@@ -40,8 +40,9 @@ apply (for_range_keeps (is_permutation (2 ^ m))) => [|layer items hl /=].
 + rewrite -whole; split; first by rewrite size_mkseq /#.
   by split => [i hi|i j hi hj]; rewrite !nth_mkseq.
 pose level := min _ _; move=> permutes.
-apply (for_range_keeps (is_permutation (2 ^ m))) => // index before hi /= h.
-case (bit _ _) => //=; have gap : 0 < 2 ^ level by apply expr_gt0.
+apply (for_range_keeps (is_permutation (2 ^ m))) => [|index before hi /= h]; first exact permutes.
+case (bit _ _) => /=; last exact h.
+have gap := expr_gt0 level 2 _; first done.
 have runs : 2 ^ (m - 1) = 2 ^ level * 2 ^ (m - 1 - level) by rewrite -exprD_nneg /#.
 have := swap_is_inside (2 ^ level) (2 ^ (m - 1 - level)) index gap; rewrite -runs -whole => /(_ hi).
 move: (2 * 2 ^ level * _ + _) => low inside.
