@@ -5,9 +5,9 @@
 use crate::params::{HASH_BYTES, KEY_BYTES, KemParams};
 use crate::{Error, ErrorKind, Key, authors};
 use mctiny_core::kernels::{hash_public, secrecy::mark_secret};
-use pq_mceliece::{Algorithm, DecapsulationKey, EncapsulationKey, McElieceResult, SharedSecret};
+use mctiny_mceliece::Refusal;
+use pq_mceliece::{Algorithm, DecapsulationKey, McElieceResult, SharedSecret};
 use shake::{ExtendableOutput, Shake256, Shake256Reader, Update, XofReader};
-use std::convert::Infallible;
 use std::fmt;
 use zeroize::Zeroizing;
 
@@ -43,6 +43,16 @@ impl fmt::Display for KemError {
 
 impl std::error::Error for KemError {}
 
+impl From<Refusal> for KemError {
+    fn from(refusal: Refusal) -> KemError {
+        match refusal {
+            Refusal::Unsupported(kem) => KemError::Unsupported(kem),
+            Refusal::Length => KemError::Length,
+            Refusal::Padding => KemError::Padding,
+        }
+    }
+}
+
 impl From<KemError> for Error {
     fn from(cause: KemError) -> Error {
         Error::of(ErrorKind::BadKey, cause)
@@ -51,25 +61,23 @@ impl From<KemError> for Error {
 
 /// The key pair that `seed` gives.
 pub fn generate(kem: &KemParams, seed: &Key) -> Result<(PublicKey, SecretKey), KemError> {
-    let (public, secret) =
-        algorithm(kem)?.generate_keypair_from_seed(seed.expose()).map_err(refusal)?;
-    Ok((PublicKey(public), SecretKey(secret)))
+    let (public, secret) = mctiny_mceliece::generate(kem, seed.expose())?;
+    Ok((PublicKey(public), SecretKey::from_bytes(kem, &secret)?))
 }
 
 /// A public key whose padding bits are zero.
 #[derive(Clone)]
-pub struct PublicKey(EncapsulationKey);
+pub struct PublicKey(mctiny_mceliece::PublicKey);
 
 impl PublicKey {
     /// Reads the standard encoding.
     pub fn from_bytes(kem: &KemParams, bytes: &[u8]) -> Result<PublicKey, KemError> {
-        let key = algorithm(kem)?.encapsulation_key_from_bytes(bytes).map_err(refusal)?;
-        if key.padding_is_zero() { Ok(PublicKey(key)) } else { Err(KemError::Padding) }
+        Ok(PublicKey(mctiny_mceliece::PublicKey::from_bytes(kem, bytes)?))
     }
 
     /// The standard encoding.
     pub fn as_bytes(&self) -> &[u8] {
-        self.0.value()
+        self.0.as_bytes()
     }
 
     /// H(pk), by which query 0 and the state directory name this key.
@@ -79,9 +87,8 @@ impl PublicKey {
 
     /// A ciphertext, and the key inside it. Whoever knows `seed` knows that key.
     pub fn encapsulate(&self, seed: &Key) -> Result<(Vec<u8>, Key), KemError> {
-        let random = SeedStream(shake(&[b"mctiny encapsulation", seed.expose()]));
-        let (ciphertext, shared) = self.0.encapsulate(random).map_err(refusal)?;
-        Ok((ciphertext.value().to_vec(), into_key(Ok(shared))?))
+        let (ciphertext, key) = self.0.encapsulate(seed.expose());
+        Ok((ciphertext, Key::from_slice(&key).ok_or(KemError::Length)?))
     }
 }
 
@@ -187,25 +194,3 @@ fn shake(parts: &[&[u8]]) -> Shake256Reader {
     parts.iter().for_each(|part| state.update(part));
     state.finalize_xof()
 }
-
-/// Stretches a seed for the crate's encapsulation, which wants a generator that cannot fail.
-struct SeedStream(Shake256Reader);
-
-impl rand_core::TryRng for SeedStream {
-    type Error = Infallible;
-
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        rand_core::utils::next_word_via_fill(self)
-    }
-
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        rand_core::utils::next_word_via_fill(self)
-    }
-
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        self.0.read(bytes);
-        Ok(())
-    }
-}
-
-impl rand_core::TryCryptoRng for SeedStream {}
