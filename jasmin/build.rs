@@ -1,7 +1,12 @@
 //! Assembles the committed kernels, on the one kind of target that they were compiled for.
 
-use mctiny_params::SETS;
-use mctiny_params::layout::{Build, Part};
+#[path = "rust/decapsulation/layout.rs"]
+mod layout;
+
+use layout::{Layout, VECTOR_BYTES, work};
+use mctiny_params::layout::{Build, HASH_LANES, HASH_STRIDE, Part};
+use mctiny_params::{KemParams, SETS};
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -36,6 +41,14 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
     }
+    let mut decapsulators = String::new();
+    for kem in BTreeMap::from_iter(KemParams::standard().map(|kem| (kem.n, kem))).values() {
+        let build = format!("mctiny{}{}_decapsulation_avx2", kem.n, kem.t);
+        let assembly = decapsulator_of(&build, kem)?;
+        list_exports(&assembly, &mut exports)?;
+        assembler.file(assembly);
+        writeln!(decapsulators, "kernel!(\"{build}\", {:?}),", [kem.m, kem.n, kem.t])?;
+    }
     assembler.try_compile("mctiny_kernels")?;
     let tables = format!(
         "static SYMMETRIC: &[Symmetric] = &[\n{symmetric}];\n\
@@ -43,6 +56,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     );
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("handlers.rs"), format!("[\n{handlers}]\n"))?;
+    fs::write(out.join("decapsulators.rs"), format!("[\n{decapsulators}]\n"))?;
     fs::write(out.join("exports.rs"), format!("[\n{exports}]\n"))?;
     Ok(fs::write(out.join("builds.rs"), tables)?)
 }
@@ -75,4 +89,32 @@ fn assembly_of(build: &Build) -> Result<PathBuf, Box<dyn Error>> {
         Err(cause) => cause.to_string(),
     };
     Err(format!("{}: {fault}; run `make asm`", path.display()).into())
+}
+
+/// The same for the decapsulator of one size.
+fn decapsulator_of(build: &str, kem: &KemParams) -> Result<PathBuf, Box<dyn Error>> {
+    let layout = Layout::of(kem);
+    let expected = [
+        ("HASH_LANES", HASH_LANES),
+        ("HASH_STRIDE", HASH_STRIDE),
+        ("M", kem.m),
+        ("N", kem.n),
+        ("T", kem.t),
+        ("SCALES_AT", 0),
+        ("NETWORK_AT", VECTOR_BYTES * layout.network),
+        ("REJECTION_AT", VECTOR_BYTES * layout.rejection),
+        ("PREPARED_BYTES", VECTOR_BYTES * layout.key_vectors()),
+        ("CIPHERTEXT_AT", work::CIPHERTEXT_AT),
+        ("SESSION_KEY_AT", work::SESSION_KEY_AT),
+        ("VERDICT_AT", work::VERDICT_AT),
+        ("WORK_BYTES", work::BYTES),
+    ];
+    let path = format!("asm/{build}.s");
+    let text = fs::read_to_string(&path).map_err(|cause| format!("{path}: {cause}; run `make asm`"))?;
+    for (name, value) in expected {
+        if !text.contains(&format!("\n# {name} = {value}\n")) {
+            return Err(format!("{path}: not compiled for {name} = {value}; run `make asm`").into());
+        }
+    }
+    Ok(path.into())
 }

@@ -1,9 +1,9 @@
 //! Choosing a back end at run time.
 
-use crate::code::{Encryption, Symmetric};
+use crate::code::{Decapsulation, Encryption, Symmetric};
 use crate::portable::Portable;
 use core::fmt;
-use mctiny_params::Params;
+use mctiny_params::{KemParams, Params};
 
 /// An implementation of the kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +70,16 @@ impl Backend {
             _ => None,
         };
         code.ok_or(Unavailable::ForSet(self, set.name))
+    }
+
+    /// Only AVX2 has a decapsulator of its own.
+    #[cfg_attr(not(jasmin), allow(unused_variables))]
+    pub(crate) fn decapsulation(self, kem: &KemParams) -> &'static dyn Decapsulation {
+        #[cfg(jasmin)]
+        if let (Backend::Avx2, Some(kernel)) = (self, crate::native::decapsulation::find(kem)) {
+            return kernel;
+        }
+        &Portable
     }
 }
 

@@ -1,6 +1,8 @@
-//! What a back end supplies. `symmetric.jazz` and `encryption.jazz` say what each kernel does.
+//! What a back end supplies. The `.jazz` files in `jasmin/src` say what each kernel does.
 
 use crate::arrays::{BoxArrays, EncryptionArrays, HashArrays};
+use crate::decapsulation::Vector;
+use crate::{Backend, Key};
 use mctiny_params::{KemParams, Params};
 
 pub trait Symmetric: Sync {
@@ -26,4 +28,11 @@ pub trait Encryption: Sync {
     );
     fn block_product(&self, params: &Params, arrays: &mut EncryptionArrays);
     fn assemble_piece(&self, params: &Params, arrays: &mut EncryptionArrays, rows: usize);
+}
+
+pub trait Decapsulation: Sync {
+    fn backend(&self) -> Backend;
+    /// Writes the session key of a well-formed ciphertext under a prepared key. Returns zero if that
+    /// is the key of an implicit rejection, which is a secret.
+    fn decapsulate(&self, kem: &KemParams, key: &[Vector], ciphertext: &[u8], out: &mut Key) -> u8;
 }

@@ -1,4 +1,5 @@
-//! All of McTiny's work on secrets, apart from the KEMs, behind safe functions.
+//! All of McTiny's work on secrets behind safe functions, apart from ML-KEM, and from Classic
+//! McEliece's key generation and encapsulation.
 //!
 //! On x86-64 Linux the work is done by the Jasmin kernels in `jasmin/src`, in their scalar or
 //! AVX2 version, and by libjade's X25519. Other machines use the portable back end.
@@ -21,6 +22,7 @@ mod backend;
 mod boxes;
 mod code;
 mod curve;
+mod decapsulation;
 mod encryption;
 mod groups;
 pub mod handler;
@@ -35,6 +37,7 @@ mod secret;
 pub use backend::{Backend, Unavailable};
 pub use boxes::{Boxes, MAX_BOX_BYTES, Open, Seal, Stream};
 pub use curve::Curve;
+pub use decapsulation::{BadCiphertext, BadSecretKey, Decapsulator};
 pub use encryption::Encryption;
 pub use handler::Handler;
 pub use hasher::{Hash, Hasher, hash_public};

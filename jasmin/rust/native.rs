@@ -72,6 +72,7 @@ macro_rules! encryption {
     };
 }
 
+pub mod decapsulation;
 pub mod workspace;
 
 // Defines SYMMETRIC and ENCRYPTION, with one entry for each build.

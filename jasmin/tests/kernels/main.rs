@@ -4,6 +4,7 @@ mod boxes;
 #[cfg(jasmin)]
 mod clearing;
 mod curve;
+mod decapsulation;
 mod encryption;
 mod handler;
 mod hashes;

@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code)]
 
+use crate::decapsulation::{SMALL, Size};
 use crate::handler::judge;
 use crate::handler::parties::{KINDS, Parties};
 use crate::{Filling, seeded};
@@ -11,7 +12,7 @@ use arrayvec::ArrayVec;
 use mctiny_kernels::params::layout::{BOX_LANES, HASH_STRIDE};
 use mctiny_kernels::params::{Params, SETS, TAG_BYTES};
 use mctiny_kernels::{
-    Backend, Boxes, Encryption, Handler, Hash, Hasher, MAX_BOX_BYTES, Open, Seal, Stream,
+    Backend, Boxes, Decapsulator, Encryption, Handler, Hash, Hasher, MAX_BOX_BYTES, Open, Seal, Stream,
 };
 use proptest::prelude::*;
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -26,6 +27,7 @@ thread_local! {
     static WATCHING: Cell<bool> = const { Cell::new(false) };
     static WATCHED: RefCell<ManuallyDrop<Blocks>> =
         const { RefCell::new(ManuallyDrop::new(Blocks::new_const())) };
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
     static FREED_DIRTY: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -39,6 +41,7 @@ unsafe impl GlobalAlloc for Watcher {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above. Zeroed, so that even a struct's padding can be read.
         let block = unsafe { System.alloc_zeroed(layout) };
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         if WATCHING.get() {
             let bytes = ptr::slice_from_raw_parts(block.cast_const(), layout.size());
             WATCHED.with_borrow_mut(|blocks| blocks.push(bytes));
@@ -161,5 +164,22 @@ fn nothing_of_any_step_outlasts_the_handlers_wipe_or_the_handler() {
             drop(handler);
             assert_eq!(FREED_DIRTY.take(), when_new, "{backend}, {kind:?}, when dropped");
         }
+    }
+}
+
+#[test]
+fn a_decapsulator_allocates_only_when_it_is_made_and_frees_only_zeros() {
+    let Size { kem, pair, .. } = &*SMALL;
+    let ciphertext = vec![1; kem.ciphertext_bytes()];
+    for backend in Backend::available() {
+        WATCHING.set(true);
+        let key = Decapsulator::new(kem, backend, &pair.secret_key).unwrap();
+        WATCHING.set(false);
+        assert!(dirty_bytes_in_arrays() > pair.secret_key.len());
+        let before = ALLOCATIONS.get();
+        key.decapsulate(&ciphertext).unwrap();
+        assert!(before > 0 && ALLOCATIONS.get() == before, "{backend}");
+        drop(key);
+        assert_eq!((WATCHED.with_borrow(|blocks| blocks.len()), FREED_DIRTY.get()), (0, 0));
     }
 }

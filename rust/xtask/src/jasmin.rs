@@ -5,6 +5,7 @@ mod boxes;
 mod builds;
 mod check;
 mod ct;
+mod decapsulation;
 mod faults;
 mod handler;
 mod lint;

@@ -100,6 +100,18 @@ impl Signature {
     }
 }
 
+/// Calls without and with confirmation. The work area and the key each fit in half of a secret.
+fn decapsulations() -> impl Iterator<Item = Vec<Call>> {
+    (0..2).map(|confirmed| {
+        let call = |secret: &Vec<u8>| Call {
+            arrays: secret.chunks(secret.len() / 2).map(Vec::from).collect(),
+            counts: vec![confirmed],
+            verdict: None,
+        };
+        SECRETS.iter().map(call).collect()
+    })
+}
+
 /// The places that `function` fails to clear or to preserve. The calls in each list differ only in
 /// their secrets, and `result` has the bits of rax that may depend on those.
 ///
@@ -177,6 +189,16 @@ fn every_export_clears_its_stack_and_registers() {
             };
             assert!(faults.is_empty(), "{name}: {faults:?}");
         }
+    }
+    for (name, function) in EXPORTS.iter().filter(|(name, _)| name.ends_with("__decapsulate")) {
+        unclaimed -= 1;
+        if !Backend::Avx2.is_available() {
+            report_skipped(&format!("this machine cannot run {name}"));
+            continue;
+        }
+        // SAFETY: the processor was checked, and any bytes will do for a key.
+        let faults = unsafe { faults_of(*function, decapsulations(), 0) };
+        assert!(faults.is_empty(), "{name}: {faults:?}");
     }
     assert_eq!(unclaimed, 0, "a symbol is outside its build's namespace");
 }

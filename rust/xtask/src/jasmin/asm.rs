@@ -1,6 +1,7 @@
 //! Generating `jasmin/asm`: for each build, the root file and the compiler's output.
 
 use super::builds::Arguments;
+use super::decapsulation::{self, Size};
 use super::tools;
 use crate::jobs::try_each;
 use anyhow::{Context, Result};
@@ -8,7 +9,7 @@ use mctiny_params::layout::Build;
 use std::fs;
 use std::path::Path;
 
-/// The one source file that is generated.
+/// The handler's one source file that is generated.
 pub const CONSTANTS: &str = "lanes/slots.jinc";
 
 /// What that file must hold.
@@ -24,6 +25,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let folder = arguments.folder();
     if arguments.set.is_none() {
         fs::write(tools::sources().join(CONSTANTS), constants()?)?;
+        decapsulation::write_factors(&tools::sources())?;
+        try_each(Size::all(), |size| {
+            size.generate(&tools::sources(), &folder)
+                .with_context(|| format!("cannot generate {size} in {}", folder.display()))
+        })?;
     }
     try_each(arguments.builds()?, |build| {
         generate(&build, &tools::sources(), &folder)

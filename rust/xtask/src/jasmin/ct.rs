@@ -4,7 +4,7 @@ use super::builds::Arguments;
 use super::check::Check;
 use super::faults::FAULTS;
 use super::tree::Tree;
-use super::{boxes, handler, permutation, tools};
+use super::{boxes, decapsulation, handler, permutation, tools};
 use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
 use anyhow::{Result, ensure};
 use mctiny_params::layout::{Build, Part};
@@ -63,6 +63,7 @@ pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
                 Box::new(|| fault.run(tree).map(|()| Evidence::Fresh)),
             ));
         }
+        jobs.extend(decapsulation::jobs(tree));
     }
     for (build, check) in checks {
         jobs.push((format!("{build}: {check}"), Box::new(move || check.run(tree, &build))));

@@ -3,11 +3,14 @@
 use super::check::Check;
 use super::tree::Tree;
 use super::{boxes, permutation};
+use crate::jobs::Evidence;
 use anyhow::{Result, bail, ensure};
 use mctiny_params::DEFAULT;
 use mctiny_params::layout::{Build, Part};
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::fs;
+use std::path::Path;
 
 pub struct Fault {
     pub name: &'static str,
@@ -243,15 +246,26 @@ impl Fault {
             "" => copy.generated.join(format!("{build}.s")),
             file => copy.sources.join(file),
         };
-        let (text, [good, bad]) = (fs::read_to_string(&path)?, self.edit);
-        ensure!(text.contains(good), "{good:?} is no longer in {}", path.display());
-        fs::write(&path, text.replacen(good, bad, 1))?;
-
-        let Err(rejection) = self.check.run(&copy, &build) else {
-            bail!("{} accepted it", self.check);
-        };
-        let rejection = format!("{rejection:#}");
-        ensure!(rejection.contains(self.reason), "rejected for another reason:\n{rejection}");
-        Ok(())
+        plant(&path, self.edit, &self.check, || self.check.run(&copy, &build), self.reason)
     }
+}
+
+/// Edits the file at `path`, and fails unless `check` then rejects it for `reason`.
+pub fn plant(
+    path: &Path,
+    [good, bad]: [&str; 2],
+    title: &dyn Display,
+    check: impl FnOnce() -> Result<Evidence>,
+    reason: &str,
+) -> Result<()> {
+    let text = fs::read_to_string(path)?;
+    ensure!(text.contains(good), "{good:?} is no longer in {}", path.display());
+    fs::write(path, text.replacen(good, bad, 1))?;
+
+    let Err(rejection) = check() else {
+        bail!("{title} accepted it");
+    };
+    let rejection = format!("{rejection:#}");
+    ensure!(rejection.contains(reason), "rejected for another reason:\n{rejection}");
+    Ok(())
 }

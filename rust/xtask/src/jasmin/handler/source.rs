@@ -1,6 +1,7 @@
 //! Just enough reading of Jasmin to know a handler's definitions, and which of them each one uses.
 
 use crate::files::files_under;
+use crate::jasmin::decapsulation;
 use crate::jasmin::tree::Tree;
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::{Build, JASMIN_BACKENDS};
@@ -112,7 +113,8 @@ impl Source {
         for path in files_under(&tree.sources)? {
             let file = path.strip_prefix(&tree.sources)?.display().to_string();
             let folder = file.split('/').next().unwrap_or_default();
-            let foreign = folder != build.backend && JASMIN_BACKENDS.contains(&folder);
+            let foreign = folder == decapsulation::FOLDER
+                || folder != build.backend && JASMIN_BACKENDS.contains(&folder);
             if file == "handler.jazz" || file.ends_with(".jinc") && !foreign {
                 files.push((file, path));
             }

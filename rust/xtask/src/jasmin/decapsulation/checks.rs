@@ -1,0 +1,92 @@
+//! What `make ct` checks of each build of the decapsulator.
+
+use super::faults::FAULTS;
+use super::layers::{self, LEAVES, Leaf};
+use super::{Size, factors};
+use crate::jasmin::tree::Tree;
+use crate::jasmin::{lint, tools};
+use crate::jobs::{Evidence, Job};
+use anyhow::{Result, ensure};
+use std::{fmt, fs};
+
+#[derive(Clone, Copy)]
+pub enum Check {
+    /// The rules of [`lint`], and that there is no export but the one which is checked.
+    Conventions,
+    /// The field gives exactly the table that is there, and the compiler the files.
+    Regeneration,
+    /// `jasmin-ct` with this flag, or with none.
+    ConstantTime(Option<&'static str>),
+    /// The safety checker, on the export with stand-ins.
+    Safety,
+    /// The safety checker, on a function that has a stand-in.
+    Alone(&'static Leaf),
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Check::Conventions => f.write_str("annotations"),
+            Check::Regeneration => f.write_str("regeneration"),
+            Check::ConstantTime(flag) => write!(f, "jasmin-ct {}", flag.unwrap_or_default()),
+            Check::Safety => f.write_str("safety of decapsulate, around the products and hashes"),
+            Check::Alone(leaf) => write!(f, "safety of {} alone", leaf.name),
+        }
+    }
+}
+
+impl Check {
+    pub fn run(self, tree: &Tree, size: Size) -> Result<Evidence> {
+        match self {
+            Check::Conventions => {
+                lint::check_sources(&tree.sources)?;
+                let assembly = fs::read_to_string(tree.generated.join(format!("{size}.s")))?;
+                ensure!(assembly.matches(".global").count() == 1, "{size} must have one export");
+            }
+            Check::Regeneration => regenerate(tree, size)?,
+            Check::ConstantTime(flag) => {
+                let root = tree.generated.join(format!("{size}.jazz"));
+                let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
+                ensure!(said.success, "{}", said.text);
+            }
+            Check::Safety => return layers::check_export(tree, size),
+            Check::Alone(leaf) => return leaf.check(tree, size),
+        }
+        Ok(Evidence::Fresh)
+    }
+}
+
+fn regenerate(tree: &Tree, size: Size) -> Result<()> {
+    let table = factors::file(size.m);
+    let same = fs::read_to_string(tree.sources.join(&table))? == factors::text(size.m);
+    ensure!(same, "{table} is not what the field gives; run `make asm`");
+    let scratch = tempfile::tempdir()?;
+    size.generate(&tree.sources, scratch.path())?;
+    for name in ["jazz", "s"].map(|ending| format!("{size}.{ending}")) {
+        let same = fs::read(scratch.path().join(&name))? == fs::read(tree.generated.join(&name))?;
+        ensure!(same, "{name} is not what its sources give; run `make asm`");
+    }
+    Ok(())
+}
+
+/// Every planted fault, and every check of every build.
+pub fn jobs(tree: &Tree) -> Vec<Job<'_>> {
+    let mut jobs: Vec<Job> = Vec::new();
+    for fault in FAULTS {
+        let title = format!("planted fault is rejected: in decapsulation, {}", fault.name);
+        jobs.push((title, Box::new(|| fault.run(tree).map(|()| Evidence::Fresh))));
+    }
+    let sizes = Size::all();
+    for (index, &size) in sizes.iter().enumerate() {
+        let mut checks = vec![Check::Conventions, Check::Regeneration, Check::Safety];
+        checks.extend([None, Some("--sct"), Some("--doit")].map(Check::ConstantTime));
+        // `field.jinc` depends on m alone.
+        if sizes[..index].iter().all(|earlier| earlier.m != size.m) {
+            checks.extend(LEAVES.iter().map(Check::Alone));
+        }
+        for check in checks {
+            jobs.push((format!("{size}: {check}"), Box::new(move || check.run(tree, size))));
+        }
+    }
+    jobs
+}
