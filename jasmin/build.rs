@@ -110,7 +110,8 @@ fn decapsulator_of(build: &str, kem: &KemParams) -> Result<PathBuf, Box<dyn Erro
         ("WORK_BYTES", work::BYTES),
     ];
     let path = format!("asm/{build}.s");
-    let text = fs::read_to_string(&path).map_err(|cause| format!("{path}: {cause}; run `make asm`"))?;
+    let text =
+        fs::read_to_string(&path).map_err(|cause| format!("{path}: {cause}; run `make asm`"))?;
     for (name, value) in expected {
         if !text.contains(&format!("\n# {name} = {value}\n")) {
             return Err(format!("{path}: not compiled for {name} = {value}; run `make asm`").into());

@@ -30,7 +30,6 @@ mctiny348864_decapsulation_avx2__decapsulate:
 	movq	%rbp, 32(%rsp)
 	movq	%rbx, 40(%rsp)
 	movq	%rax, 48(%rsp)
-	movq	%rsi, %r8
 	lfence
 	movq	$0, %rax
 	leaq	-152(%rsp), %rsp
@@ -117,37 +116,18 @@ Lmctiny348864_decapsulation_avx2__decapsulate$2:
 	lfence
 	ret
 Lmctiny348864_decapsulation_avx2__decapsulate_in$1:
-	leaq	-56(%rsp), %rsp
+	leaq	-24(%rsp), %rsp
 	call	Lmctiny348864_decapsulation_avx2__decode_syndrome$1
-Lmctiny348864_decapsulation_avx2__decapsulate_in$14:
-	leaq	56(%rsp), %rsp
+Lmctiny348864_decapsulation_avx2__decapsulate_in$8:
+	leaq	24(%rsp), %rsp
 	cmpq	$0, %rdx
-	jne 	Lmctiny348864_decapsulation_avx2__decapsulate_in$7
+	jne 	Lmctiny348864_decapsulation_avx2__decapsulate_in$4
 	movq	$533, %rcx
-	jmp 	Lmctiny348864_decapsulation_avx2__decapsulate_in$8
+	jmp 	Lmctiny348864_decapsulation_avx2__decapsulate_in$5
+Lmctiny348864_decapsulation_avx2__decapsulate_in$4:
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__write_preimage$1
 Lmctiny348864_decapsulation_avx2__decapsulate_in$7:
-	movb	$2, %al
-	vmovdqu	288(%rdi), %ymm0
-	movb	%al, 9280(%rdi)
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decapsulate_in$12
-Lmctiny348864_decapsulation_avx2__decapsulate_in$13:
-	vmovdqu	17920(%r8,%r9), %ymm1
-	vpblendvb	%ymm0, 320(%rdi,%r9), %ymm1, %ymm1
-	vmovdqu	%ymm1, 9281(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__decapsulate_in$12:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decapsulate_in$13
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decapsulate_in$10
-Lmctiny348864_decapsulation_avx2__decapsulate_in$11:
-	vmovdqu	(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 9717(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__decapsulate_in$10:
-	cmpq	$224, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decapsulate_in$11
 	movq	$437, %rcx
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -165,49 +145,30 @@ Lmctiny348864_decapsulation_avx2__decapsulate_in$10:
 	movq	$0, 136(%rsp)
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
-	movq	%rdi, %rsi
-	addq	$9280, %rsi
+	movq	%rdi, %r8
+	addq	$9280, %r8
 	movq	$1, %rax
 	leaq	32(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny348864_decapsulation_avx2__shake256_lanes$1
-Lmctiny348864_decapsulation_avx2__decapsulate_in$9:
+Lmctiny348864_decapsulation_avx2__decapsulate_in$6:
 	leaq	1656(%rsp), %rsp
 	vmovdqu	32(%rsp), %ymm0
-	vpxor	96(%rdi), %ymm0, %ymm1
-	vpermq	$78, %ymm1, %ymm0
-	vpor	%ymm0, %ymm1, %ymm1
-	vpermq	$57, %ymm1, %ymm0
-	vpor	%ymm0, %ymm1, %ymm1
-	vpxor	%ymm0, %ymm0, %ymm0
-	vpcmpeqq	%ymm0, %ymm1, %ymm0
+	vpxor	96(%rdi), %ymm0, %ymm0
+	vpermq	$78, %ymm0, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
+	vpermq	$57, %ymm0, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpcmpeqq	%ymm1, %ymm0, %ymm0
 	vpand	288(%rdi), %ymm0, %ymm0
 	vmovdqu	%ymm0, 288(%rdi)
 	movq	$565, %rcx
-Lmctiny348864_decapsulation_avx2__decapsulate_in$8:
-	movb	288(%rdi), %al
-	andb	$1, %al
-	vmovdqu	288(%rdi), %ymm0
-	movb	%al, 9280(%rdi)
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decapsulate_in$5
-Lmctiny348864_decapsulation_avx2__decapsulate_in$6:
-	vmovdqu	17920(%r8,%r9), %ymm1
-	vpblendvb	%ymm0, 320(%rdi,%r9), %ymm1, %ymm1
-	vmovdqu	%ymm1, 9281(%rdi,%r9)
-	addq	$32, %r9
 Lmctiny348864_decapsulation_avx2__decapsulate_in$5:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decapsulate_in$6
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decapsulate_in$3
-Lmctiny348864_decapsulation_avx2__decapsulate_in$4:
-	vmovdqu	(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 9717(%rdi,%r9)
-	addq	$32, %r9
+	movq	288(%rdi), %rax
+	andq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__write_preimage$1
 Lmctiny348864_decapsulation_avx2__decapsulate_in$3:
-	cmpq	$224, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decapsulate_in$4
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -224,8 +185,8 @@ Lmctiny348864_decapsulation_avx2__decapsulate_in$3:
 	movq	$0, 136(%rsp)
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
-	movq	%rdi, %rsi
-	addq	$9280, %rsi
+	movq	%rdi, %r8
+	addq	$9280, %r8
 	movq	$1, %rax
 	leaq	32(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -235,170 +196,81 @@ Lmctiny348864_decapsulation_avx2__decapsulate_in$2:
 	vmovdqu	32(%rsp), %ymm0
 	vmovdqu	%ymm0, 256(%rdi)
 	ret
-Lmctiny348864_decapsulation_avx2__decode_syndrome$1:
+Lmctiny348864_decapsulation_avx2__write_preimage$1:
+	vmovdqu	288(%rdi), %ymm0
+	movb	%al, 9280(%rdi)
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decode_syndrome$24
-Lmctiny348864_decapsulation_avx2__decode_syndrome$25:
-	vmovdqu	(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r9)
+	jmp 	Lmctiny348864_decapsulation_avx2__write_preimage$4
+Lmctiny348864_decapsulation_avx2__write_preimage$5:
+	vmovdqu	17920(%rsi,%r9), %ymm1
+	vpblendvb	%ymm0, 320(%rdi,%r9), %ymm1, %ymm1
+	vmovdqu	%ymm1, 9281(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__decode_syndrome$24:
-	cmpq	$224, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decode_syndrome$25
-	movq	$0, %rax
-	movq	%rax, 32(%rsp)
-	movq	$0, %rax
-	movq	%rax, 40(%rsp)
-	movq	$0, %rax
-	movq	%rax, 48(%rsp)
-	movq	$0, %rax
-	movq	%rax, 56(%rsp)
-	vmovdqu	32(%rsp), %ymm0
-	movq	$96, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decode_syndrome$22
-Lmctiny348864_decapsulation_avx2__decode_syndrome$23:
-	vpand	320(%rdi,%r9), %ymm0, %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r9)
-	vpxor	%ymm0, %ymm0, %ymm0
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__decode_syndrome$22:
+Lmctiny348864_decapsulation_avx2__write_preimage$4:
 	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decode_syndrome$23
-	call	Lmctiny348864_decapsulation_avx2__to_field_order$1
-Lmctiny348864_decapsulation_avx2__decode_syndrome$21:
-	call	Lmctiny348864_decapsulation_avx2__scale_word$1
-Lmctiny348864_decapsulation_avx2__decode_syndrome$20:
-	call	Lmctiny348864_decapsulation_avx2__sum_everywhere$1
-Lmctiny348864_decapsulation_avx2__decode_syndrome$19:
+	jbe 	Lmctiny348864_decapsulation_avx2__write_preimage$5
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decode_syndrome$17
-Lmctiny348864_decapsulation_avx2__decode_syndrome$18:
-	vmovdqu	832(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 6976(%rdi,%r9)
+	jmp 	Lmctiny348864_decapsulation_avx2__write_preimage$2
+Lmctiny348864_decapsulation_avx2__write_preimage$3:
+	vmovdqu	(%rdi,%r9), %ymm0
+	vmovdqu	%ymm0, 9717(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__decode_syndrome$17:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decode_syndrome$18
-	call	Lmctiny348864_decapsulation_avx2__to_power_sums$1
+Lmctiny348864_decapsulation_avx2__write_preimage$2:
+	cmpq	$224, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__write_preimage$3
+	ret
+Lmctiny348864_decapsulation_avx2__decode_syndrome$1:
+	leaq	-56(%rsp), %rsp
+	call	Lmctiny348864_decapsulation_avx2__load_syndrome$1
 Lmctiny348864_decapsulation_avx2__decode_syndrome$16:
+	leaq	56(%rsp), %rsp
+	call	Lmctiny348864_decapsulation_avx2__to_field_order$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$15:
+	call	Lmctiny348864_decapsulation_avx2__scale_word$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$14:
+	call	Lmctiny348864_decapsulation_avx2__sum_everywhere$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$13:
+	call	Lmctiny348864_decapsulation_avx2__keep_received$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$12:
+	call	Lmctiny348864_decapsulation_avx2__to_power_sums$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$11:
 	leaq	-152(%rsp), %rsp
 	call	Lmctiny348864_decapsulation_avx2__find_recurrence$1
-Lmctiny348864_decapsulation_avx2__decode_syndrome$15:
-	leaq	152(%rsp), %rsp
-	movq	$-1, %rax
-	movq	%rax, 32(%rsp)
-	movq	$-1, %rax
-	movq	%rax, 40(%rsp)
-	movq	$1, %rax
-	movq	%rax, 48(%rsp)
-	movq	$0, %rax
-	movq	%rax, 56(%rsp)
-	vmovdqu	32(%rsp), %ymm0
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decode_syndrome$13
-Lmctiny348864_decapsulation_avx2__decode_syndrome$14:
-	vmovdqu	832(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpermq	$57, %ymm1, %ymm2
-	vpermq	$78, %ymm1, %ymm1
-	vpsllq	$1, %ymm1, %ymm1
-	vpsrlq	$63, %ymm2, %ymm2
-	vpor	%ymm1, %ymm2, %ymm1
-	vpand	%ymm0, %ymm1, %ymm1
-	vmovdqu	%ymm1, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__decode_syndrome$13:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decode_syndrome$14
-	call	Lmctiny348864_decapsulation_avx2__to_basis$1
-Lmctiny348864_decapsulation_avx2__decode_syndrome$12:
-	call	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$1
-Lmctiny348864_decapsulation_avx2__decode_syndrome$11:
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__decode_syndrome$9
 Lmctiny348864_decapsulation_avx2__decode_syndrome$10:
-	imulq	$384, %rax, %r10
-	vpxor	%ymm0, %ymm0, %ymm0
-	vpor	832(%rdi,%r10), %ymm0, %ymm0
-	vpor	864(%rdi,%r10), %ymm0, %ymm0
-	vpor	896(%rdi,%r10), %ymm0, %ymm0
-	vpor	928(%rdi,%r10), %ymm0, %ymm0
-	vpor	960(%rdi,%r10), %ymm0, %ymm0
-	vpor	992(%rdi,%r10), %ymm0, %ymm0
-	vpor	1024(%rdi,%r10), %ymm0, %ymm0
-	vpor	1056(%rdi,%r10), %ymm0, %ymm0
-	vpor	1088(%rdi,%r10), %ymm0, %ymm0
-	vpor	1120(%rdi,%r10), %ymm0, %ymm0
-	vpor	1152(%rdi,%r10), %ymm0, %ymm0
-	vpor	1184(%rdi,%r10), %ymm0, %ymm0
-	vpxor	glob_data + 64(%rip), %ymm0, %ymm0
-	imulq	$32, %rax, %r10
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	incq	%rax
+	leaq	152(%rsp), %rsp
+	leaq	-56(%rsp), %rsp
+	call	Lmctiny348864_decapsulation_avx2__reverse_connection$1
 Lmctiny348864_decapsulation_avx2__decode_syndrome$9:
-	cmpq	$16, %rax
-	jb  	Lmctiny348864_decapsulation_avx2__decode_syndrome$10
-	call	Lmctiny348864_decapsulation_avx2__scale_word$1
+	leaq	56(%rsp), %rsp
+	call	Lmctiny348864_decapsulation_avx2__to_basis$1
 Lmctiny348864_decapsulation_avx2__decode_syndrome$8:
-	call	Lmctiny348864_decapsulation_avx2__sum_everywhere$1
+	call	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$1
 Lmctiny348864_decapsulation_avx2__decode_syndrome$7:
-	call	Lmctiny348864_decapsulation_avx2__to_code_order$1
+	call	Lmctiny348864_decapsulation_avx2__mark_roots$1
 Lmctiny348864_decapsulation_avx2__decode_syndrome$6:
+	call	Lmctiny348864_decapsulation_avx2__scale_word$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$5:
+	call	Lmctiny348864_decapsulation_avx2__sum_everywhere$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$4:
+	call	Lmctiny348864_decapsulation_avx2__to_code_order$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$3:
+	leaq	-56(%rsp), %rsp
+	call	Lmctiny348864_decapsulation_avx2__judge_word$1
+Lmctiny348864_decapsulation_avx2__decode_syndrome$2:
+	leaq	56(%rsp), %rsp
+	ret
+Lmctiny348864_decapsulation_avx2__keep_received$1:
+	movq	$0, %r9
+	jmp 	Lmctiny348864_decapsulation_avx2__keep_received$2
+Lmctiny348864_decapsulation_avx2__keep_received$3:
+	vmovdqu	832(%rdi,%r9), %ymm0
+	vmovdqu	%ymm0, 6976(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny348864_decapsulation_avx2__keep_received$2:
+	cmpq	$352, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__keep_received$3
+	ret
+Lmctiny348864_decapsulation_avx2__judge_word$1:
 	movq	$-1, %rax
 	movq	%rax, 32(%rsp)
 	movq	$-1, %rax
@@ -409,15 +281,15 @@ Lmctiny348864_decapsulation_avx2__decode_syndrome$6:
 	movq	%rax, 56(%rsp)
 	vmovdqu	32(%rsp), %ymm0
 	movq	$416, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decode_syndrome$4
-Lmctiny348864_decapsulation_avx2__decode_syndrome$5:
-	vpand	320(%rdi,%r9), %ymm0, %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r9)
+	jmp 	Lmctiny348864_decapsulation_avx2__judge_word$4
+Lmctiny348864_decapsulation_avx2__judge_word$5:
+	vpand	320(%rdi,%r9), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rdi,%r9)
 	vpxor	%ymm0, %ymm0, %ymm0
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__decode_syndrome$4:
+Lmctiny348864_decapsulation_avx2__judge_word$4:
 	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decode_syndrome$5
+	jbe 	Lmctiny348864_decapsulation_avx2__judge_word$5
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	832(%rdi), %ymm1
 	vpxor	6976(%rdi), %ymm1, %ymm1
@@ -467,91 +339,229 @@ Lmctiny348864_decapsulation_avx2__decode_syndrome$4:
 	vpand	%ymm1, %ymm0, %ymm0
 	vpxor	%ymm1, %ymm1, %ymm1
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__decode_syndrome$2
-Lmctiny348864_decapsulation_avx2__decode_syndrome$3:
+	jmp 	Lmctiny348864_decapsulation_avx2__judge_word$2
+Lmctiny348864_decapsulation_avx2__judge_word$3:
 	vmovdqu	320(%rdi,%r9), %ymm2
 	vpsrlq	$1, %ymm2, %ymm3
-	vpand	glob_data + 96(%rip), %ymm3, %ymm3
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$2, %ymm2, %ymm3
 	vpand	glob_data + 128(%rip), %ymm3, %ymm3
 	vpand	glob_data + 128(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$4, %ymm2, %ymm3
+	vpsrlq	$2, %ymm2, %ymm3
 	vpand	glob_data + 160(%rip), %ymm3, %ymm3
 	vpand	glob_data + 160(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$8, %ymm2, %ymm3
+	vpsrlq	$4, %ymm2, %ymm3
 	vpand	glob_data + 192(%rip), %ymm3, %ymm3
 	vpand	glob_data + 192(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$16, %ymm2, %ymm3
+	vpsrlq	$8, %ymm2, %ymm3
 	vpand	glob_data + 224(%rip), %ymm3, %ymm3
 	vpand	glob_data + 224(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$32, %ymm2, %ymm3
+	vpsrlq	$16, %ymm2, %ymm3
 	vpand	glob_data + 256(%rip), %ymm3, %ymm3
 	vpand	glob_data + 256(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
+	vpsrlq	$32, %ymm2, %ymm3
+	vpand	glob_data + 288(%rip), %ymm3, %ymm3
+	vpand	glob_data + 288(%rip), %ymm2, %ymm2
+	vpaddq	%ymm3, %ymm2, %ymm2
 	vpaddq	%ymm2, %ymm1, %ymm1
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__decode_syndrome$2:
+Lmctiny348864_decapsulation_avx2__judge_word$2:
 	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__decode_syndrome$3
+	jbe 	Lmctiny348864_decapsulation_avx2__judge_word$3
 	vpermq	$57, %ymm1, %ymm2
 	vpaddq	%ymm2, %ymm1, %ymm1
 	vpermq	$78, %ymm1, %ymm2
 	vpaddq	%ymm2, %ymm1, %ymm1
 	vpxor	glob_data + 0(%rip), %ymm1, %ymm1
-	vpor	%ymm1, %ymm0, %ymm1
-	vpermq	$78, %ymm1, %ymm0
-	vpor	%ymm0, %ymm1, %ymm1
-	vpermq	$57, %ymm1, %ymm0
-	vpor	%ymm0, %ymm1, %ymm1
-	vpxor	%ymm0, %ymm0, %ymm0
-	vpcmpeqq	%ymm0, %ymm1, %ymm0
+	vpor	%ymm1, %ymm0, %ymm0
+	vpermq	$78, %ymm0, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
+	vpermq	$57, %ymm0, %ymm1
+	vpor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpcmpeqq	%ymm1, %ymm0, %ymm0
 	vmovdqu	%ymm0, 288(%rdi)
+	ret
+Lmctiny348864_decapsulation_avx2__load_syndrome$1:
+	movq	$0, %r9
+	jmp 	Lmctiny348864_decapsulation_avx2__load_syndrome$4
+Lmctiny348864_decapsulation_avx2__load_syndrome$5:
+	vmovdqu	(%rdi,%r9), %ymm0
+	vmovdqu	%ymm0, 320(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny348864_decapsulation_avx2__load_syndrome$4:
+	cmpq	$224, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__load_syndrome$5
+	movq	$0, %rax
+	movq	%rax, 32(%rsp)
+	movq	$0, %rax
+	movq	%rax, 40(%rsp)
+	movq	$0, %rax
+	movq	%rax, 48(%rsp)
+	movq	$0, %rax
+	movq	%rax, 56(%rsp)
+	vmovdqu	32(%rsp), %ymm0
+	movq	$96, %r9
+	jmp 	Lmctiny348864_decapsulation_avx2__load_syndrome$2
+Lmctiny348864_decapsulation_avx2__load_syndrome$3:
+	vpand	320(%rdi,%r9), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rdi,%r9)
+	vpxor	%ymm0, %ymm0, %ymm0
+	addq	$32, %r9
+Lmctiny348864_decapsulation_avx2__load_syndrome$2:
+	cmpq	$480, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__load_syndrome$3
+	ret
+Lmctiny348864_decapsulation_avx2__mark_roots$1:
+	movq	$0, %rax
+	jmp 	Lmctiny348864_decapsulation_avx2__mark_roots$2
+Lmctiny348864_decapsulation_avx2__mark_roots$3:
+	imulq	$384, %rax, %rcx
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpor	832(%rdi,%rcx), %ymm0, %ymm0
+	vpor	864(%rdi,%rcx), %ymm0, %ymm0
+	vpor	896(%rdi,%rcx), %ymm0, %ymm0
+	vpor	928(%rdi,%rcx), %ymm0, %ymm0
+	vpor	960(%rdi,%rcx), %ymm0, %ymm0
+	vpor	992(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1024(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1056(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1088(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1120(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1152(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1184(%rdi,%rcx), %ymm0, %ymm0
+	vpxor	glob_data + 96(%rip), %ymm0, %ymm0
+	imulq	$32, %rax, %rcx
+	vmovdqu	%ymm0, 320(%rdi,%rcx)
+	incq	%rax
+Lmctiny348864_decapsulation_avx2__mark_roots$2:
+	cmpq	$16, %rax
+	jb  	Lmctiny348864_decapsulation_avx2__mark_roots$3
 	ret
 Lmctiny348864_decapsulation_avx2__scale_word$1:
 	movq	$0, %rax
 	jmp 	Lmctiny348864_decapsulation_avx2__scale_word$2
 Lmctiny348864_decapsulation_avx2__scale_word$3:
-	imulq	$32, %rax, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	imulq	$384, %rax, %r10
-	vpand	(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 832(%rdi,%r10)
-	vpand	32(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 864(%rdi,%r10)
-	vpand	64(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 896(%rdi,%r10)
-	vpand	96(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 928(%rdi,%r10)
-	vpand	128(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 960(%rdi,%r10)
-	vpand	160(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 992(%rdi,%r10)
-	vpand	192(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1024(%rdi,%r10)
-	vpand	224(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1056(%rdi,%r10)
-	vpand	256(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1088(%rdi,%r10)
-	vpand	288(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1120(%rdi,%r10)
-	vpand	320(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1152(%rdi,%r10)
-	vpand	352(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1184(%rdi,%r10)
+	imulq	$32, %rax, %rcx
+	vmovdqu	320(%rdi,%rcx), %ymm0
+	imulq	$384, %rax, %rcx
+	vpand	(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 832(%rdi,%rcx)
+	vpand	32(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 864(%rdi,%rcx)
+	vpand	64(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 896(%rdi,%rcx)
+	vpand	96(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 928(%rdi,%rcx)
+	vpand	128(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 960(%rdi,%rcx)
+	vpand	160(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 992(%rdi,%rcx)
+	vpand	192(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1024(%rdi,%rcx)
+	vpand	224(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1056(%rdi,%rcx)
+	vpand	256(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1088(%rdi,%rcx)
+	vpand	288(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1120(%rdi,%rcx)
+	vpand	320(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1152(%rdi,%rcx)
+	vpand	352(%rsi,%rcx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 1184(%rdi,%rcx)
 	incq	%rax
 Lmctiny348864_decapsulation_avx2__scale_word$2:
 	cmpq	$16, %rax
 	jb  	Lmctiny348864_decapsulation_avx2__scale_word$3
 	ret
+Lmctiny348864_decapsulation_avx2__reverse_connection$1:
+	movq	$-1, %rax
+	movq	%rax, 32(%rsp)
+	movq	$-1, %rax
+	movq	%rax, 40(%rsp)
+	movq	$1, %rax
+	movq	%rax, 48(%rsp)
+	movq	$0, %rax
+	movq	%rax, 56(%rsp)
+	vmovdqu	32(%rsp), %ymm0
+	movq	$0, %r9
+	jmp 	Lmctiny348864_decapsulation_avx2__reverse_connection$2
+Lmctiny348864_decapsulation_avx2__reverse_connection$3:
+	vmovdqu	832(%rdi,%r9), %ymm1
+	vpsrlq	$1, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 128(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$1, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$2, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 160(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$2, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$4, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 192(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$4, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$8, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 224(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$8, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$16, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 256(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$16, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$32, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 288(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$32, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm1, %ymm2
+	vpunpckhqdq	%ymm1, %ymm1, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vperm2i128	$32, %ymm1, %ymm1, %ymm2
+	vperm2i128	$49, %ymm1, %ymm1, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpermq	$57, %ymm1, %ymm2
+	vpermq	$78, %ymm1, %ymm3
+	vpsllq	$1, %ymm3, %ymm3
+	vpsrlq	$63, %ymm2, %ymm2
+	vpor	%ymm3, %ymm2, %ymm1
+	vpand	%ymm0, %ymm1, %ymm1
+	vmovdqu	%ymm1, 832(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny348864_decapsulation_avx2__reverse_connection$2:
+	cmpq	$352, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__reverse_connection$3
+	ret
 Lmctiny348864_decapsulation_avx2__find_recurrence$1:
 	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	glob_data + 32(%rip), %ymm2
+	vmovdqu	glob_data + 64(%rip), %ymm2
 	vmovdqu	%ymm2, %ymm0
 	vpermq	$57, %ymm2, %ymm3
 	vpsllq	$62, %ymm3, %ymm3
@@ -562,81 +572,81 @@ Lmctiny348864_decapsulation_avx2__find_recurrence$1:
 	vmovdqu	%ymm0, 96(%rsp)
 	vpandn	832(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8512(%rdi)
-	vmovdqu	glob_data + 64(%rip), %ymm1
+	vmovdqu	glob_data + 96(%rip), %ymm1
 	vmovdqu	%ymm1, 8896(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 7744(%rdi)
 	vpandn	864(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8544(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 8928(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 7776(%rdi)
 	vpandn	896(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8576(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 8960(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 7808(%rdi)
 	vpandn	928(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8608(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 8992(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 7840(%rdi)
 	vpandn	960(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8640(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 9024(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 7872(%rdi)
 	vpandn	992(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8672(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 9056(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 7904(%rdi)
 	vpandn	1024(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8704(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 9088(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 7936(%rdi)
 	vpandn	1056(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8736(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 9120(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 7968(%rdi)
 	vpandn	1088(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8768(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 9152(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 8000(%rdi)
 	vpandn	1120(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8800(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 9184(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 8032(%rdi)
 	vpandn	1152(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 8832(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 9216(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 8064(%rdi)
-	vpandn	1184(%rdi), %ymm0, %ymm1
-	vmovdqu	%ymm1, 8864(%rdi)
-	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	%ymm1, 9248(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
-	vmovdqu	%ymm1, 8096(%rdi)
+	vpandn	1184(%rdi), %ymm0, %ymm0
+	vmovdqu	%ymm0, 8864(%rdi)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 9248(%rdi)
+	vpand	glob_data + 64(%rip), %ymm0, %ymm0
+	vmovdqu	%ymm0, 8096(%rdi)
 	movq	$0, %rax
 	jmp 	Lmctiny348864_decapsulation_avx2__find_recurrence$2
 Lmctiny348864_decapsulation_avx2__find_recurrence$3:
 	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	glob_data + 32(%rip), %ymm0
+	vmovdqu	glob_data + 64(%rip), %ymm0
 	vmovdqu	832(%rdi), %ymm2
 	vpbroadcastd	%xmm2, %ymm3
 	vpslld	$31, %ymm3, %ymm3
@@ -797,25 +807,25 @@ Lmctiny348864_decapsulation_avx2__find_recurrence$3:
 	vpsrad	$31, %ymm3, %ymm3
 	vmovdqu	%ymm3, 8480(%rdi)
 	vpor	%ymm3, %ymm1, %ymm1
-	vpandn	%ymm2, %ymm0, %ymm2
-	vpor	8096(%rdi), %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm0
-	vpermq	$57, %ymm2, %ymm2
-	vpsllq	$62, %ymm2, %ymm2
-	vpsrlq	$2, %ymm0, %ymm0
-	vpor	%ymm2, %ymm0, %ymm2
-	vmovdqu	%ymm2, 7712(%rdi)
+	vpandn	%ymm2, %ymm0, %ymm0
+	vpor	8096(%rdi), %ymm0, %ymm0
+	vmovdqu	%ymm0, %ymm2
+	vpermq	$57, %ymm0, %ymm3
+	vpsllq	$62, %ymm3, %ymm3
+	vpsrlq	$2, %ymm2, %ymm0
+	vpor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 7712(%rdi)
 	vmovdqu	%ymm1, 128(%rsp)
 	movq	%rdi, %rcx
 	addq	$832, %rcx
-	movq	%rdi, %rsi
-	addq	$8896, %rsi
-	movq	%rdi, %r9
-	addq	$7360, %r9
-	movq	%rdi, %r10
-	addq	$8128, %r10
+	movq	%rdi, %r8
+	addq	$8896, %r8
 	movq	%rdi, %r11
-	addq	$8512, %r11
+	addq	$7360, %r11
+	movq	%rdi, %r9
+	addq	$8128, %r9
+	movq	%rdi, %r10
+	addq	$8512, %r10
 	call	Lmctiny348864_decapsulation_avx2__sum_of_products$1
 Lmctiny348864_decapsulation_avx2__find_recurrence$4:
 	vmovdqu	32(%rsp), %ymm0
@@ -951,7 +961,7 @@ Lmctiny348864_decapsulation_avx2__find_recurrence$4:
 	vmovdqu	%ymm4, 8096(%rdi)
 	vpandn	%ymm3, %ymm1, %ymm3
 	vmovdqu	%ymm3, 64(%rsp)
-	vpxor	glob_data + 64(%rip), %ymm1, %ymm2
+	vpxor	glob_data + 96(%rip), %ymm1, %ymm2
 	vpxor	%ymm1, %ymm0, %ymm0
 	vpsubd	%ymm2, %ymm0, %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
@@ -961,2768 +971,1033 @@ Lmctiny348864_decapsulation_avx2__find_recurrence$2:
 	jb  	Lmctiny348864_decapsulation_avx2__find_recurrence$3
 	ret
 Lmctiny348864_decapsulation_avx2__to_field_order$1:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$60
-Lmctiny348864_decapsulation_avx2__to_field_order$61:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	17408(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$60:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$61
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$58
-Lmctiny348864_decapsulation_avx2__to_field_order$59:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	16896(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$58:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$59
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$56
-Lmctiny348864_decapsulation_avx2__to_field_order$57:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	16384(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$56:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$57
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$54
-Lmctiny348864_decapsulation_avx2__to_field_order$55:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	15872(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$54:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$55
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$52
-Lmctiny348864_decapsulation_avx2__to_field_order$53:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	15360(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$52:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$53
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$50
-Lmctiny348864_decapsulation_avx2__to_field_order$51:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	14848(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$50:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$51
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$48
-Lmctiny348864_decapsulation_avx2__to_field_order$49:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	14336(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$48:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$49
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$46
-Lmctiny348864_decapsulation_avx2__to_field_order$47:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	13824(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$46:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$47
+	movq	$22, %r9
 	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$42
-Lmctiny348864_decapsulation_avx2__to_field_order$43:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$44
-Lmctiny348864_decapsulation_avx2__to_field_order$45:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	352(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	13312(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 352(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$44:
-	cmpq	$0, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$45
-	addq	$64, %rax
-Lmctiny348864_decapsulation_avx2__to_field_order$42:
-	cmpq	$448, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$43
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$38
-Lmctiny348864_decapsulation_avx2__to_field_order$39:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$40
-Lmctiny348864_decapsulation_avx2__to_field_order$41:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	384(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	12800(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 384(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$40:
-	cmpq	$32, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$41
-	addq	$128, %rax
-Lmctiny348864_decapsulation_avx2__to_field_order$38:
-	cmpq	$384, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$39
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$34
-Lmctiny348864_decapsulation_avx2__to_field_order$35:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$36
-Lmctiny348864_decapsulation_avx2__to_field_order$37:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	448(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	12288(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 448(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$36:
-	cmpq	$96, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$37
-	addq	$256, %rax
-Lmctiny348864_decapsulation_avx2__to_field_order$34:
-	cmpq	$256, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$35
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$30
-Lmctiny348864_decapsulation_avx2__to_field_order$31:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$32
-Lmctiny348864_decapsulation_avx2__to_field_order$33:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	576(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	11776(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 576(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$32:
-	cmpq	$224, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$33
-	addq	$512, %rax
-Lmctiny348864_decapsulation_avx2__to_field_order$30:
-	cmpq	$0, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$31
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$26
-Lmctiny348864_decapsulation_avx2__to_field_order$27:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$28
-Lmctiny348864_decapsulation_avx2__to_field_order$29:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	448(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	11264(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 448(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_field_order$28:
-	cmpq	$96, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$29
-	addq	$256, %rax
-Lmctiny348864_decapsulation_avx2__to_field_order$26:
-	cmpq	$256, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$27
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$22
-Lmctiny348864_decapsulation_avx2__to_field_order$23:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$24
-Lmctiny348864_decapsulation_avx2__to_field_order$25:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	384(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	10752(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 384(%rdi,%r10)
-	addq	$32, %r9
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$24:
-	cmpq	$32, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$25
-	addq	$128, %rax
+	movq	$21, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
+Lmctiny348864_decapsulation_avx2__to_field_order$23:
+	movq	$20, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$22:
-	cmpq	$384, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$23
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$18
-Lmctiny348864_decapsulation_avx2__to_field_order$19:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$20
+	movq	$19, %r9
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$21:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	352(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	10240(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 352(%rdi,%r10)
-	addq	$32, %r9
+	movq	$18, %r9
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$20:
-	cmpq	$0, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$21
-	addq	$64, %rax
+	movq	$17, %r9
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
+Lmctiny348864_decapsulation_avx2__to_field_order$19:
+	movq	$16, %r9
+	movq	$6, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$18:
-	cmpq	$448, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$19
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$16
+	movq	$15, %r9
+	movq	$7, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$17:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	9728(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$14, %r9
+	movq	$0, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_field_order$16:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$17
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$14
+	movq	$13, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_field_order$15:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	9216(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$12, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_field_order$14:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$15
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$12
+	movq	$11, %r9
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_field_order$13:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	8704(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$10, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_field_order$12:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$13
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$10
+	movq	$9, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_field_order$11:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	8192(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$8, %r9
+	movq	$0, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_field_order$10:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$11
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$8
+	movq	$7, %r9
+	movq	$7, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$9:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	7680(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$6, %r9
+	movq	$6, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$8:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$9
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$6
+	movq	$5, %r9
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$7:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	7168(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %r9
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$6:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$7
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$4
+	movq	$3, %r9
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$5:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	6656(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$2, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$4:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$5
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_field_order$2
+	movq	$1, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$3:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	6144(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$0, %r9
+	movq	$0, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_field_order$2:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_field_order$3
 	ret
 Lmctiny348864_decapsulation_avx2__to_code_order$1:
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$60
-Lmctiny348864_decapsulation_avx2__to_code_order$61:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	6144(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$60:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$61
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$58
-Lmctiny348864_decapsulation_avx2__to_code_order$59:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	6656(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$58:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$59
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$56
-Lmctiny348864_decapsulation_avx2__to_code_order$57:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	7168(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$56:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$57
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$54
-Lmctiny348864_decapsulation_avx2__to_code_order$55:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	7680(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$54:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$55
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$52
-Lmctiny348864_decapsulation_avx2__to_code_order$53:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	8192(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$52:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$53
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$50
-Lmctiny348864_decapsulation_avx2__to_code_order$51:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	8704(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$50:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$51
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$48
-Lmctiny348864_decapsulation_avx2__to_code_order$49:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	9216(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$48:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$49
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$46
-Lmctiny348864_decapsulation_avx2__to_code_order$47:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	9728(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$46:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$47
 	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$42
-Lmctiny348864_decapsulation_avx2__to_code_order$43:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$44
-Lmctiny348864_decapsulation_avx2__to_code_order$45:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	352(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	10240(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 352(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$44:
-	cmpq	$0, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$45
-	addq	$64, %rax
-Lmctiny348864_decapsulation_avx2__to_code_order$42:
-	cmpq	$448, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$43
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$38
-Lmctiny348864_decapsulation_avx2__to_code_order$39:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$40
-Lmctiny348864_decapsulation_avx2__to_code_order$41:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	384(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	10752(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 384(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$40:
-	cmpq	$32, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$41
-	addq	$128, %rax
-Lmctiny348864_decapsulation_avx2__to_code_order$38:
-	cmpq	$384, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$39
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$34
-Lmctiny348864_decapsulation_avx2__to_code_order$35:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$36
-Lmctiny348864_decapsulation_avx2__to_code_order$37:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	448(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	11264(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 448(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$36:
-	cmpq	$96, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$37
-	addq	$256, %rax
-Lmctiny348864_decapsulation_avx2__to_code_order$34:
-	cmpq	$256, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$35
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$30
-Lmctiny348864_decapsulation_avx2__to_code_order$31:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$32
-Lmctiny348864_decapsulation_avx2__to_code_order$33:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	576(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	11776(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 576(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$32:
-	cmpq	$224, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$33
-	addq	$512, %rax
-Lmctiny348864_decapsulation_avx2__to_code_order$30:
-	cmpq	$0, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$31
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$26
-Lmctiny348864_decapsulation_avx2__to_code_order$27:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$28
-Lmctiny348864_decapsulation_avx2__to_code_order$29:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	448(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	12288(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 448(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_code_order$28:
-	cmpq	$96, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$29
-	addq	$256, %rax
-Lmctiny348864_decapsulation_avx2__to_code_order$26:
-	cmpq	$256, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$27
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$22
-Lmctiny348864_decapsulation_avx2__to_code_order$23:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$24
-Lmctiny348864_decapsulation_avx2__to_code_order$25:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	384(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	12800(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 384(%rdi,%r10)
-	addq	$32, %r9
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$24:
-	cmpq	$32, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$25
-	addq	$128, %rax
+	movq	$1, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
+Lmctiny348864_decapsulation_avx2__to_code_order$23:
+	movq	$2, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$22:
-	cmpq	$384, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$23
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$18
-Lmctiny348864_decapsulation_avx2__to_code_order$19:
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$20
+	movq	$3, %r9
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$21:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	352(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	13312(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 352(%rdi,%r10)
-	addq	$32, %r9
+	movq	$4, %r9
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$20:
-	cmpq	$0, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$21
-	addq	$64, %rax
+	movq	$5, %r9
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
+Lmctiny348864_decapsulation_avx2__to_code_order$19:
+	movq	$6, %r9
+	movq	$6, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$18:
-	cmpq	$448, %rax
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$19
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$16
+	movq	$7, %r9
+	movq	$7, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$17:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	13824(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$8, %r9
+	movq	$0, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_code_order$16:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$17
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$14
+	movq	$9, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_code_order$15:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	14336(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$10, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_code_order$14:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$15
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$12
+	movq	$11, %r9
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_code_order$13:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	14848(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$12, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_code_order$12:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$13
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$10
+	movq	$13, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_code_order$11:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	15360(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$14, %r9
+	movq	$0, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_vectors$1
 Lmctiny348864_decapsulation_avx2__to_code_order$10:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$11
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$8
+	movq	$15, %r9
+	movq	$7, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$9:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	15872(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$16, %r9
+	movq	$6, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$8:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$9
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$6
+	movq	$17, %r9
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$7:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	16384(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$18, %r9
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$6:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$7
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$4
+	movq	$19, %r9
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$5:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	16896(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$20, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$4:
-	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$5
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_code_order$2
+	movq	$21, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$3:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	17408(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$22, %r9
+	movq	$0, %rax
+	call	Lmctiny348864_decapsulation_avx2__swap_lanes$1
 Lmctiny348864_decapsulation_avx2__to_code_order$2:
+	ret
+Lmctiny348864_decapsulation_avx2__swap_vectors$1:
+	movq	$0, %r8
+	jmp 	Lmctiny348864_decapsulation_avx2__swap_vectors$2
+Lmctiny348864_decapsulation_avx2__swap_vectors$3:
+	movq	%rax, %rcx
+	movq	%r8, %r10
+	shrq	%cl, %r10
+	movq	$1, %r11
+	shlq	%cl, %r10
+	addq	%r8, %r10
+	shlq	%cl, %r11
+	addq	%r10, %r11
+	call	Lmctiny348864_decapsulation_avx2__swap_pair$1
+Lmctiny348864_decapsulation_avx2__swap_vectors$4:
+	incq	%r8
+Lmctiny348864_decapsulation_avx2__swap_vectors$2:
+	cmpq	$8, %r8
+	jb  	Lmctiny348864_decapsulation_avx2__swap_vectors$3
+	ret
+Lmctiny348864_decapsulation_avx2__swap_pair$1:
+	movq	%r10, %rcx
+	cmpq	$15, %rcx
+	jbe 	Lmctiny348864_decapsulation_avx2__swap_pair$4
+	movq	$15, %rcx
+Lmctiny348864_decapsulation_avx2__swap_pair$4:
+	movq	%r11, %r10
+	cmpq	$15, %r10
+	jbe 	Lmctiny348864_decapsulation_avx2__swap_pair$3
+	movq	$15, %r10
+Lmctiny348864_decapsulation_avx2__swap_pair$3:
+	imulq	$32, %rcx, %rcx
+	imulq	$32, %r10, %r10
+	movq	%r9, %r11
+	cmpq	$22, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__swap_pair$2
+	movq	$22, %r11
+Lmctiny348864_decapsulation_avx2__swap_pair$2:
+	imulq	$512, %r11, %r11
+	addq	%rcx, %r11
+	vmovdqu	320(%rdi,%rcx), %ymm0
+	vmovdqu	320(%rdi,%r10), %ymm2
+	vpxor	%ymm2, %ymm0, %ymm1
+	vpand	6144(%rsi,%r11), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm2, %ymm2
+	vmovdqu	%ymm0, 320(%rdi,%rcx)
+	vmovdqu	%ymm2, 320(%rdi,%r10)
+	ret
+Lmctiny348864_decapsulation_avx2__swap_lanes$1:
+	movq	$1, %r8
+	movq	%rax, %rcx
+	shlq	%cl, %r8
+	movq	%r8, %rcx
+	shrq	$5, %rcx
+	andq	$31, %r8
+	vmovq	%rcx, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	vpbroadcastd	%xmm0, %ymm0
+	vpxor	glob_data + 32(%rip), %ymm0, %ymm0
+	vmovq	%r8, %xmm2
+	vpbroadcastq	%xmm2, %ymm1
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__swap_lanes$5
+	movq	$7, %r11
+Lmctiny348864_decapsulation_avx2__swap_lanes$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm2
+	movq	%r9, %rcx
+	cmpq	$22, %rcx
+	jbe 	Lmctiny348864_decapsulation_avx2__swap_lanes$4
+	movq	$22, %rcx
+Lmctiny348864_decapsulation_avx2__swap_lanes$4:
+	imulq	$512, %rcx, %rax
+	movq	$0, %r9
+	jmp 	Lmctiny348864_decapsulation_avx2__swap_lanes$2
+Lmctiny348864_decapsulation_avx2__swap_lanes$3:
+	movq	%rax, %rcx
+	addq	%r9, %rcx
+	vmovdqu	320(%rdi,%r9), %ymm4
+	vpermd	%ymm4, %ymm0, %ymm3
+	vpsllvq	%ymm1, %ymm3, %ymm5
+	vpsrlvq	%ymm1, %ymm3, %ymm3
+	vpandn	%ymm5, %ymm2, %ymm5
+	vpand	%ymm2, %ymm3, %ymm3
+	vpor	%ymm5, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpand	6144(%rsi,%rcx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm4, %ymm4
+	vmovdqu	%ymm4, 320(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny348864_decapsulation_avx2__swap_lanes$2:
 	cmpq	$480, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_code_order$3
+	jbe 	Lmctiny348864_decapsulation_avx2__swap_lanes$3
 	ret
 Lmctiny348864_decapsulation_avx2__sum_everywhere$1:
-	movq	$0, %r11
 	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$60
-Lmctiny348864_decapsulation_avx2__sum_everywhere$61:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$62
-Lmctiny348864_decapsulation_avx2__sum_everywhere$63:
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$384, %rsi
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$65:
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$64:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__sum_everywhere$62:
-	cmpq	$0, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$63
-	addq	$768, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__sum_everywhere$60:
-	cmpq	$5376, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$61
-	movq	$0, %r11
-	movq	$8, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$54
-Lmctiny348864_decapsulation_avx2__sum_everywhere$55:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$56
-Lmctiny348864_decapsulation_avx2__sum_everywhere$57:
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$768, %rsi
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$59:
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$58:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__sum_everywhere$56:
-	cmpq	$384, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$57
-	addq	$1536, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__sum_everywhere$54:
-	cmpq	$4608, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$55
-	movq	$0, %r11
-	movq	$12, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$48
-Lmctiny348864_decapsulation_avx2__sum_everywhere$49:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$50
-Lmctiny348864_decapsulation_avx2__sum_everywhere$51:
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$1536, %rsi
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$53:
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$52:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__sum_everywhere$50:
-	cmpq	$1152, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$51
-	addq	$3072, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__sum_everywhere$48:
-	cmpq	$3072, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$49
-	movq	$0, %r11
-	movq	$14, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$42
-Lmctiny348864_decapsulation_avx2__sum_everywhere$43:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$44
-Lmctiny348864_decapsulation_avx2__sum_everywhere$45:
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$3072, %rsi
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$47:
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$46:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__sum_everywhere$44:
-	cmpq	$2688, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$45
-	addq	$6144, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__sum_everywhere$42:
-	cmpq	$0, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$43
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$40
-Lmctiny348864_decapsulation_avx2__sum_everywhere$41:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__sum_everywhere$40:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$41
-	movq	$0, %r11
-	movq	$15, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$34
-Lmctiny348864_decapsulation_avx2__sum_everywhere$35:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$36
-Lmctiny348864_decapsulation_avx2__sum_everywhere$37:
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$3072, %rsi
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$39:
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$38:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__sum_everywhere$36:
-	cmpq	$2688, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$37
-	addq	$6144, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__sum_everywhere$34:
-	cmpq	$0, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$35
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$32
-Lmctiny348864_decapsulation_avx2__sum_everywhere$33:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__sum_everywhere$32:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$33
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$30
-Lmctiny348864_decapsulation_avx2__sum_everywhere$31:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm2
-	vpunpckhqdq	%ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__sum_everywhere$30:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$31
-	movq	$0, %r11
-	movq	$16, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$24
-Lmctiny348864_decapsulation_avx2__sum_everywhere$25:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$26
-Lmctiny348864_decapsulation_avx2__sum_everywhere$27:
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$3072, %rsi
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$29:
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__sum_everywhere$28:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__sum_everywhere$26:
-	cmpq	$2688, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$27
-	addq	$6144, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__sum_everywhere$24:
-	cmpq	$0, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$25
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$22
-Lmctiny348864_decapsulation_avx2__sum_everywhere$23:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm2
-	vpunpckhqdq	%ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__sum_everywhere$22:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$23
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$20
-Lmctiny348864_decapsulation_avx2__sum_everywhere$21:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm0, %ymm2
-	vperm2i128	$49, %ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__sum_everywhere$20:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$21
-	movq	$0, %r11
-	movq	$17, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$14
-Lmctiny348864_decapsulation_avx2__sum_everywhere$15:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$16
-Lmctiny348864_decapsulation_avx2__sum_everywhere$17:
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$3072, %rsi
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
+	movq	$0, %r8
+	call	Lmctiny348864_decapsulation_avx2__transposed_butterflies$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$19:
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
+	movq	$1, %rax
+	movq	$8, %r8
+	call	Lmctiny348864_decapsulation_avx2__transposed_butterflies$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$18:
-	addq	$384, %rbx
+	movq	$2, %rax
+	movq	$12, %r8
+	call	Lmctiny348864_decapsulation_avx2__transposed_butterflies$1
+Lmctiny348864_decapsulation_avx2__sum_everywhere$17:
+	movq	$3, %rax
+	movq	$14, %r8
+	call	Lmctiny348864_decapsulation_avx2__transposed_butterflies$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$16:
-	cmpq	$2688, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$17
-	addq	$6144, %r11
-	incq	%rax
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
+Lmctiny348864_decapsulation_avx2__sum_everywhere$15:
+	movq	$3, %rax
+	movq	$15, %r8
+	call	Lmctiny348864_decapsulation_avx2__transposed_butterflies$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$14:
-	cmpq	$0, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$15
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$12
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$13:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm0, %ymm2
-	vperm2i128	$49, %ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
+	movq	$6, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$12:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$13
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$10
+	movq	$3, %rax
+	movq	$16, %r8
+	call	Lmctiny348864_decapsulation_avx2__transposed_butterflies$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$11:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$6, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$10:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$11
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$8
+	movq	$7, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$9:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	2368(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$3, %rax
+	movq	$17, %r8
+	call	Lmctiny348864_decapsulation_avx2__transposed_butterflies$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$8:
-	cmpq	$1504, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$9
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$6
+	movq	$7, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$7:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	1600(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	movq	$3072, %r8
+	call	Lmctiny348864_decapsulation_avx2__fold_up$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$6:
-	cmpq	$736, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$7
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$4
+	movq	$3, %rax
+	movq	$1536, %r8
+	call	Lmctiny348864_decapsulation_avx2__fold_up$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$5:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	1216(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$2, %rax
+	movq	$768, %r8
+	call	Lmctiny348864_decapsulation_avx2__fold_up$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$4:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$5
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__sum_everywhere$2
+	movq	$1, %rax
+	movq	$384, %r8
+	call	Lmctiny348864_decapsulation_avx2__fold_up$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$3:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vpxor	%ymm1, %ymm1, %ymm1
-	vpsrlq	$1, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	addq	$32, %r9
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 1216(%rdi)
+	vmovdqu	%ymm0, 1248(%rdi)
+	vmovdqu	%ymm0, 1280(%rdi)
+	vmovdqu	%ymm0, 1312(%rdi)
+	vmovdqu	%ymm0, 1344(%rdi)
+	vmovdqu	%ymm0, 1376(%rdi)
+	vmovdqu	%ymm0, 1408(%rdi)
+	vmovdqu	%ymm0, 1440(%rdi)
+	vmovdqu	%ymm0, 1472(%rdi)
+	vmovdqu	%ymm0, 1504(%rdi)
+	vmovdqu	%ymm0, 1536(%rdi)
+	vmovdqu	%ymm0, 1568(%rdi)
+	movq	$0, %rax
+	movq	$384, %r8
+	call	Lmctiny348864_decapsulation_avx2__fold_up$1
 Lmctiny348864_decapsulation_avx2__sum_everywhere$2:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__sum_everywhere$3
 	ret
 Lmctiny348864_decapsulation_avx2__evaluate_everywhere$1:
+	movq	$0, %rax
+	movq	$384, %r8
+	call	Lmctiny348864_decapsulation_avx2__unfold$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$19:
+	movq	$1, %rax
+	movq	$384, %r8
+	call	Lmctiny348864_decapsulation_avx2__unfold$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$18:
+	movq	$2, %rax
+	movq	$768, %r8
+	call	Lmctiny348864_decapsulation_avx2__unfold$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$17:
+	movq	$3, %rax
+	movq	$1536, %r8
+	call	Lmctiny348864_decapsulation_avx2__unfold$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$16:
+	movq	$4, %rax
+	movq	$3072, %r8
+	call	Lmctiny348864_decapsulation_avx2__unfold$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$15:
+	movq	$7, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$14:
+	movq	$3, %rax
+	movq	$17, %r8
+	call	Lmctiny348864_decapsulation_avx2__butterflies$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$13:
+	movq	$7, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$12:
+	movq	$6, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$11:
+	movq	$3, %rax
+	movq	$16, %r8
+	call	Lmctiny348864_decapsulation_avx2__butterflies$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$10:
+	movq	$6, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$9:
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$8:
+	movq	$3, %rax
+	movq	$15, %r8
+	call	Lmctiny348864_decapsulation_avx2__butterflies$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$7:
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__trade_halves$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$6:
+	movq	$3, %rax
+	movq	$14, %r8
+	call	Lmctiny348864_decapsulation_avx2__butterflies$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$5:
+	movq	$2, %rax
+	movq	$12, %r8
+	call	Lmctiny348864_decapsulation_avx2__butterflies$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$4:
+	movq	$1, %rax
+	movq	$8, %r8
+	call	Lmctiny348864_decapsulation_avx2__butterflies$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$3:
+	movq	$0, %rax
+	movq	$0, %r8
+	call	Lmctiny348864_decapsulation_avx2__butterflies$1
+Lmctiny348864_decapsulation_avx2__evaluate_everywhere$2:
+	ret
+Lmctiny348864_decapsulation_avx2__fold_up$1:
+	movq	$1, %r9
+	movq	%rax, %rcx
+	shlq	%cl, %r9
+	vmovq	%r9, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__fold_up$5
+	movq	$7, %r11
+Lmctiny348864_decapsulation_avx2__fold_up$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm2
+	movq	%r8, %rax
+	cmpq	$3072, %rax
+	jbe 	Lmctiny348864_decapsulation_avx2__fold_up$4
+	movq	$3072, %rax
+Lmctiny348864_decapsulation_avx2__fold_up$4:
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$64
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$65:
+	jmp 	Lmctiny348864_decapsulation_avx2__fold_up$2
+Lmctiny348864_decapsulation_avx2__fold_up$3:
+	movq	%r9, %rcx
+	addq	%rax, %rcx
 	vmovdqu	832(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
+	vmovdqu	832(%rdi,%rcx), %ymm3
+	vpsrlvq	%ymm0, %ymm1, %ymm4
+	vpxor	%ymm3, %ymm4, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpsllvq	%ymm0, %ymm4, %ymm4
+	vpxor	%ymm4, %ymm1, %ymm1
+	vpxor	%ymm3, %ymm1, %ymm1
+	vmovdqu	%ymm1, 832(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$64:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$65
+Lmctiny348864_decapsulation_avx2__fold_up$2:
+	cmpq	%rax, %r9
+	jb  	Lmctiny348864_decapsulation_avx2__fold_up$3
+	ret
+Lmctiny348864_decapsulation_avx2__unfold$1:
+	movq	$1, %r9
+	movq	%rax, %rcx
+	shlq	%cl, %r9
+	vmovq	%r9, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__unfold$5
+	movq	$7, %r11
+Lmctiny348864_decapsulation_avx2__unfold$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm2
+	movq	%r8, %rax
+	cmpq	$3072, %rax
+	jbe 	Lmctiny348864_decapsulation_avx2__unfold$4
+	movq	$3072, %rax
+Lmctiny348864_decapsulation_avx2__unfold$4:
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$62
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$63:
+	jmp 	Lmctiny348864_decapsulation_avx2__unfold$2
+Lmctiny348864_decapsulation_avx2__unfold$3:
+	movq	%r9, %rcx
+	addq	%rax, %rcx
 	vmovdqu	832(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	vmovdqu	%ymm3, 1216(%rdi,%r9)
+	vpsrlvq	%ymm0, %ymm1, %ymm4
+	vpxor	%ymm1, %ymm4, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpxor	%ymm4, %ymm1, %ymm3
+	vpsllvq	%ymm0, %ymm4, %ymm4
+	vpxor	%ymm4, %ymm1, %ymm1
+	vmovdqu	%ymm1, 832(%rdi,%r9)
+	vmovdqu	%ymm3, 832(%rdi,%rcx)
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$62:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$63
+Lmctiny348864_decapsulation_avx2__unfold$2:
+	cmpq	%rax, %r9
+	jb  	Lmctiny348864_decapsulation_avx2__unfold$3
+	ret
+Lmctiny348864_decapsulation_avx2__trade_halves$1:
+	cmpq	$5, %rax
+	je  	Lmctiny348864_decapsulation_avx2__trade_halves$2
+	cmpq	$6, %rax
+	je  	Lmctiny348864_decapsulation_avx2__trade_halves$6
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$60
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$61:
+	jmp 	Lmctiny348864_decapsulation_avx2__trade_halves$10
+Lmctiny348864_decapsulation_avx2__trade_halves$11:
 	vmovdqu	832(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
+	vmovdqu	3904(%rdi,%r9), %ymm3
+	vperm2i128	$32, %ymm3, %ymm1, %ymm0
+	vperm2i128	$49, %ymm3, %ymm1, %ymm2
 	vmovdqu	%ymm0, 832(%rdi,%r9)
-	vmovdqu	%ymm3, 1600(%rdi,%r9)
+	vmovdqu	%ymm2, 3904(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$60:
-	cmpq	$736, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$61
+Lmctiny348864_decapsulation_avx2__trade_halves$10:
+	cmpq	$3040, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__trade_halves$11
+	jmp 	Lmctiny348864_decapsulation_avx2__trade_halves$3
+Lmctiny348864_decapsulation_avx2__trade_halves$6:
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$58
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$59:
+	jmp 	Lmctiny348864_decapsulation_avx2__trade_halves$8
+Lmctiny348864_decapsulation_avx2__trade_halves$9:
 	vmovdqu	832(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
+	vmovdqu	3904(%rdi,%r9), %ymm3
+	vpunpcklqdq	%ymm3, %ymm1, %ymm0
+	vpunpckhqdq	%ymm3, %ymm1, %ymm2
 	vmovdqu	%ymm0, 832(%rdi,%r9)
-	vmovdqu	%ymm3, 2368(%rdi,%r9)
+	vmovdqu	%ymm2, 3904(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$58:
-	cmpq	$1504, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$59
+Lmctiny348864_decapsulation_avx2__trade_halves$8:
+	cmpq	$3040, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__trade_halves$9
+Lmctiny348864_decapsulation_avx2__trade_halves$7:
+	jmp 	Lmctiny348864_decapsulation_avx2__trade_halves$3
+Lmctiny348864_decapsulation_avx2__trade_halves$2:
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$56
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$57:
+	jmp 	Lmctiny348864_decapsulation_avx2__trade_halves$4
+Lmctiny348864_decapsulation_avx2__trade_halves$5:
 	vmovdqu	832(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
+	vmovdqu	3904(%rdi,%r9), %ymm3
+	vpsrlq	$32, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpand	glob_data + 288(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm3, %ymm3
+	vpsllq	$32, %ymm2, %ymm2
 	vpxor	%ymm2, %ymm1, %ymm0
 	vmovdqu	%ymm0, 832(%rdi,%r9)
 	vmovdqu	%ymm3, 3904(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$56:
+Lmctiny348864_decapsulation_avx2__trade_halves$4:
 	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$57
+	jbe 	Lmctiny348864_decapsulation_avx2__trade_halves$5
+Lmctiny348864_decapsulation_avx2__trade_halves$3:
+	ret
+Lmctiny348864_decapsulation_avx2__transposed_butterflies$1:
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$54
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$55:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm0, %ymm2
-	vperm2i128	$49, %ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$54:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$55
-	movq	$0, %r11
-	movq	$17, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$48
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$49:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$50
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$51:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$3072, %rcx
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$53:
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$52:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$50:
-	cmpq	$2688, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$51
-	addq	$6144, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$48:
-	cmpq	$0, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$49
+	jmp 	Lmctiny348864_decapsulation_avx2__transposed_butterflies$2
+Lmctiny348864_decapsulation_avx2__transposed_butterflies$3:
+	movq	%rax, %rcx
+	movq	%r9, %r10
+	shrq	%cl, %r10
+	movq	%r10, %r11
+	movq	$1, %rbx
+	shlq	%cl, %r11
+	addq	%r9, %r11
+	shlq	%cl, %rbx
+	addq	%r11, %rbx
+	addq	%r8, %r10
+	call	Lmctiny348864_decapsulation_avx2__transposed_butterfly$1
+Lmctiny348864_decapsulation_avx2__transposed_butterflies$4:
+	incq	%r9
+Lmctiny348864_decapsulation_avx2__transposed_butterflies$2:
+	cmpq	$8, %r9
+	jb  	Lmctiny348864_decapsulation_avx2__transposed_butterflies$3
+	ret
+Lmctiny348864_decapsulation_avx2__butterflies$1:
 	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$46
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$47:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm0, %ymm2
-	vperm2i128	$49, %ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$46:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$47
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$44
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$45:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm2
-	vpunpckhqdq	%ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$44:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$45
-	movq	$0, %r11
-	movq	$16, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$38
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$39:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$40
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$41:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$3072, %rcx
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$43:
+	jmp 	Lmctiny348864_decapsulation_avx2__butterflies$2
+Lmctiny348864_decapsulation_avx2__butterflies$3:
+	movq	%rax, %rcx
+	movq	%r9, %r10
+	shrq	%cl, %r10
+	movq	%r10, %r11
+	movq	$1, %rbx
+	shlq	%cl, %r11
+	addq	%r9, %r11
+	shlq	%cl, %rbx
+	addq	%r11, %rbx
+	addq	%r8, %r10
+	call	Lmctiny348864_decapsulation_avx2__butterfly$1
+Lmctiny348864_decapsulation_avx2__butterflies$4:
+	incq	%r9
+Lmctiny348864_decapsulation_avx2__butterflies$2:
+	cmpq	$8, %r9
+	jb  	Lmctiny348864_decapsulation_avx2__butterflies$3
+	ret
+Lmctiny348864_decapsulation_avx2__transposed_butterfly$1:
+	movq	%r11, %rcx
+	cmpq	$15, %rcx
+	jbe 	Lmctiny348864_decapsulation_avx2__transposed_butterfly$5
+	movq	$15, %rcx
+Lmctiny348864_decapsulation_avx2__transposed_butterfly$5:
+	imulq	$384, %rcx, %rcx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	addq	%rcx, %r11
+	movq	%rbx, %rcx
+	cmpq	$15, %rcx
+	jbe 	Lmctiny348864_decapsulation_avx2__transposed_butterfly$4
+	movq	$15, %rcx
+Lmctiny348864_decapsulation_avx2__transposed_butterfly$4:
+	imulq	$384, %rcx, %rbx
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	addq	%rbx, %rcx
 	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$42:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$40:
-	cmpq	$2688, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$41
-	addq	$6144, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$38:
-	cmpq	$0, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$39
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$36
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$37:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm2
-	vpunpckhqdq	%ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$36:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$37
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$34
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$35:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$34:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$35
-	movq	$0, %r11
-	movq	$15, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$28
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$29:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$30
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$31:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$3072, %rcx
+Lmctiny348864_decapsulation_avx2__transposed_butterfly$3:
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$33:
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$32:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$30:
-	cmpq	$2688, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$31
-	addq	$6144, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$28:
-	cmpq	$0, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$29
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$26
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$27:
-	vmovdqu	832(%rdi,%r9), %ymm0
-	vmovdqu	3904(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rdi,%r9)
-	vmovdqu	%ymm1, 3904(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$26:
-	cmpq	$3040, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$27
-	movq	$0, %r11
-	movq	$14, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$20
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$21:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$22
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$23:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$3072, %rcx
+Lmctiny348864_decapsulation_avx2__transposed_butterfly$2:
+	ret
+Lmctiny348864_decapsulation_avx2__butterfly$1:
+	movq	%r11, %rcx
+	cmpq	$15, %rcx
+	jbe 	Lmctiny348864_decapsulation_avx2__butterfly$5
+	movq	$15, %rcx
+Lmctiny348864_decapsulation_avx2__butterfly$5:
+	imulq	$384, %rcx, %r11
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	addq	%r11, %rcx
+	movq	%rbx, %r11
+	cmpq	$15, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__butterfly$4
+	movq	$15, %r11
+Lmctiny348864_decapsulation_avx2__butterfly$4:
+	imulq	$384, %r11, %rbx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	addq	%rbx, %r11
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$25:
+Lmctiny348864_decapsulation_avx2__butterfly$3:
 	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$24:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$22:
-	cmpq	$2688, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$23
-	addq	$6144, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$20:
-	cmpq	$0, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$21
-	movq	$0, %r11
-	movq	$12, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$14
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$15:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$16
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$17:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$1536, %rcx
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$19:
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$18:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$16:
-	cmpq	$1152, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$17
-	addq	$3072, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$14:
-	cmpq	$3072, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$15
-	movq	$0, %r11
-	movq	$8, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$8
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$9:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$10
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$11:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$768, %rcx
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$13:
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$12:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$10:
-	cmpq	$384, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$11
-	addq	$1536, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$8:
-	cmpq	$4608, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$9
-	movq	$0, %r11
-	movq	$0, %rax
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$2
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$3:
-	movq	$0, %rbx
-	jmp 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$4
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$5:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$384, %rcx
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$7:
-	call	Lmctiny348864_decapsulation_avx2__add_batch$1
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$6:
-	addq	$384, %rbx
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$4:
-	cmpq	$0, %rbx
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$5
-	addq	$768, %r11
-	incq	%rax
-Lmctiny348864_decapsulation_avx2__evaluate_everywhere$2:
-	cmpq	$5376, %r11
-	jbe 	Lmctiny348864_decapsulation_avx2__evaluate_everywhere$3
+Lmctiny348864_decapsulation_avx2__butterfly$2:
 	ret
 Lmctiny348864_decapsulation_avx2__to_power_sums$1:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
 	movq	%rdi, %rcx
 	addq	$832, %rcx
-	movq	$24, %rax
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__to_power_sums$50:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$48
-Lmctiny348864_decapsulation_avx2__to_power_sums$49:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$48:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$49
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	movq	$23, %rax
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__to_power_sums$47:
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$45
-Lmctiny348864_decapsulation_avx2__to_power_sums$46:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$45:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$46
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$43
-Lmctiny348864_decapsulation_avx2__to_power_sums$44:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$43:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$44
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	movq	$22, %rax
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__to_power_sums$42:
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$40
-Lmctiny348864_decapsulation_avx2__to_power_sums$41:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$40:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$41
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$38
-Lmctiny348864_decapsulation_avx2__to_power_sums$39:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$38:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$39
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$36
-Lmctiny348864_decapsulation_avx2__to_power_sums$37:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$36:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$37
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	movq	$21, %rax
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__to_power_sums$35:
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$33
-Lmctiny348864_decapsulation_avx2__to_power_sums$34:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$33:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$34
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$31
-Lmctiny348864_decapsulation_avx2__to_power_sums$32:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$31:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$32
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$29
-Lmctiny348864_decapsulation_avx2__to_power_sums$30:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
 Lmctiny348864_decapsulation_avx2__to_power_sums$29:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$30
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$27
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$28:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$27:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$28
-	movq	%rdi, %rsi
-	addq	$832, %rsi
 	movq	%rdi, %rcx
 	addq	$832, %rcx
-	movq	$20, %rax
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$23, %r10
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$27:
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$26:
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$24
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$25:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$24:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$25
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$22
-Lmctiny348864_decapsulation_avx2__to_power_sums$23:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$22:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$23
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$20
-Lmctiny348864_decapsulation_avx2__to_power_sums$21:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$20:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$21
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$18
-Lmctiny348864_decapsulation_avx2__to_power_sums$19:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$18:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$19
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$16
-Lmctiny348864_decapsulation_avx2__to_power_sums$17:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$16:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$17
-	movq	%rdi, %rsi
-	addq	$832, %rsi
 	movq	%rdi, %rcx
 	addq	$832, %rcx
-	movq	$19, %rax
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$22, %r10
+	call	Lmctiny348864_decapsulation_avx2__add_product$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$24:
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$23:
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$22:
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$21:
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$21, %r10
+	call	Lmctiny348864_decapsulation_avx2__add_product$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$20:
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$19:
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$18:
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$17:
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$16:
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$20, %r10
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$15:
-	vmovdqu	glob_data + 128(%rip), %ymm1
-	vmovdqu	glob_data + 160(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$13
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$14:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$2, %ymm4, %ymm4
-	vpsrlq	$62, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$2, %ymm4, %ymm4
-	vpsrlq	$62, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$13:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$14
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$11
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$12:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$11:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$12
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$9
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$10:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$9:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$10
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$7
-Lmctiny348864_decapsulation_avx2__to_power_sums$8:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$7:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$8
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$5
-Lmctiny348864_decapsulation_avx2__to_power_sums$6:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$5:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$6
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_power_sums$3
-Lmctiny348864_decapsulation_avx2__to_power_sums$4:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_power_sums$3:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_power_sums$4
-	movq	%rdi, %rsi
-	addq	$832, %rsi
 	movq	%rdi, %rcx
 	addq	$832, %rcx
-	movq	$18, %rax
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$19, %r10
+	call	Lmctiny348864_decapsulation_avx2__add_product$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$9:
+	movq	$0, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$8:
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$7:
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$6:
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$5:
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$4:
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__multiply_runs$1
+Lmctiny348864_decapsulation_avx2__to_power_sums$3:
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$18, %r10
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
 Lmctiny348864_decapsulation_avx2__to_power_sums$2:
 	ret
 Lmctiny348864_decapsulation_avx2__to_basis$1:
-	movq	%rdi, %rsi
-	addq	$832, %rsi
 	movq	%rdi, %rcx
 	addq	$832, %rcx
-	movq	$18, %rax
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$18, %r10
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__to_basis$50:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$48
-Lmctiny348864_decapsulation_avx2__to_basis$49:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$48:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$49
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$46
-Lmctiny348864_decapsulation_avx2__to_basis$47:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$46:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$47
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$44
-Lmctiny348864_decapsulation_avx2__to_basis$45:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$44:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$45
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$42
-Lmctiny348864_decapsulation_avx2__to_basis$43:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$42:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$43
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$40
-Lmctiny348864_decapsulation_avx2__to_basis$41:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$40:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$41
-	vmovdqu	glob_data + 128(%rip), %ymm1
-	vmovdqu	glob_data + 160(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$38
-Lmctiny348864_decapsulation_avx2__to_basis$39:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$62, %ymm4, %ymm4
-	vpsrlq	$2, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$62, %ymm4, %ymm4
-	vpsrlq	$2, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$38:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$39
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	movq	$19, %rax
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
-Lmctiny348864_decapsulation_avx2__to_basis$37:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$35
-Lmctiny348864_decapsulation_avx2__to_basis$36:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$35:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$36
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$33
-Lmctiny348864_decapsulation_avx2__to_basis$34:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$33:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$34
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$31
-Lmctiny348864_decapsulation_avx2__to_basis$32:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$31:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$32
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$29
-Lmctiny348864_decapsulation_avx2__to_basis$30:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
 Lmctiny348864_decapsulation_avx2__to_basis$29:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$30
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$27
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$28:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$27:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$28
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	movq	$20, %rax
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$26:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$24
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$25:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$24:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$25
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$22
+	movq	$0, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$23:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$19, %r10
+	call	Lmctiny348864_decapsulation_avx2__add_product$1
 Lmctiny348864_decapsulation_avx2__to_basis$22:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$23
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$20
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$21:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$20:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$21
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$18
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$19:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$18:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$19
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	movq	$21, %rax
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
+	movq	$1, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$17:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$15
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$20, %r10
+	call	Lmctiny348864_decapsulation_avx2__add_product$1
 Lmctiny348864_decapsulation_avx2__to_basis$16:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$15:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$16
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$13
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$14:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$13:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$14
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$11
+	movq	$2, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$12:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$21, %r10
+	call	Lmctiny348864_decapsulation_avx2__add_product$1
 Lmctiny348864_decapsulation_avx2__to_basis$11:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$12
-	movq	%rdi, %rsi
-	addq	$832, %rsi
-	movq	%rdi, %rcx
-	addq	$832, %rcx
-	movq	$22, %rax
-	call	Lmctiny348864_decapsulation_avx2__add_product$1
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$10:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$8
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$9:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
+	movq	$3, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$8:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$9
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$6
-Lmctiny348864_decapsulation_avx2__to_basis$7:
-	vmovdqu	832(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$6:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$7
-	movq	%rdi, %rsi
-	addq	$832, %rsi
 	movq	%rdi, %rcx
 	addq	$832, %rcx
-	movq	$23, %rax
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$22, %r10
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
+Lmctiny348864_decapsulation_avx2__to_basis$7:
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
+Lmctiny348864_decapsulation_avx2__to_basis$6:
+	movq	$4, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
 Lmctiny348864_decapsulation_avx2__to_basis$5:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny348864_decapsulation_avx2__to_basis$3
-Lmctiny348864_decapsulation_avx2__to_basis$4:
-	vmovdqu	832(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 832(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny348864_decapsulation_avx2__to_basis$3:
-	cmpq	$352, %r9
-	jbe 	Lmctiny348864_decapsulation_avx2__to_basis$4
-	movq	%rdi, %rsi
-	addq	$832, %rsi
 	movq	%rdi, %rcx
 	addq	$832, %rcx
-	movq	$24, %rax
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$23, %r10
+	call	Lmctiny348864_decapsulation_avx2__add_product$1
+Lmctiny348864_decapsulation_avx2__to_basis$4:
+	movq	$5, %rax
+	call	Lmctiny348864_decapsulation_avx2__divide_runs$1
+Lmctiny348864_decapsulation_avx2__to_basis$3:
+	movq	%rdi, %rcx
+	addq	$832, %rcx
+	movq	%rdi, %r11
+	addq	$832, %r11
+	movq	$24, %r10
 	call	Lmctiny348864_decapsulation_avx2__add_product$1
 Lmctiny348864_decapsulation_avx2__to_basis$2:
 	ret
+Lmctiny348864_decapsulation_avx2__multiply_runs$1:
+	incq	%rax
+	movq	$1, %r8
+	movq	%rax, %rcx
+	shlq	%cl, %r8
+	movq	$64, %rcx
+	subq	%r8, %rcx
+	vmovq	%r8, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	vmovq	%rcx, %xmm2
+	vpbroadcastq	%xmm2, %ymm1
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__multiply_runs$5
+	movq	$7, %r11
+Lmctiny348864_decapsulation_avx2__multiply_runs$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm3
+	incq	%rax
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__multiply_runs$4
+	movq	$7, %r11
+Lmctiny348864_decapsulation_avx2__multiply_runs$4:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm4
+	vpandn	%ymm4, %ymm3, %ymm2
+	vpandn	%ymm3, %ymm4, %ymm3
+	movq	$0, %r9
+	jmp 	Lmctiny348864_decapsulation_avx2__multiply_runs$2
+Lmctiny348864_decapsulation_avx2__multiply_runs$3:
+	vmovdqu	832(%rdi,%r9), %ymm4
+	vpand	%ymm2, %ymm4, %ymm5
+	vpermq	$147, %ymm5, %ymm6
+	vpsrlvq	%ymm1, %ymm6, %ymm6
+	vpsllvq	%ymm0, %ymm5, %ymm5
+	vpor	%ymm5, %ymm6, %ymm5
+	vpxor	%ymm5, %ymm4, %ymm4
+	vpand	%ymm3, %ymm4, %ymm5
+	vpermq	$147, %ymm5, %ymm6
+	vpsrlvq	%ymm1, %ymm6, %ymm6
+	vpsllvq	%ymm0, %ymm5, %ymm5
+	vpor	%ymm5, %ymm6, %ymm5
+	vpxor	%ymm5, %ymm4, %ymm4
+	vmovdqu	%ymm4, 832(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny348864_decapsulation_avx2__multiply_runs$2:
+	cmpq	$352, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__multiply_runs$3
+	ret
+Lmctiny348864_decapsulation_avx2__divide_runs$1:
+	incq	%rax
+	movq	$1, %r8
+	movq	%rax, %rcx
+	shlq	%cl, %r8
+	movq	$64, %rcx
+	subq	%r8, %rcx
+	vmovq	%r8, %xmm0
+	vpbroadcastq	%xmm0, %ymm1
+	vmovq	%rcx, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__divide_runs$5
+	movq	$7, %r11
+Lmctiny348864_decapsulation_avx2__divide_runs$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm3
+	incq	%rax
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny348864_decapsulation_avx2__divide_runs$4
+	movq	$7, %r11
+Lmctiny348864_decapsulation_avx2__divide_runs$4:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm6
+	vpandn	%ymm6, %ymm3, %ymm2
+	vpandn	%ymm3, %ymm6, %ymm3
+	movq	$0, %r9
+	jmp 	Lmctiny348864_decapsulation_avx2__divide_runs$2
+Lmctiny348864_decapsulation_avx2__divide_runs$3:
+	vmovdqu	832(%rdi,%r9), %ymm6
+	vpermq	$57, %ymm6, %ymm5
+	vpsrlvq	%ymm1, %ymm6, %ymm4
+	vpsllvq	%ymm0, %ymm5, %ymm5
+	vpor	%ymm5, %ymm4, %ymm5
+	vpand	%ymm3, %ymm5, %ymm5
+	vpxor	%ymm5, %ymm6, %ymm6
+	vpermq	$57, %ymm6, %ymm5
+	vpsrlvq	%ymm1, %ymm6, %ymm4
+	vpsllvq	%ymm0, %ymm5, %ymm5
+	vpor	%ymm5, %ymm4, %ymm5
+	vpand	%ymm2, %ymm5, %ymm5
+	vpxor	%ymm5, %ymm6, %ymm4
+	vmovdqu	%ymm4, 832(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny348864_decapsulation_avx2__divide_runs$2:
+	cmpq	$352, %r9
+	jbe 	Lmctiny348864_decapsulation_avx2__divide_runs$3
+	ret
 Lmctiny348864_decapsulation_avx2__sum_of_products$1:
-	vmovdqu	352(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm0
-	vpand	32(%r9), %ymm6, %ymm1
-	vpand	64(%r9), %ymm6, %ymm2
-	vpand	96(%r9), %ymm6, %ymm3
-	vpand	128(%r9), %ymm6, %ymm4
-	vpand	160(%r9), %ymm6, %ymm5
-	vpand	192(%r9), %ymm6, %ymm7
-	vpand	224(%r9), %ymm6, %ymm8
-	vpand	256(%r9), %ymm6, %ymm9
-	vpand	288(%r9), %ymm6, %ymm10
-	vpand	320(%r9), %ymm6, %ymm11
-	vpand	352(%r9), %ymm6, %ymm12
-	vmovdqu	352(%r10), %ymm6
-	vpand	(%r11), %ymm6, %ymm13
+	vmovdqu	352(%r8), %ymm6
+	vpand	(%r11), %ymm6, %ymm0
+	vpand	32(%r11), %ymm6, %ymm1
+	vpand	64(%r11), %ymm6, %ymm2
+	vpand	96(%r11), %ymm6, %ymm3
+	vpand	128(%r11), %ymm6, %ymm4
+	vpand	160(%r11), %ymm6, %ymm5
+	vpand	192(%r11), %ymm6, %ymm7
+	vpand	224(%r11), %ymm6, %ymm8
+	vpand	256(%r11), %ymm6, %ymm9
+	vpand	288(%r11), %ymm6, %ymm10
+	vpand	320(%r11), %ymm6, %ymm11
+	vpand	352(%r11), %ymm6, %ymm12
+	vmovdqu	352(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	32(%r11), %ymm6, %ymm13
+	vpand	32(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	64(%r11), %ymm6, %ymm13
+	vpand	64(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	96(%r11), %ymm6, %ymm13
+	vpand	96(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	128(%r11), %ymm6, %ymm13
+	vpand	128(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	160(%r11), %ymm6, %ymm13
+	vpand	160(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	192(%r11), %ymm6, %ymm13
+	vpand	192(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	224(%r11), %ymm6, %ymm13
+	vpand	224(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	256(%r11), %ymm6, %ymm13
+	vpand	256(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	288(%r11), %ymm6, %ymm13
+	vpand	288(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	320(%r11), %ymm6, %ymm13
+	vpand	320(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	352(%r11), %ymm6, %ymm13
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
 	vpxor	%ymm12, %ymm2, %ymm2
-	vmovdqu	320(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vmovdqu	320(%r10), %ymm6
+	vmovdqu	320(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
 	vpand	32(%r11), %ymm6, %ymm13
@@ -3746,34 +2021,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vmovdqu	320(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
 	vpxor	%ymm11, %ymm1, %ymm1
-	vmovdqu	288(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vmovdqu	288(%r10), %ymm6
+	vmovdqu	288(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
 	vpand	32(%r11), %ymm6, %ymm13
@@ -3797,34 +2072,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vmovdqu	288(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
 	vpxor	%ymm10, %ymm0, %ymm0
-	vmovdqu	256(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vmovdqu	256(%r10), %ymm6
+	vmovdqu	256(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
 	vpand	32(%r11), %ymm6, %ymm13
@@ -3848,34 +2123,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vmovdqu	256(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
 	vpxor	%ymm9, %ymm12, %ymm12
-	vmovdqu	224(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vmovdqu	224(%r10), %ymm6
+	vmovdqu	224(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
 	vpand	32(%r11), %ymm6, %ymm13
@@ -3899,34 +2174,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vmovdqu	224(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
 	vpxor	%ymm8, %ymm11, %ymm11
-	vmovdqu	192(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vmovdqu	192(%r10), %ymm6
+	vmovdqu	192(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
 	vpand	32(%r11), %ymm6, %ymm13
@@ -3950,34 +2225,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vmovdqu	192(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
 	vpxor	%ymm7, %ymm10, %ymm10
-	vmovdqu	160(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vmovdqu	160(%r10), %ymm6
+	vmovdqu	160(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
 	vpand	32(%r11), %ymm6, %ymm13
@@ -4001,34 +2276,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vmovdqu	160(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
 	vpxor	%ymm5, %ymm9, %ymm9
-	vmovdqu	128(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vmovdqu	128(%r10), %ymm6
+	vmovdqu	128(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
 	vpand	32(%r11), %ymm6, %ymm13
@@ -4052,34 +2327,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vmovdqu	128(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
 	vpxor	%ymm4, %ymm8, %ymm8
-	vmovdqu	96(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vmovdqu	96(%r10), %ymm6
+	vmovdqu	96(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
 	vpand	32(%r11), %ymm6, %ymm13
@@ -4103,34 +2378,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vmovdqu	96(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
 	vpxor	%ymm3, %ymm7, %ymm7
-	vmovdqu	64(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vmovdqu	64(%r10), %ymm6
+	vmovdqu	64(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
 	vpand	32(%r11), %ymm6, %ymm13
@@ -4154,34 +2429,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vmovdqu	64(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
 	vpxor	%ymm2, %ymm5, %ymm5
-	vmovdqu	32(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vmovdqu	32(%r10), %ymm6
+	vmovdqu	32(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
 	vpand	32(%r11), %ymm6, %ymm13
@@ -4205,34 +2480,34 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vmovdqu	32(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
 	vpxor	%ymm1, %ymm4, %ymm4
-	vmovdqu	(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	32(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	64(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	96(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	128(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	160(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	192(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	224(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	256(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	288(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	320(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	352(%r9), %ymm6, %ymm13
-	vpxor	%ymm13, %ymm0, %ymm0
-	vmovdqu	(%r10), %ymm6
+	vmovdqu	(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
 	vpand	32(%r11), %ymm6, %ymm13
@@ -4256,6 +2531,31 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
 	vpand	352(%r11), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm0, %ymm0
+	vmovdqu	(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpand	32(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpand	64(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpand	96(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm4, %ymm4
+	vpand	128(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpand	160(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm7, %ymm7
+	vpand	192(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm8, %ymm8
+	vpand	224(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm9, %ymm9
+	vpand	256(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm10, %ymm10
+	vpand	288(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpand	320(%r10), %ymm6, %ymm13
+	vpxor	%ymm13, %ymm12, %ymm12
+	vpand	352(%r10), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
 	vmovdqu	%ymm1, (%rcx)
 	vmovdqu	%ymm2, 32(%rcx)
@@ -4271,374 +2571,373 @@ Lmctiny348864_decapsulation_avx2__sum_of_products$1:
 	vmovdqu	%ymm0, 352(%rcx)
 	ret
 Lmctiny348864_decapsulation_avx2__add_product$1:
-	leaq	glob_data + 352(%rip), %r9
-	movq	%rax, %r10
+	leaq	glob_data + 384(%rip), %rbx
 	cmpq	$24, %r10
 	jbe 	Lmctiny348864_decapsulation_avx2__add_product$2
 	movq	$24, %r10
 Lmctiny348864_decapsulation_avx2__add_product$2:
 	imulq	$384, %r10, %r10
-	vmovdqu	352(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm0
-	vpand	32(%rcx), %ymm6, %ymm1
-	vpand	64(%rcx), %ymm6, %ymm2
-	vpand	96(%rcx), %ymm6, %ymm3
-	vpand	128(%rcx), %ymm6, %ymm4
-	vpand	160(%rcx), %ymm6, %ymm5
-	vpand	192(%rcx), %ymm6, %ymm7
-	vpand	224(%rcx), %ymm6, %ymm8
-	vpand	256(%rcx), %ymm6, %ymm9
-	vpand	288(%rcx), %ymm6, %ymm10
-	vpand	320(%rcx), %ymm6, %ymm11
-	vpand	352(%rcx), %ymm6, %ymm12
+	vmovdqu	352(%rbx,%r10), %ymm6
+	vpand	(%r11), %ymm6, %ymm0
+	vpand	32(%r11), %ymm6, %ymm1
+	vpand	64(%r11), %ymm6, %ymm2
+	vpand	96(%r11), %ymm6, %ymm3
+	vpand	128(%r11), %ymm6, %ymm4
+	vpand	160(%r11), %ymm6, %ymm5
+	vpand	192(%r11), %ymm6, %ymm7
+	vpand	224(%r11), %ymm6, %ymm8
+	vpand	256(%r11), %ymm6, %ymm9
+	vpand	288(%r11), %ymm6, %ymm10
+	vpand	320(%r11), %ymm6, %ymm11
+	vpand	352(%r11), %ymm6, %ymm12
+	vmovdqu	320(%rbx,%r10), %ymm6
 	vpxor	%ymm12, %ymm2, %ymm2
-	vmovdqu	320(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
+	vmovdqu	288(%rbx,%r10), %ymm6
 	vpxor	%ymm11, %ymm1, %ymm1
-	vmovdqu	288(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
+	vmovdqu	256(%rbx,%r10), %ymm6
 	vpxor	%ymm10, %ymm0, %ymm0
-	vmovdqu	256(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
+	vmovdqu	224(%rbx,%r10), %ymm6
 	vpxor	%ymm9, %ymm12, %ymm12
-	vmovdqu	224(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
+	vmovdqu	192(%rbx,%r10), %ymm6
 	vpxor	%ymm8, %ymm11, %ymm11
-	vmovdqu	192(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
+	vmovdqu	160(%rbx,%r10), %ymm6
 	vpxor	%ymm7, %ymm10, %ymm10
-	vmovdqu	160(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
+	vmovdqu	128(%rbx,%r10), %ymm6
 	vpxor	%ymm5, %ymm9, %ymm9
-	vmovdqu	128(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
+	vmovdqu	96(%rbx,%r10), %ymm6
 	vpxor	%ymm4, %ymm8, %ymm8
-	vmovdqu	96(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
+	vmovdqu	64(%rbx,%r10), %ymm6
 	vpxor	%ymm3, %ymm7, %ymm7
-	vmovdqu	64(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
+	vmovdqu	32(%rbx,%r10), %ymm6
 	vpxor	%ymm2, %ymm5, %ymm5
-	vmovdqu	32(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
+	vmovdqu	(%rbx,%r10), %ymm6
 	vpxor	%ymm1, %ymm4, %ymm4
-	vmovdqu	(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
+	vpand	(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm1, %ymm1
-	vpand	32(%rcx), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm2, %ymm2
-	vpand	64(%rcx), %ymm6, %ymm13
+	vpand	64(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm3, %ymm3
-	vpand	96(%rcx), %ymm6, %ymm13
+	vpand	96(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm4, %ymm4
-	vpand	128(%rcx), %ymm6, %ymm13
+	vpand	128(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm5, %ymm5
-	vpand	160(%rcx), %ymm6, %ymm13
+	vpand	160(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm7, %ymm7
-	vpand	192(%rcx), %ymm6, %ymm13
+	vpand	192(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm8, %ymm8
-	vpand	224(%rcx), %ymm6, %ymm13
+	vpand	224(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm9, %ymm9
-	vpand	256(%rcx), %ymm6, %ymm13
+	vpand	256(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm10, %ymm10
-	vpand	288(%rcx), %ymm6, %ymm13
+	vpand	288(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm11, %ymm11
-	vpand	320(%rcx), %ymm6, %ymm13
+	vpand	320(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm12, %ymm12
-	vpand	352(%rcx), %ymm6, %ymm13
+	vpand	352(%r11), %ymm6, %ymm13
 	vpxor	%ymm13, %ymm0, %ymm0
-	vpxor	(%rsi), %ymm1, %ymm1
-	vmovdqu	%ymm1, (%rsi)
-	vpxor	32(%rsi), %ymm2, %ymm2
-	vmovdqu	%ymm2, 32(%rsi)
-	vpxor	64(%rsi), %ymm3, %ymm3
-	vmovdqu	%ymm3, 64(%rsi)
-	vpxor	96(%rsi), %ymm4, %ymm4
-	vmovdqu	%ymm4, 96(%rsi)
-	vpxor	128(%rsi), %ymm5, %ymm5
-	vmovdqu	%ymm5, 128(%rsi)
-	vpxor	160(%rsi), %ymm7, %ymm7
-	vmovdqu	%ymm7, 160(%rsi)
-	vpxor	192(%rsi), %ymm8, %ymm8
-	vmovdqu	%ymm8, 192(%rsi)
-	vpxor	224(%rsi), %ymm9, %ymm9
-	vmovdqu	%ymm9, 224(%rsi)
-	vpxor	256(%rsi), %ymm10, %ymm10
-	vmovdqu	%ymm10, 256(%rsi)
-	vpxor	288(%rsi), %ymm11, %ymm11
-	vmovdqu	%ymm11, 288(%rsi)
-	vpxor	320(%rsi), %ymm12, %ymm12
-	vmovdqu	%ymm12, 320(%rsi)
-	vpxor	352(%rsi), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rsi)
-	ret
-Lmctiny348864_decapsulation_avx2__add_batch$1:
-	vmovdqu	(%rsi), %ymm0
-	vpxor	(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rcx)
-	vmovdqu	32(%rsi), %ymm0
-	vpxor	32(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rcx)
-	vmovdqu	64(%rsi), %ymm0
-	vpxor	64(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rcx)
-	vmovdqu	96(%rsi), %ymm0
-	vpxor	96(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rcx)
-	vmovdqu	128(%rsi), %ymm0
-	vpxor	128(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rcx)
-	vmovdqu	160(%rsi), %ymm0
-	vpxor	160(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rcx)
-	vmovdqu	192(%rsi), %ymm0
-	vpxor	192(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rcx)
-	vmovdqu	224(%rsi), %ymm0
-	vpxor	224(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rcx)
-	vmovdqu	256(%rsi), %ymm0
-	vpxor	256(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rcx)
-	vmovdqu	288(%rsi), %ymm0
-	vpxor	288(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rcx)
-	vmovdqu	320(%rsi), %ymm0
-	vpxor	320(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rcx)
-	vmovdqu	352(%rsi), %ymm0
+	vpxor	(%rcx), %ymm1, %ymm1
+	vmovdqu	%ymm1, (%rcx)
+	vpxor	32(%rcx), %ymm2, %ymm2
+	vmovdqu	%ymm2, 32(%rcx)
+	vpxor	64(%rcx), %ymm3, %ymm3
+	vmovdqu	%ymm3, 64(%rcx)
+	vpxor	96(%rcx), %ymm4, %ymm4
+	vmovdqu	%ymm4, 96(%rcx)
+	vpxor	128(%rcx), %ymm5, %ymm5
+	vmovdqu	%ymm5, 128(%rcx)
+	vpxor	160(%rcx), %ymm7, %ymm7
+	vmovdqu	%ymm7, 160(%rcx)
+	vpxor	192(%rcx), %ymm8, %ymm8
+	vmovdqu	%ymm8, 192(%rcx)
+	vpxor	224(%rcx), %ymm9, %ymm9
+	vmovdqu	%ymm9, 224(%rcx)
+	vpxor	256(%rcx), %ymm10, %ymm10
+	vmovdqu	%ymm10, 256(%rcx)
+	vpxor	288(%rcx), %ymm11, %ymm11
+	vmovdqu	%ymm11, 288(%rcx)
+	vpxor	320(%rcx), %ymm12, %ymm12
+	vmovdqu	%ymm12, 320(%rcx)
 	vpxor	352(%rcx), %ymm0, %ymm0
 	vmovdqu	%ymm0, 352(%rcx)
+	ret
+Lmctiny348864_decapsulation_avx2__add_batch$1:
+	vmovdqu	(%rcx), %ymm0
+	vpxor	(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%r11)
+	vmovdqu	32(%rcx), %ymm0
+	vpxor	32(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%r11)
+	vmovdqu	64(%rcx), %ymm0
+	vpxor	64(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%r11)
+	vmovdqu	96(%rcx), %ymm0
+	vpxor	96(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%r11)
+	vmovdqu	128(%rcx), %ymm0
+	vpxor	128(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%r11)
+	vmovdqu	160(%rcx), %ymm0
+	vpxor	160(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%r11)
+	vmovdqu	192(%rcx), %ymm0
+	vpxor	192(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%r11)
+	vmovdqu	224(%rcx), %ymm0
+	vpxor	224(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%r11)
+	vmovdqu	256(%rcx), %ymm0
+	vpxor	256(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%r11)
+	vmovdqu	288(%rcx), %ymm0
+	vpxor	288(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%r11)
+	vmovdqu	320(%rcx), %ymm0
+	vpxor	320(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%r11)
+	vmovdqu	352(%rcx), %ymm0
+	vpxor	352(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%r11)
 	ret
 Lmctiny348864_decapsulation_avx2__shake256_lanes$1:
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -4675,13 +2974,13 @@ Lmctiny348864_decapsulation_avx2__shake256_lanes$1:
 Lmctiny348864_decapsulation_avx2__shake256_lanes$13:
 	movq	$0, %r10
 	movq	$0, %rbp
-	vpbroadcastq	(%rsi,%r9,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r9,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r9,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r9,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm0, %ymm0
+	vpbroadcastq	(%r8,%r9,8), %ymm0
+	vpbroadcastq	1280(%r8,%r9,8), %ymm3
+	vpblendd	$12, %ymm3, %ymm0, %ymm0
+	vpbroadcastq	2560(%r8,%r9,8), %ymm3
+	vpblendd	$48, %ymm3, %ymm0, %ymm0
+	vpbroadcastq	3840(%r8,%r9,8), %ymm3
+	vpblendd	$192, %ymm3, %ymm0, %ymm0
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r11
@@ -4711,13 +3010,13 @@ Lmctiny348864_decapsulation_avx2__shake256_lanes$7:
 	movq	$160, %r10
 	jmp 	Lmctiny348864_decapsulation_avx2__shake256_lanes$12
 Lmctiny348864_decapsulation_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rsi,%r10,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r10,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r10,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r10,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm0, %ymm0
+	vpbroadcastq	(%r8,%r10,8), %ymm0
+	vpbroadcastq	1280(%r8,%r10,8), %ymm3
+	vpblendd	$12, %ymm3, %ymm0, %ymm0
+	vpbroadcastq	2560(%r8,%r10,8), %ymm3
+	vpblendd	$48, %ymm3, %ymm0, %ymm0
+	vpbroadcastq	3840(%r8,%r10,8), %ymm3
+	vpblendd	$192, %ymm3, %ymm0, %ymm0
 	incq	%rbp
 	incq	%r10
 Lmctiny348864_decapsulation_avx2__shake256_lanes$12:
@@ -4725,7 +3024,7 @@ Lmctiny348864_decapsulation_avx2__shake256_lanes$12:
 	vmovdqu	%ymm0, 64(%rsp,%rcx)
 	cmpq	$17, %rbp
 	jb  	Lmctiny348864_decapsulation_avx2__shake256_lanes$6
-	leaq	glob_data + 9952(%rip), %rcx
+	leaq	glob_data + 9984(%rip), %rcx
 	movq	$0, %r11
 	jmp 	Lmctiny348864_decapsulation_avx2__shake256_lanes$9
 Lmctiny348864_decapsulation_avx2__shake256_lanes$10:
@@ -4770,132 +3069,132 @@ Lmctiny348864_decapsulation_avx2__shake256_lanes$10:
 	vpsllq	$1, %ymm4, %ymm8
 	vpor	%ymm7, %ymm8, %ymm4
 	vpxor	%ymm2, %ymm4, %ymm2
-	vpsrlq	$63, %ymm0, %ymm4
-	vpsllq	$1, %ymm0, %ymm7
-	vpor	%ymm4, %ymm7, %ymm0
+	vpsrlq	$63, %ymm0, %ymm7
+	vpsllq	$1, %ymm0, %ymm8
+	vpor	%ymm7, %ymm8, %ymm0
 	vpxor	%ymm3, %ymm0, %ymm0
 	vpxor	64(%rsp), %ymm5, %ymm3
 	vmovdqu	%ymm3, 864(%rsp)
 	vpxor	96(%rsp), %ymm6, %ymm3
-	vpsrlq	$63, %ymm3, %ymm4
-	vpsllq	$1, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$63, %ymm3, %ymm7
+	vpsllq	$1, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1184(%rsp)
 	vpxor	128(%rsp), %ymm1, %ymm3
-	vpsrlq	$2, %ymm3, %ymm4
-	vpsllq	$62, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$2, %ymm3, %ymm7
+	vpsllq	$62, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1504(%rsp)
 	vpxor	160(%rsp), %ymm2, %ymm3
-	vpsrlq	$36, %ymm3, %ymm4
-	vpsllq	$28, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$36, %ymm3, %ymm7
+	vpsllq	$28, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1024(%rsp)
 	vpxor	192(%rsp), %ymm0, %ymm3
-	vpsrlq	$37, %ymm3, %ymm4
-	vpsllq	$27, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$37, %ymm3, %ymm7
+	vpsllq	$27, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1344(%rsp)
 	vpxor	224(%rsp), %ymm5, %ymm3
-	vpsrlq	$28, %ymm3, %ymm4
-	vpsllq	$36, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$28, %ymm3, %ymm7
+	vpsllq	$36, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1376(%rsp)
 	vpxor	256(%rsp), %ymm6, %ymm3
-	vpsrlq	$20, %ymm3, %ymm4
-	vpsllq	$44, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$20, %ymm3, %ymm7
+	vpsllq	$44, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 896(%rsp)
 	vpxor	288(%rsp), %ymm1, %ymm3
-	vpsrlq	$58, %ymm3, %ymm4
-	vpsllq	$6, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$58, %ymm3, %ymm7
+	vpsllq	$6, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1216(%rsp)
 	vpxor	320(%rsp), %ymm2, %ymm3
-	vpsrlq	$9, %ymm3, %ymm4
-	vpsllq	$55, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$9, %ymm3, %ymm7
+	vpsllq	$55, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1536(%rsp)
 	vpxor	352(%rsp), %ymm0, %ymm3
-	vpsrlq	$44, %ymm3, %ymm4
-	vpsllq	$20, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$44, %ymm3, %ymm7
+	vpsllq	$20, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1056(%rsp)
 	vpxor	384(%rsp), %ymm5, %ymm3
-	vpsrlq	$61, %ymm3, %ymm4
-	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$61, %ymm3, %ymm7
+	vpsllq	$3, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
-	vpsrlq	$54, %ymm3, %ymm4
-	vpsllq	$10, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$54, %ymm3, %ymm7
+	vpsllq	$10, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1408(%rsp)
 	vpxor	448(%rsp), %ymm1, %ymm3
-	vpsrlq	$21, %ymm3, %ymm4
-	vpsllq	$43, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$21, %ymm3, %ymm7
+	vpsllq	$43, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 928(%rsp)
 	vpxor	480(%rsp), %ymm2, %ymm3
-	vpsrlq	$39, %ymm3, %ymm4
-	vpsllq	$25, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$39, %ymm3, %ymm7
+	vpsllq	$25, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1248(%rsp)
 	vpxor	512(%rsp), %ymm0, %ymm3
-	vpsrlq	$25, %ymm3, %ymm4
-	vpsllq	$39, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$25, %ymm3, %ymm7
+	vpsllq	$39, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1568(%rsp)
 	vpxor	544(%rsp), %ymm5, %ymm3
-	vpsrlq	$23, %ymm3, %ymm4
-	vpsllq	$41, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$23, %ymm3, %ymm7
+	vpsllq	$41, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1600(%rsp)
 	vpxor	576(%rsp), %ymm6, %ymm3
-	vpsrlq	$19, %ymm3, %ymm4
-	vpsllq	$45, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$19, %ymm3, %ymm7
+	vpsllq	$45, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1120(%rsp)
 	vpxor	608(%rsp), %ymm1, %ymm3
-	vpsrlq	$49, %ymm3, %ymm4
-	vpsllq	$15, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$49, %ymm3, %ymm7
+	vpsllq	$15, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1440(%rsp)
 	vpxor	640(%rsp), %ymm2, %ymm3
-	vpsrlq	$43, %ymm3, %ymm4
-	vpsllq	$21, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$43, %ymm3, %ymm7
+	vpsllq	$21, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 960(%rsp)
 	vpxor	672(%rsp), %ymm0, %ymm3
-	vpsrlq	$56, %ymm3, %ymm4
-	vpsllq	$8, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$56, %ymm3, %ymm7
+	vpsllq	$8, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1280(%rsp)
 	vpxor	704(%rsp), %ymm5, %ymm3
-	vpsrlq	$46, %ymm3, %ymm4
+	vpsrlq	$46, %ymm3, %ymm5
 	vpsllq	$18, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpor	%ymm5, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1312(%rsp)
 	vpxor	736(%rsp), %ymm6, %ymm3
-	vpsrlq	$62, %ymm3, %ymm4
+	vpsrlq	$62, %ymm3, %ymm5
 	vpsllq	$2, %ymm3, %ymm6
-	vpor	%ymm4, %ymm6, %ymm3
+	vpor	%ymm5, %ymm6, %ymm3
 	vmovdqu	%ymm3, 1632(%rsp)
-	vpxor	768(%rsp), %ymm1, %ymm1
-	vpsrlq	$3, %ymm1, %ymm3
-	vpsllq	$61, %ymm1, %ymm6
-	vpor	%ymm3, %ymm6, %ymm1
-	vmovdqu	%ymm1, 1152(%rsp)
-	vpxor	800(%rsp), %ymm2, %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpsllq	$56, %ymm1, %ymm6
-	vpor	%ymm2, %ymm6, %ymm1
-	vmovdqu	%ymm1, 1472(%rsp)
-	vpxor	832(%rsp), %ymm0, %ymm0
-	vpsrlq	$50, %ymm0, %ymm1
-	vpsllq	$14, %ymm0, %ymm6
-	vpor	%ymm1, %ymm6, %ymm0
-	vmovdqu	%ymm0, 992(%rsp)
+	vpxor	768(%rsp), %ymm1, %ymm3
+	vpsrlq	$3, %ymm3, %ymm5
+	vpsllq	$61, %ymm3, %ymm6
+	vpor	%ymm5, %ymm6, %ymm3
+	vmovdqu	%ymm3, 1152(%rsp)
+	vpxor	800(%rsp), %ymm2, %ymm3
+	vpsrlq	$8, %ymm3, %ymm2
+	vpsllq	$56, %ymm3, %ymm6
+	vpor	%ymm2, %ymm6, %ymm3
+	vmovdqu	%ymm3, 1472(%rsp)
+	vpxor	832(%rsp), %ymm0, %ymm3
+	vpsrlq	$50, %ymm3, %ymm2
+	vpsllq	$14, %ymm3, %ymm6
+	vpor	%ymm2, %ymm6, %ymm3
+	vmovdqu	%ymm3, 992(%rsp)
 	vpbroadcastq	(%rcx,%r11,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
@@ -4904,100 +3203,100 @@ Lmctiny348864_decapsulation_avx2__shake256_lanes$10:
 	vmovdqu	992(%rsp), %ymm5
 	vpandn	%ymm3, %ymm2, %ymm6
 	vpxor	%ymm1, %ymm6, %ymm6
-	vpxor	%ymm0, %ymm6, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
+	vpxor	%ymm0, %ymm6, %ymm6
+	vmovdqu	%ymm6, 64(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm3
+	vpxor	%ymm5, %ymm3, %ymm3
+	vmovdqu	%ymm3, 192(%rsp)
 	vmovdqu	1024(%rsp), %ymm1
 	vmovdqu	1056(%rsp), %ymm2
 	vmovdqu	1088(%rsp), %ymm3
 	vmovdqu	1120(%rsp), %ymm4
 	vmovdqu	1152(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm3
+	vpxor	%ymm5, %ymm3, %ymm3
+	vmovdqu	%ymm3, 352(%rsp)
 	vmovdqu	1184(%rsp), %ymm1
 	vmovdqu	1216(%rsp), %ymm2
 	vmovdqu	1248(%rsp), %ymm3
 	vmovdqu	1280(%rsp), %ymm4
 	vmovdqu	1312(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm3
+	vpxor	%ymm5, %ymm3, %ymm3
+	vmovdqu	%ymm3, 512(%rsp)
 	vmovdqu	1344(%rsp), %ymm1
 	vmovdqu	1376(%rsp), %ymm2
 	vmovdqu	1408(%rsp), %ymm3
 	vmovdqu	1440(%rsp), %ymm4
 	vmovdqu	1472(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 544(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 576(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 608(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 640(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 672(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm3
+	vpxor	%ymm5, %ymm3, %ymm3
+	vmovdqu	%ymm3, 672(%rsp)
 	vmovdqu	1504(%rsp), %ymm1
 	vmovdqu	1536(%rsp), %ymm2
 	vmovdqu	1568(%rsp), %ymm3
 	vmovdqu	1600(%rsp), %ymm4
 	vmovdqu	1632(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 704(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 736(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 768(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 800(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm3
+	vpxor	%ymm5, %ymm3, %ymm3
+	vmovdqu	%ymm3, 832(%rsp)
 	incq	%r11
 Lmctiny348864_decapsulation_avx2__shake256_lanes$9:
 	cmpq	$24, %r11
@@ -5058,6 +3357,9 @@ glob_data:
 G$mctiny348864_decapsulation_avx2__WANTED_WEIGHT:
 	.byte	 64,   0,   0,   0,   0,   0,   0,   0,  64,   0,   0,   0,   0,   0,   0,   0
 	.byte	 64,   0,   0,   0,   0,   0,   0,   0,  64,   0,   0,   0,   0,   0,   0,   0
+G$mctiny348864_decapsulation_avx2__COUNTING:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$mctiny348864_decapsulation_avx2__FIRST_LANE:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0
 	.byte	  0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0

@@ -30,7 +30,6 @@ mctiny6688128_decapsulation_avx2__decapsulate:
 	movq	%rbp, 32(%rsp)
 	movq	%rbx, 40(%rsp)
 	movq	%rax, 48(%rsp)
-	movq	%rsi, %r8
 	lfence
 	movq	$0, %rax
 	leaq	-152(%rsp), %rsp
@@ -117,37 +116,18 @@ Lmctiny6688128_decapsulation_avx2__decapsulate$2:
 	lfence
 	ret
 Lmctiny6688128_decapsulation_avx2__decapsulate_in$1:
-	leaq	-56(%rsp), %rsp
+	leaq	-24(%rsp), %rsp
 	call	Lmctiny6688128_decapsulation_avx2__decode_syndrome$1
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$14:
-	leaq	56(%rsp), %rsp
+Lmctiny6688128_decapsulation_avx2__decapsulate_in$8:
+	leaq	24(%rsp), %rsp
 	cmpq	$0, %rdx
-	jne 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$7
+	jne 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$4
 	movq	$1045, %rcx
-	jmp 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$8
+	jmp 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$5
+Lmctiny6688128_decapsulation_avx2__decapsulate_in$4:
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__write_preimage$1
 Lmctiny6688128_decapsulation_avx2__decapsulate_in$7:
-	movb	$2, %al
-	vmovdqu	288(%rdi), %ymm0
-	movb	%al, 17152(%rdi)
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$12
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$13:
-	vmovdqu	38912(%r8,%r9), %ymm1
-	vpblendvb	%ymm0, 320(%rdi,%r9), %ymm1, %ymm1
-	vmovdqu	%ymm1, 17153(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$12:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$13
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$10
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$11:
-	vmovdqu	(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 17989(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$10:
-	cmpq	$224, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$11
 	movq	$837, %rcx
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -165,13 +145,13 @@ Lmctiny6688128_decapsulation_avx2__decapsulate_in$10:
 	movq	$0, 136(%rsp)
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
-	movq	%rdi, %rsi
-	addq	$17152, %rsi
+	movq	%rdi, %r8
+	addq	$17152, %r8
 	movq	$1, %rax
 	leaq	32(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny6688128_decapsulation_avx2__shake256_lanes$1
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$9:
+Lmctiny6688128_decapsulation_avx2__decapsulate_in$6:
 	leaq	1656(%rsp), %rsp
 	vmovdqu	32(%rsp), %ymm0
 	vpxor	208(%rdi), %ymm0, %ymm1
@@ -184,30 +164,11 @@ Lmctiny6688128_decapsulation_avx2__decapsulate_in$9:
 	vpand	288(%rdi), %ymm0, %ymm0
 	vmovdqu	%ymm0, 288(%rdi)
 	movq	$1077, %rcx
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$8:
-	movb	288(%rdi), %al
-	andb	$1, %al
-	vmovdqu	288(%rdi), %ymm0
-	movb	%al, 17152(%rdi)
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$5
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$6:
-	vmovdqu	38912(%r8,%r9), %ymm1
-	vpblendvb	%ymm0, 320(%rdi,%r9), %ymm1, %ymm1
-	vmovdqu	%ymm1, 17153(%rdi,%r9)
-	addq	$32, %r9
 Lmctiny6688128_decapsulation_avx2__decapsulate_in$5:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$6
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$3
-Lmctiny6688128_decapsulation_avx2__decapsulate_in$4:
-	vmovdqu	(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 17989(%rdi,%r9)
-	addq	$32, %r9
+	movq	288(%rdi), %rax
+	andq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__write_preimage$1
 Lmctiny6688128_decapsulation_avx2__decapsulate_in$3:
-	cmpq	$224, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decapsulate_in$4
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -224,8 +185,8 @@ Lmctiny6688128_decapsulation_avx2__decapsulate_in$3:
 	movq	$0, 136(%rsp)
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
-	movq	%rdi, %rsi
-	addq	$17152, %rsi
+	movq	%rdi, %r8
+	addq	$17152, %r8
 	movq	$1, %rax
 	leaq	32(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -235,171 +196,81 @@ Lmctiny6688128_decapsulation_avx2__decapsulate_in$2:
 	vmovdqu	32(%rsp), %ymm0
 	vmovdqu	%ymm0, 256(%rdi)
 	ret
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$1:
+Lmctiny6688128_decapsulation_avx2__write_preimage$1:
+	vmovdqu	288(%rdi), %ymm0
+	movb	%al, 17152(%rdi)
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$24
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$25:
-	vmovdqu	(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r9)
+	jmp 	Lmctiny6688128_decapsulation_avx2__write_preimage$4
+Lmctiny6688128_decapsulation_avx2__write_preimage$5:
+	vmovdqu	38912(%rsi,%r9), %ymm1
+	vpblendvb	%ymm0, 320(%rdi,%r9), %ymm1, %ymm1
+	vmovdqu	%ymm1, 17153(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$24:
-	cmpq	$224, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$25
-	movq	$-1, %rax
-	movq	%rax, 32(%rsp)
-	movq	$-1, %rax
-	movq	%rax, 40(%rsp)
-	movq	$0, %rax
-	movq	%rax, 48(%rsp)
-	movq	$0, %rax
-	movq	%rax, 56(%rsp)
-	vmovdqu	32(%rsp), %ymm0
-	movq	$192, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$22
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$23:
-	vpand	320(%rdi,%r9), %ymm0, %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r9)
-	vpxor	%ymm0, %ymm0, %ymm0
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$22:
+Lmctiny6688128_decapsulation_avx2__write_preimage$4:
 	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$23
-	call	Lmctiny6688128_decapsulation_avx2__to_field_order$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$21:
-	call	Lmctiny6688128_decapsulation_avx2__scale_word$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$20:
-	call	Lmctiny6688128_decapsulation_avx2__sum_everywhere$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$19:
+	jbe 	Lmctiny6688128_decapsulation_avx2__write_preimage$5
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$17
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$18:
+	jmp 	Lmctiny6688128_decapsulation_avx2__write_preimage$2
+Lmctiny6688128_decapsulation_avx2__write_preimage$3:
+	vmovdqu	(%rdi,%r9), %ymm1
+	vmovdqu	%ymm1, 17989(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny6688128_decapsulation_avx2__write_preimage$2:
+	cmpq	$224, %r9
+	jbe 	Lmctiny6688128_decapsulation_avx2__write_preimage$3
+	ret
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$1:
+	leaq	-56(%rsp), %rsp
+	call	Lmctiny6688128_decapsulation_avx2__load_syndrome$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$16:
+	leaq	56(%rsp), %rsp
+	call	Lmctiny6688128_decapsulation_avx2__to_field_order$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$15:
+	call	Lmctiny6688128_decapsulation_avx2__scale_word$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$14:
+	call	Lmctiny6688128_decapsulation_avx2__sum_everywhere$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$13:
+	call	Lmctiny6688128_decapsulation_avx2__keep_received$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$12:
+	call	Lmctiny6688128_decapsulation_avx2__to_power_sums$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$11:
+	leaq	-152(%rsp), %rsp
+	call	Lmctiny6688128_decapsulation_avx2__find_recurrence$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$10:
+	leaq	152(%rsp), %rsp
+	leaq	-56(%rsp), %rsp
+	call	Lmctiny6688128_decapsulation_avx2__reverse_connection$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$9:
+	leaq	56(%rsp), %rsp
+	call	Lmctiny6688128_decapsulation_avx2__to_basis$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$8:
+	call	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$7:
+	call	Lmctiny6688128_decapsulation_avx2__mark_roots$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$6:
+	call	Lmctiny6688128_decapsulation_avx2__scale_word$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$5:
+	call	Lmctiny6688128_decapsulation_avx2__sum_everywhere$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$4:
+	call	Lmctiny6688128_decapsulation_avx2__to_code_order$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$3:
+	leaq	-56(%rsp), %rsp
+	call	Lmctiny6688128_decapsulation_avx2__judge_word$1
+Lmctiny6688128_decapsulation_avx2__decode_syndrome$2:
+	leaq	56(%rsp), %rsp
+	ret
+Lmctiny6688128_decapsulation_avx2__keep_received$1:
+	movq	$0, %r9
+	jmp 	Lmctiny6688128_decapsulation_avx2__keep_received$2
+Lmctiny6688128_decapsulation_avx2__keep_received$3:
 	vmovdqu	1344(%rdi,%r9), %ymm1
 	vmovdqu	%ymm1, 14656(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$17:
+Lmctiny6688128_decapsulation_avx2__keep_received$2:
 	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$18
-	call	Lmctiny6688128_decapsulation_avx2__to_power_sums$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$16:
-	leaq	-152(%rsp), %rsp
-	call	Lmctiny6688128_decapsulation_avx2__find_recurrence$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$15:
-	leaq	152(%rsp), %rsp
-	movq	$-1, %rax
-	movq	%rax, 32(%rsp)
-	movq	$-1, %rax
-	movq	%rax, 40(%rsp)
-	movq	$1, %rax
-	movq	%rax, 48(%rsp)
-	movq	$0, %rax
-	movq	%rax, 56(%rsp)
-	vmovdqu	32(%rsp), %ymm0
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$13
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$14:
-	vmovdqu	1344(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpermq	$57, %ymm1, %ymm2
-	vpermq	$78, %ymm1, %ymm1
-	vpsllq	$1, %ymm1, %ymm1
-	vpsrlq	$63, %ymm2, %ymm2
-	vpor	%ymm1, %ymm2, %ymm1
-	vpand	%ymm0, %ymm1, %ymm1
-	vmovdqu	%ymm1, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$13:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$14
-	call	Lmctiny6688128_decapsulation_avx2__to_basis$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$12:
-	call	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$11:
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$9
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$10:
-	imulq	$416, %rax, %r10
-	vpxor	%ymm0, %ymm0, %ymm0
-	vpor	1344(%rdi,%r10), %ymm0, %ymm0
-	vpor	1376(%rdi,%r10), %ymm0, %ymm0
-	vpor	1408(%rdi,%r10), %ymm0, %ymm0
-	vpor	1440(%rdi,%r10), %ymm0, %ymm0
-	vpor	1472(%rdi,%r10), %ymm0, %ymm0
-	vpor	1504(%rdi,%r10), %ymm0, %ymm0
-	vpor	1536(%rdi,%r10), %ymm0, %ymm0
-	vpor	1568(%rdi,%r10), %ymm0, %ymm0
-	vpor	1600(%rdi,%r10), %ymm0, %ymm0
-	vpor	1632(%rdi,%r10), %ymm0, %ymm0
-	vpor	1664(%rdi,%r10), %ymm0, %ymm0
-	vpor	1696(%rdi,%r10), %ymm0, %ymm0
-	vpor	1728(%rdi,%r10), %ymm0, %ymm0
-	vpxor	glob_data + 64(%rip), %ymm0, %ymm0
-	imulq	$32, %rax, %r10
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$9:
-	cmpq	$32, %rax
-	jb  	Lmctiny6688128_decapsulation_avx2__decode_syndrome$10
-	call	Lmctiny6688128_decapsulation_avx2__scale_word$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$8:
-	call	Lmctiny6688128_decapsulation_avx2__sum_everywhere$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$7:
-	call	Lmctiny6688128_decapsulation_avx2__to_code_order$1
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$6:
+	jbe 	Lmctiny6688128_decapsulation_avx2__keep_received$3
+	ret
+Lmctiny6688128_decapsulation_avx2__judge_word$1:
 	movq	$4294967295, %rax
 	movq	%rax, 32(%rsp)
 	movq	$0, %rax
@@ -410,15 +281,15 @@ Lmctiny6688128_decapsulation_avx2__decode_syndrome$6:
 	movq	%rax, 56(%rsp)
 	vmovdqu	32(%rsp), %ymm0
 	movq	$832, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$4
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$5:
+	jmp 	Lmctiny6688128_decapsulation_avx2__judge_word$4
+Lmctiny6688128_decapsulation_avx2__judge_word$5:
 	vpand	320(%rdi,%r9), %ymm0, %ymm1
 	vmovdqu	%ymm1, 320(%rdi,%r9)
 	vpxor	%ymm0, %ymm0, %ymm0
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$4:
+Lmctiny6688128_decapsulation_avx2__judge_word$4:
 	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$5
+	jbe 	Lmctiny6688128_decapsulation_avx2__judge_word$5
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	1344(%rdi), %ymm1
 	vpxor	14656(%rdi), %ymm1, %ymm1
@@ -471,38 +342,38 @@ Lmctiny6688128_decapsulation_avx2__decode_syndrome$4:
 	vpand	%ymm1, %ymm0, %ymm0
 	vpxor	%ymm1, %ymm1, %ymm1
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$2
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$3:
+	jmp 	Lmctiny6688128_decapsulation_avx2__judge_word$2
+Lmctiny6688128_decapsulation_avx2__judge_word$3:
 	vmovdqu	320(%rdi,%r9), %ymm2
 	vpsrlq	$1, %ymm2, %ymm3
-	vpand	glob_data + 96(%rip), %ymm3, %ymm3
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$2, %ymm2, %ymm3
 	vpand	glob_data + 128(%rip), %ymm3, %ymm3
 	vpand	glob_data + 128(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$4, %ymm2, %ymm3
+	vpsrlq	$2, %ymm2, %ymm3
 	vpand	glob_data + 160(%rip), %ymm3, %ymm3
 	vpand	glob_data + 160(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$8, %ymm2, %ymm3
+	vpsrlq	$4, %ymm2, %ymm3
 	vpand	glob_data + 192(%rip), %ymm3, %ymm3
 	vpand	glob_data + 192(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$16, %ymm2, %ymm3
+	vpsrlq	$8, %ymm2, %ymm3
 	vpand	glob_data + 224(%rip), %ymm3, %ymm3
 	vpand	glob_data + 224(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
-	vpsrlq	$32, %ymm2, %ymm3
+	vpsrlq	$16, %ymm2, %ymm3
 	vpand	glob_data + 256(%rip), %ymm3, %ymm3
 	vpand	glob_data + 256(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
+	vpsrlq	$32, %ymm2, %ymm3
+	vpand	glob_data + 288(%rip), %ymm3, %ymm3
+	vpand	glob_data + 288(%rip), %ymm2, %ymm2
+	vpaddq	%ymm3, %ymm2, %ymm2
 	vpaddq	%ymm2, %ymm1, %ymm1
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__decode_syndrome$2:
+Lmctiny6688128_decapsulation_avx2__judge_word$2:
 	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__decode_syndrome$3
+	jbe 	Lmctiny6688128_decapsulation_avx2__judge_word$3
 	vpermq	$57, %ymm1, %ymm2
 	vpaddq	%ymm2, %ymm1, %ymm1
 	vpermq	$78, %ymm1, %ymm2
@@ -517,47 +388,186 @@ Lmctiny6688128_decapsulation_avx2__decode_syndrome$2:
 	vpcmpeqq	%ymm0, %ymm1, %ymm0
 	vmovdqu	%ymm0, 288(%rdi)
 	ret
+Lmctiny6688128_decapsulation_avx2__load_syndrome$1:
+	movq	$0, %r9
+	jmp 	Lmctiny6688128_decapsulation_avx2__load_syndrome$4
+Lmctiny6688128_decapsulation_avx2__load_syndrome$5:
+	vmovdqu	(%rdi,%r9), %ymm1
+	vmovdqu	%ymm1, 320(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny6688128_decapsulation_avx2__load_syndrome$4:
+	cmpq	$224, %r9
+	jbe 	Lmctiny6688128_decapsulation_avx2__load_syndrome$5
+	movq	$-1, %rax
+	movq	%rax, 32(%rsp)
+	movq	$-1, %rax
+	movq	%rax, 40(%rsp)
+	movq	$0, %rax
+	movq	%rax, 48(%rsp)
+	movq	$0, %rax
+	movq	%rax, 56(%rsp)
+	vmovdqu	32(%rsp), %ymm0
+	movq	$192, %r9
+	jmp 	Lmctiny6688128_decapsulation_avx2__load_syndrome$2
+Lmctiny6688128_decapsulation_avx2__load_syndrome$3:
+	vpand	320(%rdi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 320(%rdi,%r9)
+	vpxor	%ymm0, %ymm0, %ymm0
+	addq	$32, %r9
+Lmctiny6688128_decapsulation_avx2__load_syndrome$2:
+	cmpq	$992, %r9
+	jbe 	Lmctiny6688128_decapsulation_avx2__load_syndrome$3
+	ret
+Lmctiny6688128_decapsulation_avx2__mark_roots$1:
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_decapsulation_avx2__mark_roots$2
+Lmctiny6688128_decapsulation_avx2__mark_roots$3:
+	imulq	$416, %rax, %rcx
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpor	1344(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1376(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1408(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1440(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1472(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1504(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1536(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1568(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1600(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1632(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1664(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1696(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1728(%rdi,%rcx), %ymm0, %ymm0
+	vpxor	glob_data + 96(%rip), %ymm0, %ymm0
+	imulq	$32, %rax, %rcx
+	vmovdqu	%ymm0, 320(%rdi,%rcx)
+	incq	%rax
+Lmctiny6688128_decapsulation_avx2__mark_roots$2:
+	cmpq	$32, %rax
+	jb  	Lmctiny6688128_decapsulation_avx2__mark_roots$3
+	ret
 Lmctiny6688128_decapsulation_avx2__scale_word$1:
 	movq	$0, %rax
 	jmp 	Lmctiny6688128_decapsulation_avx2__scale_word$2
 Lmctiny6688128_decapsulation_avx2__scale_word$3:
-	imulq	$32, %rax, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	imulq	$416, %rax, %r10
-	vpand	(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1344(%rdi,%r10)
-	vpand	32(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1376(%rdi,%r10)
-	vpand	64(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1408(%rdi,%r10)
-	vpand	96(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1440(%rdi,%r10)
-	vpand	128(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1472(%rdi,%r10)
-	vpand	160(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1504(%rdi,%r10)
-	vpand	192(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1536(%rdi,%r10)
-	vpand	224(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1568(%rdi,%r10)
-	vpand	256(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1600(%rdi,%r10)
-	vpand	288(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1632(%rdi,%r10)
-	vpand	320(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1664(%rdi,%r10)
-	vpand	352(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1696(%rdi,%r10)
-	vpand	384(%r8,%r10), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1728(%rdi,%r10)
+	imulq	$32, %rax, %rcx
+	vmovdqu	320(%rdi,%rcx), %ymm0
+	imulq	$416, %rax, %rcx
+	vpand	(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1344(%rdi,%rcx)
+	vpand	32(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1376(%rdi,%rcx)
+	vpand	64(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1408(%rdi,%rcx)
+	vpand	96(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1440(%rdi,%rcx)
+	vpand	128(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1472(%rdi,%rcx)
+	vpand	160(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1504(%rdi,%rcx)
+	vpand	192(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1536(%rdi,%rcx)
+	vpand	224(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1568(%rdi,%rcx)
+	vpand	256(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1600(%rdi,%rcx)
+	vpand	288(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1632(%rdi,%rcx)
+	vpand	320(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1664(%rdi,%rcx)
+	vpand	352(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1696(%rdi,%rcx)
+	vpand	384(%rsi,%rcx), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1728(%rdi,%rcx)
 	incq	%rax
 Lmctiny6688128_decapsulation_avx2__scale_word$2:
 	cmpq	$32, %rax
 	jb  	Lmctiny6688128_decapsulation_avx2__scale_word$3
 	ret
+Lmctiny6688128_decapsulation_avx2__reverse_connection$1:
+	movq	$-1, %rax
+	movq	%rax, 32(%rsp)
+	movq	$-1, %rax
+	movq	%rax, 40(%rsp)
+	movq	$1, %rax
+	movq	%rax, 48(%rsp)
+	movq	$0, %rax
+	movq	%rax, 56(%rsp)
+	vmovdqu	32(%rsp), %ymm0
+	movq	$0, %r9
+	jmp 	Lmctiny6688128_decapsulation_avx2__reverse_connection$2
+Lmctiny6688128_decapsulation_avx2__reverse_connection$3:
+	vmovdqu	1344(%rdi,%r9), %ymm1
+	vpsrlq	$1, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 128(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$1, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$2, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 160(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$2, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$4, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 192(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$4, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$8, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 224(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$8, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$16, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 256(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$16, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpsrlq	$32, %ymm1, %ymm2
+	vpxor	%ymm1, %ymm2, %ymm2
+	vpand	glob_data + 288(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm3
+	vpsllq	$32, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm1, %ymm2
+	vpunpckhqdq	%ymm1, %ymm1, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vperm2i128	$32, %ymm1, %ymm1, %ymm2
+	vperm2i128	$49, %ymm1, %ymm1, %ymm3
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpxor	%ymm2, %ymm1, %ymm1
+	vpermq	$57, %ymm1, %ymm2
+	vpermq	$78, %ymm1, %ymm3
+	vpsllq	$1, %ymm3, %ymm3
+	vpsrlq	$63, %ymm2, %ymm2
+	vpor	%ymm3, %ymm2, %ymm1
+	vpand	%ymm0, %ymm1, %ymm1
+	vmovdqu	%ymm1, 1344(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny6688128_decapsulation_avx2__reverse_connection$2:
+	cmpq	$384, %r9
+	jbe 	Lmctiny6688128_decapsulation_avx2__reverse_connection$3
+	ret
 Lmctiny6688128_decapsulation_avx2__find_recurrence$1:
 	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	glob_data + 32(%rip), %ymm2
+	vmovdqu	glob_data + 64(%rip), %ymm2
 	vmovdqu	%ymm2, %ymm0
 	vpermq	$57, %ymm2, %ymm3
 	vpsllq	$63, %ymm3, %ymm3
@@ -568,87 +578,87 @@ Lmctiny6688128_decapsulation_avx2__find_recurrence$1:
 	vmovdqu	%ymm0, 96(%rsp)
 	vpandn	1344(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16320(%rdi)
-	vmovdqu	glob_data + 64(%rip), %ymm1
+	vmovdqu	glob_data + 96(%rip), %ymm1
 	vmovdqu	%ymm1, 16736(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15488(%rdi)
 	vpandn	1376(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16352(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 16768(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15520(%rdi)
 	vpandn	1408(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16384(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 16800(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15552(%rdi)
 	vpandn	1440(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16416(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 16832(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15584(%rdi)
 	vpandn	1472(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16448(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 16864(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15616(%rdi)
 	vpandn	1504(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16480(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 16896(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15648(%rdi)
 	vpandn	1536(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16512(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 16928(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15680(%rdi)
 	vpandn	1568(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16544(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 16960(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15712(%rdi)
 	vpandn	1600(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16576(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 16992(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15744(%rdi)
 	vpandn	1632(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16608(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 17024(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15776(%rdi)
 	vpandn	1664(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16640(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 17056(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15808(%rdi)
 	vpandn	1696(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16672(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 17088(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15840(%rdi)
 	vpandn	1728(%rdi), %ymm0, %ymm1
 	vmovdqu	%ymm1, 16704(%rdi)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vmovdqu	%ymm1, 17120(%rdi)
-	vpand	glob_data + 32(%rip), %ymm1, %ymm1
+	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15872(%rdi)
 	movq	$0, %rax
 	jmp 	Lmctiny6688128_decapsulation_avx2__find_recurrence$2
 Lmctiny6688128_decapsulation_avx2__find_recurrence$3:
 	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	glob_data + 32(%rip), %ymm0
+	vmovdqu	glob_data + 64(%rip), %ymm0
 	vmovdqu	1344(%rdi), %ymm2
 	vpbroadcastd	%xmm2, %ymm3
 	vpslld	$31, %ymm3, %ymm3
@@ -834,14 +844,14 @@ Lmctiny6688128_decapsulation_avx2__find_recurrence$3:
 	vmovdqu	%ymm1, 128(%rsp)
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %rsi
-	addq	$16736, %rsi
-	movq	%rdi, %r9
-	addq	$15072, %r9
-	movq	%rdi, %r10
-	addq	$15904, %r10
+	movq	%rdi, %r8
+	addq	$16736, %r8
 	movq	%rdi, %r11
-	addq	$16320, %r11
+	addq	$15072, %r11
+	movq	%rdi, %r9
+	addq	$15904, %r9
+	movq	%rdi, %r10
+	addq	$16320, %r10
 	call	Lmctiny6688128_decapsulation_avx2__sum_of_products$1
 Lmctiny6688128_decapsulation_avx2__find_recurrence$4:
 	vmovdqu	32(%rsp), %ymm0
@@ -987,7 +997,7 @@ Lmctiny6688128_decapsulation_avx2__find_recurrence$4:
 	vmovdqu	%ymm4, 15872(%rdi)
 	vpandn	%ymm3, %ymm1, %ymm3
 	vmovdqu	%ymm3, 64(%rsp)
-	vpxor	glob_data + 64(%rip), %ymm1, %ymm2
+	vpxor	glob_data + 96(%rip), %ymm1, %ymm2
 	vpxor	%ymm1, %ymm0, %ymm0
 	vpsubd	%ymm2, %ymm0, %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
@@ -997,3289 +1007,1103 @@ Lmctiny6688128_decapsulation_avx2__find_recurrence$2:
 	jb  	Lmctiny6688128_decapsulation_avx2__find_recurrence$3
 	ret
 Lmctiny6688128_decapsulation_avx2__to_field_order$1:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$68
-Lmctiny6688128_decapsulation_avx2__to_field_order$69:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	37888(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$68:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$69
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$66
-Lmctiny6688128_decapsulation_avx2__to_field_order$67:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	36864(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$66:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$67
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$64
-Lmctiny6688128_decapsulation_avx2__to_field_order$65:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	35840(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$64:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$65
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$62
-Lmctiny6688128_decapsulation_avx2__to_field_order$63:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	34816(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$62:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$63
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$60
-Lmctiny6688128_decapsulation_avx2__to_field_order$61:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	33792(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$60:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$61
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$58
-Lmctiny6688128_decapsulation_avx2__to_field_order$59:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	32768(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$58:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$59
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$56
-Lmctiny6688128_decapsulation_avx2__to_field_order$57:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	31744(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$56:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$57
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$54
-Lmctiny6688128_decapsulation_avx2__to_field_order$55:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	30720(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$54:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$55
+	movq	$24, %r9
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$50
-Lmctiny6688128_decapsulation_avx2__to_field_order$51:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$52
-Lmctiny6688128_decapsulation_avx2__to_field_order$53:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	352(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	29696(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 352(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$52:
-	cmpq	$0, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$53
-	addq	$64, %rax
-Lmctiny6688128_decapsulation_avx2__to_field_order$50:
-	cmpq	$960, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$51
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$46
-Lmctiny6688128_decapsulation_avx2__to_field_order$47:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$48
-Lmctiny6688128_decapsulation_avx2__to_field_order$49:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	384(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	28672(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 384(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$48:
-	cmpq	$32, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$49
-	addq	$128, %rax
-Lmctiny6688128_decapsulation_avx2__to_field_order$46:
-	cmpq	$896, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$47
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$42
-Lmctiny6688128_decapsulation_avx2__to_field_order$43:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$44
-Lmctiny6688128_decapsulation_avx2__to_field_order$45:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	448(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	27648(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 448(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$44:
-	cmpq	$96, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$45
-	addq	$256, %rax
-Lmctiny6688128_decapsulation_avx2__to_field_order$42:
-	cmpq	$768, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$43
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$38
-Lmctiny6688128_decapsulation_avx2__to_field_order$39:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$40
-Lmctiny6688128_decapsulation_avx2__to_field_order$41:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	576(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	26624(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 576(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$40:
-	cmpq	$224, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$41
-	addq	$512, %rax
-Lmctiny6688128_decapsulation_avx2__to_field_order$38:
-	cmpq	$512, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$39
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$34
-Lmctiny6688128_decapsulation_avx2__to_field_order$35:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$36
-Lmctiny6688128_decapsulation_avx2__to_field_order$37:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	832(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	25600(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 832(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$36:
-	cmpq	$480, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$37
-	addq	$1024, %rax
-Lmctiny6688128_decapsulation_avx2__to_field_order$34:
-	cmpq	$0, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$35
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$30
-Lmctiny6688128_decapsulation_avx2__to_field_order$31:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$32
-Lmctiny6688128_decapsulation_avx2__to_field_order$33:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	576(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	24576(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 576(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$32:
-	cmpq	$224, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$33
-	addq	$512, %rax
-Lmctiny6688128_decapsulation_avx2__to_field_order$30:
-	cmpq	$512, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$31
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$26
-Lmctiny6688128_decapsulation_avx2__to_field_order$27:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$28
-Lmctiny6688128_decapsulation_avx2__to_field_order$29:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	448(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	23552(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 448(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_field_order$28:
-	cmpq	$96, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$29
-	addq	$256, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$26:
-	cmpq	$768, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$27
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$22
-Lmctiny6688128_decapsulation_avx2__to_field_order$23:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$24
+	movq	$23, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$25:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	384(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	22528(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 384(%rdi,%r10)
-	addq	$32, %r9
+	movq	$22, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$24:
-	cmpq	$32, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$25
-	addq	$128, %rax
+	movq	$21, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
+Lmctiny6688128_decapsulation_avx2__to_field_order$23:
+	movq	$20, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$22:
-	cmpq	$896, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$23
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$18
-Lmctiny6688128_decapsulation_avx2__to_field_order$19:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$20
+	movq	$19, %r9
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$21:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	352(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	21504(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 352(%rdi,%r10)
-	addq	$32, %r9
+	movq	$18, %r9
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$20:
-	cmpq	$0, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$21
-	addq	$64, %rax
+	movq	$17, %r9
+	movq	$7, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
+Lmctiny6688128_decapsulation_avx2__to_field_order$19:
+	movq	$16, %r9
+	movq	$0, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$18:
-	cmpq	$960, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$19
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$16
+	movq	$15, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$17:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	20480(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$14, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$16:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$17
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$14
+	movq	$13, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$15:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	19456(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$12, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$14:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$15
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$12
+	movq	$11, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$13:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	18432(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$10, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$12:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$13
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$10
+	movq	$9, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$11:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	17408(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$8, %r9
+	movq	$0, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$10:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$11
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$8
+	movq	$7, %r9
+	movq	$7, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$9:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	16384(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$6, %r9
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$8:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$9
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$6
+	movq	$5, %r9
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$7:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	15360(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$6:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$7
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$4
+	movq	$3, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$5:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	14336(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$2, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$4:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$5
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_field_order$2
+	movq	$1, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$3:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	13312(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$0, %r9
+	movq	$0, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_field_order$2:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_field_order$3
 	ret
 Lmctiny6688128_decapsulation_avx2__to_code_order$1:
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$68
-Lmctiny6688128_decapsulation_avx2__to_code_order$69:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	13312(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$68:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$69
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$66
-Lmctiny6688128_decapsulation_avx2__to_code_order$67:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	14336(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$66:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$67
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$64
-Lmctiny6688128_decapsulation_avx2__to_code_order$65:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	15360(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$64:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$65
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$62
-Lmctiny6688128_decapsulation_avx2__to_code_order$63:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	16384(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$62:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$63
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$60
-Lmctiny6688128_decapsulation_avx2__to_code_order$61:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	17408(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$60:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$61
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$58
-Lmctiny6688128_decapsulation_avx2__to_code_order$59:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	18432(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$58:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$59
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$56
-Lmctiny6688128_decapsulation_avx2__to_code_order$57:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	19456(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$56:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$57
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$54
-Lmctiny6688128_decapsulation_avx2__to_code_order$55:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	20480(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$54:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$55
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$50
-Lmctiny6688128_decapsulation_avx2__to_code_order$51:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$52
-Lmctiny6688128_decapsulation_avx2__to_code_order$53:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	352(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	21504(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 352(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$52:
-	cmpq	$0, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$53
-	addq	$64, %rax
-Lmctiny6688128_decapsulation_avx2__to_code_order$50:
-	cmpq	$960, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$51
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$46
-Lmctiny6688128_decapsulation_avx2__to_code_order$47:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$48
-Lmctiny6688128_decapsulation_avx2__to_code_order$49:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	384(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	22528(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 384(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$48:
-	cmpq	$32, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$49
-	addq	$128, %rax
-Lmctiny6688128_decapsulation_avx2__to_code_order$46:
-	cmpq	$896, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$47
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$42
-Lmctiny6688128_decapsulation_avx2__to_code_order$43:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$44
-Lmctiny6688128_decapsulation_avx2__to_code_order$45:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	448(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	23552(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 448(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$44:
-	cmpq	$96, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$45
-	addq	$256, %rax
-Lmctiny6688128_decapsulation_avx2__to_code_order$42:
-	cmpq	$768, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$43
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$38
-Lmctiny6688128_decapsulation_avx2__to_code_order$39:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$40
-Lmctiny6688128_decapsulation_avx2__to_code_order$41:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	576(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	24576(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 576(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$40:
-	cmpq	$224, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$41
-	addq	$512, %rax
-Lmctiny6688128_decapsulation_avx2__to_code_order$38:
-	cmpq	$512, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$39
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$34
-Lmctiny6688128_decapsulation_avx2__to_code_order$35:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$36
-Lmctiny6688128_decapsulation_avx2__to_code_order$37:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	832(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	25600(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 832(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$36:
-	cmpq	$480, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$37
-	addq	$1024, %rax
-Lmctiny6688128_decapsulation_avx2__to_code_order$34:
-	cmpq	$0, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$35
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$30
-Lmctiny6688128_decapsulation_avx2__to_code_order$31:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$32
-Lmctiny6688128_decapsulation_avx2__to_code_order$33:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	576(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	26624(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 576(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$32:
-	cmpq	$224, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$33
-	addq	$512, %rax
-Lmctiny6688128_decapsulation_avx2__to_code_order$30:
-	cmpq	$512, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$31
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$26
-Lmctiny6688128_decapsulation_avx2__to_code_order$27:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$28
-Lmctiny6688128_decapsulation_avx2__to_code_order$29:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	448(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	27648(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 448(%rdi,%r10)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_code_order$28:
-	cmpq	$96, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$29
-	addq	$256, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$26:
-	cmpq	$768, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$27
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$22
-Lmctiny6688128_decapsulation_avx2__to_code_order$23:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$24
+	movq	$1, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$25:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	384(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	28672(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 384(%rdi,%r10)
-	addq	$32, %r9
+	movq	$2, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$24:
-	cmpq	$32, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$25
-	addq	$128, %rax
+	movq	$3, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
+Lmctiny6688128_decapsulation_avx2__to_code_order$23:
+	movq	$4, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$22:
-	cmpq	$896, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$23
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$18
-Lmctiny6688128_decapsulation_avx2__to_code_order$19:
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$20
+	movq	$5, %r9
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$21:
-	movq	%rax, %r10
-	addq	%r9, %r10
-	vmovdqu	320(%rdi,%r10), %ymm0
-	vmovdqu	352(%rdi,%r10), %ymm1
-	vpxor	%ymm1, %ymm0, %ymm2
-	vpand	29696(%r8,%r10), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm2, %ymm1, %ymm1
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	%ymm1, 352(%rdi,%r10)
-	addq	$32, %r9
+	movq	$6, %r9
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$20:
-	cmpq	$0, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$21
-	addq	$64, %rax
+	movq	$7, %r9
+	movq	$7, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
+Lmctiny6688128_decapsulation_avx2__to_code_order$19:
+	movq	$8, %r9
+	movq	$0, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$18:
-	cmpq	$960, %rax
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$19
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$16
+	movq	$9, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$17:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm1, %ymm2
-	vperm2i128	$49, %ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	30720(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$10, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$16:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$17
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$14
+	movq	$11, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$15:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm1, %ymm2
-	vpunpckhqdq	%ymm1, %ymm1, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	31744(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$12, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$14:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$15
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$12
+	movq	$13, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$13:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	32768(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$14, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$12:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$13
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$10
+	movq	$15, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$11:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	33792(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$16, %r9
+	movq	$0, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_vectors$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$10:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$11
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$8
+	movq	$17, %r9
+	movq	$7, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$9:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	34816(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$18, %r9
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$8:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$9
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$6
+	movq	$19, %r9
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$7:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	35840(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$20, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$6:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$7
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$4
+	movq	$21, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$5:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	36864(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$22, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$4:
-	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$5
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_code_order$2
+	movq	$23, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$3:
-	vmovdqu	320(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm2
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	37888(%r8,%r9), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r9)
-	addq	$32, %r9
+	movq	$24, %r9
+	movq	$0, %rax
+	call	Lmctiny6688128_decapsulation_avx2__swap_lanes$1
 Lmctiny6688128_decapsulation_avx2__to_code_order$2:
+	ret
+Lmctiny6688128_decapsulation_avx2__swap_vectors$1:
+	movq	$0, %r8
+	jmp 	Lmctiny6688128_decapsulation_avx2__swap_vectors$2
+Lmctiny6688128_decapsulation_avx2__swap_vectors$3:
+	movq	%rax, %rcx
+	movq	%r8, %r10
+	shrq	%cl, %r10
+	movq	$1, %r11
+	shlq	%cl, %r10
+	addq	%r8, %r10
+	shlq	%cl, %r11
+	addq	%r10, %r11
+	call	Lmctiny6688128_decapsulation_avx2__swap_pair$1
+Lmctiny6688128_decapsulation_avx2__swap_vectors$4:
+	incq	%r8
+Lmctiny6688128_decapsulation_avx2__swap_vectors$2:
+	cmpq	$16, %r8
+	jb  	Lmctiny6688128_decapsulation_avx2__swap_vectors$3
+	ret
+Lmctiny6688128_decapsulation_avx2__swap_pair$1:
+	movq	%r10, %rcx
+	cmpq	$31, %rcx
+	jbe 	Lmctiny6688128_decapsulation_avx2__swap_pair$4
+	movq	$31, %rcx
+Lmctiny6688128_decapsulation_avx2__swap_pair$4:
+	movq	%r11, %r10
+	cmpq	$31, %r10
+	jbe 	Lmctiny6688128_decapsulation_avx2__swap_pair$3
+	movq	$31, %r10
+Lmctiny6688128_decapsulation_avx2__swap_pair$3:
+	imulq	$32, %rcx, %rcx
+	imulq	$32, %r10, %r10
+	movq	%r9, %r11
+	cmpq	$24, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__swap_pair$2
+	movq	$24, %r11
+Lmctiny6688128_decapsulation_avx2__swap_pair$2:
+	imulq	$1024, %r11, %r11
+	addq	%rcx, %r11
+	vmovdqu	320(%rdi,%rcx), %ymm0
+	vmovdqu	320(%rdi,%r10), %ymm2
+	vpxor	%ymm2, %ymm0, %ymm1
+	vpand	13312(%rsi,%r11), %ymm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm2, %ymm2
+	vmovdqu	%ymm0, 320(%rdi,%rcx)
+	vmovdqu	%ymm2, 320(%rdi,%r10)
+	ret
+Lmctiny6688128_decapsulation_avx2__swap_lanes$1:
+	movq	$1, %r8
+	movq	%rax, %rcx
+	shlq	%cl, %r8
+	movq	%r8, %rcx
+	shrq	$5, %rcx
+	andq	$31, %r8
+	vmovq	%rcx, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	vpbroadcastd	%xmm0, %ymm0
+	vpxor	glob_data + 32(%rip), %ymm0, %ymm0
+	vmovq	%r8, %xmm2
+	vpbroadcastq	%xmm2, %ymm1
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__swap_lanes$5
+	movq	$7, %r11
+Lmctiny6688128_decapsulation_avx2__swap_lanes$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm2
+	movq	%r9, %rcx
+	cmpq	$24, %rcx
+	jbe 	Lmctiny6688128_decapsulation_avx2__swap_lanes$4
+	movq	$24, %rcx
+Lmctiny6688128_decapsulation_avx2__swap_lanes$4:
+	imulq	$1024, %rcx, %rax
+	movq	$0, %r9
+	jmp 	Lmctiny6688128_decapsulation_avx2__swap_lanes$2
+Lmctiny6688128_decapsulation_avx2__swap_lanes$3:
+	movq	%rax, %rcx
+	addq	%r9, %rcx
+	vmovdqu	320(%rdi,%r9), %ymm4
+	vpermd	%ymm4, %ymm0, %ymm3
+	vpsllvq	%ymm1, %ymm3, %ymm5
+	vpsrlvq	%ymm1, %ymm3, %ymm3
+	vpandn	%ymm5, %ymm2, %ymm5
+	vpand	%ymm2, %ymm3, %ymm3
+	vpor	%ymm5, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpand	13312(%rsi,%rcx), %ymm3, %ymm3
+	vpxor	%ymm3, %ymm4, %ymm4
+	vmovdqu	%ymm4, 320(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny6688128_decapsulation_avx2__swap_lanes$2:
 	cmpq	$992, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_code_order$3
+	jbe 	Lmctiny6688128_decapsulation_avx2__swap_lanes$3
 	ret
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$1:
-	movq	$0, %r11
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$66
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$67:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$68
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$69:
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$416, %rsi
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$71:
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$70:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$68:
-	cmpq	$0, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$69
-	addq	$832, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$66:
-	cmpq	$12480, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$67
-	movq	$0, %r11
-	movq	$16, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$60
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$61:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$62
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$63:
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$832, %rsi
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$65:
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$64:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$62:
-	cmpq	$416, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$63
-	addq	$1664, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$60:
-	cmpq	$11648, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$61
-	movq	$0, %r11
-	movq	$24, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$54
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$55:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$56
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$57:
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$1664, %rsi
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$59:
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$58:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$56:
-	cmpq	$1248, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$57
-	addq	$3328, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$54:
-	cmpq	$9984, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$55
-	movq	$0, %r11
-	movq	$28, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$48
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$49:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$50
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$51:
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$3328, %rsi
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$53:
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$52:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$50:
-	cmpq	$2912, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$51
-	addq	$6656, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$48:
-	cmpq	$6656, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$49
-	movq	$0, %r11
-	movq	$30, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$42
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$43:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$44
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$45:
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$6656, %rsi
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$47:
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$46:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$44:
-	cmpq	$6240, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$45
-	addq	$13312, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$42:
-	cmpq	$0, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$43
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$40
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$41:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$40:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$41
-	movq	$0, %r11
-	movq	$31, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$34
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$35:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$36
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$37:
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$6656, %rsi
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$39:
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$38:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$36:
-	cmpq	$6240, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$37
-	addq	$13312, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$34:
-	cmpq	$0, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$35
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$32
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$33:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$32:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$33
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$30
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$31:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm2
-	vpunpckhqdq	%ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$30:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$31
-	movq	$0, %r11
-	movq	$32, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$24
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$25:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$26
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$27:
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$6656, %rsi
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$29:
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$28:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$26:
-	cmpq	$6240, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$27
-	addq	$13312, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$24:
-	cmpq	$0, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$25
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$22
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$23:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm2
-	vpunpckhqdq	%ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$22:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$23
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$20
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$21:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm0, %ymm2
-	vperm2i128	$49, %ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
+	movq	$0, %r8
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$20:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$21
-	movq	$0, %r11
-	movq	$33, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$14
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$15:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$16
-Lmctiny6688128_decapsulation_avx2__sum_everywhere$17:
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	addq	%r11, %rcx
-	addq	%rbx, %rcx
-	movq	%rcx, %rsi
-	addq	$6656, %rsi
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
+	movq	$1, %rax
+	movq	$16, %r8
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$19:
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+	movq	$2, %rax
+	movq	$24, %r8
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$18:
-	addq	$416, %rbx
+	movq	$3, %rax
+	movq	$28, %r8
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1
+Lmctiny6688128_decapsulation_avx2__sum_everywhere$17:
+	movq	$4, %rax
+	movq	$30, %r8
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$16:
-	cmpq	$6240, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$17
-	addq	$13312, %r11
-	incq	%rax
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
+Lmctiny6688128_decapsulation_avx2__sum_everywhere$15:
+	movq	$4, %rax
+	movq	$31, %r8
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$14:
-	cmpq	$0, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$15
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$12
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$13:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm0, %ymm2
-	vperm2i128	$49, %ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$12:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$13
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$10
+	movq	$4, %rax
+	movq	$32, %r8
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$11:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$16, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$10:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$11
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$8
+	movq	$7, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$9:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	4672(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	movq	$33, %r8
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$8:
-	cmpq	$3296, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$9
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$6
+	movq	$7, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$7:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	3008(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	movq	$6656, %r8
+	call	Lmctiny6688128_decapsulation_avx2__fold_up$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$6:
-	cmpq	$1632, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$7
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$4
+	movq	$3, %rax
+	movq	$3328, %r8
+	call	Lmctiny6688128_decapsulation_avx2__fold_up$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$5:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	2176(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$2, %rax
+	movq	$1664, %r8
+	call	Lmctiny6688128_decapsulation_avx2__fold_up$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$4:
-	cmpq	$800, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$5
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$2
+	movq	$1, %rax
+	movq	$832, %r8
+	call	Lmctiny6688128_decapsulation_avx2__fold_up$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$3:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	1760(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$0, %rax
+	movq	$416, %r8
+	call	Lmctiny6688128_decapsulation_avx2__fold_up$1
 Lmctiny6688128_decapsulation_avx2__sum_everywhere$2:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__sum_everywhere$3
 	ret
 Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$1:
+	movq	$0, %rax
+	movq	$416, %r8
+	call	Lmctiny6688128_decapsulation_avx2__unfold$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$20:
+	movq	$1, %rax
+	movq	$832, %r8
+	call	Lmctiny6688128_decapsulation_avx2__unfold$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$19:
+	movq	$2, %rax
+	movq	$1664, %r8
+	call	Lmctiny6688128_decapsulation_avx2__unfold$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$18:
+	movq	$3, %rax
+	movq	$3328, %r8
+	call	Lmctiny6688128_decapsulation_avx2__unfold$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$17:
+	movq	$4, %rax
+	movq	$6656, %r8
+	call	Lmctiny6688128_decapsulation_avx2__unfold$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$16:
+	movq	$7, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$15:
+	movq	$4, %rax
+	movq	$33, %r8
+	call	Lmctiny6688128_decapsulation_avx2__butterflies$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$14:
+	movq	$7, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$13:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$12:
+	movq	$4, %rax
+	movq	$32, %r8
+	call	Lmctiny6688128_decapsulation_avx2__butterflies$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$11:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$10:
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$9:
+	movq	$4, %rax
+	movq	$31, %r8
+	call	Lmctiny6688128_decapsulation_avx2__butterflies$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$8:
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__trade_halves$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$7:
+	movq	$4, %rax
+	movq	$30, %r8
+	call	Lmctiny6688128_decapsulation_avx2__butterflies$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$6:
+	movq	$3, %rax
+	movq	$28, %r8
+	call	Lmctiny6688128_decapsulation_avx2__butterflies$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$5:
+	movq	$2, %rax
+	movq	$24, %r8
+	call	Lmctiny6688128_decapsulation_avx2__butterflies$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$4:
+	movq	$1, %rax
+	movq	$16, %r8
+	call	Lmctiny6688128_decapsulation_avx2__butterflies$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$3:
+	movq	$0, %rax
+	movq	$0, %r8
+	call	Lmctiny6688128_decapsulation_avx2__butterflies$1
+Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$2:
+	ret
+Lmctiny6688128_decapsulation_avx2__fold_up$1:
+	movq	$1, %r9
+	movq	%rax, %rcx
+	shlq	%cl, %r9
+	vmovq	%r9, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__fold_up$5
+	movq	$7, %r11
+Lmctiny6688128_decapsulation_avx2__fold_up$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm2
+	movq	%r8, %rax
+	cmpq	$6656, %rax
+	jbe 	Lmctiny6688128_decapsulation_avx2__fold_up$4
+	movq	$6656, %rax
+Lmctiny6688128_decapsulation_avx2__fold_up$4:
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$70
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$71:
+	jmp 	Lmctiny6688128_decapsulation_avx2__fold_up$2
+Lmctiny6688128_decapsulation_avx2__fold_up$3:
+	movq	%r9, %rcx
+	addq	%rax, %rcx
 	vmovdqu	1344(%rdi,%r9), %ymm1
-	vpsrlq	$1, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 96(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$1, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm3, 1760(%rdi,%r9)
+	vmovdqu	1344(%rdi,%rcx), %ymm3
+	vpsrlvq	%ymm0, %ymm1, %ymm4
+	vpxor	%ymm3, %ymm4, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpxor	%ymm4, %ymm3, %ymm3
+	vpsllvq	%ymm0, %ymm4, %ymm4
+	vpxor	%ymm4, %ymm1, %ymm1
+	vpxor	%ymm3, %ymm1, %ymm1
+	vmovdqu	%ymm1, 1344(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$70:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$71
+Lmctiny6688128_decapsulation_avx2__fold_up$2:
+	cmpq	%rax, %r9
+	jb  	Lmctiny6688128_decapsulation_avx2__fold_up$3
+	ret
+Lmctiny6688128_decapsulation_avx2__unfold$1:
+	movq	$1, %r9
+	movq	%rax, %rcx
+	shlq	%cl, %r9
+	vmovq	%r9, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__unfold$5
+	movq	$7, %r11
+Lmctiny6688128_decapsulation_avx2__unfold$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm2
+	movq	%r8, %rax
+	cmpq	$6656, %rax
+	jbe 	Lmctiny6688128_decapsulation_avx2__unfold$4
+	movq	$6656, %rax
+Lmctiny6688128_decapsulation_avx2__unfold$4:
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$68
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$69:
+	jmp 	Lmctiny6688128_decapsulation_avx2__unfold$2
+Lmctiny6688128_decapsulation_avx2__unfold$3:
+	movq	%r9, %rcx
+	addq	%rax, %rcx
 	vmovdqu	1344(%rdi,%r9), %ymm1
-	vpsrlq	$2, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 128(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$2, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm3, 2176(%rdi,%r9)
+	vpsrlvq	%ymm0, %ymm1, %ymm4
+	vpxor	%ymm1, %ymm4, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpxor	%ymm4, %ymm1, %ymm3
+	vpsllvq	%ymm0, %ymm4, %ymm4
+	vpxor	%ymm4, %ymm1, %ymm1
+	vmovdqu	%ymm1, 1344(%rdi,%r9)
+	vmovdqu	%ymm3, 1344(%rdi,%rcx)
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$68:
-	cmpq	$800, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$69
+Lmctiny6688128_decapsulation_avx2__unfold$2:
+	cmpq	%rax, %r9
+	jb  	Lmctiny6688128_decapsulation_avx2__unfold$3
+	ret
+Lmctiny6688128_decapsulation_avx2__trade_halves$1:
+	cmpq	$5, %rax
+	je  	Lmctiny6688128_decapsulation_avx2__trade_halves$2
+	cmpq	$6, %rax
+	je  	Lmctiny6688128_decapsulation_avx2__trade_halves$6
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$66
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$67:
+	jmp 	Lmctiny6688128_decapsulation_avx2__trade_halves$10
+Lmctiny6688128_decapsulation_avx2__trade_halves$11:
 	vmovdqu	1344(%rdi,%r9), %ymm1
-	vpsrlq	$4, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 160(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$4, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
+	vmovdqu	8000(%rdi,%r9), %ymm3
+	vperm2i128	$32, %ymm3, %ymm1, %ymm0
+	vperm2i128	$49, %ymm3, %ymm1, %ymm2
 	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm3, 3008(%rdi,%r9)
+	vmovdqu	%ymm2, 8000(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$66:
-	cmpq	$1632, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$67
+Lmctiny6688128_decapsulation_avx2__trade_halves$10:
+	cmpq	$6624, %r9
+	jbe 	Lmctiny6688128_decapsulation_avx2__trade_halves$11
+	jmp 	Lmctiny6688128_decapsulation_avx2__trade_halves$3
+Lmctiny6688128_decapsulation_avx2__trade_halves$6:
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$64
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$65:
+	jmp 	Lmctiny6688128_decapsulation_avx2__trade_halves$8
+Lmctiny6688128_decapsulation_avx2__trade_halves$9:
 	vmovdqu	1344(%rdi,%r9), %ymm1
-	vpsrlq	$8, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 192(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$8, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm0
+	vmovdqu	8000(%rdi,%r9), %ymm3
+	vpunpcklqdq	%ymm3, %ymm1, %ymm0
+	vpunpckhqdq	%ymm3, %ymm1, %ymm2
 	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm3, 4672(%rdi,%r9)
+	vmovdqu	%ymm2, 8000(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$64:
-	cmpq	$3296, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$65
+Lmctiny6688128_decapsulation_avx2__trade_halves$8:
+	cmpq	$6624, %r9
+	jbe 	Lmctiny6688128_decapsulation_avx2__trade_halves$9
+Lmctiny6688128_decapsulation_avx2__trade_halves$7:
+	jmp 	Lmctiny6688128_decapsulation_avx2__trade_halves$3
+Lmctiny6688128_decapsulation_avx2__trade_halves$2:
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$62
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$63:
+	jmp 	Lmctiny6688128_decapsulation_avx2__trade_halves$4
+Lmctiny6688128_decapsulation_avx2__trade_halves$5:
 	vmovdqu	1344(%rdi,%r9), %ymm1
-	vpsrlq	$16, %ymm1, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 224(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm3
-	vpsllq	$16, %ymm2, %ymm2
+	vmovdqu	8000(%rdi,%r9), %ymm3
+	vpsrlq	$32, %ymm1, %ymm2
+	vpxor	%ymm3, %ymm2, %ymm2
+	vpand	glob_data + 288(%rip), %ymm2, %ymm2
+	vpxor	%ymm2, %ymm3, %ymm3
+	vpsllq	$32, %ymm2, %ymm2
 	vpxor	%ymm2, %ymm1, %ymm0
 	vmovdqu	%ymm0, 1344(%rdi,%r9)
 	vmovdqu	%ymm3, 8000(%rdi,%r9)
 	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$62:
+Lmctiny6688128_decapsulation_avx2__trade_halves$4:
 	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$63
+	jbe 	Lmctiny6688128_decapsulation_avx2__trade_halves$5
+Lmctiny6688128_decapsulation_avx2__trade_halves$3:
+	ret
+Lmctiny6688128_decapsulation_avx2__transposed_butterflies$1:
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$60
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$61:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm0, %ymm2
-	vperm2i128	$49, %ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$60:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$61
-	movq	$0, %r11
-	movq	$33, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$54
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$55:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$56
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$57:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$6656, %rcx
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$59:
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$58:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$56:
-	cmpq	$6240, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$57
-	addq	$13312, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$54:
-	cmpq	$0, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$55
+	jmp 	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$2
+Lmctiny6688128_decapsulation_avx2__transposed_butterflies$3:
+	movq	%rax, %rcx
+	movq	%r9, %r10
+	shrq	%cl, %r10
+	movq	%r10, %r11
+	movq	$1, %rbx
+	shlq	%cl, %r11
+	addq	%r9, %r11
+	shlq	%cl, %rbx
+	addq	%r11, %rbx
+	addq	%r8, %r10
+	call	Lmctiny6688128_decapsulation_avx2__transposed_butterfly$1
+Lmctiny6688128_decapsulation_avx2__transposed_butterflies$4:
+	incq	%r9
+Lmctiny6688128_decapsulation_avx2__transposed_butterflies$2:
+	cmpq	$16, %r9
+	jb  	Lmctiny6688128_decapsulation_avx2__transposed_butterflies$3
+	ret
+Lmctiny6688128_decapsulation_avx2__butterflies$1:
 	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$52
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$53:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vperm2i128	$32, %ymm1, %ymm0, %ymm2
-	vperm2i128	$49, %ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$52:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$53
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$50
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$51:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm2
-	vpunpckhqdq	%ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$50:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$51
-	movq	$0, %r11
-	movq	$32, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$44
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$45:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$46
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$47:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$6656, %rcx
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$49:
+	jmp 	Lmctiny6688128_decapsulation_avx2__butterflies$2
+Lmctiny6688128_decapsulation_avx2__butterflies$3:
+	movq	%rax, %rcx
+	movq	%r9, %r10
+	shrq	%cl, %r10
+	movq	%r10, %r11
+	movq	$1, %rbx
+	shlq	%cl, %r11
+	addq	%r9, %r11
+	shlq	%cl, %rbx
+	addq	%r11, %rbx
+	addq	%r8, %r10
+	call	Lmctiny6688128_decapsulation_avx2__butterfly$1
+Lmctiny6688128_decapsulation_avx2__butterflies$4:
+	incq	%r9
+Lmctiny6688128_decapsulation_avx2__butterflies$2:
+	cmpq	$16, %r9
+	jb  	Lmctiny6688128_decapsulation_avx2__butterflies$3
+	ret
+Lmctiny6688128_decapsulation_avx2__transposed_butterfly$1:
+	movq	%r11, %rcx
+	cmpq	$31, %rcx
+	jbe 	Lmctiny6688128_decapsulation_avx2__transposed_butterfly$5
+	movq	$31, %rcx
+Lmctiny6688128_decapsulation_avx2__transposed_butterfly$5:
+	imulq	$416, %rcx, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	addq	%rcx, %r11
+	movq	%rbx, %rcx
+	cmpq	$31, %rcx
+	jbe 	Lmctiny6688128_decapsulation_avx2__transposed_butterfly$4
+	movq	$31, %rcx
+Lmctiny6688128_decapsulation_avx2__transposed_butterfly$4:
+	imulq	$416, %rcx, %rbx
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	addq	%rbx, %rcx
 	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$48:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$46:
-	cmpq	$6240, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$47
-	addq	$13312, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$44:
-	cmpq	$0, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$45
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$42
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$43:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm2
-	vpunpckhqdq	%ymm1, %ymm0, %ymm1
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$42:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$43
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$40
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$41:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$40:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$41
-	movq	$0, %r11
-	movq	$31, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$34
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$35:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$36
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$37:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$6656, %rcx
+Lmctiny6688128_decapsulation_avx2__transposed_butterfly$3:
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$39:
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$38:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$36:
-	cmpq	$6240, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$37
-	addq	$13312, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$34:
-	cmpq	$0, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$35
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$32
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$33:
-	vmovdqu	1344(%rdi,%r9), %ymm0
-	vmovdqu	8000(%rdi,%r9), %ymm1
-	vpsrlq	$32, %ymm0, %ymm2
-	vpxor	%ymm1, %ymm2, %ymm2
-	vpand	glob_data + 256(%rip), %ymm2, %ymm2
-	vpxor	%ymm2, %ymm1, %ymm1
-	vpsllq	$32, %ymm2, %ymm2
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm1, 8000(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$32:
-	cmpq	$6624, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$33
-	movq	$0, %r11
-	movq	$30, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$26
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$27:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$28
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$29:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$6656, %rcx
+Lmctiny6688128_decapsulation_avx2__transposed_butterfly$2:
+	ret
+Lmctiny6688128_decapsulation_avx2__butterfly$1:
+	movq	%r11, %rcx
+	cmpq	$31, %rcx
+	jbe 	Lmctiny6688128_decapsulation_avx2__butterfly$5
+	movq	$31, %rcx
+Lmctiny6688128_decapsulation_avx2__butterfly$5:
+	imulq	$416, %rcx, %r11
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	addq	%r11, %rcx
+	movq	%rbx, %r11
+	cmpq	$31, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__butterfly$4
+	movq	$31, %r11
+Lmctiny6688128_decapsulation_avx2__butterfly$4:
+	imulq	$416, %r11, %rbx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	addq	%rbx, %r11
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$31:
+Lmctiny6688128_decapsulation_avx2__butterfly$3:
 	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$30:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$28:
-	cmpq	$6240, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$29
-	addq	$13312, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$26:
-	cmpq	$0, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$27
-	movq	$0, %r11
-	movq	$28, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$20
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$21:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$22
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$23:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$3328, %rcx
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$25:
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$24:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$22:
-	cmpq	$2912, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$23
-	addq	$6656, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$20:
-	cmpq	$6656, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$21
-	movq	$0, %r11
-	movq	$24, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$14
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$15:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$16
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$17:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$1664, %rcx
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$19:
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$18:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$16:
-	cmpq	$1248, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$17
-	addq	$3328, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$14:
-	cmpq	$9984, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$15
-	movq	$0, %r11
-	movq	$16, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$8
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$9:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$10
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$11:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$832, %rcx
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$13:
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$12:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$10:
-	cmpq	$416, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$11
-	addq	$1664, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$8:
-	cmpq	$11648, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$9
-	movq	$0, %r11
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$2
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$3:
-	movq	$0, %rbx
-	jmp 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$4
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$5:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	addq	%r11, %rsi
-	addq	%rbx, %rsi
-	movq	%rsi, %rcx
-	addq	$416, %rcx
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$7:
-	call	Lmctiny6688128_decapsulation_avx2__add_batch$1
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$6:
-	addq	$416, %rbx
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$4:
-	cmpq	$0, %rbx
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$5
-	addq	$832, %r11
-	incq	%rax
-Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$2:
-	cmpq	$12480, %r11
-	jbe 	Lmctiny6688128_decapsulation_avx2__evaluate_everywhere$3
+Lmctiny6688128_decapsulation_avx2__butterfly$2:
 	ret
 Lmctiny6688128_decapsulation_avx2__to_power_sums$1:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	$41, %rax
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$41, %r10
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__to_power_sums$65:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$63
-Lmctiny6688128_decapsulation_avx2__to_power_sums$64:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$63:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$64
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$40, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__to_power_sums$62:
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$60
-Lmctiny6688128_decapsulation_avx2__to_power_sums$61:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$60:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$61
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$58
-Lmctiny6688128_decapsulation_avx2__to_power_sums$59:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$58:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$59
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$39, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__to_power_sums$57:
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$55
-Lmctiny6688128_decapsulation_avx2__to_power_sums$56:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$55:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$56
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$53
-Lmctiny6688128_decapsulation_avx2__to_power_sums$54:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$53:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$54
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$51
-Lmctiny6688128_decapsulation_avx2__to_power_sums$52:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$51:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$52
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$38, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__to_power_sums$50:
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$48
-Lmctiny6688128_decapsulation_avx2__to_power_sums$49:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$48:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$49
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$46
-Lmctiny6688128_decapsulation_avx2__to_power_sums$47:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$46:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$47
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$44
-Lmctiny6688128_decapsulation_avx2__to_power_sums$45:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$44:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$45
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$42
-Lmctiny6688128_decapsulation_avx2__to_power_sums$43:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$42:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$43
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$37, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__to_power_sums$41:
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$39
-Lmctiny6688128_decapsulation_avx2__to_power_sums$40:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$39:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$40
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$37
-Lmctiny6688128_decapsulation_avx2__to_power_sums$38:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
 Lmctiny6688128_decapsulation_avx2__to_power_sums$37:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$38
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$35
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$36:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$35:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$36
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$33
-Lmctiny6688128_decapsulation_avx2__to_power_sums$34:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$33:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$34
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$31
-Lmctiny6688128_decapsulation_avx2__to_power_sums$32:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$31:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$32
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	$36, %rax
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$40, %r10
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__to_power_sums$30:
-	vmovdqu	glob_data + 128(%rip), %ymm1
-	vmovdqu	glob_data + 160(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$28
-Lmctiny6688128_decapsulation_avx2__to_power_sums$29:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$2, %ymm4, %ymm4
-	vpsrlq	$62, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$2, %ymm4, %ymm4
-	vpsrlq	$62, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$28:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$29
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$26
-Lmctiny6688128_decapsulation_avx2__to_power_sums$27:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$26:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$27
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$24
-Lmctiny6688128_decapsulation_avx2__to_power_sums$25:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$24:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$25
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$22
-Lmctiny6688128_decapsulation_avx2__to_power_sums$23:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$22:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$23
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$20
-Lmctiny6688128_decapsulation_avx2__to_power_sums$21:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$20:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$21
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$18
-Lmctiny6688128_decapsulation_avx2__to_power_sums$19:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$18:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$19
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
+Lmctiny6688128_decapsulation_avx2__to_power_sums$35:
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$34:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$33:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	$35, %rax
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$39, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$32:
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$31:
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$30:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$29:
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$38, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$28:
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$27:
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$26:
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$25:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$24:
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$37, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$23:
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$22:
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$21:
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$20:
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$19:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$18:
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$36, %r10
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$17:
-	vmovdqu	glob_data + 96(%rip), %ymm1
-	vmovdqu	glob_data + 128(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$15
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$16:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$1, %ymm4, %ymm4
-	vpsrlq	$63, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$1, %ymm4, %ymm4
-	vpsrlq	$63, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$15:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$16
-	vmovdqu	glob_data + 128(%rip), %ymm1
-	vmovdqu	glob_data + 160(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$13
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$14:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$2, %ymm4, %ymm4
-	vpsrlq	$62, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$2, %ymm4, %ymm4
-	vpsrlq	$62, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$13:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$14
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$11
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$12:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$4, %ymm4, %ymm4
-	vpsrlq	$60, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$11:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$12
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$10:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$8, %ymm4, %ymm4
-	vpsrlq	$56, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$9:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$10
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$7
-Lmctiny6688128_decapsulation_avx2__to_power_sums$8:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$16, %ymm4, %ymm4
-	vpsrlq	$48, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$7:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$8
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$5
-Lmctiny6688128_decapsulation_avx2__to_power_sums$6:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vpand	%ymm0, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vpand	%ymm1, %ymm2, %ymm4
-	vpermq	$147, %ymm4, %ymm3
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$5:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$6
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_power_sums$3
-Lmctiny6688128_decapsulation_avx2__to_power_sums$4:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpand	%ymm2, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	%ymm1, %ymm4, %ymm5
-	vpermq	$147, %ymm5, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_power_sums$3:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_power_sums$4
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	$34, %rax
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$35, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$10:
+	movq	$0, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$9:
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$8:
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$7:
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$6:
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$5:
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$4:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__multiply_runs$1
+Lmctiny6688128_decapsulation_avx2__to_power_sums$3:
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$34, %r10
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
 Lmctiny6688128_decapsulation_avx2__to_power_sums$2:
 	ret
 Lmctiny6688128_decapsulation_avx2__to_basis$1:
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	$34, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__to_basis$65:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$63
-Lmctiny6688128_decapsulation_avx2__to_basis$64:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$63:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$64
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$61
-Lmctiny6688128_decapsulation_avx2__to_basis$62:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$61:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$62
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$59
-Lmctiny6688128_decapsulation_avx2__to_basis$60:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$59:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$60
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$57
-Lmctiny6688128_decapsulation_avx2__to_basis$58:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$57:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$58
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$55
-Lmctiny6688128_decapsulation_avx2__to_basis$56:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$55:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$56
-	vmovdqu	glob_data + 128(%rip), %ymm1
-	vmovdqu	glob_data + 160(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$53
-Lmctiny6688128_decapsulation_avx2__to_basis$54:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$62, %ymm4, %ymm4
-	vpsrlq	$2, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$62, %ymm4, %ymm4
-	vpsrlq	$2, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$53:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$54
-	vmovdqu	glob_data + 96(%rip), %ymm1
-	vmovdqu	glob_data + 128(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$51
-Lmctiny6688128_decapsulation_avx2__to_basis$52:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$63, %ymm4, %ymm4
-	vpsrlq	$1, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$63, %ymm4, %ymm4
-	vpsrlq	$1, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$51:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$52
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$35, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
-Lmctiny6688128_decapsulation_avx2__to_basis$50:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$48
-Lmctiny6688128_decapsulation_avx2__to_basis$49:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$48:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$49
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$46
-Lmctiny6688128_decapsulation_avx2__to_basis$47:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$46:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$47
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$44
-Lmctiny6688128_decapsulation_avx2__to_basis$45:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$44:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$45
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$42
-Lmctiny6688128_decapsulation_avx2__to_basis$43:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$42:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$43
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$40
-Lmctiny6688128_decapsulation_avx2__to_basis$41:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$40:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$41
-	vmovdqu	glob_data + 128(%rip), %ymm1
-	vmovdqu	glob_data + 160(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$38
-Lmctiny6688128_decapsulation_avx2__to_basis$39:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$62, %ymm4, %ymm4
-	vpsrlq	$2, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$62, %ymm4, %ymm4
-	vpsrlq	$2, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$38:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$39
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$36, %rax
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$34, %r10
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
 Lmctiny6688128_decapsulation_avx2__to_basis$37:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$35
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$36:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$35:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$36
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$33
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$34:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$33:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$34
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$31
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$32:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$31:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$32
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$29
+	movq	$0, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$30:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$35, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
 Lmctiny6688128_decapsulation_avx2__to_basis$29:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$30
-	vmovdqu	glob_data + 160(%rip), %ymm1
-	vmovdqu	glob_data + 192(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$27
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$28:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$60, %ymm4, %ymm4
-	vpsrlq	$4, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$27:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$28
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$37, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$26:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$24
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$25:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$24:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$25
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$22
+	movq	$1, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$23:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$36, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
 Lmctiny6688128_decapsulation_avx2__to_basis$22:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$23
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$20
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$21:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$20:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$21
-	vmovdqu	glob_data + 192(%rip), %ymm1
-	vmovdqu	glob_data + 224(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$18
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$19:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$56, %ymm4, %ymm4
-	vpsrlq	$8, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$18:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$19
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$38, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+	movq	$2, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$17:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$15
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$37, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
 Lmctiny6688128_decapsulation_avx2__to_basis$16:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$15:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$16
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$13
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$14:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$13:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$14
-	vmovdqu	glob_data + 224(%rip), %ymm1
-	vmovdqu	glob_data + 256(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$11
+	movq	$3, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$12:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$48, %ymm4, %ymm4
-	vpsrlq	$16, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$38, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
 Lmctiny6688128_decapsulation_avx2__to_basis$11:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$12
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	$39, %rax
-	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$10:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$8
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$9:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
+	movq	$4, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$8:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$9
-	vmovdqu	glob_data + 256(%rip), %ymm1
-	vmovdqu	glob_data + 288(%rip), %ymm2
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpandn	%ymm1, %ymm2, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$6
-Lmctiny6688128_decapsulation_avx2__to_basis$7:
-	vmovdqu	1344(%rdi,%r9), %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm1, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, %ymm3
-	vpermq	$57, %ymm2, %ymm4
-	vpsllq	$32, %ymm4, %ymm4
-	vpsrlq	$32, %ymm3, %ymm3
-	vpor	%ymm4, %ymm3, %ymm3
-	vpand	%ymm0, %ymm3, %ymm3
-	vpxor	%ymm3, %ymm2, %ymm2
-	vmovdqu	%ymm2, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$6:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$7
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	$40, %rax
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$39, %r10
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+Lmctiny6688128_decapsulation_avx2__to_basis$7:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
+Lmctiny6688128_decapsulation_avx2__to_basis$6:
+	movq	$5, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
 Lmctiny6688128_decapsulation_avx2__to_basis$5:
-	vmovdqu	glob_data + 288(%rip), %ymm0
-	vmovdqu	glob_data + 320(%rip), %ymm1
-	vpandn	%ymm1, %ymm0, %ymm2
-	vpandn	%ymm0, %ymm1, %ymm1
-	movq	$0, %r9
-	jmp 	Lmctiny6688128_decapsulation_avx2__to_basis$3
-Lmctiny6688128_decapsulation_avx2__to_basis$4:
-	vmovdqu	1344(%rdi,%r9), %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm1, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vpermq	$57, %ymm4, %ymm0
-	vpand	%ymm2, %ymm0, %ymm0
-	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
-Lmctiny6688128_decapsulation_avx2__to_basis$3:
-	cmpq	$384, %r9
-	jbe 	Lmctiny6688128_decapsulation_avx2__to_basis$4
-	movq	%rdi, %rsi
-	addq	$1344, %rsi
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	$41, %rax
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$40, %r10
+	call	Lmctiny6688128_decapsulation_avx2__add_product$1
+Lmctiny6688128_decapsulation_avx2__to_basis$4:
+	movq	$6, %rax
+	call	Lmctiny6688128_decapsulation_avx2__divide_runs$1
+Lmctiny6688128_decapsulation_avx2__to_basis$3:
+	movq	%rdi, %rcx
+	addq	$1344, %rcx
+	movq	%rdi, %r11
+	addq	$1344, %r11
+	movq	$41, %r10
 	call	Lmctiny6688128_decapsulation_avx2__add_product$1
 Lmctiny6688128_decapsulation_avx2__to_basis$2:
 	ret
+Lmctiny6688128_decapsulation_avx2__multiply_runs$1:
+	movq	$1, %r8
+	movq	%rax, %rcx
+	shlq	%cl, %r8
+	movq	$64, %rcx
+	subq	%r8, %rcx
+	vmovq	%r8, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	vmovq	%rcx, %xmm2
+	vpbroadcastq	%xmm2, %ymm1
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__multiply_runs$5
+	movq	$7, %r11
+Lmctiny6688128_decapsulation_avx2__multiply_runs$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm3
+	incq	%rax
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__multiply_runs$4
+	movq	$7, %r11
+Lmctiny6688128_decapsulation_avx2__multiply_runs$4:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm4
+	vpandn	%ymm4, %ymm3, %ymm2
+	vpandn	%ymm3, %ymm4, %ymm3
+	movq	$0, %r9
+	jmp 	Lmctiny6688128_decapsulation_avx2__multiply_runs$2
+Lmctiny6688128_decapsulation_avx2__multiply_runs$3:
+	vmovdqu	1344(%rdi,%r9), %ymm4
+	vpand	%ymm2, %ymm4, %ymm5
+	vpermq	$147, %ymm5, %ymm6
+	vpsrlvq	%ymm1, %ymm6, %ymm6
+	vpsllvq	%ymm0, %ymm5, %ymm5
+	vpor	%ymm5, %ymm6, %ymm5
+	vpxor	%ymm5, %ymm4, %ymm4
+	vpand	%ymm3, %ymm4, %ymm5
+	vpermq	$147, %ymm5, %ymm6
+	vpsrlvq	%ymm1, %ymm6, %ymm6
+	vpsllvq	%ymm0, %ymm5, %ymm5
+	vpor	%ymm5, %ymm6, %ymm5
+	vpxor	%ymm5, %ymm4, %ymm4
+	vmovdqu	%ymm4, 1344(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny6688128_decapsulation_avx2__multiply_runs$2:
+	cmpq	$384, %r9
+	jbe 	Lmctiny6688128_decapsulation_avx2__multiply_runs$3
+	ret
+Lmctiny6688128_decapsulation_avx2__divide_runs$1:
+	movq	$1, %r8
+	movq	%rax, %rcx
+	shlq	%cl, %r8
+	movq	$64, %rcx
+	subq	%r8, %rcx
+	vmovq	%r8, %xmm0
+	vpbroadcastq	%xmm0, %ymm1
+	vmovq	%rcx, %xmm0
+	vpbroadcastq	%xmm0, %ymm0
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__divide_runs$5
+	movq	$7, %r11
+Lmctiny6688128_decapsulation_avx2__divide_runs$5:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm3
+	incq	%rax
+	leaq	glob_data + 128(%rip), %rcx
+	movq	%rax, %r11
+	cmpq	$7, %r11
+	jbe 	Lmctiny6688128_decapsulation_avx2__divide_runs$4
+	movq	$7, %r11
+Lmctiny6688128_decapsulation_avx2__divide_runs$4:
+	imulq	$32, %r11, %r11
+	vmovdqu	(%rcx,%r11), %ymm4
+	vpandn	%ymm4, %ymm3, %ymm2
+	vpandn	%ymm3, %ymm4, %ymm3
+	movq	$0, %r9
+	jmp 	Lmctiny6688128_decapsulation_avx2__divide_runs$2
+Lmctiny6688128_decapsulation_avx2__divide_runs$3:
+	vmovdqu	1344(%rdi,%r9), %ymm6
+	vpermq	$57, %ymm6, %ymm5
+	vpsrlvq	%ymm1, %ymm6, %ymm4
+	vpsllvq	%ymm0, %ymm5, %ymm5
+	vpor	%ymm5, %ymm4, %ymm5
+	vpand	%ymm3, %ymm5, %ymm5
+	vpxor	%ymm5, %ymm6, %ymm6
+	vpermq	$57, %ymm6, %ymm5
+	vpsrlvq	%ymm1, %ymm6, %ymm4
+	vpsllvq	%ymm0, %ymm5, %ymm5
+	vpor	%ymm5, %ymm4, %ymm5
+	vpand	%ymm2, %ymm5, %ymm5
+	vpxor	%ymm5, %ymm6, %ymm4
+	vmovdqu	%ymm4, 1344(%rdi,%r9)
+	addq	$32, %r9
+Lmctiny6688128_decapsulation_avx2__divide_runs$2:
+	cmpq	$384, %r9
+	jbe 	Lmctiny6688128_decapsulation_avx2__divide_runs$3
+	ret
 Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
-	vmovdqu	384(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm13
-	vpand	32(%r9), %ymm6, %ymm0
-	vpand	64(%r9), %ymm6, %ymm1
-	vpand	96(%r9), %ymm6, %ymm2
-	vpand	128(%r9), %ymm6, %ymm3
-	vpand	160(%r9), %ymm6, %ymm4
-	vpand	192(%r9), %ymm6, %ymm5
-	vpand	224(%r9), %ymm6, %ymm7
-	vpand	256(%r9), %ymm6, %ymm8
-	vpand	288(%r9), %ymm6, %ymm9
-	vpand	320(%r9), %ymm6, %ymm10
-	vpand	352(%r9), %ymm6, %ymm11
-	vpand	384(%r9), %ymm6, %ymm12
-	vmovdqu	384(%r10), %ymm6
-	vpand	(%r11), %ymm6, %ymm14
+	vmovdqu	384(%r8), %ymm6
+	vpand	(%r11), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm0
+	vpand	64(%r11), %ymm6, %ymm1
+	vpand	96(%r11), %ymm6, %ymm2
+	vpand	128(%r11), %ymm6, %ymm3
+	vpand	160(%r11), %ymm6, %ymm4
+	vpand	192(%r11), %ymm6, %ymm5
+	vpand	224(%r11), %ymm6, %ymm7
+	vpand	256(%r11), %ymm6, %ymm8
+	vpand	288(%r11), %ymm6, %ymm9
+	vpand	320(%r11), %ymm6, %ymm10
+	vpand	352(%r11), %ymm6, %ymm11
+	vpand	384(%r11), %ymm6, %ymm12
+	vmovdqu	384(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm12, %ymm13, %ymm13
 	vpxor	%ymm12, %ymm1, %ymm1
 	vpxor	%ymm12, %ymm2, %ymm2
-	vmovdqu	352(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vmovdqu	352(%r10), %ymm6
+	vmovdqu	352(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4305,38 +2129,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vmovdqu	352(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm11, %ymm12, %ymm12
 	vpxor	%ymm11, %ymm0, %ymm0
 	vpxor	%ymm11, %ymm1, %ymm1
-	vmovdqu	320(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vmovdqu	320(%r10), %ymm6
+	vmovdqu	320(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4362,38 +2186,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vmovdqu	320(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm10, %ymm11, %ymm11
 	vpxor	%ymm10, %ymm13, %ymm13
 	vpxor	%ymm10, %ymm0, %ymm0
-	vmovdqu	288(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vmovdqu	288(%r10), %ymm6
+	vmovdqu	288(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4419,38 +2243,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vmovdqu	288(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm9, %ymm10, %ymm10
 	vpxor	%ymm9, %ymm12, %ymm12
 	vpxor	%ymm9, %ymm13, %ymm13
-	vmovdqu	256(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vmovdqu	256(%r10), %ymm6
+	vmovdqu	256(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4476,38 +2300,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vmovdqu	256(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm8, %ymm9, %ymm9
 	vpxor	%ymm8, %ymm11, %ymm11
 	vpxor	%ymm8, %ymm12, %ymm12
-	vmovdqu	224(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vmovdqu	224(%r10), %ymm6
+	vmovdqu	224(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4533,38 +2357,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vmovdqu	224(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm7, %ymm8, %ymm8
 	vpxor	%ymm7, %ymm10, %ymm10
 	vpxor	%ymm7, %ymm11, %ymm11
-	vmovdqu	192(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vmovdqu	192(%r10), %ymm6
+	vmovdqu	192(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4590,38 +2414,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vmovdqu	192(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm5, %ymm7, %ymm7
 	vpxor	%ymm5, %ymm9, %ymm9
 	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	160(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vmovdqu	160(%r10), %ymm6
+	vmovdqu	160(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4647,38 +2471,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vmovdqu	160(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm4, %ymm5, %ymm5
 	vpxor	%ymm4, %ymm8, %ymm8
 	vpxor	%ymm4, %ymm9, %ymm9
-	vmovdqu	128(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vmovdqu	128(%r10), %ymm6
+	vmovdqu	128(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4704,38 +2528,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vmovdqu	128(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm3, %ymm4, %ymm4
 	vpxor	%ymm3, %ymm7, %ymm7
 	vpxor	%ymm3, %ymm8, %ymm8
-	vmovdqu	96(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vmovdqu	96(%r10), %ymm6
+	vmovdqu	96(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4761,38 +2585,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vmovdqu	96(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm2, %ymm3, %ymm3
 	vpxor	%ymm2, %ymm5, %ymm5
 	vpxor	%ymm2, %ymm7, %ymm7
-	vmovdqu	64(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vmovdqu	64(%r10), %ymm6
+	vmovdqu	64(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4818,38 +2642,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vmovdqu	64(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm1, %ymm4, %ymm4
 	vpxor	%ymm1, %ymm5, %ymm5
-	vmovdqu	32(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vmovdqu	32(%r10), %ymm6
+	vmovdqu	32(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4875,38 +2699,38 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vmovdqu	32(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm0, %ymm1, %ymm1
 	vpxor	%ymm0, %ymm3, %ymm3
 	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	(%rsi), %ymm6
-	vpand	(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	32(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	64(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	96(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	128(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	160(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	192(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	224(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	256(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	288(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	320(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	352(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	384(%r9), %ymm6, %ymm14
-	vpxor	%ymm14, %ymm13, %ymm13
-	vmovdqu	(%r10), %ymm6
+	vmovdqu	(%r8), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpand	32(%r11), %ymm6, %ymm14
@@ -4932,6 +2756,33 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpand	384(%r11), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm13, %ymm13
+	vmovdqu	(%r9), %ymm6
+	vpand	(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpand	32(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpand	64(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpand	96(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpand	128(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpand	160(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpand	192(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpand	224(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpand	256(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpand	288(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpand	320(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpand	352(%r10), %ymm6, %ymm14
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpand	384(%r10), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
 	vmovdqu	%ymm0, (%rcx)
 	vmovdqu	%ymm1, 32(%rcx)
@@ -4948,454 +2799,453 @@ Lmctiny6688128_decapsulation_avx2__sum_of_products$1:
 	vmovdqu	%ymm13, 384(%rcx)
 	ret
 Lmctiny6688128_decapsulation_avx2__add_product$1:
-	leaq	glob_data + 352(%rip), %r9
-	movq	%rax, %r10
+	leaq	glob_data + 384(%rip), %rbx
 	cmpq	$41, %r10
 	jbe 	Lmctiny6688128_decapsulation_avx2__add_product$2
 	movq	$41, %r10
 Lmctiny6688128_decapsulation_avx2__add_product$2:
 	imulq	$416, %r10, %r10
-	vmovdqu	384(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm13
-	vpand	32(%rcx), %ymm6, %ymm0
-	vpand	64(%rcx), %ymm6, %ymm1
-	vpand	96(%rcx), %ymm6, %ymm2
-	vpand	128(%rcx), %ymm6, %ymm3
-	vpand	160(%rcx), %ymm6, %ymm4
-	vpand	192(%rcx), %ymm6, %ymm5
-	vpand	224(%rcx), %ymm6, %ymm7
-	vpand	256(%rcx), %ymm6, %ymm8
-	vpand	288(%rcx), %ymm6, %ymm9
-	vpand	320(%rcx), %ymm6, %ymm10
-	vpand	352(%rcx), %ymm6, %ymm11
-	vpand	384(%rcx), %ymm6, %ymm12
+	vmovdqu	384(%rbx,%r10), %ymm6
+	vpand	(%r11), %ymm6, %ymm13
+	vpand	32(%r11), %ymm6, %ymm0
+	vpand	64(%r11), %ymm6, %ymm1
+	vpand	96(%r11), %ymm6, %ymm2
+	vpand	128(%r11), %ymm6, %ymm3
+	vpand	160(%r11), %ymm6, %ymm4
+	vpand	192(%r11), %ymm6, %ymm5
+	vpand	224(%r11), %ymm6, %ymm7
+	vpand	256(%r11), %ymm6, %ymm8
+	vpand	288(%r11), %ymm6, %ymm9
+	vpand	320(%r11), %ymm6, %ymm10
+	vpand	352(%r11), %ymm6, %ymm11
+	vpand	384(%r11), %ymm6, %ymm12
+	vmovdqu	352(%rbx,%r10), %ymm6
 	vpxor	%ymm12, %ymm13, %ymm13
 	vpxor	%ymm12, %ymm1, %ymm1
 	vpxor	%ymm12, %ymm2, %ymm2
-	vmovdqu	352(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
+	vmovdqu	320(%rbx,%r10), %ymm6
 	vpxor	%ymm11, %ymm12, %ymm12
 	vpxor	%ymm11, %ymm0, %ymm0
 	vpxor	%ymm11, %ymm1, %ymm1
-	vmovdqu	320(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
+	vmovdqu	288(%rbx,%r10), %ymm6
 	vpxor	%ymm10, %ymm11, %ymm11
 	vpxor	%ymm10, %ymm13, %ymm13
 	vpxor	%ymm10, %ymm0, %ymm0
-	vmovdqu	288(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
+	vmovdqu	256(%rbx,%r10), %ymm6
 	vpxor	%ymm9, %ymm10, %ymm10
 	vpxor	%ymm9, %ymm12, %ymm12
 	vpxor	%ymm9, %ymm13, %ymm13
-	vmovdqu	256(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
+	vmovdqu	224(%rbx,%r10), %ymm6
 	vpxor	%ymm8, %ymm9, %ymm9
 	vpxor	%ymm8, %ymm11, %ymm11
 	vpxor	%ymm8, %ymm12, %ymm12
-	vmovdqu	224(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
+	vmovdqu	192(%rbx,%r10), %ymm6
 	vpxor	%ymm7, %ymm8, %ymm8
 	vpxor	%ymm7, %ymm10, %ymm10
 	vpxor	%ymm7, %ymm11, %ymm11
-	vmovdqu	192(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
+	vmovdqu	160(%rbx,%r10), %ymm6
 	vpxor	%ymm5, %ymm7, %ymm7
 	vpxor	%ymm5, %ymm9, %ymm9
 	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	160(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
+	vmovdqu	128(%rbx,%r10), %ymm6
 	vpxor	%ymm4, %ymm5, %ymm5
 	vpxor	%ymm4, %ymm8, %ymm8
 	vpxor	%ymm4, %ymm9, %ymm9
-	vmovdqu	128(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
+	vmovdqu	96(%rbx,%r10), %ymm6
 	vpxor	%ymm3, %ymm4, %ymm4
 	vpxor	%ymm3, %ymm7, %ymm7
 	vpxor	%ymm3, %ymm8, %ymm8
-	vmovdqu	96(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
+	vmovdqu	64(%rbx,%r10), %ymm6
 	vpxor	%ymm2, %ymm3, %ymm3
 	vpxor	%ymm2, %ymm5, %ymm5
 	vpxor	%ymm2, %ymm7, %ymm7
-	vmovdqu	64(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
+	vmovdqu	32(%rbx,%r10), %ymm6
 	vpxor	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm1, %ymm4, %ymm4
 	vpxor	%ymm1, %ymm5, %ymm5
-	vmovdqu	32(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
+	vmovdqu	(%rbx,%r10), %ymm6
 	vpxor	%ymm0, %ymm1, %ymm1
 	vpxor	%ymm0, %ymm3, %ymm3
 	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	(%r9,%r10), %ymm6
-	vpand	(%rcx), %ymm6, %ymm14
+	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	32(%rcx), %ymm6, %ymm14
+	vpand	32(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	64(%rcx), %ymm6, %ymm14
+	vpand	64(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	96(%rcx), %ymm6, %ymm14
+	vpand	96(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	128(%rcx), %ymm6, %ymm14
+	vpand	128(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	160(%rcx), %ymm6, %ymm14
+	vpand	160(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	192(%rcx), %ymm6, %ymm14
+	vpand	192(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	224(%rcx), %ymm6, %ymm14
+	vpand	224(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	256(%rcx), %ymm6, %ymm14
+	vpand	256(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	288(%rcx), %ymm6, %ymm14
+	vpand	288(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	320(%rcx), %ymm6, %ymm14
+	vpand	320(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	352(%rcx), %ymm6, %ymm14
+	vpand	352(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	384(%rcx), %ymm6, %ymm14
+	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	(%rsi), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rsi)
-	vpxor	32(%rsi), %ymm1, %ymm1
-	vmovdqu	%ymm1, 32(%rsi)
-	vpxor	64(%rsi), %ymm2, %ymm2
-	vmovdqu	%ymm2, 64(%rsi)
-	vpxor	96(%rsi), %ymm3, %ymm3
-	vmovdqu	%ymm3, 96(%rsi)
-	vpxor	128(%rsi), %ymm4, %ymm4
-	vmovdqu	%ymm4, 128(%rsi)
-	vpxor	160(%rsi), %ymm5, %ymm5
-	vmovdqu	%ymm5, 160(%rsi)
-	vpxor	192(%rsi), %ymm7, %ymm7
-	vmovdqu	%ymm7, 192(%rsi)
-	vpxor	224(%rsi), %ymm8, %ymm8
-	vmovdqu	%ymm8, 224(%rsi)
-	vpxor	256(%rsi), %ymm9, %ymm9
-	vmovdqu	%ymm9, 256(%rsi)
-	vpxor	288(%rsi), %ymm10, %ymm10
-	vmovdqu	%ymm10, 288(%rsi)
-	vpxor	320(%rsi), %ymm11, %ymm11
-	vmovdqu	%ymm11, 320(%rsi)
-	vpxor	352(%rsi), %ymm12, %ymm12
-	vmovdqu	%ymm12, 352(%rsi)
-	vpxor	384(%rsi), %ymm13, %ymm13
-	vmovdqu	%ymm13, 384(%rsi)
-	ret
-Lmctiny6688128_decapsulation_avx2__add_batch$1:
-	vmovdqu	(%rsi), %ymm0
 	vpxor	(%rcx), %ymm0, %ymm0
 	vmovdqu	%ymm0, (%rcx)
-	vmovdqu	32(%rsi), %ymm0
-	vpxor	32(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rcx)
-	vmovdqu	64(%rsi), %ymm0
-	vpxor	64(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rcx)
-	vmovdqu	96(%rsi), %ymm0
-	vpxor	96(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rcx)
-	vmovdqu	128(%rsi), %ymm0
-	vpxor	128(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rcx)
-	vmovdqu	160(%rsi), %ymm0
-	vpxor	160(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rcx)
-	vmovdqu	192(%rsi), %ymm0
-	vpxor	192(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rcx)
-	vmovdqu	224(%rsi), %ymm0
-	vpxor	224(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rcx)
-	vmovdqu	256(%rsi), %ymm0
-	vpxor	256(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rcx)
-	vmovdqu	288(%rsi), %ymm0
-	vpxor	288(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rcx)
-	vmovdqu	320(%rsi), %ymm0
-	vpxor	320(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rcx)
-	vmovdqu	352(%rsi), %ymm0
-	vpxor	352(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rcx)
-	vmovdqu	384(%rsi), %ymm0
-	vpxor	384(%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rcx)
+	vpxor	32(%rcx), %ymm1, %ymm1
+	vmovdqu	%ymm1, 32(%rcx)
+	vpxor	64(%rcx), %ymm2, %ymm2
+	vmovdqu	%ymm2, 64(%rcx)
+	vpxor	96(%rcx), %ymm3, %ymm3
+	vmovdqu	%ymm3, 96(%rcx)
+	vpxor	128(%rcx), %ymm4, %ymm4
+	vmovdqu	%ymm4, 128(%rcx)
+	vpxor	160(%rcx), %ymm5, %ymm5
+	vmovdqu	%ymm5, 160(%rcx)
+	vpxor	192(%rcx), %ymm7, %ymm7
+	vmovdqu	%ymm7, 192(%rcx)
+	vpxor	224(%rcx), %ymm8, %ymm8
+	vmovdqu	%ymm8, 224(%rcx)
+	vpxor	256(%rcx), %ymm9, %ymm9
+	vmovdqu	%ymm9, 256(%rcx)
+	vpxor	288(%rcx), %ymm10, %ymm10
+	vmovdqu	%ymm10, 288(%rcx)
+	vpxor	320(%rcx), %ymm11, %ymm11
+	vmovdqu	%ymm11, 320(%rcx)
+	vpxor	352(%rcx), %ymm12, %ymm12
+	vmovdqu	%ymm12, 352(%rcx)
+	vpxor	384(%rcx), %ymm13, %ymm13
+	vmovdqu	%ymm13, 384(%rcx)
+	ret
+Lmctiny6688128_decapsulation_avx2__add_batch$1:
+	vmovdqu	(%rcx), %ymm0
+	vpxor	(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%r11)
+	vmovdqu	32(%rcx), %ymm0
+	vpxor	32(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%r11)
+	vmovdqu	64(%rcx), %ymm0
+	vpxor	64(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%r11)
+	vmovdqu	96(%rcx), %ymm0
+	vpxor	96(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%r11)
+	vmovdqu	128(%rcx), %ymm0
+	vpxor	128(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%r11)
+	vmovdqu	160(%rcx), %ymm0
+	vpxor	160(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%r11)
+	vmovdqu	192(%rcx), %ymm0
+	vpxor	192(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%r11)
+	vmovdqu	224(%rcx), %ymm0
+	vpxor	224(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%r11)
+	vmovdqu	256(%rcx), %ymm0
+	vpxor	256(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%r11)
+	vmovdqu	288(%rcx), %ymm0
+	vpxor	288(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%r11)
+	vmovdqu	320(%rcx), %ymm0
+	vpxor	320(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%r11)
+	vmovdqu	352(%rcx), %ymm0
+	vpxor	352(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%r11)
+	vmovdqu	384(%rcx), %ymm0
+	vpxor	384(%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%r11)
 	ret
 Lmctiny6688128_decapsulation_avx2__shake256_lanes$1:
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -5432,12 +3282,12 @@ Lmctiny6688128_decapsulation_avx2__shake256_lanes$1:
 Lmctiny6688128_decapsulation_avx2__shake256_lanes$13:
 	movq	$0, %r10
 	movq	$0, %rbp
-	vpbroadcastq	(%rsi,%r9,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r9,8), %ymm1
+	vpbroadcastq	(%r8,%r9,8), %ymm0
+	vpbroadcastq	1280(%r8,%r9,8), %ymm1
 	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r9,8), %ymm1
+	vpbroadcastq	2560(%r8,%r9,8), %ymm1
 	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r9,8), %ymm1
+	vpbroadcastq	3840(%r8,%r9,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm0, %ymm0
 	andq	$7, %rcx
 	shlq	$3, %rcx
@@ -5468,12 +3318,12 @@ Lmctiny6688128_decapsulation_avx2__shake256_lanes$7:
 	movq	$160, %r10
 	jmp 	Lmctiny6688128_decapsulation_avx2__shake256_lanes$12
 Lmctiny6688128_decapsulation_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rsi,%r10,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r10,8), %ymm1
+	vpbroadcastq	(%r8,%r10,8), %ymm0
+	vpbroadcastq	1280(%r8,%r10,8), %ymm1
 	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r10,8), %ymm1
+	vpbroadcastq	2560(%r8,%r10,8), %ymm1
 	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r10,8), %ymm1
+	vpbroadcastq	3840(%r8,%r10,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm0, %ymm0
 	incq	%rbp
 	incq	%r10
@@ -5482,7 +3332,7 @@ Lmctiny6688128_decapsulation_avx2__shake256_lanes$12:
 	vmovdqu	%ymm0, 64(%rsp,%rcx)
 	cmpq	$17, %rbp
 	jb  	Lmctiny6688128_decapsulation_avx2__shake256_lanes$6
-	leaq	glob_data + 17824(%rip), %rcx
+	leaq	glob_data + 17856(%rip), %rcx
 	movq	$0, %r11
 	jmp 	Lmctiny6688128_decapsulation_avx2__shake256_lanes$9
 Lmctiny6688128_decapsulation_avx2__shake256_lanes$10:
@@ -5527,116 +3377,116 @@ Lmctiny6688128_decapsulation_avx2__shake256_lanes$10:
 	vpsllq	$1, %ymm4, %ymm8
 	vpor	%ymm7, %ymm8, %ymm4
 	vpxor	%ymm2, %ymm4, %ymm2
-	vpsrlq	$63, %ymm0, %ymm4
-	vpsllq	$1, %ymm0, %ymm7
-	vpor	%ymm4, %ymm7, %ymm0
+	vpsrlq	$63, %ymm0, %ymm7
+	vpsllq	$1, %ymm0, %ymm8
+	vpor	%ymm7, %ymm8, %ymm0
 	vpxor	%ymm3, %ymm0, %ymm0
 	vpxor	64(%rsp), %ymm5, %ymm3
 	vmovdqu	%ymm3, 864(%rsp)
 	vpxor	96(%rsp), %ymm6, %ymm3
-	vpsrlq	$63, %ymm3, %ymm4
-	vpsllq	$1, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$63, %ymm3, %ymm7
+	vpsllq	$1, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1184(%rsp)
 	vpxor	128(%rsp), %ymm1, %ymm3
-	vpsrlq	$2, %ymm3, %ymm4
-	vpsllq	$62, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$2, %ymm3, %ymm7
+	vpsllq	$62, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1504(%rsp)
 	vpxor	160(%rsp), %ymm2, %ymm3
-	vpsrlq	$36, %ymm3, %ymm4
-	vpsllq	$28, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$36, %ymm3, %ymm7
+	vpsllq	$28, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1024(%rsp)
 	vpxor	192(%rsp), %ymm0, %ymm3
-	vpsrlq	$37, %ymm3, %ymm4
-	vpsllq	$27, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$37, %ymm3, %ymm7
+	vpsllq	$27, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1344(%rsp)
 	vpxor	224(%rsp), %ymm5, %ymm3
-	vpsrlq	$28, %ymm3, %ymm4
-	vpsllq	$36, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$28, %ymm3, %ymm7
+	vpsllq	$36, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1376(%rsp)
 	vpxor	256(%rsp), %ymm6, %ymm3
-	vpsrlq	$20, %ymm3, %ymm4
-	vpsllq	$44, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$20, %ymm3, %ymm7
+	vpsllq	$44, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 896(%rsp)
 	vpxor	288(%rsp), %ymm1, %ymm3
-	vpsrlq	$58, %ymm3, %ymm4
-	vpsllq	$6, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$58, %ymm3, %ymm7
+	vpsllq	$6, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1216(%rsp)
 	vpxor	320(%rsp), %ymm2, %ymm3
-	vpsrlq	$9, %ymm3, %ymm4
-	vpsllq	$55, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$9, %ymm3, %ymm7
+	vpsllq	$55, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1536(%rsp)
 	vpxor	352(%rsp), %ymm0, %ymm3
-	vpsrlq	$44, %ymm3, %ymm4
-	vpsllq	$20, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$44, %ymm3, %ymm7
+	vpsllq	$20, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1056(%rsp)
 	vpxor	384(%rsp), %ymm5, %ymm3
-	vpsrlq	$61, %ymm3, %ymm4
-	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$61, %ymm3, %ymm7
+	vpsllq	$3, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
-	vpsrlq	$54, %ymm3, %ymm4
-	vpsllq	$10, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$54, %ymm3, %ymm7
+	vpsllq	$10, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1408(%rsp)
 	vpxor	448(%rsp), %ymm1, %ymm3
-	vpsrlq	$21, %ymm3, %ymm4
-	vpsllq	$43, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$21, %ymm3, %ymm7
+	vpsllq	$43, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 928(%rsp)
 	vpxor	480(%rsp), %ymm2, %ymm3
-	vpsrlq	$39, %ymm3, %ymm4
-	vpsllq	$25, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$39, %ymm3, %ymm7
+	vpsllq	$25, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1248(%rsp)
 	vpxor	512(%rsp), %ymm0, %ymm3
-	vpsrlq	$25, %ymm3, %ymm4
-	vpsllq	$39, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$25, %ymm3, %ymm7
+	vpsllq	$39, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1568(%rsp)
 	vpxor	544(%rsp), %ymm5, %ymm3
-	vpsrlq	$23, %ymm3, %ymm4
-	vpsllq	$41, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$23, %ymm3, %ymm7
+	vpsllq	$41, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1600(%rsp)
 	vpxor	576(%rsp), %ymm6, %ymm3
-	vpsrlq	$19, %ymm3, %ymm4
-	vpsllq	$45, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$19, %ymm3, %ymm7
+	vpsllq	$45, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1120(%rsp)
 	vpxor	608(%rsp), %ymm1, %ymm3
-	vpsrlq	$49, %ymm3, %ymm4
-	vpsllq	$15, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$49, %ymm3, %ymm7
+	vpsllq	$15, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1440(%rsp)
 	vpxor	640(%rsp), %ymm2, %ymm3
-	vpsrlq	$43, %ymm3, %ymm4
-	vpsllq	$21, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$43, %ymm3, %ymm7
+	vpsllq	$21, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 960(%rsp)
 	vpxor	672(%rsp), %ymm0, %ymm3
-	vpsrlq	$56, %ymm3, %ymm4
-	vpsllq	$8, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpsrlq	$56, %ymm3, %ymm7
+	vpsllq	$8, %ymm3, %ymm8
+	vpor	%ymm7, %ymm8, %ymm3
 	vmovdqu	%ymm3, 1280(%rsp)
 	vpxor	704(%rsp), %ymm5, %ymm3
-	vpsrlq	$46, %ymm3, %ymm4
+	vpsrlq	$46, %ymm3, %ymm5
 	vpsllq	$18, %ymm3, %ymm7
-	vpor	%ymm4, %ymm7, %ymm3
+	vpor	%ymm5, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1312(%rsp)
 	vpxor	736(%rsp), %ymm6, %ymm3
-	vpsrlq	$62, %ymm3, %ymm4
+	vpsrlq	$62, %ymm3, %ymm5
 	vpsllq	$2, %ymm3, %ymm6
-	vpor	%ymm4, %ymm6, %ymm3
+	vpor	%ymm5, %ymm6, %ymm3
 	vmovdqu	%ymm3, 1632(%rsp)
 	vpxor	768(%rsp), %ymm1, %ymm1
 	vpsrlq	$3, %ymm1, %ymm3
@@ -5649,9 +3499,9 @@ Lmctiny6688128_decapsulation_avx2__shake256_lanes$10:
 	vpor	%ymm2, %ymm6, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
 	vpxor	832(%rsp), %ymm0, %ymm0
-	vpsrlq	$50, %ymm0, %ymm1
+	vpsrlq	$50, %ymm0, %ymm2
 	vpsllq	$14, %ymm0, %ymm6
-	vpor	%ymm1, %ymm6, %ymm0
+	vpor	%ymm2, %ymm6, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
 	vpbroadcastq	(%rcx,%r11,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
@@ -5815,6 +3665,9 @@ glob_data:
 G$mctiny6688128_decapsulation_avx2__WANTED_WEIGHT:
 	.byte	128,   0,   0,   0,   0,   0,   0,   0, 128,   0,   0,   0,   0,   0,   0,   0
 	.byte	128,   0,   0,   0,   0,   0,   0,   0, 128,   0,   0,   0,   0,   0,   0,   0
+G$mctiny6688128_decapsulation_avx2__COUNTING:
+	.byte	  0,   0,   0,   0,   1,   0,   0,   0,   2,   0,   0,   0,   3,   0,   0,   0
+	.byte	  4,   0,   0,   0,   5,   0,   0,   0,   6,   0,   0,   0,   7,   0,   0,   0
 G$mctiny6688128_decapsulation_avx2__FIRST_LANE:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0
 	.byte	  0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0,   0

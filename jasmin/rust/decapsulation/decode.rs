@@ -92,7 +92,11 @@ fn decode<const M: usize, const WORD: usize>(
 }
 
 /// The sums of X_k over the positions of `word`, each weighted by its scale.
-fn sums_of<const M: usize>(word: &[Vector], scales: &[Batch<M>], values: &mut [Batch<M>]) -> Batch<M> {
+fn sums_of<const M: usize>(
+    word: &[Vector],
+    scales: &[Batch<M>],
+    values: &mut [Batch<M>],
+) -> Batch<M> {
     for ((values, scales), &lanes) in values.iter_mut().zip(scales).zip(word) {
         *values = scales.map(|plane| plane & lanes);
     }

@@ -11,7 +11,9 @@ fn paired_bit(m: usize, layer: usize) -> usize {
 /// the layer swaps.
 pub fn expand(m: usize, control_bits: &[u8], layers: &mut [Vector]) {
     let controls = control_bits.chunks_exact(1 << (m - 4));
-    for (layer, (masks, controls)) in layers.chunks_exact_mut(1 << (m - 8)).zip(controls).enumerate() {
+    for (layer, (masks, controls)) in
+        layers.chunks_exact_mut(1 << (m - 8)).zip(controls).enumerate()
+    {
         let bit = paired_bit(m, layer);
         for (index, mask) in masks.iter_mut().flat_map(|vector| &mut vector.0).enumerate() {
             *mask = if bit < 6 {

@@ -160,7 +160,8 @@ impl Vector {
     /// How many lanes are set. `count_ones` may become a table, or an instruction whose time is not
     /// promised to be constant.
     pub fn weight(self) -> u64 {
-        let halve = |x: u64, bit: usize| (x & LOW_BITS[bit]).wrapping_add(x >> (1 << bit) & LOW_BITS[bit]);
+        let halve =
+            |x: u64, bit: usize| (x & LOW_BITS[bit]).wrapping_add(x >> (1 << bit) & LOW_BITS[bit]);
         self.0.into_iter().fold(0, |sum, word| sum.wrapping_add((0..6).fold(word, halve)))
     }
 }

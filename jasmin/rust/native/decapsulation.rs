@@ -15,7 +15,10 @@ struct Kernel {
 
 macro_rules! kernel {
     ($build:literal, $size:expr) => {
-        Kernel { size: $size, decapsulate: export!($build, decapsulate(*mut u8, *const Vector, usize)) }
+        Kernel {
+            size: $size,
+            decapsulate: export!($build, decapsulate(*mut u8, *const Vector, usize)),
+        }
     };
 }
 

@@ -117,7 +117,8 @@ impl Size {
 
             let keys = decapsulators(kem, secret_key);
             for (number, (holds_a_key, ciphertext)) in cases.iter().enumerate() {
-                let expected = spec::decapsulate(&spec_params(kem), secret_key, ciphertext).unwrap();
+                let expected =
+                    spec::decapsulate(&spec_params(kem), secret_key, ciphertext).unwrap();
                 for key in &keys {
                     let found = key.decapsulate(ciphertext).unwrap();
                     assert_eq!(found.expose(), &expected, "{key:?}, case {number}");
@@ -140,7 +141,8 @@ impl Size {
 
         let keys = decapsulators(self.kem, secret_key);
         for start in (0..n).step_by(t) {
-            let sent = self.encapsulate(self.kem, &Vec::from_iter((start..start + t).map(|i| i % n)));
+            let sent =
+                self.encapsulate(self.kem, &Vec::from_iter((start..start + t).map(|i| i % n)));
             for key in &keys {
                 let found = key.decapsulate(&sent.ciphertext).unwrap();
                 assert_eq!(found.expose(), &sent.key, "{key:?}, errors from {start}");
@@ -151,7 +153,10 @@ impl Size {
     /// A monic polynomial with no root in the support.
     fn rootless(&self, degree: usize) -> Polynomial {
         let candidate = |number| {
-            monic_from_words(&self.field, &expand(&format!("rootless {degree} {number}"), 2 * degree))
+            monic_from_words(
+                &self.field,
+                &expand(&format!("rootless {degree} {number}"), 2 * degree),
+            )
         };
         let has_no_root =
             |g: &Polynomial| (0..self.kem.n).all(|i| evaluate(&self.field, g, self.point(i)) != 0);
@@ -209,7 +214,8 @@ fn both_decapsulators_agree_with_the_spec_and_keys_are_checked() {
 #[test]
 fn a_size_outside_the_standard_is_refused() {
     let kem = KemParams { t: 65, ..SMALL.kem };
-    let refusal = Decapsulator::new(&kem, Backend::Portable, &vec![0; kem.secret_key_bytes()]).err();
+    let refusal =
+        Decapsulator::new(&kem, Backend::Portable, &vec![0; kem.secret_key_bytes()]).err();
     assert_eq!(refusal, Some(BadSecretKey::Size));
 }
 

@@ -12,7 +12,8 @@ use arrayvec::ArrayVec;
 use mctiny_kernels::params::layout::{BOX_LANES, HASH_STRIDE};
 use mctiny_kernels::params::{Params, SETS, TAG_BYTES};
 use mctiny_kernels::{
-    Backend, Boxes, Decapsulator, Encryption, Handler, Hash, Hasher, MAX_BOX_BYTES, Open, Seal, Stream,
+    Backend, Boxes, Decapsulator, Encryption, Handler, Hash, Hasher, MAX_BOX_BYTES, Open, Seal,
+    Stream,
 };
 use proptest::prelude::*;
 use std::alloc::{GlobalAlloc, Layout, System};

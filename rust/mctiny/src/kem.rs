@@ -1,18 +1,15 @@
-//! Classic McEliece, from the `pq-mceliece` crate, which no other file names.
+//! Classic McEliece. Key generation and encapsulation come from the `pq-mceliece` crate, which no
+//! other file names, and decapsulation from our kernels.
 //!
 //! Randomness comes in as a seed, which callers draw with [`crate::random::secret`].
 
-use crate::params::{HASH_BYTES, KEY_BYTES, KemParams};
+use crate::params::{HASH_BYTES, KemParams};
 use crate::{Error, ErrorKind, Key, authors};
-use mctiny_core::kernels::{hash_public, secrecy::mark_secret};
-use pq_mceliece::{Algorithm, DecapsulationKey, EncapsulationKey, McElieceResult, SharedSecret};
+use mctiny_core::kernels::{Backend, BadCiphertext, BadSecretKey, Decapsulator, hash_public};
+use pq_mceliece::{Algorithm, DecapsulationKey, EncapsulationKey};
 use shake::{ExtendableOutput, Shake256, Shake256Reader, Update, XofReader};
 use std::convert::Infallible;
 use std::fmt;
-use zeroize::Zeroizing;
-
-/// What round 4 puts at the start of a secret key: the seed and the pivots.
-const HEADER_BYTES: usize = KEY_BYTES + 8;
 
 /// Why the KEM gave no key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +22,8 @@ pub enum KemError {
     Padding,
     /// An ML-KEM public key has a coefficient that is not reduced.
     Unreduced,
+    /// A secret key's Goppa polynomial has a root in the support, or a repeated factor.
+    Polynomial,
     /// The ciphertext was not made for this key.
     Rejected,
 }
@@ -36,6 +35,7 @@ impl fmt::Display for KemError {
             KemError::Length => f.write_str("a KEM key or ciphertext has the wrong length"),
             KemError::Padding => f.write_str("a KEM key or ciphertext has a padding bit set"),
             KemError::Unreduced => f.write_str("its ML-KEM key is malformed"),
+            KemError::Polynomial => f.write_str("a KEM key's Goppa polynomial is not irreducible"),
             KemError::Rejected => f.write_str("the KEM ciphertext was not made for this key"),
         }
     }
@@ -49,11 +49,20 @@ impl From<KemError> for Error {
     }
 }
 
+impl From<BadCiphertext> for KemError {
+    fn from(fault: BadCiphertext) -> KemError {
+        match fault {
+            BadCiphertext::Length => KemError::Length,
+            BadCiphertext::Padding => KemError::Padding,
+        }
+    }
+}
+
 /// The key pair that `seed` gives.
 pub fn generate(kem: &KemParams, seed: &Key) -> Result<(PublicKey, SecretKey), KemError> {
     let (public, secret) =
         algorithm(kem)?.generate_keypair_from_seed(seed.expose()).map_err(refusal)?;
-    Ok((PublicKey(public), SecretKey(secret)))
+    Ok((PublicKey(public), SecretKey { kem: *kem, key: secret }))
 }
 
 /// A public key whose padding bits are zero.
@@ -81,7 +90,7 @@ impl PublicKey {
     pub fn encapsulate(&self, seed: &Key) -> Result<(Vec<u8>, Key), KemError> {
         let random = SeedStream(shake(&[b"mctiny encapsulation", seed.expose()]));
         let (ciphertext, shared) = self.0.encapsulate(random).map_err(refusal)?;
-        Ok((ciphertext.value().to_vec(), into_key(Ok(shared))?))
+        Ok((ciphertext.value().to_vec(), Key::from_slice(shared.value()).ok_or(KemError::Length)?))
     }
 }
 
@@ -93,29 +102,36 @@ impl fmt::Debug for PublicKey {
 
 /// A secret key. It is wiped when dropped, never printed, and compared in constant time.
 #[derive(Debug, PartialEq, Eq)]
-pub struct SecretKey(DecapsulationKey);
+pub struct SecretKey {
+    kem: KemParams,
+    /// It passes the checks of [`Decapsulator::new`].
+    key: DecapsulationKey,
+}
 
 impl SecretKey {
-    /// Reads the round-4 layout or that of 2019, which their lengths tell apart.
+    /// Reads the round-4 layout or that of 2019, which their lengths tell apart. It refuses a key
+    /// with which decapsulation could go wrong.
     pub fn from_bytes(kem: &KemParams, bytes: &[u8]) -> Result<SecretKey, KemError> {
         let converted = authors::converted_secret_key(kem, bytes);
         let bytes = converted.as_deref().map_or(bytes, Vec::as_slice);
         let key = algorithm(kem)?.decapsulation_key_from_bytes(bytes).map_err(refusal)?;
-        // Each coefficient of the Goppa polynomial has m bits, in two bytes. Other bytes of the
-        // right length almost never pass for that.
-        let (coefficients, _) = bytes[HEADER_BYTES..][..2 * kem.t].as_chunks();
-        let used_bits = coefficients.iter().fold(0, |sum, &pair| sum | u16::from_le_bytes(pair));
-        if used_bits >> kem.m == 0 { Ok(SecretKey(key)) } else { Err(KemError::Padding) }
+        match Decapsulator::new(kem, Backend::best(), bytes) {
+            Ok(_) => Ok(SecretKey { kem: *kem, key }),
+            Err(BadSecretKey::Size) => Err(KemError::Unsupported(*kem)),
+            Err(BadSecretKey::Length) => Err(KemError::Length),
+            Err(BadSecretKey::Padding) => Err(KemError::Padding),
+            Err(BadSecretKey::Polynomial) => Err(KemError::Polynomial),
+        }
     }
 
     /// The round-4 encoding. Whoever copies it must wipe the copy.
     pub fn expose(&self) -> &[u8] {
-        self.0.value()
+        self.key.value()
     }
 
     /// The seed from which [`generate`] makes this key again, unless the key is from 2019.
     pub fn seed(&self) -> Option<Key> {
-        Key::from_slice(self.0.seed()).filter(|seed| !seed.equals(&Key::default()))
+        Key::from_slice(self.key.seed()).filter(|seed| !seed.equals(&Key::default()))
     }
 
     /// The key inside `ciphertext`, or [`KemError::Rejected`] in place of implicit rejection's
@@ -124,29 +140,19 @@ impl SecretKey {
     /// This is for a key that decapsulates once, as the client's does. A long-term key must not
     /// let strangers learn which ciphertexts it rejects: see [`PreparedKey`].
     pub fn decapsulate_once(self, ciphertext: &[u8]) -> Result<Key, KemError> {
-        let algorithm = self.0.algorithm();
-        let parsed = algorithm.ciphertext_from_bytes(ciphertext).map_err(refusal)?;
-        let key = into_key(self.0.decapsulate(&parsed))?;
-
-        let rejection_start = self.expose().len() - algorithm.params().n.div_ceil(8);
-        let mut substitute = Key::default();
-        shake(&[&[0], &self.expose()[rejection_start..], ciphertext]).read(substitute.expose_mut());
-        if key.equals(&substitute) { Err(KemError::Rejected) } else { Ok(key) }
+        self.prepare().0.decapsulate_once(ciphertext)?.ok_or(KemError::Rejected)
     }
 
     /// Does beforehand the part of decapsulation that depends on the key alone.
     pub fn prepare(&self) -> PreparedKey {
-        // The crate lends no mutable view of a key, so valgrind's mark goes on a copy.
-        let mut marked = Zeroizing::new(self.expose().to_vec());
-        mark_secret(&mut marked);
-        let key = self.0.algorithm().decapsulation_key_from_bytes(&marked);
-        PreparedKey(key.expect("a key's own encoding has the right length").prepare())
+        let key = Decapsulator::new(&self.kem, Backend::best(), self.expose());
+        PreparedKey(key.expect("a key is generated sound, or checked when it is read"))
     }
 }
 
 /// A secret key that is ready to decapsulate many ciphertexts.
 #[derive(Debug)]
-pub struct PreparedKey(pq_mceliece::PreparedDecapsulationKey);
+pub struct PreparedKey(Decapsulator);
 
 impl PreparedKey {
     /// The key inside `ciphertext`. One that was not made for this key gives, in the same time,
@@ -154,8 +160,7 @@ impl PreparedKey {
     // The benchmark finds its instructions by this symbol.
     #[inline(never)]
     pub fn decapsulate(&self, ciphertext: &[u8]) -> Result<Key, KemError> {
-        let parsed = self.0.algorithm().ciphertext_from_bytes(ciphertext).map_err(refusal)?;
-        into_key(self.0.decapsulate(&parsed))
+        Ok(self.0.decapsulate(ciphertext)?)
     }
 }
 
@@ -171,15 +176,10 @@ fn algorithm(kem: &KemParams) -> Result<Algorithm, KemError> {
 }
 
 fn refusal(cause: pq_mceliece::Error) -> KemError {
-    use pq_mceliece::Error::{CiphertextPadding, EncapsulationKeyPadding};
     match cause {
-        CiphertextPadding | EncapsulationKeyPadding => KemError::Padding,
+        pq_mceliece::Error::EncapsulationKeyPadding => KemError::Padding,
         _ => KemError::Length,
     }
-}
-
-fn into_key(shared: McElieceResult<SharedSecret>) -> Result<Key, KemError> {
-    Key::from_slice(shared.map_err(refusal)?.value()).ok_or(KemError::Length)
 }
 
 fn shake(parts: &[&[u8]]) -> Shake256Reader {

@@ -13,8 +13,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 thread_local!(static IS_WORKER: Cell<bool> = const { Cell::new(false) });
 static BLOCKS: AtomicUsize = AtomicUsize::new(0);
-static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
-static PEAK_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 struct Counting;
 
@@ -26,46 +24,43 @@ unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if IS_WORKER.get() {
             BLOCKS.fetch_add(1, SeqCst);
-            PEAK_BYTES
-                .fetch_max(LIVE_BYTES.fetch_add(layout.size(), SeqCst) + layout.size(), SeqCst);
         }
         // SAFETY: the caller's promises are passed on.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if IS_WORKER.get() {
-            LIVE_BYTES.fetch_sub(layout.size(), SeqCst);
-        }
         // SAFETY: as above.
         unsafe { System.dealloc(block, layout) }
     }
 }
 
-/// Asks for a query's reply after sending a damaged copy, and checks what the two cost.
+/// Asks for a query's reply after sending a damaged copy, and checks that neither allocates.
 fn ask(wire: &Wire, query: &[u8]) -> Vec<u8> {
-    let (before, mut damaged) = (BLOCKS.load(SeqCst), query.to_vec());
+    let mut damaged = query.to_vec();
     // A query for a chunk starts with padding, so its hash is damaged too.
     damaged[0] ^= 1;
     damaged[query.len() - 30] ^= 1;
     wire.send(&damaged);
     let reply = wire.ask(query);
-    // Query 0 shows that the allocator does see the worker.
-    assert_eq!(BLOCKS.load(SeqCst) > before, query.ends_with(&[0, 0]), "{} bytes", query.len());
-    assert_eq!(LIVE_BYTES.load(SeqCst), 0);
+    assert_eq!(BLOCKS.load(SeqCst), 1, "{} bytes", query.len());
     reply
 }
 
 #[test]
-fn only_query_0_allocates_and_its_scratch_is_bounded() {
+fn no_packet_makes_a_worker_allocate() {
     let plain = params::SETS.iter().map(|params| (params, &[][..]));
     for (params, flags) in plain.chain([(params::DEFAULT, &["--hybrid"][..])]) {
         let log = Log::new(Backend::best()).unwrap();
         let report = move |event: Event| match event {
-            Event::Started(role) => IS_WORKER.set(role == Role::Worker),
+            Event::Started(role) => {
+                IS_WORKER.set(role == Role::Worker);
+                // This one block shows that the allocator does see the worker.
+                drop(std::hint::black_box(Box::new(0)));
+            }
             event => log.event(event),
         };
-        LIVE_BYTES.store(0, SeqCst);
+        BLOCKS.store(0, SeqCst);
         let mut server = LiveServer::on(State::made(params, flags), <_>::default(), None, report);
         let wire = Wire::to(server.address);
         let one_at_a_time = |packet: Packet| Some(packet.answered(ask(&wire, &packet.bytes)));
@@ -76,8 +71,5 @@ fn only_query_0_allocates_and_its_scratch_is_bounded() {
         });
         assert_says(&refusal.unwrap_err().to_string(), &["no reply from its application"]);
         server.stop();
-        let peak = PEAK_BYTES.swap(0, SeqCst);
-        println!("{}: {peak} bytes of scratch", params.name);
-        assert!(peak <= 64 << 10, "{}: {peak} bytes", params.name);
     }
 }

@@ -15,7 +15,7 @@ const DECAPSULATION: &str = "mctiny::kem::PreparedKey::decapsulate";
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Function {
     pub name: String,
-    /// Whether it is in the assembly of `jasmin/asm`.
+    /// Whether it is in the assembly of `jasmin/asm`, apart from the decapsulator's.
     pub is_proved: bool,
 }
 
@@ -66,7 +66,8 @@ impl Symbols {
         let mut labels = BTreeSet::new();
         for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../jasmin/asm"))? {
             let path = file?.path();
-            if path.extension().is_some_and(|it| it == "s") {
+            let is_proved = !path.to_string_lossy().ends_with("_decapsulation_avx2.s");
+            if is_proved && path.extension().is_some_and(|it| it == "s") {
                 let text = fs::read_to_string(path)?;
                 labels.extend(text.lines().filter_map(|it| it.strip_suffix(':')).map(String::from));
             }

@@ -135,6 +135,7 @@ fn parse<T>(
     let fault = match from_bytes(params, bytes) {
         Ok(key) => return Ok((params, key)),
         Err(KemError::Padding) => format!("has padding bits set, so it is damaged or not {kind}"),
+        Err(KemError::Polynomial) => "is damaged: its Goppa polynomial is not irreducible".into(),
         Err(cause) => format!("cannot be used: {cause}"),
     };
     Err(Error::key(path, fault))

@@ -12,7 +12,7 @@ use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-/// Larger blocks get mappings of their own. A decapsulation's are smaller.
+/// Larger blocks get mappings of their own. A prepared key is smaller.
 const LARGEST_IN_HEAP: i32 = 64 << 10;
 
 /// Room for a client, or for a server with one worker while it checks a key.
@@ -66,7 +66,7 @@ pub fn protect() -> Result<()> {
     // SAFETY: these settings change only where later blocks come from.
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
-        // Locked pages stay resident, so the heap keeps no more than a decapsulation needs again.
+        // Locked pages stay resident, so the heap keeps little that is free.
         libc::mallopt(libc::M_TRIM_THRESHOLD, 48 << 10);
         libc::mallopt(libc::M_TOP_PAD, 0);
     }

@@ -106,6 +106,9 @@ fn a_corrupt_or_misnamed_secret_key_is_refused_even_without_the_public_key() {
             fs::write(&path, flip_bit(good, 8 * byte)).unwrap();
             server_refuses(&state, &path, "is damaged");
         }
+        // Without its two lowest terms, the polynomial has the repeated factor x.
+        fs::write(&path, [&good[..40], &[0; 4], &good[44..]].concat()).unwrap();
+        server_refuses(&state, &path, "is damaged: its Goppa polynomial is not irreducible");
         for length in [good.len(), good.len() - 40] {
             fs::write(&path, expand("noise", length)).unwrap();
             server_refuses(&state, &path, "damaged or not a secret key");

@@ -63,7 +63,7 @@ pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
                 Box::new(|| fault.run(tree).map(|()| Evidence::Fresh)),
             ));
         }
-        jobs.extend(decapsulation::jobs(tree));
+        jobs.extend(decapsulation::jobs(tree)?);
     }
     for (build, check) in checks {
         jobs.push((format!("{build}: {check}"), Box::new(move || check.run(tree, &build))));

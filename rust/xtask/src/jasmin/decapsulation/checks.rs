@@ -1,15 +1,15 @@
 //! What `make ct` checks of each build of the decapsulator.
 
 use super::faults::FAULTS;
-use super::layers::{self, LEAVES, Leaf};
-use super::{Size, factors};
+use super::{Size, factors, layers};
 use crate::jasmin::tree::Tree;
 use crate::jasmin::{lint, tools};
 use crate::jobs::{Evidence, Job};
 use anyhow::{Result, ensure};
+use std::borrow::Cow;
 use std::{fmt, fs};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Check {
     /// The rules of [`lint`], and that there is no export but the one which is checked.
     Conventions,
@@ -17,10 +17,8 @@ pub enum Check {
     Regeneration,
     /// `jasmin-ct` with this flag, or with none.
     ConstantTime(Option<&'static str>),
-    /// The safety checker, on the export with stand-ins.
-    Safety,
-    /// The safety checker, on a function that has a stand-in.
-    Alone(&'static Leaf),
+    /// The safety checker, on the function of this name.
+    Alone(Cow<'static, str>),
 }
 
 impl fmt::Display for Check {
@@ -29,14 +27,13 @@ impl fmt::Display for Check {
             Check::Conventions => f.write_str("annotations"),
             Check::Regeneration => f.write_str("regeneration"),
             Check::ConstantTime(flag) => write!(f, "jasmin-ct {}", flag.unwrap_or_default()),
-            Check::Safety => f.write_str("safety of decapsulate, around the products and hashes"),
-            Check::Alone(leaf) => write!(f, "safety of {} alone", leaf.name),
+            Check::Alone(function) => write!(f, "safety of {function} alone"),
         }
     }
 }
 
 impl Check {
-    pub fn run(self, tree: &Tree, size: Size) -> Result<Evidence> {
+    pub fn run(&self, tree: &Tree, size: Size) -> Result<Evidence> {
         match self {
             Check::Conventions => {
                 lint::check_sources(&tree.sources)?;
@@ -49,8 +46,7 @@ impl Check {
                 let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
                 ensure!(said.success, "{}", said.text);
             }
-            Check::Safety => return layers::check_export(tree, size),
-            Check::Alone(leaf) => return leaf.check(tree, size),
+            Check::Alone(function) => return layers::check(tree, size, function),
         }
         Ok(Evidence::Fresh)
     }
@@ -70,23 +66,20 @@ fn regenerate(tree: &Tree, size: Size) -> Result<()> {
 }
 
 /// Every planted fault, and every check of every build.
-pub fn jobs(tree: &Tree) -> Vec<Job<'_>> {
+pub fn jobs(tree: &Tree) -> Result<Vec<Job<'_>>> {
     let mut jobs: Vec<Job> = Vec::new();
     for fault in FAULTS {
         let title = format!("planted fault is rejected: in decapsulation, {}", fault.name);
         jobs.push((title, Box::new(|| fault.run(tree).map(|()| Evidence::Fresh))));
     }
-    let sizes = Size::all();
-    for (index, &size) in sizes.iter().enumerate() {
-        let mut checks = vec![Check::Conventions, Check::Regeneration, Check::Safety];
+    let functions = layers::functions(&tree.sources)?;
+    for size in Size::all() {
+        let mut checks = vec![Check::Conventions, Check::Regeneration];
         checks.extend([None, Some("--sct"), Some("--doit")].map(Check::ConstantTime));
-        // `field.jinc` depends on m alone.
-        if sizes[..index].iter().all(|earlier| earlier.m != size.m) {
-            checks.extend(LEAVES.iter().map(Check::Alone));
-        }
+        checks.extend(functions.iter().map(|it| Check::Alone(it.name.clone().into())));
         for check in checks {
             jobs.push((format!("{size}: {check}"), Box::new(move || check.run(tree, size))));
         }
     }
-    jobs
+    Ok(jobs)
 }

@@ -10,6 +10,11 @@ pub fn file(m: usize) -> String {
     format!("{FOLDER}/factors{m}.jinc")
 }
 
+/// Bytes in the table.
+pub fn bytes(m: usize) -> usize {
+    Levels::new(m).rows().len() * m * LANES / 8
+}
+
 /// The polynomials u_j of one field, as far as their scales c_j are known.
 struct Levels {
     field: Field,
@@ -50,7 +55,10 @@ impl Levels {
             let block = if bit < 8 { 1 << m } else { 2 << bit };
             for start in (0..1 << m).step_by(block) {
                 let twiddle = |lane| self.u(level, (start + lane) & !(1 << bit));
-                rows.push((format!("u_{level}, from position {start}"), std::array::from_fn(twiddle)));
+                rows.push((
+                    format!("u_{level}, from position {start}"),
+                    std::array::from_fn(twiddle),
+                ));
             }
         }
         for (level, &scale) in self.scales.iter().enumerate() {

@@ -1,11 +1,11 @@
 //! Planted faults: edits to a copy of the decapsulator, each of which one check must reject.
 
-use super::checks::Check;
-use super::layers::ADD_PRODUCT;
 use super::Size;
+use super::checks::Check;
 use crate::jasmin::faults::plant;
 use crate::jasmin::tree::Tree;
 use anyhow::Result;
+use std::borrow::Cow;
 
 pub struct Fault {
     pub name: &'static str,
@@ -46,22 +46,36 @@ pub const FAULTS: &[Fault] = &[
         name: "a read past the key",
         file: SESSION_KEY,
         edit: ["at <= WORD_BYTES - 32", "at <= WORD_BYTES"],
-        check: Check::Safety,
+        check: Check::Alone(Cow::Borrowed("write_preimage")),
         reason: "`key` may be used beyond",
     },
     Fault {
         name: "a product writes past its batch",
         file: "decapsulation/field.jinc",
         edit: ["[:u256 target + 32 * k] = sum[k];", "[:u256 target + 33 * k] = sum[k];"],
-        check: Check::Alone(&ADD_PRODUCT),
+        check: Check::Alone(Cow::Borrowed("add_product")),
         reason: "`target` may be used beyond",
     },
     Fault {
         name: "a row past the table",
         file: "decapsulation/field.jinc",
         edit: ["FACTOR_ROWS - 1", "FACTOR_ROWS"],
-        check: Check::Alone(&ADD_PRODUCT),
-        reason: "in_bound",
+        check: Check::Alone(Cow::Borrowed("add_product")),
+        reason: "`factors` may be used beyond",
+    },
+    Fault {
+        name: "a batch past the work area is passed on",
+        file: "decapsulation/recurrence.jinc",
+        edit: ["place_in(work, EARLIER_AT)", "place_in(work, WORK_BYTES - BATCH_BYTES + 1)"],
+        check: Check::Alone(Cow::Borrowed("find_recurrence")),
+        reason: "`work` may be used beyond",
+    },
+    Fault {
+        name: "a batch's number is not cut",
+        file: "decapsulation/transform.jinc",
+        edit: ["at_most(number, FIELD_VECTORS - 1)", "at_most(number, 255)"],
+        check: Check::Alone(Cow::Borrowed("butterfly")),
+        reason: "`work` may be used beyond",
     },
     Fault {
         name: "an edited twiddle",
@@ -73,7 +87,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "an edited stride",
         file: "decapsulation/network.jinc",
-        edit: ["2 * M - 2 - layer", "2 * M - 1 - layer"],
+        edit: ["2 * M - 2 - number", "2 * M - 1 - number"],
         check: Check::Regeneration,
         reason: "is not what its sources give",
     },
