@@ -10,32 +10,28 @@ mod field;
 use field::WithOurField;
 use mctiny_params::{KEY_BYTES, KemParams};
 use pq_mceliece::hazmat::{self, Kem, Params};
-use pq_mceliece::{Algorithm, EncapsulationKey};
+use pq_mceliece::{Algorithm, DecapsulationKey, EncapsulationKey, McElieceResult};
 use shake::{ExtendableOutput, Shake256, Shake256Reader, Update, XofReader};
 use std::convert::Infallible;
 use zeroize::Zeroizing;
-
-/// Bytes that are wiped when dropped.
-pub type SecretBytes = Zeroizing<Vec<u8>>;
 
 /// Why there is no key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// No standard defines a KEM with these parameters.
     Unsupported(KemParams),
-    /// A public key has the wrong length.
+    /// A key has the wrong length.
     Length,
     /// A public key has a padding bit set.
     Padding,
 }
 
-/// The key pair that `seed` gives in the KEM's `f` variant, with the secret key in its round-4
-/// encoding.
+/// The key pair that `seed` gives in the KEM's `f` variant.
 #[inline(never)]
 pub fn generate(
     kem: &KemParams,
     seed: &[u8; KEY_BYTES],
-) -> Result<(PublicKey, SecretBytes), Refusal> {
+) -> Result<(PublicKey, SecretKey), Refusal> {
     let algorithm = algorithm(kem)?;
     // Confirmation has no bearing on the keys.
     let generate = match kem.n {
@@ -46,15 +42,18 @@ pub fn generate(
         hazmat::McEliece8192128f::N => generate_for::<hazmat::McEliece8192128f>,
         _ => return Err(Refusal::Unsupported(*kem)),
     };
-    let (public, secret) = generate(seed);
-    let public = algorithm.encapsulation_key_from_bytes(&public).expect("a key of this size");
-    Ok((PublicKey(public), secret))
+    generate(algorithm, seed).or(Err(Refusal::Length))
 }
 
-fn generate_for<P: Params>(seed: &[u8; KEY_BYTES]) -> (Vec<u8>, SecretBytes) {
-    let (public, secret) =
-        WithOurField::<P>::generate_keypair_from_seed(seed).expect("a seed has 32 bytes");
-    (public.into_vec(), Zeroizing::new(secret.into_vec()))
+fn generate_for<P: Params>(
+    algorithm: Algorithm,
+    seed: &[u8; KEY_BYTES],
+) -> McElieceResult<(PublicKey, SecretKey)> {
+    let (public, secret) = WithOurField::<P>::generate_keypair_from_seed(seed)?;
+    Ok((
+        PublicKey(algorithm.encapsulation_key_from_bytes(public.as_ref())?),
+        SecretKey(algorithm.decapsulation_key_from_bytes(secret.as_ref())?),
+    ))
 }
 
 /// A public key whose padding bits are zero.
@@ -75,13 +74,34 @@ impl PublicKey {
 
     /// A ciphertext, and the key inside it. Whoever knows `seed` knows that key.
     #[inline(never)]
-    pub fn encapsulate(&self, seed: &[u8; KEY_BYTES]) -> (Vec<u8>, SecretBytes) {
+    pub fn encapsulate(&self, seed: &[u8; KEY_BYTES]) -> (Vec<u8>, Zeroizing<Vec<u8>>) {
         let mut state = Shake256::default();
         state.update(b"mctiny encapsulation");
         state.update(seed);
         let sent = self.0.encapsulate(SeedStream(state.finalize_xof()));
         let (ciphertext, key) = sent.expect("the key's length and padding have been checked");
         (ciphertext.value().to_vec(), Zeroizing::new(key.value().to_vec()))
+    }
+}
+
+/// A secret key's bytes. They are wiped when dropped, never printed, and compared in constant time.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SecretKey(DecapsulationKey);
+
+impl SecretKey {
+    /// Reads the round-4 encoding, and checks only its length.
+    pub fn from_bytes(kem: &KemParams, bytes: &[u8]) -> Result<SecretKey, Refusal> {
+        algorithm(kem)?.decapsulation_key_from_bytes(bytes).map(SecretKey).or(Err(Refusal::Length))
+    }
+
+    /// The round-4 encoding.
+    pub fn expose(&self) -> &[u8] {
+        self.0.value()
+    }
+
+    /// The part of it that holds the seed.
+    pub fn seed(&self) -> &[u8] {
+        self.0.seed()
     }
 }
 
