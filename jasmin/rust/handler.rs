@@ -1,24 +1,27 @@
 //! The packet handler: from a server's keys, a datagram and its randomness to the reply.
 //!
 //! It makes every decision to accept a packet, and chooses every key and nonce. Its caller sorts
-//! datagrams by kind, runs the KEMs, and asks the replay filter and the application. The Jasmin
+//! datagrams by kind, lends it the KEMs, and asks the replay filter and the application. The Jasmin
 //! back ends take up to 32 datagrams at once, and the portable one takes them in turn.
 
 mod costly;
+mod identities;
 mod keys;
 #[cfg(jasmin)]
 mod lanes;
 mod portable;
 mod requests;
 
-pub use costly::{Costly, Question, Results};
+pub use costly::{Computed, Costly, Question, Refusal};
+pub use identities::{AddedSecrets, Identities, MlKem, MlKemCiphertext, MlKemKey, MlKemSeed};
 pub use keys::{Access, Clients, Ring, Server};
 pub use mctiny_params::workspace::Fault;
 pub use requests::{Answer, NextTicket, Opened, Ticket};
 
-use crate::{Backend, Key, Unavailable};
+use crate::{Backend, Curve, Key, Unavailable};
 use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
+use costly::{Operands, Prepared, Results};
 use mctiny_params::{NONCE_BYTES, NONCE_PREFIX_BYTES, Params};
 
 /// The random part of a nonce.
@@ -55,10 +58,11 @@ pub struct Answered<'a> {
     pub session_key: Option<Key>,
 }
 
-/// What a [`Handler`] does. A datagram that is not of the step's kind is [`Fault::Malformed`].
+/// What a [`Handler`] does beside the [costly steps](Handler::ask). A datagram that is not of the
+/// step's kind is [`Fault::Malformed`].
 ///
 /// Where a step takes several datagrams, `done` hears once of each, by its index, in any order.
-/// Every step leaves secrets on the stack, and in the handler until [`Steps::wipe`].
+/// Every step leaves secrets on the stack, and in the handler until [`Handler::wipe`].
 pub trait Steps: Send + Sync {
     /// Answers queries that need no public-key operation.
     fn answer(
@@ -68,23 +72,6 @@ pub trait Steps: Send + Sync {
         queries: &[Query],
         done: &mut dyn FnMut(usize, Result<Answered, Fault>),
     );
-
-    /// Authenticates a costly query, and says what its answer needs.
-    fn ask(
-        &mut self,
-        server: &Server,
-        step: Costly,
-        datagram: &[u8],
-    ) -> Result<Question<'_>, Fault>;
-
-    /// Answers a costly query, given the results for its [`Question`].
-    fn answer_costly(
-        &mut self,
-        server: &Server,
-        step: Costly,
-        query: Query,
-        results: &Results,
-    ) -> Result<Answered<'_>, Fault>;
 
     /// Opens requests that have this kind of ticket.
     fn open_requests(
@@ -106,23 +93,52 @@ pub trait Steps: Send + Sync {
 
     /// Whether this candidate for E stands for an error vector of weight t.
     fn seed_is_valid(&mut self, seed: &Key) -> bool;
+}
 
-    /// Erases all that earlier steps have left in the handler.
+/// All that a back end does. The costly steps have premises, which [`costly`] meets.
+trait AllSteps: Steps {
+    /// Authenticates a costly query.
+    fn ask(&mut self, query: Prepared) -> Result<(), Fault>;
+
+    /// What that has left for ML-KEM and X25519: a subject, and the query's body. The subject starts
+    /// with CA's content in Reopen, and with the short-term secrets after that.
+    fn arguments(&mut self) -> (&mut [u8], &mut [u8]);
+
+    fn answer_costly(
+        &mut self,
+        query: Prepared,
+        fresh: &Prefix,
+        results: &Results,
+    ) -> Result<Answered<'_>, Fault>;
+
     fn wipe(&mut self);
 }
 
 /// One back end's [`Steps`] for one parameter set, with their working memory. It allocates only
 /// when it is made, and is wiped when dropped.
-pub struct Handler(Box<dyn Steps>);
+pub struct Handler {
+    params: Params,
+    curve: Curve,
+    operands: Box<Operands>,
+    steps: Box<dyn AllSteps>,
+}
 
 impl Handler {
     /// Fails if this machine lacks `backend`, or if it was not compiled for `params`.
     pub fn new(params: &Params, backend: Backend) -> Result<Handler, Unavailable> {
-        #[cfg(jasmin)]
-        if backend != Backend::Portable {
-            return Ok(Handler(Box::new(lanes::Lanes::new(params, backend)?)));
-        }
-        Ok(Handler(Box::new(portable::InTurn::new(params, backend)?)))
+        let (curve, operands) = (Curve::new(backend)?, Box::default());
+        let steps: Box<dyn AllSteps> = match backend {
+            #[cfg(jasmin)]
+            Backend::Scalar | Backend::Avx2 => Box::new(lanes::Lanes::new(params, backend)?),
+            _ => Box::new(portable::InTurn::new(params, backend)?),
+        };
+        Ok(Handler { params: *params, curve, operands, steps })
+    }
+
+    /// Erases all that earlier steps have left in the handler.
+    pub fn wipe(&mut self) {
+        self.operands.wipe();
+        self.steps.wipe();
     }
 }
 
@@ -130,13 +146,13 @@ impl Deref for Handler {
     type Target = dyn Steps;
 
     fn deref(&self) -> &Self::Target {
-        &*self.0
+        &*self.steps
     }
 }
 
 impl DerefMut for Handler {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut *self.0
+        &mut *self.steps
     }
 }
 

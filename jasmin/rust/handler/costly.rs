@@ -1,17 +1,24 @@
-//! The steps that need a public-key operation, which the handler leaves to its caller.
+//! The steps that need a public-key operation. Each of the theorem's premises about them is a type,
+//! which only this module can make, and which borrows the server, the datagram and the handler.
+//!
+//! | type | premise | is made only by |
+//! |---|---|---|
+//! | [`Question`] | `is_prepared` | [`Handler::ask`], which decapsulates a query 0's own ciphertext |
+//! | [`Computed`] | `holds_results` | [`Question::compute`], from the arguments that the handler left |
 
-use crate::secrecy::{declassify, wipe};
-use crate::{Key, Secret};
+use super::portable::Packet;
+use super::{AllSteps, Answered, Fault, Handler, Prefix, Server, Steps};
+use crate::secrecy::{declassify, mark_secret, wipe};
+use crate::{Curve, Key, Secret};
 use mctiny_params::{
-    HASH_BYTES, KEY_BYTES, MLKEM_CIPHERTEXT_BYTES, MLKEM_KEY_BYTES, MLKEM_SEED_BYTES, Params,
-    Suite, X25519_BYTES,
+    HASH_BYTES, KEY_BYTES, Kind, MLKEM_KEY_BYTES, MLKEM_SEED_BYTES, Params, Suite, X25519_BYTES,
 };
 
 /// A step of an exchange that needs a public-key operation.
-#[derive(Clone, Copy, Debug)]
-pub enum Costly<'a> {
-    /// Phase 0, for an identity of this suite that has decapsulated this key from the query.
-    Open(Suite, &'a Key),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Costly {
+    /// Phase 0, in the suite of the identity that the query names.
+    Open,
     /// The hybrid suite's step of that name, as are the rest.
     Reopen,
     /// It fetches the short-term ML-KEM key.
@@ -22,68 +29,33 @@ pub enum Costly<'a> {
     Combine,
 }
 
-/// What an authentic query needs. Each case names the [`Results`] that it is answered with.
-#[allow(missing_docs)]
-pub enum Question<'a> {
-    /// `seed`.
-    PlainOpen,
-    /// `shared`, between the identity that the query names and this key.
-    HybridOpen { client_key: &'a [u8; X25519_BYTES] },
-    /// `seed`, and the `kem_key` that this identity decapsulates.
-    Reopen { identity: &'a [u8; HASH_BYTES], ciphertext: &'a [u8; MLKEM_CIPHERTEXT_BYTES] },
-    /// The `mlkem_key` of this seed.
-    Offer { seed: Secret<MLKEM_SEED_BYTES> },
-    /// The same, and the `kem_key` that this seed decapsulates.
-    Deposit { seed: Secret<MLKEM_SEED_BYTES>, ciphertext: &'a [u8; MLKEM_CIPHERTEXT_BYTES] },
-    /// The `server_key` of this scalar, and what that has `shared` with this key.
-    Combine { scalar: Key, client_key: &'a [u8; X25519_BYTES] },
+/// Why a costly query gets no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// It has failed one of the handler's checks.
+    Fault(Fault),
+    /// It is for an identity that is not served.
+    UnknownIdentity,
+    /// Classic McEliece has refused its ciphertext.
+    BadCiphertext,
 }
 
-fn at<const N: usize>(bytes: &mut [u8], start: usize) -> &mut [u8; N] {
-    bytes[start..].first_chunk_mut().expect("each step leaves its operands whole")
+/// A costly query, as a back end is given it.
+#[derive(Clone, Copy)]
+pub(super) struct Prepared<'a> {
+    pub server: &'a Server<'a>,
+    pub step: Costly,
+    pub datagram: &'a [u8],
+    pub suite: Suite,
+    /// In query 0, the identity that it names, and the key in its McEliece ciphertext.
+    identity: &'a [u8; HASH_BYTES],
+    pub mceliece_key: &'a Key,
 }
 
-fn public<const N: usize>(bytes: &mut [u8], start: usize) -> &[u8; N] {
-    let operand = at(bytes, start);
-    // The client chose a ciphertext, and the KEM's security does not rest on hiding it. The query
-    // that CA answered named the identity in the clear.
-    declassify(operand);
-    operand
-}
-
-impl<'a> Question<'a> {
-    /// `subject` starts with CA's content in Reopen, and with the short-term secrets after that.
-    /// `body` starts with the query's.
-    pub(super) fn new(
-        params: &Params,
-        step: Costly,
-        subject: &'a mut [u8],
-        body: &'a mut [u8],
-    ) -> Question<'a> {
-        match step {
-            Costly::Open(Suite::Plain, _) => Question::PlainOpen,
-            Costly::Open(Suite::Hybrid, _) => Question::HybridOpen { client_key: at(body, 0) },
-            Costly::Reopen => Question::Reopen {
-                identity: public(subject, KEY_BYTES),
-                ciphertext: public(body, 0),
-            },
-            Costly::Offer => Question::Offer { seed: Secret::from(&*at(subject, 0)) },
-            Costly::Deposit => Question::Deposit {
-                seed: Secret::from(&*at(subject, 0)),
-                ciphertext: public(body, 0),
-            },
-            Costly::Combine => Question::Combine {
-                scalar: Key::from(&*at(subject, MLKEM_SEED_BYTES)),
-                client_key: at(body, params.kem.syndrome_bytes() + HASH_BYTES),
-            },
-        }
-    }
-}
-
-/// The caller's answer to a [`Question`].
+/// What a back end is given beside it, to answer it.
 #[derive(Default)]
-pub struct Results {
-    /// E, for which [`seed_is_valid`](super::Steps::seed_is_valid) holds.
+pub(super) struct Results {
+    /// E.
     pub seed: Key,
     /// What ML-KEM has decapsulated.
     pub kem_key: Key,
@@ -95,12 +67,134 @@ pub struct Results {
     pub mlkem_key: Secret<MLKEM_KEY_BYTES>,
 }
 
-impl Results {
-    /// Overwrites them with zeros.
+/// The secrets of the last costly query.
+#[derive(Default)]
+pub(super) struct Operands {
+    mceliece_key: Key,
+    results: Results,
+}
+
+impl Operands {
     pub fn wipe(&mut self) {
-        let Results { seed, kem_key, shared, server_key, mlkem_key } = self;
-        [seed, kem_key, shared].into_iter().for_each(Key::wipe);
+        let Results { seed, kem_key, shared, server_key, mlkem_key } = &mut self.results;
+        [&mut self.mceliece_key, seed, kem_key, shared].into_iter().for_each(Key::wipe);
         wipe(server_key);
         mlkem_key.wipe();
     }
+}
+
+/// An authentic costly query, on which no ML-KEM or X25519 has been spent yet.
+#[doc = include_str!("costly/misuses.md")]
+pub struct Question<'a> {
+    query: Prepared<'a>,
+    params: &'a Params,
+    curve: Curve,
+    steps: &'a mut dyn AllSteps,
+    results: &'a mut Results,
+}
+
+/// The same query with the results of those operations.
+pub struct Computed<'a>(Question<'a>);
+
+impl Handler {
+    /// Authenticates a costly query. For query 0 that takes a McEliece decapsulation.
+    pub fn ask<'a>(
+        &'a mut self,
+        server: &'a Server<'a>,
+        step: Costly,
+        datagram: &'a [u8],
+    ) -> Result<Question<'a>, Refusal> {
+        let Handler { params, curve, operands, steps } = self;
+        operands.wipe();
+        let Operands { mceliece_key, results } = &mut **operands;
+        let (mut suite, mut identity) = (Suite::Hybrid, &[0; HASH_BYTES]);
+        if step == Costly::Open {
+            let packet = Packet::parse(params, Kind::Open, datagram).map_err(Refusal::Fault)?;
+            let (hash, ciphertext) = packet.key_source.split_first_chunk().expect("it has a hash");
+            let served = server.identities.suite_of(hash).filter(|&it| server.served[it as usize]);
+            (suite, identity) = (served.ok_or(Refusal::UnknownIdentity)?, hash);
+            *mceliece_key =
+                server.identities.decapsulate(hash, ciphertext).ok_or(Refusal::BadCiphertext)?;
+            mark_secret(mceliece_key.expose_mut());
+        }
+        let query = Prepared { server, step, datagram, suite, identity, mceliece_key };
+        steps.ask(query).map_err(Refusal::Fault)?;
+        Ok(Question { query, params, curve: *curve, steps: &mut **steps, results })
+    }
+
+    /// Whether any secret of the last costly query is left. It is for tests, and not constant-time.
+    #[doc(hidden)]
+    pub fn holds_operands(&self) -> bool {
+        let Results { seed, kem_key, shared, server_key, mlkem_key } = &self.operands.results;
+        let keys = [&self.operands.mceliece_key, seed, kem_key, shared].map(Key::expose);
+        keys.into_iter().flatten().chain(server_key).chain(mlkem_key.expose()).any(|&it| it != 0)
+    }
+}
+
+impl<'a> Question<'a> {
+    /// Runs ML-KEM and X25519 on the arguments that the handler has left.
+    pub fn compute(self) -> Result<Computed<'a>, Refusal> {
+        let Results { kem_key, shared, server_key, mlkem_key, seed: _ } = self.results;
+        let (shared, mlkem_key) = (shared.expose_mut(), mlkem_key.expose_mut());
+        let (identities, (subject, body)) = (self.query.server.identities, self.steps.arguments());
+        let secrets_of = |hash| identities.added_secrets(hash).ok_or(Refusal::UnknownIdentity);
+        match self.query.step {
+            Costly::Open if self.query.suite == Suite::Plain => {}
+            Costly::Open => {
+                let scalar = &secrets_of(self.query.identity)?.scalar;
+                self.curve.agree(scalar.expose(), at(body, 0), shared);
+            }
+            Costly::Reopen => {
+                let seed = &secrets_of(public(subject, KEY_BYTES))?.seed;
+                *kem_key = identities.mlkem().decapsulate(seed, public(body, 0), mlkem_key);
+            }
+            Costly::Offer => {
+                identities.mlkem().public_key(&Secret::from(&*at(subject, 0)), mlkem_key);
+            }
+            Costly::Deposit => {
+                let seed = &Secret::from(&*at(subject, 0));
+                *kem_key = identities.mlkem().decapsulate(seed, public(body, 0), mlkem_key);
+            }
+            Costly::Combine => {
+                let scalar = at(subject, MLKEM_SEED_BYTES);
+                let client_key = at(body, self.params.kem.syndrome_bytes() + HASH_BYTES);
+                *server_key = self.curve.public_key(scalar);
+                self.curve.agree(scalar, client_key, shared);
+            }
+        }
+        Ok(Computed(self))
+    }
+}
+
+impl<'a> Computed<'a> {
+    /// The handler's other steps, to stretch randomness with. None of them reaches the results.
+    pub fn steps(&mut self) -> &mut dyn Steps {
+        self.0.steps
+    }
+
+    /// Answers the query. If its step chooses E, `draw_seed` must write one for which
+    /// [`Steps::seed_is_valid`] holds.
+    pub fn answer(
+        self,
+        fresh: &Prefix,
+        draw_seed: impl FnOnce(&mut dyn Steps, &mut Key),
+    ) -> Result<Answered<'a>, Refusal> {
+        let Question { query, steps, results, .. } = self.0;
+        if matches!((query.step, query.suite), (Costly::Open, Suite::Plain) | (Costly::Reopen, _)) {
+            draw_seed(steps, &mut results.seed);
+        }
+        steps.answer_costly(query, fresh, results).map_err(Refusal::Fault)
+    }
+}
+
+fn at<const N: usize>(bytes: &mut [u8], start: usize) -> &mut [u8; N] {
+    bytes[start..].first_chunk_mut().expect("each step leaves its arguments whole")
+}
+
+fn public<const N: usize>(bytes: &mut [u8], start: usize) -> &[u8; N] {
+    let argument = at(bytes, start);
+    // The client chose a ciphertext, and the KEM's security does not rest on hiding it. The query
+    // that CA answered named the identity in the clear.
+    declassify(argument);
+    argument
 }

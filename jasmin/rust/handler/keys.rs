@@ -1,6 +1,7 @@
 //! The keys that the handler works with. A [`Server`] can only be made in a state that the
 //! handler's theorem covers.
 
+use super::Identities;
 use crate::labels::{self, derive};
 use crate::{Hasher, Key, Secret};
 use alloc::boxed::Box;
@@ -84,21 +85,23 @@ pub struct Server<'a> {
     pub(crate) ring: &'a [Option<LiveKey>; RING_KEYS],
     /// The key of every new cookie.
     pub(crate) current: &'a LiveKey,
+    pub(crate) identities: &'a dyn Identities,
+    /// Of each suite, whether one of those is in it.
     pub(crate) served: [bool; Suite::ALL.len()],
     pub(crate) access: Access,
     pub(crate) clients: &'a dyn Clients,
 }
 
 impl<'a> Server<'a> {
-    /// `served` says of each suite whether the server has an identity in it. There is no server
-    /// without a current cookie key.
+    /// There is no server without a current cookie key.
     pub fn new(
         ring: &'a Ring,
-        served: [bool; Suite::ALL.len()],
+        identities: &'a dyn Identities,
         access: Access,
         clients: &'a dyn Clients,
     ) -> Option<Server<'a>> {
         let current = ring.keys[..COOKIE_KEY_WINDOW].get(ring.current?)?.as_ref()?;
-        Some(Server { ring: &ring.keys, current, served, access, clients })
+        let served = Suite::ALL.map(|suite| identities.serves(suite));
+        Some(Server { ring: &ring.keys, current, identities, served, access, clients })
     }
 }

@@ -8,9 +8,10 @@ mod extent;
 mod record;
 mod records;
 
+use super::costly::{Prepared, Results};
 use super::{
-    Access, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened, Query,
-    Question, Results, Server, Steps, Ticket,
+    Access, AllSteps, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened,
+    Prefix, Query, Server, Steps, Ticket,
 };
 use crate::secrecy::declassify;
 use crate::{Backend, Key, Unavailable};
@@ -89,26 +90,24 @@ impl Lanes {
     /// Runs a costly step in lane 0. Without `answer` it only asks.
     fn run_costly(
         &mut self,
-        server: &Server,
-        step: Costly,
-        datagram: &[u8],
-        answer: Option<(Query, &Results)>,
+        Prepared { server, step, datagram, suite, mceliece_key, .. }: Prepared,
+        answer: Option<(&Prefix, &Results)>,
     ) -> Result<Kind, Fault> {
         let mut flags = self.start(server);
         let (number, kind) = match step {
-            Costly::Open(Suite::Plain, _) => (Step::PlainOpen, Kind::Open),
-            Costly::Open(Suite::Hybrid, _) => (Step::HybridOpen, Kind::Open),
+            Costly::Open if suite == Suite::Plain => (Step::PlainOpen, Kind::Open),
+            Costly::Open => (Step::HybridOpen, Kind::Open),
             Costly::Reopen => (Step::Reopen, Kind::Reopen),
             Costly::Offer => (Step::Offer, Kind::Offer),
             Costly::Deposit => (Step::Deposit, Kind::Deposit),
             Costly::Combine => (Step::Combine, Kind::Combine),
         };
-        if let Costly::Open(_, kem_key) = step {
+        if step == Costly::Open {
             match server.access {
                 Access::Anyone => {}
                 Access::SharedKey => self.load_client(server, 0, 0),
                 Access::NamedKeys => {
-                    self.records.lane(0).put(Slot::KemKey, kem_key.expose());
+                    self.records.lane(0).put(Slot::KemKey, mceliece_key.expose());
                     self.records.run_one(Step::NameClient, datagram, flags)?;
                     let client = server.clients.nearest(self.records.lane(0).get(Slot::Digest, 0));
                     self.load_client(server, 0, client.ok_or(Fault::BadQuery)?);
@@ -116,8 +115,8 @@ impl Lanes {
             }
         }
         let mut record = self.records.lane(0);
-        if let Some((query, results)) = answer {
-            record.put(Slot::Fresh, query.fresh);
+        if let Some((fresh, results)) = answer {
+            record.put(Slot::Fresh, fresh);
             record.put(Slot::Seed, results.seed.expose());
             record.put(Slot::KemKey, results.kem_key.expose());
             record.put(Slot::Shared, results.shared.expose());
@@ -126,8 +125,8 @@ impl Lanes {
         } else {
             flags |= Flag::Asking as u32;
         }
-        if let Costly::Open(_, kem_key) = step {
-            record.put(Slot::KemKey, kem_key.expose());
+        if step == Costly::Open {
+            record.put(Slot::KemKey, mceliece_key.expose());
         }
         self.records.run_one(number, datagram, flags).map(|()| kind)
     }
@@ -204,28 +203,6 @@ impl Steps for Lanes {
                 }
             }
         });
-    }
-
-    fn ask(
-        &mut self,
-        server: &Server,
-        step: Costly,
-        datagram: &[u8],
-    ) -> Result<Question<'_>, Fault> {
-        self.run_costly(server, step, datagram, None)?;
-        let (subject, body) = self.records.lane(0).question();
-        Ok(Question::new(&self.params, step, subject, body))
-    }
-
-    fn answer_costly(
-        &mut self,
-        server: &Server,
-        step: Costly,
-        query: Query,
-        results: &Results,
-    ) -> Result<Answered<'_>, Fault> {
-        let kind = self.run_costly(server, step, query.datagram, Some((query, results)))?;
-        Ok(self.answered(0, kind, self.params.reply_bytes(kind)))
     }
 
     fn open_requests(
@@ -339,6 +316,26 @@ impl Steps for Lanes {
 
     fn seed_is_valid(&mut self, seed: &Key) -> bool {
         self.records.staging().seed_is_valid(seed)
+    }
+}
+
+impl AllSteps for Lanes {
+    fn ask(&mut self, query: Prepared) -> Result<(), Fault> {
+        self.run_costly(query, None).map(drop)
+    }
+
+    fn arguments(&mut self) -> (&mut [u8], &mut [u8]) {
+        self.records.lane(0).question()
+    }
+
+    fn answer_costly(
+        &mut self,
+        query: Prepared,
+        fresh: &Prefix,
+        results: &Results,
+    ) -> Result<Answered<'_>, Fault> {
+        let kind = self.run_costly(query, Some((fresh, results)))?;
+        Ok(self.answered(0, kind, self.params.reply_bytes(kind)))
     }
 
     fn wipe(&mut self) {

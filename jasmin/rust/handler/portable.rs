@@ -7,9 +7,12 @@ mod packet;
 mod primitives;
 mod requests;
 
+pub use packet::Packet;
+
+use super::costly::{Prepared, Results};
 use super::{
-    Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened, Query, Question,
-    Results, Server, Steps, Ticket,
+    AllSteps, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened, Prefix,
+    Query, Server, Steps, Ticket,
 };
 use crate::secrecy::wipe;
 use crate::{Backend, Encryption, Key, Secret, Unavailable};
@@ -64,36 +67,6 @@ impl Steps for InTurn {
         }
     }
 
-    fn ask(
-        &mut self,
-        server: &Server,
-        step: Costly,
-        datagram: &[u8],
-    ) -> Result<Question<'_>, Fault> {
-        match step {
-            Costly::Open(_, kem_key) => drop(self.open_query0(server, datagram, kem_key)?),
-            Costly::Reopen => drop(self.open_reopen(server, datagram)?),
-            _ => self.expand_short_term_secrets(server, step, datagram)?,
-        }
-        Ok(Question::new(&self.params, step, self.subject.expose_mut(), &mut self.body))
-    }
-
-    fn answer_costly(
-        &mut self,
-        server: &Server,
-        step: Costly,
-        query: Query,
-        results: &Results,
-    ) -> Result<Answered<'_>, Fault> {
-        match step {
-            Costly::Open(suite, key) => self.answer_query0(server, query, suite, key, results),
-            Costly::Reopen => self.answer_reopen(server, query, results),
-            Costly::Offer => self.answer_offer(server, query, results),
-            Costly::Deposit => self.answer_deposit(server, query, results),
-            Costly::Combine => self.answer_combine(server, query, results),
-        }
-    }
-
     fn open_requests(
         &mut self,
         server: &Server,
@@ -125,6 +98,37 @@ impl Steps for InTurn {
     fn seed_is_valid(&mut self, seed: &Key) -> bool {
         self.expand_seed(seed);
         self.encryption.seed_is_valid(&self.seed_stream)
+    }
+}
+
+impl AllSteps for InTurn {
+    fn ask(&mut self, query: Prepared) -> Result<(), Fault> {
+        let Prepared { server, step, datagram, mceliece_key, .. } = query;
+        match step {
+            Costly::Open => self.open_query0(server, datagram, mceliece_key).map(drop),
+            Costly::Reopen => self.open_reopen(server, datagram).map(drop),
+            _ => self.expand_short_term_secrets(server, step, datagram),
+        }
+    }
+
+    fn arguments(&mut self) -> (&mut [u8], &mut [u8]) {
+        (self.subject.expose_mut(), &mut self.body)
+    }
+
+    fn answer_costly(
+        &mut self,
+        Prepared { server, step, datagram, suite, mceliece_key, .. }: Prepared,
+        fresh: &Prefix,
+        results: &Results,
+    ) -> Result<Answered<'_>, Fault> {
+        let query = Query { datagram, fresh };
+        match step {
+            Costly::Open => self.answer_query0(server, query, suite, mceliece_key, results),
+            Costly::Reopen => self.answer_reopen(server, query, results),
+            Costly::Offer => self.answer_offer(server, query, results),
+            Costly::Deposit => self.answer_deposit(server, query, results),
+            Costly::Combine => self.answer_combine(server, query, results),
+        }
     }
 
     fn wipe(&mut self) {

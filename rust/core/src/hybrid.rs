@@ -1,46 +1,12 @@
 //! What the hybrid suite's two sides have in common: ML-KEM as an argument, and the key schedule.
 
+pub use mctiny_kernels::handler::{AddedSecrets, MlKem, MlKemCiphertext, MlKemKey, MlKemSeed};
+
+use crate::Key;
 use crate::labels::{self, derive};
 use crate::nonce::Prefix;
-use crate::{Key, Secret};
 use mctiny_kernels::{Hasher, hash_public};
-use mctiny_params::{KEY_BYTES, MLKEM_CIPHERTEXT_BYTES, MLKEM_KEY_BYTES, MLKEM_SEED_BYTES};
-
-/// The seed of an ML-KEM key pair: `d | z`.
-pub type MlKemSeed = Secret<MLKEM_SEED_BYTES>;
-/// An ML-KEM public key.
-pub type MlKemKey = [u8; MLKEM_KEY_BYTES];
-/// An ML-KEM ciphertext.
-pub type MlKemCiphertext = [u8; MLKEM_CIPHERTEXT_BYTES];
-
-/// ML-KEM-768 (FIPS 203). Large results are written in place, to keep the stack small.
-pub trait MlKem: Sync {
-    /// The public key of `seed`.
-    fn public_key(&self, seed: &MlKemSeed, key: &mut MlKemKey);
-    /// The secret inside `ciphertext`, with implicit rejection. It gives the public key too.
-    fn decapsulate(
-        &self,
-        seed: &MlKemSeed,
-        ciphertext: &MlKemCiphertext,
-        key: &mut MlKemKey,
-    ) -> Key;
-    /// The secret of a new ciphertext, or `None` if `key` fails the standard's check.
-    fn encapsulate(
-        &self,
-        key: &MlKemKey,
-        random: &Key,
-        ciphertext: &mut MlKemCiphertext,
-    ) -> Option<Key>;
-}
-
-/// A key pair's secrets beyond McEliece's: an identity's, or a server's for one exchange.
-#[derive(Debug, Default)]
-pub struct AddedSecrets {
-    /// For ML-KEM.
-    pub seed: MlKemSeed,
-    /// For X25519.
-    pub scalar: Key,
-}
+use mctiny_params::KEY_BYTES;
 
 /// S1. `key_source` is the identity's hash and the McEliece ciphertext, whose key is S0.
 pub(crate) fn opening_key(

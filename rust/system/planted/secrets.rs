@@ -8,7 +8,7 @@ use mctiny_core::client_keys::ClientKeys;
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::kernels::Hasher;
-use mctiny_core::server::{DropReason, Endpoint, Identities, Keys, Outcome, Reply};
+use mctiny_core::server::{Endpoint, Identities, Keys, Outcome, Reply};
 use mctiny_spec::client::{Connection, accept_reply0, query0, query3};
 use mctiny_spec::nonce::{Direction, Position, nonce};
 use mctiny_spec::{partial::Encapsulation, psk::psk_id, secretbox, shake::hash};
@@ -84,8 +84,8 @@ impl Identities for KnownSharedKey {
         None
     }
 
-    fn decapsulate(&self, _: &[u8; HASH_BYTES], _: &[u8]) -> Result<Key, DropReason> {
-        Ok(Key::from(&shared_key()))
+    fn decapsulate(&self, _: &[u8; HASH_BYTES], _: &[u8]) -> Option<Key> {
+        Some(Key::from(&shared_key()))
     }
 }
 

@@ -5,8 +5,9 @@ use super::cookies::{Exchange, key_at, open_cookie, seal_cookie};
 use super::exchange::Finalised;
 use super::packet::{Packet, reply_nonce};
 use super::primitives::{hash, stream};
+use crate::handler::costly::Results;
 use crate::handler::keys::LiveKey;
-use crate::handler::{Answered, Costly, Fault, Query, Results, Server};
+use crate::handler::{Answered, Costly, Fault, Query, Server};
 use crate::secrecy::declassify;
 use crate::{Key, labels};
 use mctiny_params::{

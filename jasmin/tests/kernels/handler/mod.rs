@@ -1,11 +1,14 @@
 //! The handler on its own, with batches that an endpoint would not give it or seldom does. The
 //! driver's tests compare whole servers with the spec.
 
+mod identities;
 pub mod parties;
 
 use crate::encryption::toy_sets;
 use crate::seeded;
-use mctiny_kernels::handler::{Cheap, Costly, Fault, Prefix, Query, Results, Ticket};
+use mctiny_kernels::handler::{
+    Cheap, Costly, Fault, Prefix, Query, Refusal, Server, Steps, Ticket,
+};
 use mctiny_kernels::params::workspace::LANES;
 use mctiny_kernels::params::{
     COOKIE0_BYTES, DEFAULT, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params, REQUEST_OVERHEAD, SETS,
@@ -80,18 +83,24 @@ pub fn judge(
     kind: Kind,
     datagram: &[u8],
 ) -> Result<(), Fault> {
-    let (server, kem_key) = (&parties.server(), Key::from(&parties.kem_key));
+    let server = &parties.server();
     let (query, mut verdict) = (Query { datagram, fresh: &[5; _] }, None);
     let mut cheap = |handler: &mut Handler, step| {
         handler.answer(server, step, &[query], &mut |_, it| verdict = Some(it.map(drop)));
         verdict.unwrap()
     };
-    let costly = |handler: &mut Handler, step| {
-        let asked = handler.ask(server, step, datagram).map(drop);
-        let results = Results { seed: Key::from(&parties.secrets.seed), ..Results::default() };
-        assert_eq!(handler.answer_costly(server, step, query, &results).map(drop), asked);
-        asked
+    let costly_at = |handler: &mut Handler, server: &Server, step| {
+        let question = handler.ask(server, step, datagram).map_err(|refusal| match refusal {
+            Refusal::Fault(fault) => fault,
+            other => panic!("{other:?}"),
+        })?;
+        let draw_seed =
+            |_: &mut dyn Steps, seed: &mut Key| *seed = Key::from(&parties.secrets.seed);
+        let answered = question.compute().unwrap().answer(query.fresh, draw_seed);
+        assert_eq!(answered.err(), None, "the second call judges as the first did");
+        Ok(())
     };
+    let costly = |handler: &mut Handler, step| costly_at(handler, server, step);
     let request = |handler: &mut Handler, ticket| {
         let mut verdict = None;
         handler
@@ -104,7 +113,7 @@ pub fn judge(
         Kind::Finish => cheap(handler, Cheap::Finish),
         Kind::Open => {
             let [plain, hybrid] = mctiny_kernels::params::Suite::ALL
-                .map(|suite| costly(handler, Costly::Open(suite, &kem_key)));
+                .map(|suite| costly_at(handler, &parties.server_of(suite), Costly::Open));
             assert_eq!(plain, hybrid);
             plain
         }
@@ -164,6 +173,31 @@ fn a_datagram_of_the_wrong_length_is_malformed() {
             assert_eq!(verdict.is_ok(), takes_leading_solution(kind), "{backend}, {kind:?}");
             handler.wipe();
         }
+    }
+}
+
+#[test]
+fn query_0_is_opened_only_with_the_key_that_a_served_identity_has_decapsulated() {
+    let mut parties = Parties::new(DEFAULT, "identities");
+    let (query, plain) = (parties.query(Kind::Open), Some(mctiny_kernels::params::Suite::Plain));
+    let key = Some(parties.kem_key);
+    let cases = [
+        (plain, true, key, None),
+        (None, true, key, Some(Refusal::UnknownIdentity)),
+        (plain, false, key, Some(Refusal::UnknownIdentity)),
+        (plain, true, None, Some(Refusal::BadCiphertext)),
+        (plain, true, Some([1; _]), Some(Refusal::Fault(Fault::BadQuery))),
+    ];
+    for (backend, handler) in &mut handlers(DEFAULT) {
+        for (suite, serves, key, expected) in cases {
+            let known = &mut parties.identities[0];
+            (known.suite, known.serves, known.key) = (suite, serves, key);
+            let refusal = handler.ask(&parties.server(), Costly::Open, &query).err();
+            assert_eq!(refusal, expected, "{backend}");
+        }
+        assert!(handler.holds_operands());
+        handler.wipe();
+        assert!(!handler.holds_operands());
     }
 }
 

@@ -1,8 +1,9 @@
 //! A server of named keys in both suites, and authentic queries for it. No KEM is involved: the
 //! key of query 0 is simply known.
 
+use super::identities::Known;
 use mctiny_kernels::handler::{Access, Clients, Ring, Server};
-use mctiny_kernels::params::{Params, SOLUTION_BYTES};
+use mctiny_kernels::params::{self, Params, SOLUTION_BYTES};
 use mctiny_kernels::{Backend, Hasher, Key, Secret};
 use mctiny_reference::session::{self, after_exchange, message};
 use mctiny_reference::{expand, expand_array, server_keys, spec_params};
@@ -54,6 +55,8 @@ pub struct Parties {
     pub secrets: Secrets,
     /// Its N, which is that of the hybrid suite.
     pub prefix: Prefix,
+    /// For each suite, those of a server whose queries 0 are all in that.
+    pub identities: [Known; 2],
     ring: Ring,
     label: String,
 }
@@ -88,13 +91,19 @@ impl Parties {
             kem_key: draw("S0"),
             secrets,
             prefix: hybrid::schedule::exchange_prefix(&secrets),
+            identities: params::Suite::ALL.map(|suite| Known::new(suite, draw("S0"))),
             ring,
             label: label.into(),
         }
     }
 
     pub fn server(&self) -> Server<'_> {
-        Server::new(&self.ring, [true; 2], Access::NamedKeys, &self.client).unwrap()
+        self.server_of(params::Suite::Plain)
+    }
+
+    pub fn server_of(&self, suite: params::Suite) -> Server<'_> {
+        let identities = &self.identities[suite as usize];
+        Server::new(&self.ring, identities, Access::NamedKeys, &self.client).unwrap()
     }
 
     /// An authentic query. Blocks and pieces are the plain suite's.

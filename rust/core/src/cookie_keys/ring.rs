@@ -6,8 +6,7 @@ use crate::client_keys::ClientKeys;
 use crate::labels::{self, derive};
 use alloc::sync::Arc;
 use mctiny_kernels::Hasher;
-use mctiny_kernels::handler::{Access, Clients, Ring, Server};
-use mctiny_params::Suite;
+use mctiny_kernels::handler::{Access, Clients, Identities, Ring, Server};
 
 /// The cookie keys that a server accepts, which of them is current, and the clients whose cookies
 /// they open.
@@ -71,7 +70,7 @@ impl KeyRing {
     }
 
     /// What the handler needs, if there is a current key.
-    pub(crate) fn server(&self, served: [bool; Suite::ALL.len()]) -> Option<Server<'_>> {
-        Server::new(&self.keys, served, self.access, &*self.clients)
+    pub(crate) fn server<'a>(&'a self, identities: &'a dyn Identities) -> Option<Server<'a>> {
+        Server::new(&self.keys, identities, self.access, &*self.clients)
     }
 }

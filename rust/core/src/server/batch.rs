@@ -3,7 +3,6 @@
 use super::datagrams::{BATCH, Datagrams};
 use super::gate::Gate;
 use super::host::{Host, Nature, Reply};
-use super::keys::Identities;
 use super::random::BatchRandom;
 use super::reason::DropReason;
 use crate::nonce::Prefix;
@@ -49,7 +48,6 @@ pub(super) struct Batch<'a> {
     pub params: &'a Params,
     pub handler: &'a mut Handler,
     pub server: &'a Server<'a>,
-    pub identities: &'a dyn Identities,
     pub random: &'a mut BatchRandom,
     pub gate: Option<&'a mut Gate>,
     pub queries: &'a [&'a [u8]],
@@ -66,7 +64,7 @@ impl Batch<'_> {
         let mut queries = [Query { datagram: &[], fresh: &[0; _] }; BATCH];
         let (mut order, mut count) = ([0; BATCH], 0);
         for (place, fresh) in places.zip(&mut prefixes) {
-            *fresh = random.reply_prefix(handler, place);
+            *fresh = random.reply_prefix(&mut ***handler, place);
             (order[count], queries[count]) =
                 (place, Query { datagram: self.queries[place], fresh });
             count += 1;

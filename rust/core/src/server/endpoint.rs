@@ -1,7 +1,6 @@
 //! A batch's way through the server.
 
 use super::batch::{Batch, Places};
-use super::costly::Operands;
 use super::datagrams::{BATCH, Datagrams};
 use super::gate::Gate;
 use super::host::{Host, Nature, Reply};
@@ -12,16 +11,14 @@ use super::request::Requests;
 use crate::nonce::Direction;
 use crate::packet::{Packet, classify};
 use crate::{Key, download};
-use alloc::boxed::Box;
 use core::num::NonZeroU32;
-use mctiny_kernels::handler::{Cheap, Costly, Results, Ticket};
-use mctiny_kernels::{Backend, Curve, Handler, Unavailable};
+use mctiny_kernels::handler::{Cheap, Costly, Ticket};
+use mctiny_kernels::{Backend, Handler, Unavailable};
 use mctiny_params::{KeySource, Kind, Params, Suite};
 
 /// A server's working memory, whose size is fixed when it is made. Each thread has its own.
 pub struct Endpoint {
     params: Params,
-    operands: Box<Operands>,
     handler: Handler,
     random: BatchRandom,
     gate: Option<Gate>,
@@ -47,14 +44,8 @@ impl Unfinished<'_> {
 impl Endpoint {
     /// Fails if `backend` cannot be used for `params` on this machine.
     pub fn new(params: &Params, backend: Backend) -> Result<Endpoint, Unavailable> {
-        let curve = Curve::new(backend)?;
         Ok(Endpoint {
             params: *params,
-            operands: Box::new(Operands {
-                curve,
-                kem_key: Key::default(),
-                results: Results::default(),
-            }),
             handler: Handler::new(params, backend)?,
             random: BatchRandom::default(),
             gate: None,
@@ -95,12 +86,12 @@ impl Endpoint {
         host: &mut dyn Host,
     ) -> Unfinished<'a> {
         assert!(queries.len() <= BATCH, "a batch has at most {BATCH} datagrams");
-        let Endpoint { params, operands, handler, random, gate, requests, replies, .. } = self;
+        let Endpoint { params, handler, random, gate, requests, replies } = self;
         // An application that panics leaves its batch unfinished.
         requests.abandon(replies);
         replies.wipe();
         let served = Suite::ALL.map(|suite| keys.identities.serves(suite));
-        let server = keys.ring.server(served);
+        let server = keys.ring.server(keys.identities);
         let mut by_kind = [Places::default(); Kind::ALL.len()];
         for (place, query) in queries.iter().enumerate() {
             match classify(params, Direction::Query, query) {
@@ -114,19 +105,18 @@ impl Endpoint {
 
         if let Some(server) = &server {
             random.start(&entropy);
-            let (identities, gate) = (keys.identities, gate.as_mut());
-            let mut batch =
-                Batch { params, handler, server, identities, random, gate, queries, replies, host };
+            let gate = gate.as_mut();
+            let mut batch = Batch { params, handler, server, random, gate, queries, replies, host };
             for (kind, places) in Kind::ALL.into_iter().zip(by_kind).filter(|it| !it.1.is_empty()) {
                 match kind {
-                    Kind::Open => batch.answer_openings(places, operands),
+                    Kind::Open => batch.answer_costly(kind, Costly::Open, places),
                     Kind::Block => batch.answer(kind, Cheap::Block, places),
                     Kind::Piece => batch.answer(kind, Cheap::Piece, places),
                     Kind::Finish => batch.answer(kind, Cheap::Finish, places),
-                    Kind::Reopen => batch.answer_steps(kind, Costly::Reopen, places, operands),
-                    Kind::Offer => batch.answer_steps(kind, Costly::Offer, places, operands),
-                    Kind::Deposit => batch.answer_steps(kind, Costly::Deposit, places, operands),
-                    Kind::Combine => batch.answer_steps(kind, Costly::Combine, places, operands),
+                    Kind::Reopen => batch.answer_costly(kind, Costly::Reopen, places),
+                    Kind::Offer => batch.answer_costly(kind, Costly::Offer, places),
+                    Kind::Deposit => batch.answer_costly(kind, Costly::Deposit, places),
+                    Kind::Combine => batch.answer_costly(kind, Costly::Combine, places),
                     Kind::Request => requests.open(&mut batch, kind, Ticket::Later, places),
                     Kind::PlainRequest => requests.open(&mut batch, kind, Ticket::Plain, places),
                     Kind::HybridRequest => requests.open(&mut batch, kind, Ticket::Hybrid, places),

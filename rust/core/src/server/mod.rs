@@ -25,7 +25,8 @@ mod request;
 pub use datagrams::{BATCH, Datagrams};
 pub use endpoint::{Endpoint, Unfinished};
 pub use host::{Host, Nature, Outcome, Reply};
-pub use keys::{Identities, Keys};
+pub use keys::Keys;
+pub use mctiny_kernels::handler::Identities;
 pub use pending::{Pending, Request};
 #[cfg(any(test, feature = "testing"))]
 pub use random::Dictated;

@@ -2,8 +2,8 @@
 
 use crate::nonce::Prefix;
 use crate::{Key, Secret};
+use mctiny_kernels::handler::{MAX_STREAM_BYTES, Steps};
 use mctiny_kernels::secrecy::{declassify, mark_secret, wipe};
-use mctiny_kernels::{Handler, handler::MAX_STREAM_BYTES};
 use mctiny_params::NONCE_BYTES;
 
 /// What a test has a server draw for one datagram.
@@ -49,7 +49,7 @@ impl BatchRandom {
     }
 
     #[inline]
-    fn fill(&mut self, handler: &mut Handler, bytes: &mut [u8]) {
+    fn fill(&mut self, handler: &mut dyn Steps, bytes: &mut [u8]) {
         if self.left < bytes.len() {
             let mut nonce = [0; NONCE_BYTES];
             nonce[..size_of::<u64>()].copy_from_slice(&self.refills.to_le_bytes());
@@ -60,7 +60,7 @@ impl BatchRandom {
         bytes.copy_from_slice(&self.pool.expose()[self.left..][..bytes.len()]);
     }
 
-    fn prefix(&mut self, handler: &mut Handler) -> Prefix {
+    fn prefix(&mut self, handler: &mut dyn Steps) -> Prefix {
         let mut prefix = Prefix::default();
         self.fill(handler, &mut prefix);
         // Nonces are sent in the clear.
@@ -69,7 +69,7 @@ impl BatchRandom {
     }
 
     /// The random part of the nonce of the reply in this place.
-    pub fn reply_prefix(&mut self, handler: &mut Handler, _place: usize) -> Prefix {
+    pub fn reply_prefix(&mut self, handler: &mut dyn Steps, _place: usize) -> Prefix {
         #[cfg(any(test, feature = "testing"))]
         if let Some(dictated) = self.dictated.get(_place) {
             return dictated.reply_prefix;
@@ -78,7 +78,7 @@ impl BatchRandom {
     }
 
     /// That of the ticket in it. It is another, so that a ticket shows nothing of its packet.
-    pub fn ticket_prefix(&mut self, handler: &mut Handler, _place: usize) -> Prefix {
+    pub fn ticket_prefix(&mut self, handler: &mut dyn Steps, _place: usize) -> Prefix {
         #[cfg(any(test, feature = "testing"))]
         if let Some(dictated) = self.dictated.get(_place) {
             return dictated.ticket_prefix;
@@ -87,14 +87,14 @@ impl BatchRandom {
     }
 
     /// Draws candidates for its seed E until one is valid.
-    pub fn valid_seed(&mut self, handler: &mut Handler, place: usize, seed: &mut Key) {
+    pub fn valid_seed(&mut self, handler: &mut dyn Steps, place: usize, seed: &mut Key) {
         self.seed(handler, place, seed);
         while !handler.seed_is_valid(seed) {
             self.seed(handler, place, seed);
         }
     }
 
-    fn seed(&mut self, handler: &mut Handler, _place: usize, seed: &mut Key) {
+    fn seed(&mut self, handler: &mut dyn Steps, _place: usize, seed: &mut Key) {
         #[cfg(any(test, feature = "testing"))]
         if let Some(dictated) = self.dictated.get_mut(_place) {
             return *seed = dictated.seeds.remove(0);

@@ -1,6 +1,6 @@
 //! Why a datagram gets no reply.
 
-use mctiny_kernels::handler::Fault;
+use mctiny_kernels::handler::{Fault, Refusal};
 
 macro_rules! reasons {
     ($($(#[$doc:meta])* $reason:ident = $name:literal,)*) => {
@@ -68,6 +68,16 @@ impl From<Fault> for DropReason {
             Fault::BadSyndrome => DropReason::BadSyndrome,
             Fault::UnknownClient => DropReason::UnknownClient,
             Fault::BadRequest => DropReason::BadRequest,
+        }
+    }
+}
+
+impl From<Refusal> for DropReason {
+    fn from(refusal: Refusal) -> DropReason {
+        match refusal {
+            Refusal::Fault(fault) => fault.into(),
+            Refusal::UnknownIdentity => DropReason::UnknownIdentity,
+            Refusal::BadCiphertext => DropReason::BadCiphertext,
         }
     }
 }

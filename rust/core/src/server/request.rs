@@ -106,8 +106,8 @@ impl Requests {
             else {
                 continue;
             };
-            pending.reply_prefix = random.reply_prefix(handler, place);
-            let fresh = random.ticket_prefix(handler, place);
+            pending.reply_prefix = random.reply_prefix(&mut ***handler, place);
+            let fresh = random.ticket_prefix(&mut ***handler, place);
             let ticket = pending.grant.expose_mut().first_chunk_mut().expect("it starts with one");
             jobs.push(NextTicket {
                 client: *client,

@@ -6,7 +6,7 @@ use crate::mlkem::MlKem768;
 use crate::params::HASH_BYTES;
 use crate::{Key, Params, Suite};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
-use mctiny_core::server::{DropReason, Identities};
+use mctiny_core::server::Identities;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -89,9 +89,8 @@ impl LongTermKeys {
 }
 
 impl Identities for LongTermKeys {
-    fn decapsulate(&self, hash: &[u8; HASH_BYTES], ciphertext: &[u8]) -> Result<Key, DropReason> {
-        let key = self.keys.get(hash).ok_or(DropReason::UnknownIdentity)?;
-        key.mceliece.decapsulate(ciphertext).map_err(|_| DropReason::BadCiphertext)
+    fn decapsulate(&self, hash: &[u8; HASH_BYTES], ciphertext: &[u8]) -> Option<Key> {
+        self.keys.get(hash)?.mceliece.decapsulate(ciphertext).ok()
     }
 
     fn serves(&self, suite: Suite) -> bool {

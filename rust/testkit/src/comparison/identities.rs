@@ -5,12 +5,12 @@ use mctiny::identity::SecretIdentity;
 use mctiny::state::LongTermKeys;
 use mctiny::{Key, Suite};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
-use mctiny_core::server::{DropReason, Identities};
+use mctiny_core::server::Identities;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
 /// The KEM runs once for each hash and ciphertext, since thousands of queries can share them.
-pub struct Remembered(LongTermKeys, RefCell<HashMap<Vec<u8>, Result<Key, DropReason>>>);
+pub struct Remembered(LongTermKeys, RefCell<HashMap<Vec<u8>, Option<Key>>>);
 
 impl Remembered {
     pub fn new(identities: &[&Identity]) -> Remembered {
@@ -27,7 +27,7 @@ impl Remembered {
 }
 
 impl Identities for Remembered {
-    fn decapsulate(&self, hash: &[u8; 32], ciphertext: &[u8]) -> Result<Key, DropReason> {
+    fn decapsulate(&self, hash: &[u8; 32], ciphertext: &[u8]) -> Option<Key> {
         let mut results = self.1.borrow_mut();
         let entry = results.entry([hash, ciphertext].concat());
         entry.or_insert_with(|| self.0.decapsulate(hash, ciphertext)).clone()

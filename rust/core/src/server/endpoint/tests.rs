@@ -33,8 +33,8 @@ impl Identities for PlainIdentity {
         Some(Suite::Plain)
     }
 
-    fn decapsulate(&self, _hash: &[u8; 32], _ciphertext: &[u8]) -> Result<Key, DropReason> {
-        Ok(Key::from(&KEY))
+    fn decapsulate(&self, _hash: &[u8; 32], _ciphertext: &[u8]) -> Option<Key> {
+        Some(Key::from(&KEY))
     }
 
     fn added_secrets(&self, _hash: &[u8; 32]) -> Option<&AddedSecrets> {
@@ -146,18 +146,14 @@ fn respond(batch: &[Vec<u8>], entropy: u8, look: impl FnOnce(&mut Endpoint)) -> 
 }
 
 /// Whether any of what is not a request's, and whether any of a request's, is left. The kernels' own
-/// tests look into the handler.
+/// tests look into the rest of the handler.
 fn is_left(endpoint: &mut Endpoint) -> [bool; 2] {
-    let Operands { curve: _, kem_key, results } = &*endpoint.operands;
-    let Results { seed, kem_key: mlkem_secret, shared, server_key, mlkem_key } = results;
-    let mut keys = [&server_key[..], mlkem_key.expose()].concat();
-    keys.extend([kem_key, seed, mlkem_secret, shared].into_iter().flat_map(Key::expose));
     let mut requests = Vec::new();
     for Held { pending, .. } in &endpoint.requests.held {
         requests.extend([&pending.key.expose()[..], pending.grant.expose()].concat());
     }
     endpoint.replies.rooms().for_each(|(room, length)| requests.extend(&room[*length..]));
-    [keys, requests].map(|bytes| bytes.iter().any(|&byte| byte != 0))
+    [endpoint.handler.holds_operands(), requests.iter().any(|&byte| byte != 0)]
 }
 
 #[test]

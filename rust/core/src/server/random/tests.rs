@@ -8,7 +8,7 @@ use mctiny_params::DEFAULT;
 
 fn seed(random: &mut BatchRandom, handler: &mut Handler) -> Key {
     let mut seed = Key::default();
-    random.seed(handler, 0, &mut seed);
+    random.seed(&mut **handler, 0, &mut seed);
     seed
 }
 
@@ -23,7 +23,7 @@ fn batch(
     random.start(&Key::from(entropy));
     let draw = |number| match number % period {
         0 => seed(random, handler).expose().to_vec(),
-        _ => random.reply_prefix(handler, 0).to_vec(),
+        _ => random.reply_prefix(&mut **handler, 0).to_vec(),
     };
     let draws: Vec<_> = (0..POOL_BYTES / 4).map(draw).collect();
     assert!(random.refills >= 5);
@@ -72,7 +72,7 @@ fn one_pool_serves_32_nonces_and_10_seeds_and_a_wipe_leaves_nothing_of_it() {
     let (mut random, handler) =
         (BatchRandom::default(), &mut Handler::new(DEFAULT, Backend::best()).unwrap());
     random.start(&Key::from(&[1; _]));
-    (0..32).for_each(|place| _ = random.reply_prefix(handler, place));
+    (0..32).for_each(|place| _ = random.reply_prefix(&mut **handler, place));
     (0..10).for_each(|_| _ = seed(&mut random, handler));
     assert_eq!((random.refills, random.left), (1, 0));
     random.wipe();
