@@ -9,6 +9,7 @@ mod identities;
 mod keys;
 #[cfg(jasmin)]
 mod lanes;
+mod places;
 mod portable;
 mod requests;
 
@@ -16,6 +17,7 @@ pub use costly::{Computed, Costly, Question, Refusal};
 pub use identities::{AddedSecrets, Identities, MlKem, MlKemCiphertext, MlKemKey, MlKemSeed};
 pub use keys::{Access, Clients, Ring, Server};
 pub use mctiny_params::workspace::Fault;
+pub use places::Places;
 pub use requests::{Answer, NextTicket, Opened, Ticket};
 
 use crate::{Backend, Curve, Key, Unavailable};

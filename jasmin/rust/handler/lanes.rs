@@ -11,7 +11,7 @@ mod records;
 use super::costly::{Prepared, Results};
 use super::{
     Access, AllSteps, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened,
-    Prefix, Query, Server, Steps, Ticket,
+    Places, Prefix, Query, Server, Steps, Ticket,
 };
 use crate::secrecy::declassify;
 use crate::{Backend, Key, Unavailable};
@@ -21,7 +21,7 @@ use mctiny_params::{
     ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, MLKEM_KEY_BYTES, NONCE_BYTES, Params,
     REQUEST_OVERHEAD, Suite, TAG_BYTES, TICKET_BYTES,
 };
-use records::{Records, first_lanes, has};
+use records::Records;
 
 pub struct Lanes {
     params: Params,
@@ -141,16 +141,15 @@ impl Lanes {
 
     /// Gives each of `lanes` the pre-shared key for the id in its ticket, and notes its place.
     /// Returns the lanes that have one.
-    fn find_clients(&mut self, server: &Server, lanes: u32, places: &mut [usize]) -> u32 {
-        let count = places.len();
-        let each = || (0..count).filter(|&lane| has(lanes, lane));
+    fn find_clients(&mut self, server: &Server, lanes: Places, clients: &mut [usize]) -> Places {
         let id = |lane| self.records.id(lane);
-        server.clients.prefetch(&each().map(id).collect::<ArrayVec<_, LANES>>());
-        let mut found = 0;
-        for lane in each() {
+        server.clients.prefetch(&lanes.map(id).collect::<ArrayVec<_, LANES>>());
+        let mut found = Places::default();
+        for lane in lanes {
             if let Some(client) = server.clients.nearest(self.records.id(lane)) {
                 self.load_client(server, lane, client);
-                (places[lane], found) = (client, found | 1 << lane);
+                clients[lane] = client;
+                found.insert(lane);
             }
         }
         found
@@ -158,15 +157,12 @@ impl Lanes {
 
     /// Opens the requests in the `waiting` lanes, which have their keys, with one call for each
     /// length. Returns the lanes that pass.
-    fn open_by_length(&mut self, mut waiting: u32, datagrams: &[&[u8]], flags: u32) -> u32 {
-        let mut passed = 0;
-        while waiting != 0 {
-            let first = waiting.trailing_zeros() as usize;
-            let length = datagrams[first].len();
-            let alike = (first..datagrams.len()).filter(|&lane| datagrams[lane].len() == length);
-            let lanes = waiting & alike.map(|lane| 1 << lane).sum::<u32>();
-            passed |= self.records.run(lanes, Step::Request, length, flags);
-            waiting &= !lanes;
+    fn open_by_length(&mut self, mut waiting: Places, datagrams: &[&[u8]], flags: u32) -> Places {
+        let mut passed = Places::default();
+        while let Some(length) = waiting.clone().next().map(|first| datagrams[first].len()) {
+            let alike = waiting.filter(|&lane| datagrams[lane].len() == length).collect();
+            passed |= self.records.run(alike, Step::Request, length, flags);
+            waiting = waiting - alike;
         }
         passed
     }
@@ -195,9 +191,9 @@ impl Steps for Lanes {
                 record.put_datagram(datagram);
             }
             let length = queries[group[0]].datagram.len();
-            let passed = self.records.run(first_lanes(group.len()), step, length, flags);
+            let passed = self.records.run(Places::first(group.len()), step, length, flags);
             for (lane, &index) in group.iter().enumerate() {
-                match has(passed, lane) {
+                match passed.contains(lane) {
                     true => done(index, Ok(self.answered(lane, kind, reply_bytes))),
                     false => done(index, Err(self.records.fault(lane))),
                 }
@@ -219,24 +215,25 @@ impl Steps for Lanes {
         };
         let flags = self.start(server);
         for (start, group) in (0..).step_by(LANES).zip(datagrams.chunks(LANES)) {
-            let (mut loaded, mut longest, mut clients) = (0, 0, [0; LANES]);
+            let (mut loaded, mut longest, mut clients) = (Places::default(), 0, [0; LANES]);
             for (lane, datagram) in group.iter().enumerate() {
                 // The first two steps take no length, and would read past a shorter datagram.
                 if (REQUEST_OVERHEAD..=MAX_DATAGRAM_BYTES).contains(&datagram.len()) {
                     self.records.lane(lane).put_datagram(datagram);
-                    (loaded, longest) = (loaded | 1 << lane, longest.max(datagram.len()));
+                    loaded.insert(lane);
+                    longest = longest.max(datagram.len());
                 }
             }
             // The length only tells the records how much there is to wipe.
             let opened = self.records.run(loaded, step, longest, flags);
-            let found = self.find_clients(server, opened, &mut clients[..group.len()]);
+            let found = self.find_clients(server, opened, &mut clients);
             let keyed = self.records.run(found, Step::RequestKeys, longest, flags);
             let passed = self.open_by_length(keyed, group, flags);
             for (lane, datagram) in group.iter().enumerate() {
-                if !has(passed, lane) {
-                    let fault = if !has(loaded, lane) {
+                if !passed.contains(lane) {
+                    let fault = if !loaded.contains(lane) {
                         Fault::Malformed
-                    } else if has(opened & !found, lane) {
+                    } else if (opened - found).contains(lane) {
                         Fault::UnknownClient
                     } else {
                         self.records.fault(lane)
@@ -276,7 +273,7 @@ impl Steps for Lanes {
                 half[..ID_BYTES].copy_from_slice(server.clients.key_and_id(job.client).1.expose());
                 half[ID_BYTES..].copy_from_slice(job.stamp);
             }
-            records.run(first_lanes(group.len()), Step::NextTicket, 0, flags);
+            records.run(Places::first(group.len()), Step::NextTicket, 0, flags);
             for (lane, job) in group.iter_mut().enumerate() {
                 *job.ticket = *records.lane(lane).get(Slot::Renewed, 0);
             }
@@ -299,7 +296,7 @@ impl Steps for Lanes {
                     record.put(Slot::Echo, job.echo);
                     record.put(Slot::Fresh, job.fresh);
                 }
-                let lanes = first_lanes(group.len());
+                let lanes = Places::first(group.len());
                 // A lane that had failed would still hold an earlier plaintext.
                 assert_eq!(records.run(lanes, Step::Answer, body_bytes, 0), lanes);
                 for (lane, &index) in group.iter().enumerate() {

@@ -2,21 +2,12 @@
 
 use super::extent::Extent;
 use super::record::Record;
-use crate::handler::{Fault, Server};
+use crate::handler::{Fault, Places, Server};
 use crate::native::workspace::Workspace;
 use crate::secrecy::declassify_byte;
 use crate::{Backend, Unavailable};
-use mctiny_params::workspace::{CURRENT, LANES, Slot, Step, Workspace as Layout};
+use mctiny_params::workspace::{CURRENT, Slot, Step, Workspace as Layout};
 use mctiny_params::{ID_BYTES, KEY_BYTES, Params};
-
-/// The set of the first `count` lanes, where `count` is 1 to [`LANES`].
-pub fn first_lanes(count: usize) -> u32 {
-    u32::MAX >> (LANES - count)
-}
-
-pub fn has(lanes: u32, lane: usize) -> bool {
-    lanes >> lane & 1 == 1
-}
 
 pub struct Records {
     params: Params,
@@ -81,19 +72,19 @@ impl Records {
     }
 
     /// Takes `lanes` through a step, and returns those that pass.
-    pub fn run(&mut self, lanes: u32, step: Step, length: usize, flags: u32) -> u32 {
-        if lanes == 0 {
-            return 0;
+    pub fn run(&mut self, lanes: Places, step: Step, length: usize, flags: u32) -> Places {
+        if lanes.is_empty() {
+            return lanes;
         }
-        let count = LANES - lanes.leading_zeros() as usize;
-        self.used.add(&self.params, self.layout, step, count, length);
-        self.staging().handle(lanes, step, length, flags)
+        self.used.add(&self.params, self.layout, step, lanes.end(), length);
+        Places(self.staging().handle(lanes.0, step, length, flags))
     }
 
     /// The same for one datagram, in lane 0.
     pub fn run_one(&mut self, step: Step, datagram: &[u8], flags: u32) -> Result<(), Fault> {
         self.lane(0).put_datagram(datagram);
-        if self.run(1, step, datagram.len(), flags) == 1 { Ok(()) } else { Err(self.fault(0)) }
+        let passed = self.run(Places::first(1), step, datagram.len(), flags);
+        if passed.contains(0) { Ok(()) } else { Err(self.fault(0)) }
     }
 
     /// The workspace, for a call that leaves secrets in its staging area.

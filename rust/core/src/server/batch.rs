@@ -7,42 +7,8 @@ use super::random::BatchRandom;
 use super::reason::DropReason;
 use crate::nonce::Prefix;
 use mctiny_kernels::Handler;
-use mctiny_kernels::handler::{Answered, Cheap, Query, Server};
+use mctiny_kernels::handler::{Answered, Cheap, Places, Query, Server};
 use mctiny_params::{Kind, Params};
-
-/// Some of a batch's places. It yields them in order.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Places(u32);
-
-const _: () = assert!(BATCH <= u32::BITS as usize);
-
-impl Places {
-    pub fn insert(&mut self, place: usize) {
-        self.0 |= 1 << place;
-    }
-
-    pub fn remove(&mut self, place: usize) {
-        self.0 &= !(1 << place);
-    }
-
-    pub fn contains(self, place: usize) -> bool {
-        self.0 >> place & 1 == 1
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-}
-
-impl Iterator for Places {
-    type Item = usize;
-
-    fn next(&mut self) -> Option<usize> {
-        let place = self.0.trailing_zeros() as usize;
-        self.0 &= self.0.checked_sub(1)?;
-        Some(place)
-    }
-}
 
 pub(super) struct Batch<'a> {
     pub params: &'a Params,

@@ -3,14 +3,14 @@
 //! The gate stands just before that operation. Only query 0 needs one to be opened, so no other
 //! takes from a budget unless it is authentic.
 
-use super::batch::{Batch, Places, send};
+use super::batch::{Batch, send};
 use super::gate::Gate;
 use super::host::{Host, Nature, Reply};
 use super::reason::DropReason;
 use crate::nonce::Direction;
 use crate::packet::{Packet, classify};
 use crate::puzzle::Challenge;
-use mctiny_kernels::handler::{self, Costly};
+use mctiny_kernels::handler::{self, Costly, Places};
 use mctiny_params::Kind;
 
 /// Why a costly query gets no answer.

@@ -4,7 +4,7 @@ use alloc::{vec, vec::Vec};
 use mctiny_kernels::secrecy::wipe;
 
 /// The most datagrams in a batch.
-pub const BATCH: usize = 32;
+pub const BATCH: usize = mctiny_params::workspace::LANES;
 
 /// Room for a batch of datagrams, allocated once.
 pub struct Datagrams {

@@ -1,6 +1,6 @@
 //! A batch's way through the server.
 
-use super::batch::{Batch, Places};
+use super::batch::Batch;
 use super::datagrams::{BATCH, Datagrams};
 use super::gate::Gate;
 use super::host::{Host, Nature, Reply};
@@ -12,7 +12,7 @@ use crate::nonce::Direction;
 use crate::packet::{Packet, classify};
 use crate::{Key, download};
 use core::num::NonZeroU32;
-use mctiny_kernels::handler::{Cheap, Costly, Ticket};
+use mctiny_kernels::handler::{Cheap, Costly, Places, Ticket};
 use mctiny_kernels::{Backend, Handler, Unavailable};
 use mctiny_params::{KeySource, Kind, Params, Suite};
 

@@ -3,7 +3,7 @@
 //! A message waits for the application in the room of its reply, whose length stays 0 until the
 //! handler has sealed something there.
 
-use super::batch::{Batch, Places};
+use super::batch::Batch;
 use super::datagrams::{BATCH, Datagrams};
 use super::host::{Host, Nature, Reply};
 use super::pending::{Answered, Pending, Request};
@@ -14,7 +14,7 @@ use crate::session::{Answer, MESSAGE, MESSAGE_START, parse_header};
 use alloc::boxed::Box;
 use arrayvec::ArrayVec;
 use mctiny_kernels::Handler;
-use mctiny_kernels::handler::{NextTicket, Opened, Ticket};
+use mctiny_kernels::handler::{NextTicket, Opened, Places, Ticket};
 use mctiny_kernels::secrecy::wipe;
 use mctiny_params::{
     Kind, MAX_MESSAGE_BYTES, MESSAGE_HEADER_BYTES, MESSAGE_ID_BYTES, NONCE_BYTES, PROCESS_BYTES,
