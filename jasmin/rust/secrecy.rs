@@ -5,13 +5,26 @@
 //! that depends on a secret. They are always compiled in, so that the binary which is checked is
 //! the one that ships.
 
+use core::mem::MaybeUninit;
+
 /// Overwrites `bytes` with zeros, in a way that the compiler may not remove.
 #[inline]
 pub fn wipe(bytes: &mut [u8]) {
+    overwrite(bytes, 0);
+}
+
+/// The same for bytes that may never have been initialised.
+#[inline]
+pub fn wipe_uninit(bytes: &mut [MaybeUninit<u8>]) {
+    overwrite(bytes, MaybeUninit::new(0));
+}
+
+#[inline]
+fn overwrite<Byte: Copy>(bytes: &mut [Byte], zero: Byte) {
     // Up to this length, glibc's `memset` uses vector stores rather than `rep stosb`.
     const RUN_BYTES: usize = 2048;
     for run in bytes.chunks_mut(RUN_BYTES) {
-        run.fill(0);
+        run.iter_mut().for_each(|byte| *byte = zero);
         zeroize::optimization_barrier(run);
     }
 }

@@ -1,6 +1,7 @@
 //! Erasing what a call leaves on the stack.
 
 use super::registers;
+use mctiny_core::kernels::secrecy::wipe_uninit;
 use std::mem::MaybeUninit;
 
 /// More than any step uses, as a test measures.
@@ -26,11 +27,8 @@ impl Drop for Erasure {
 /// The area starts uninitialised, since zeros for its initial value would be a second pass over it.
 #[inline(never)]
 fn overwrite_stack() {
-    const RUN_BYTES: usize = 2048;
-    let mut area = [const { MaybeUninit::uninit() }; ERASED_BYTES / RUN_BYTES];
-    for run in &mut area {
-        zeroize::optimization_barrier(run.write([0_u8; RUN_BYTES]));
-    }
+    let mut area = [MaybeUninit::uninit(); ERASED_BYTES];
+    wipe_uninit(&mut area);
 }
 
 #[inline(never)]

@@ -9,12 +9,12 @@ use super::shared::Context;
 use super::socket::Route;
 use crate::Kind;
 use crate::params::{HASH_BYTES, MESSAGE_ID_BYTES};
+use mctiny_core::kernels::secrecy::wipe_uninit;
 use mctiny_core::server::{self, Filter, Host, Outcome};
 use mctiny_core::session::Answer;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
-use zeroize::Zeroizing;
 
 /// A client's message, as the application gets it.
 #[derive(Clone, Copy, Debug)]
@@ -91,8 +91,10 @@ impl Host for Batch<'_> {
             Application::Function(function) => {
                 let client = self.clients.as_ref().map(|files| files.names.get(request.client));
                 let (message, id, room) = (request.message, *request.id, request.room);
-                let reply = Zeroizing::new(function(Request { message, id, client, room }));
+                let mut reply = function(Request { message, id, client, room });
                 request.reply(Answer::Message(&reply));
+                reply.clear();
+                wipe_uninit(reply.spare_capacity_mut());
             }
             Application::Forwarder(inbox) => {
                 if inbox.take(request, self.listener, *self.routes[place]) {

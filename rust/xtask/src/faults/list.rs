@@ -185,7 +185,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a skipped wipe",
         file: "rust/mctiny/src/memory/stack.rs",
-        edit: ["for run in &mut area {", "for run in &mut area[..1] {"],
+        edit: ["wipe_uninit(&mut area);", "wipe_uninit(&mut area[..2048]);"],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "server_side", "nothing_of_a_batch"],
         reasons: &["still in memory"],
