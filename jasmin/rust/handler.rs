@@ -24,13 +24,14 @@ use crate::{Backend, Curve, Key, Unavailable};
 use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
 use costly::{Operands, Prepared, Results};
+use mctiny_params::workspace::LANES;
 use mctiny_params::{NONCE_BYTES, NONCE_PREFIX_BYTES, Params};
 
 /// The random part of a nonce.
 pub type Prefix = [u8; NONCE_PREFIX_BYTES];
 
-/// The longest keystream that [`Steps::stream`] gives.
-pub const MAX_STREAM_BYTES: usize = 1024;
+/// The longest keystream that [`Steps::stream`] gives, which is two prefixes for each lane.
+pub const MAX_STREAM_BYTES: usize = 2 * LANES * NONCE_PREFIX_BYTES;
 
 /// A step of an exchange that needs no public-key operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

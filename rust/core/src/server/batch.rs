@@ -26,18 +26,19 @@ impl Batch<'_> {
     #[inline(never)]
     pub fn answer(&mut self, kind: Kind, step: Cheap, places: Places) {
         let Batch { handler, server, random, replies, host, .. } = self;
-        let mut prefixes = [Prefix::default(); BATCH];
+        let mut prefixes = [[Prefix::default()]; BATCH];
+        random.prefixes(&mut ***handler, places, &mut prefixes);
         let mut queries = [Query { datagram: &[], fresh: &[0; _] }; BATCH];
-        let (mut order, mut count) = ([0; BATCH], 0);
-        for (place, fresh) in places.zip(&mut prefixes) {
-            *fresh = random.reply_prefix(&mut ***handler, place);
-            (order[count], queries[count]) =
-                (place, Query { datagram: self.queries[place], fresh });
-            count += 1;
+        let (mut order, count) = ([0_u8; BATCH], places.len());
+        for (index, place) in (0..BATCH).zip(places) {
+            let (datagram, [fresh]) = (self.queries[place], &prefixes[index]);
+            (order[index], queries[index]) = (place as u8, Query { datagram, fresh });
         }
         handler.answer(server, step, &queries[..count], &mut |index, outcome| match outcome {
-            Ok(answered) => send(replies, *host, order[index], kind, &answered),
-            Err(fault) => host.report(order[index], Some(kind), Err(DropReason::from(fault))),
+            Ok(answered) => send(replies, *host, order[index].into(), kind, &answered),
+            Err(fault) => {
+                host.report(order[index].into(), Some(kind), Err(DropReason::from(fault)))
+            }
         });
     }
 }

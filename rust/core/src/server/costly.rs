@@ -7,7 +7,7 @@ use super::batch::{Batch, send};
 use super::gate::Gate;
 use super::host::{Host, Nature, Reply};
 use super::reason::DropReason;
-use crate::nonce::Direction;
+use crate::nonce::{Direction, Prefix};
 use crate::packet::{Packet, classify};
 use crate::puzzle::Challenge;
 use mctiny_kernels::handler::{self, Costly, Places};
@@ -55,9 +55,10 @@ impl Batch<'_> {
             pass_gate(gate.as_deref_mut(), *host, place, &packet)?;
         }
         let mut computed = question.compute()?;
-        let fresh = random.reply_prefix(computed.steps(), place);
+        let mut fresh = [[Prefix::default()]];
+        random.prefixes(computed.steps(), Places::from_iter([place]), &mut fresh);
         let answered =
-            computed.answer(&fresh, |steps, seed| random.valid_seed(steps, place, seed))?;
+            computed.answer(&fresh[0][0], |steps, seed| random.valid_seed(steps, place, seed))?;
         send(replies, *host, place, packet.position.kind, &answered);
         Ok(())
     }

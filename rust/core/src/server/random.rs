@@ -1,9 +1,9 @@
 //! The server's random draws.
 
+use crate::Key;
 use crate::nonce::Prefix;
-use crate::{Key, Secret};
-use mctiny_kernels::handler::{MAX_STREAM_BYTES, Steps};
-use mctiny_kernels::secrecy::{declassify, mark_secret, wipe};
+use mctiny_kernels::handler::{Places, Steps};
+use mctiny_kernels::secrecy::{declassify, mark_secret};
 use mctiny_params::NONCE_BYTES;
 
 /// What a test has a server draw for one datagram.
@@ -18,18 +18,13 @@ pub struct Dictated {
     pub seeds: alloc::vec::Vec<Key>,
 }
 
-/// Sixteen Salsa20 blocks: the nonces of a batch of 32, and some seeds.
-const POOL_BYTES: usize = MAX_STREAM_BYTES;
-
 /// Stretches one batch's entropy with XSalsa20, since the number of seeds that a batch needs is
-/// not known beforehand. It borrows the endpoint's handler, which is wiped with the batch.
+/// not known beforehand. Each draw is the keystream of a nonce of its own. It borrows the endpoint's
+/// handler, which is wiped with the batch.
 #[derive(Default)]
 pub(super) struct BatchRandom {
     key: Key,
-    refills: u64,
-    pool: Secret<POOL_BYTES>,
-    /// Unused bytes, at the start of the pool.
-    left: usize,
+    draws: u64,
     #[cfg(any(test, feature = "testing"))]
     pub dictated: alloc::vec::Vec<Dictated>,
 }
@@ -38,52 +33,38 @@ impl BatchRandom {
     pub fn start(&mut self, entropy: &Key) {
         *self.key.expose_mut() = *entropy.expose();
         mark_secret(self.key.expose_mut());
-        (self.refills, self.left) = (0, 0);
+        self.draws = 0;
     }
 
     pub fn wipe(&mut self) {
         self.key.wipe();
-        wipe(self.pool.expose_mut());
         #[cfg(any(test, feature = "testing"))]
         self.dictated.clear();
     }
 
-    #[inline]
     fn fill(&mut self, handler: &mut dyn Steps, bytes: &mut [u8]) {
-        if self.left < bytes.len() {
-            let mut nonce = [0; NONCE_BYTES];
-            nonce[..size_of::<u64>()].copy_from_slice(&self.refills.to_le_bytes());
-            handler.stream(&self.key, &nonce, self.pool.expose_mut());
-            (self.refills, self.left) = (self.refills + 1, POOL_BYTES);
-        }
-        self.left -= bytes.len();
-        bytes.copy_from_slice(&self.pool.expose()[self.left..][..bytes.len()]);
+        let mut nonce = [0; NONCE_BYTES];
+        nonce[..size_of::<u64>()].copy_from_slice(&self.draws.to_le_bytes());
+        self.draws += 1;
+        handler.stream(&self.key, &nonce, bytes);
     }
 
-    fn prefix(&mut self, handler: &mut dyn Steps) -> Prefix {
-        let mut prefix = Prefix::default();
-        self.fill(handler, &mut prefix);
+    /// Starts `room` with the random parts of the nonces for each of `places` in turn. The first is
+    /// the reply's. A second is its ticket's, so that a ticket shows nothing of its packet.
+    pub fn prefixes<const N: usize>(
+        &mut self,
+        handler: &mut dyn Steps,
+        places: Places,
+        room: &mut [[Prefix; N]],
+    ) {
+        let bytes = room[..places.len()].as_flattened_mut().as_flattened_mut();
+        self.fill(handler, bytes);
         // Nonces are sent in the clear.
-        declassify(&mut prefix);
-        prefix
-    }
-
-    /// The random part of the nonce of the reply in this place.
-    pub fn reply_prefix(&mut self, handler: &mut dyn Steps, _place: usize) -> Prefix {
+        declassify(bytes);
         #[cfg(any(test, feature = "testing"))]
-        if let Some(dictated) = self.dictated.get(_place) {
-            return dictated.reply_prefix;
+        for (dictated, drawn) in places.map_while(|place| self.dictated.get(place)).zip(room) {
+            drawn.copy_from_slice(&[dictated.reply_prefix, dictated.ticket_prefix][..N]);
         }
-        self.prefix(handler)
-    }
-
-    /// That of the ticket in it. It is another, so that a ticket shows nothing of its packet.
-    pub fn ticket_prefix(&mut self, handler: &mut dyn Steps, _place: usize) -> Prefix {
-        #[cfg(any(test, feature = "testing"))]
-        if let Some(dictated) = self.dictated.get(_place) {
-            return dictated.ticket_prefix;
-        }
-        self.prefix(handler)
     }
 
     /// Draws candidates for its seed E until one is valid.

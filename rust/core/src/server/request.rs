@@ -10,6 +10,7 @@ use super::pending::{Answered, Pending, Request};
 use super::reason::DropReason;
 use super::replay::{Admission, Filter, Grant};
 use crate::Secret;
+use crate::nonce::Prefix;
 use crate::session::{Answer, MESSAGE, MESSAGE_START, parse_header};
 use alloc::boxed::Box;
 use arrayvec::ArrayVec;
@@ -98,16 +99,20 @@ impl Requests {
             self.erase(place, replies);
         }
 
-        let (places, mut jobs) = (self.places, ArrayVec::<_, BATCH>::new());
-        for (place, Held { client, stamp, nature, pending, .. }) in self.held.iter_mut().enumerate()
+        let places: Places =
+            self.places.filter(|&place| self.held[place].nature != Nature::Resent).collect();
+        if places.is_empty() {
+            return;
+        }
+        let mut prefixes = [[Prefix::default(); 2]; BATCH];
+        random.prefixes(&mut ***handler, places, &mut prefixes);
+        let held = self.held.iter_mut().enumerate().filter(|(place, _)| places.contains(*place));
+        let mut jobs = ArrayVec::<_, BATCH>::new();
+        for ((_, Held { client, stamp, pending, .. }), &[reply_prefix, fresh]) in
+            held.zip(&prefixes)
         {
-            let Some(stamp) =
-                stamp.as_ref().filter(|_| places.contains(place) && *nature != Nature::Resent)
-            else {
-                continue;
-            };
-            pending.reply_prefix = random.reply_prefix(&mut ***handler, place);
-            let fresh = random.ticket_prefix(&mut ***handler, place);
+            let stamp = stamp.as_ref().expect("the filter has given it one");
+            pending.reply_prefix = reply_prefix;
             let ticket = pending.grant.expose_mut().first_chunk_mut().expect("it starts with one");
             jobs.push(NextTicket {
                 client: *client,

@@ -1,8 +1,10 @@
 //! A repeated nonce under one cookie key, or a seed that shows in a nonce, would break the protocol.
 
-use super::{BatchRandom, POOL_BYTES};
+use super::BatchRandom;
 use crate::Key;
+use crate::server::BATCH;
 use alloc::{collections::BTreeSet, vec::Vec};
+use mctiny_kernels::handler::Places;
 use mctiny_kernels::{Backend, Handler};
 use mctiny_params::DEFAULT;
 
@@ -12,8 +14,18 @@ fn seed(random: &mut BatchRandom, handler: &mut Handler) -> Key {
     seed
 }
 
-/// Draws of one batch, with a seed in place of every `period`th nonce. The periods differ in how
-/// much of the pool is left at a refill.
+/// The prefixes for the first `count` places, in a room that starts as zeros.
+fn prefixes<const N: usize>(
+    random: &mut BatchRandom,
+    handler: &mut Handler,
+    count: usize,
+) -> Vec<u8> {
+    let mut room = [[[0; _]; N]; BATCH];
+    random.prefixes(&mut **handler, Places::first(count), &mut room);
+    room[..count].as_flattened().concat()
+}
+
+/// Draws of one batch, for each number of places, with a seed in place of every `period`th.
 fn batch(
     random: &mut BatchRandom,
     handler: &mut Handler,
@@ -23,10 +35,10 @@ fn batch(
     random.start(&Key::from(entropy));
     let draw = |number| match number % period {
         0 => seed(random, handler).expose().to_vec(),
-        _ => random.reply_prefix(&mut **handler, 0).to_vec(),
+        _ if number < BATCH => prefixes::<1>(random, handler, 1 + number),
+        _ => prefixes::<2>(random, handler, 1 + number - BATCH),
     };
-    let draws: Vec<_> = (0..POOL_BYTES / 4).map(draw).collect();
-    assert!(random.refills >= 5);
+    let draws: Vec<_> = (0..2 * BATCH).step_by(7).map(draw).collect();
     random.wipe();
     draws
 }
@@ -42,7 +54,7 @@ fn no_draw_repeats_within_a_batch() {
     for backend in Backend::available() {
         let (mut random, handler) =
             (BatchRandom::default(), &mut Handler::new(DEFAULT, backend).unwrap());
-        for period in [1, 2, 3, 7, usize::MAX] {
+        for period in [1, 2, usize::MAX] {
             assert!(
                 !has_repeat(&batch(&mut random, handler, &[1; _], period)),
                 "{backend}, {period}"
@@ -68,13 +80,12 @@ fn draws_depend_on_every_byte_of_the_entropy_and_on_nothing_else() {
 }
 
 #[test]
-fn one_pool_serves_32_nonces_and_10_seeds_and_a_wipe_leaves_nothing_of_it() {
+fn one_keystream_serves_the_nonces_of_a_batch_and_a_wipe_leaves_nothing_of_its_key() {
     let (mut random, handler) =
         (BatchRandom::default(), &mut Handler::new(DEFAULT, Backend::best()).unwrap());
     random.start(&Key::from(&[1; _]));
-    (0..32).for_each(|place| _ = random.reply_prefix(&mut **handler, place));
-    (0..10).for_each(|_| _ = seed(&mut random, handler));
-    assert_eq!((random.refills, random.left), (1, 0));
+    prefixes::<2>(&mut random, handler, BATCH);
+    assert_eq!(random.draws, 1);
     random.wipe();
-    assert_eq!((random.key.expose(), random.pool.expose()), (&[0; _], &[0; _]));
+    assert_eq!(random.key.expose(), &[0; _]);
 }
