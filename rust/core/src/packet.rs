@@ -126,11 +126,41 @@ pub fn classify<'a>(
     Ok(Packet { position, prefix, payload, solution })
 }
 
+/// Tells the datagrams that [`classify`] takes for a query 1. Nearly all of a server's are, so it works
+/// out their form once.
+#[inline]
+pub(crate) fn block_test(params: &Params) -> impl Fn(&[u8]) -> bool + use<> {
+    let (length, [rows, columns]) = (params.query_bytes(Kind::Block), params.grid(Kind::Block));
+    let origin = Kind::Block.row().position[Direction::Query as usize];
+    move |datagram| {
+        let Some(&[first, second]) = datagram.last_chunk() else { return false };
+        // An odd offset becomes a row that no set has.
+        let row = usize::from(first).wrapping_sub(origin[0].into()).rotate_right(1);
+        let column = usize::from(second).wrapping_sub(origin[1].into());
+        datagram.len() == length && row < rows && column < columns
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use alloc::vec;
     use mctiny_params::DEFAULT;
+
+    #[test]
+    fn the_test_for_blocks_agrees_with_the_table() {
+        for set in mctiny_params::SETS {
+            let (is_block, length) = (block_test(set), set.query_bytes(Kind::Block));
+            let mut datagram = vec![0; length + 1];
+            for bytes in 0..=u16::MAX {
+                *datagram.last_chunk_mut().unwrap() = bytes.to_le_bytes();
+                for datagram in [0, 1, 2, length].map(|start| &datagram[start..]) {
+                    let kind = classify(set, Direction::Query, datagram).map(|it| it.position.kind);
+                    assert_eq!(is_block(datagram), kind == Ok(Kind::Block), "{bytes}");
+                }
+            }
+        }
+    }
 
     #[test]
     fn of_all_position_bytes_only_those_of_the_tables_queries_are_classified() {

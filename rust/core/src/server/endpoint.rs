@@ -9,7 +9,7 @@ use super::random::BatchRandom;
 use super::reason::DropReason;
 use super::request::Requests;
 use crate::nonce::Direction;
-use crate::packet::{Packet, classify};
+use crate::packet::{Packet, block_test, classify};
 use crate::{Key, download};
 use core::num::NonZeroU32;
 use mctiny_kernels::handler::{Cheap, Costly, Places, Ticket};
@@ -93,8 +93,13 @@ impl Endpoint {
         let served = Suite::ALL.map(|suite| keys.identities.serves(suite));
         let server = keys.ring.server(keys.identities);
         let mut by_kind = [Places::default(); Kind::ALL.len()];
-        for (place, query) in queries.iter().enumerate() {
-            match classify(params, Direction::Query, query) {
+        if server.is_some() && served.contains(&true) {
+            let is_block = block_test(params);
+            let blocks = (0..queries.len()).filter(|&place| is_block(queries[place]));
+            by_kind[Kind::Block as usize] = blocks.collect();
+        }
+        for place in Places::first(queries.len()) - by_kind[Kind::Block as usize] {
+            match classify(params, Direction::Query, queries[place]) {
                 Err(kind) => host.report(place, kind, Err(DropReason::Malformed)),
                 Ok(packet) => match admit(params, keys, served, server.is_some(), &packet) {
                     Ok(()) => by_kind[packet.position.kind as usize].insert(place),
