@@ -45,6 +45,7 @@ impl Socket {
         let (length, source) = self.0.recv_from(&mut received.bytes[..received.longest])?;
         let message = &mut received.messages[0];
         (message.segments, message.route) = (Segments::new(0..length, None), Route(Some(source)));
+        received.waiting = 0..1;
         Ok(true)
     }
 

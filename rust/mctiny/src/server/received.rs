@@ -1,6 +1,7 @@
 //! The messages of one read, which are answered and erased a batch of datagrams at a time.
 
 use crate::udp::runs::Segments;
+use arrayvec::ArrayVec;
 use mctiny_core::kernels::secrecy::wipe;
 use mctiny_core::server::BATCH;
 use std::ops::Range;
@@ -19,40 +20,54 @@ pub struct Received<R> {
     /// Room for a batch of the longest datagrams. The messages lie in it one behind the other.
     pub bytes: Vec<u8>,
     pub messages: Box<[Message<R>; BATCH]>,
+    /// Those of them that have datagrams left.
+    pub waiting: Range<usize>,
     /// A longer datagram is cut to this length.
     pub longest: usize,
 }
 
 impl<R: Default> Received<R> {
     pub fn new(longest: usize) -> Received<R> {
-        Received { bytes: vec![0; BATCH * longest], messages: Box::default(), longest }
+        Received {
+            bytes: vec![0; BATCH * longest],
+            messages: Box::default(),
+            waiting: 0..0,
+            longest,
+        }
     }
 
-    /// The next batch, which is empty once all have been forgotten.
-    pub fn batch(&self) -> impl Iterator<Item = (&[u8], &R)> {
-        let datagrams = self.messages.iter().flat_map(move |message| {
+    /// The next batch and the route of each datagram. It is empty once all have been forgotten.
+    #[inline]
+    pub fn batch(&self) -> (ArrayVec<&[u8], BATCH>, ArrayVec<&R, BATCH>) {
+        let (mut datagrams, mut routes) = (ArrayVec::new(), ArrayVec::new());
+        for message in &self.messages[self.waiting.clone()] {
             let most = if message.is_void { 0 } else { self.longest };
-            let datagram = move |at: Range<usize>| &self.bytes[at.start..][..at.len().min(most)];
-            message.segments.clone().map(move |at| (datagram(at), &message.route))
-        });
-        datagrams.take(BATCH)
+            for at in message.segments.clone().take(datagrams.remaining_capacity()) {
+                datagrams.push(&self.bytes[at.start..][..at.len().min(most)]);
+                routes.push(&message.route);
+            }
+        }
+        (datagrams, routes)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.messages.iter().all(|message| message.segments.len() == 0)
+        self.waiting.is_empty()
     }
 
     /// Erases that batch, and each route that no later one needs.
     pub fn forget_batch(&mut self) {
-        let (mut left, mut first, mut end) = (BATCH, None, 0);
-        for message in self.messages.iter_mut().filter(|message| message.segments.len() > 0) {
-            for bytes in message.segments.by_ref().take(left) {
-                (left, first, end) = (left - 1, first.or(Some(bytes.start)), bytes.end);
+        let messages = &mut self.messages[self.waiting.clone()];
+        let start = messages.first().map_or(0, |first| first.segments.start());
+        let (mut left, mut end) = (BATCH, start);
+        for message in messages {
+            left -= message.segments.pass(left);
+            end = message.segments.start();
+            if message.segments.len() > 0 {
+                break;
             }
-            if message.segments.len() == 0 {
-                *message = Message::default();
-            }
+            *message = Message::default();
+            self.waiting.start += 1;
         }
-        wipe(&mut self.bytes[first.unwrap_or(0)..end]);
+        wipe(&mut self.bytes[start..end]);
     }
 }

@@ -36,9 +36,11 @@ fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
     for (query, seen, reply) in [("too long", "too ", ""), ("hi", "hi", "ho")] {
         client.send(query.as_bytes()).unwrap();
         socket.receive(&mut received).unwrap();
-        let [(query, route)] = Vec::from_iter(received.batch())[..] else { panic!("not one") };
+        let (queries, routes) = received.batch();
+        let (&[query], &[route]) = (&queries[..], &routes[..]) else { panic!("not one") };
         assert_eq!((query, route.source()), (seen.as_bytes(), client.local_addr().unwrap().ip()));
         socket.send([(route, reply.as_bytes())].into_iter()).unwrap();
+        drop((queries, routes));
         received.forget_batch();
     }
     socket.send_along(&received.messages[0].route, b"no").unwrap();

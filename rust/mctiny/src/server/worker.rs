@@ -10,7 +10,7 @@ use super::socket::{Route, Socket};
 use super::time::{Every, REPORT_INTERVAL, TICK};
 use crate::{Backend, Error, Params, Result, memory, random};
 use arrayvec::ArrayVec;
-use mctiny_core::server::{BATCH, Endpoint, Keys};
+use mctiny_core::server::{Endpoint, Keys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::io::{self, ErrorKind};
 use std::net::UdpSocket;
@@ -99,7 +99,7 @@ impl Worker {
         counters: &Counters,
     ) -> Result<(), Fault> {
         let Worker { endpoint, sockets, queries, clock, .. } = self;
-        let (queries, routes): (ArrayVec<_, BATCH>, ArrayVec<_, BATCH>) = queries.batch().unzip();
+        let (queries, routes) = queries.batch();
         let (routes, now, clients) = (&routes[..], None, None);
         let mut batch =
             Batch { context, application, counters, listener, routes, clock, now, clients };

@@ -76,9 +76,27 @@ pub struct Segments {
 
 impl Segments {
     /// `step` is the length of all but the last, if the kernel gave one.
+    #[inline]
     pub fn new(bytes: Range<usize>, step: Option<usize>) -> Segments {
         let step = step.filter(|&step| step > 0);
         Segments { left: step.map_or(1, |step| bytes.len().div_ceil(step).max(1)), bytes, step }
+    }
+
+    /// Where the next datagram starts.
+    pub(crate) fn start(&self) -> usize {
+        self.bytes.start
+    }
+
+    /// Leaves out up to `most` datagrams, and returns how many.
+    #[inline]
+    pub(crate) fn pass(&mut self, most: usize) -> usize {
+        let count = most.min(self.left);
+        self.left -= count;
+        self.bytes.start = match self.left {
+            0 => self.bytes.end,
+            _ => self.bytes.start + count * self.step.unwrap_or(0),
+        };
+        count
     }
 
     /// The length of all but the last, if the message is a run.
@@ -91,6 +109,7 @@ impl Segments {
 impl Iterator for Segments {
     type Item = Range<usize>;
 
+    #[inline]
     fn next(&mut self) -> Option<Range<usize>> {
         self.left = self.left.checked_sub(1)?;
         let start = self.bytes.start;

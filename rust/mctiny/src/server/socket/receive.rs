@@ -9,7 +9,7 @@
 
 use super::{Route, Socket};
 use crate::server::received::Received;
-use crate::udp::control::{self, Control, Name, checked, message_of, vector_into};
+use crate::udp::control::{self, Control, Name, checked, message_of, vector_into, vector_of};
 use crate::udp::offload;
 use crate::udp::runs::Segments;
 use arrayvec::ArrayVec;
@@ -126,16 +126,12 @@ fn read(
     received: &mut Received<Route>,
     flags: c_int,
 ) -> io::Result<usize> {
-    let (mut rest, mut vectors) = (&mut received.bytes[..], ArrayVec::<_, BATCH>::new());
-    for &length in lengths {
+    let (mut vectors, mut controls) = ([[vector_of(&[])]; BATCH], [Control::EMPTY; BATCH]);
+    let (mut rest, mut headers) = (&mut received.bytes[..], ArrayVec::<_, BATCH>::new());
+    let parts = vectors.iter_mut().zip(&mut controls).zip(&mut *received.messages);
+    for (&length, ((vector, control), message)) in lengths.iter().zip(parts) {
         let Some((room, behind)) = mem::take(&mut rest).split_at_mut_checked(length) else { break };
-        vectors.push([vector_into(room)]);
-        rest = behind;
-    }
-    let (mut controls, mut headers) = ([Control::EMPTY; BATCH], ArrayVec::<_, BATCH>::new());
-    for ((vector, control), message) in
-        vectors.iter().zip(&mut controls).zip(&mut *received.messages)
-    {
+        (*vector, rest) = ([vector_into(room)], behind);
         let mut header = message_of(vector);
         control.lend_to(&mut header);
         message.route.lend_to(&mut header);
@@ -144,16 +140,15 @@ fn read(
     // SAFETY: each header points to a vector, a buffer, a route and room for control messages, of the
     // stated sizes, which outlive the call and are not otherwise used during it.
     let count = unsafe { receive_messages(socket, &mut headers, flags) }?;
-    let mut start = 0;
-    for (index, message) in received.messages[..count].iter_mut().enumerate() {
-        let (header, control, room) =
-            (&headers[index], &controls[index], vectors[index][0].iov_len);
+    let (mut start, parts) = (0, headers.iter().zip(&controls).zip(lengths));
+    for (message, ((header, control), &room)) in received.messages[..count].iter_mut().zip(parts) {
         let bytes = start..start + room.min(header.msg_len as usize);
         message.segments = Segments::new(bytes, offload::segment_bytes(&header.msg_hdr, control));
         message.route.read_destination(&header.msg_hdr, control);
         message.is_void = message.route.is_to_group();
         start += room;
     }
+    received.waiting = 0..count;
     Ok(count)
 }
 

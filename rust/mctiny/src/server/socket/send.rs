@@ -26,20 +26,29 @@ impl Socket {
         &mut self,
         replies: impl Iterator<Item = (&'a Route, &'a [u8])>,
     ) -> io::Result<()> {
-        let replies = replies.filter(|(_, reply)| !reply.is_empty());
-        let (routes, vectors): (ArrayVec<_, BATCH>, ArrayVec<_, BATCH>) =
-            replies.map(|(route, reply)| (route, vector_of(reply))).unzip();
-        let (mut runs, mut start) = (ArrayVec::<Run, BATCH>::new(), 0);
-        while let Some(&route) = routes.get(start) {
-            let length = vectors[start].iov_len;
-            let is_alike = |&next: &usize| vectors[next].iov_len == length && routes[next] == route;
-            let (count, is_whole) = match (start + 1..routes.len()).take_while(is_alike).count() {
-                0 => (1, false),
-                others => self.segmenter.plan(route.source(), length, 1 + others),
-            };
-            let parts = vectors[start..][..count].chunks(if is_whole { count } else { 1 });
-            runs.extend(parts.map(|part| (route, part)));
-            start += count;
+        let mut vectors = ArrayVec::<_, BATCH>::new();
+        // The route, length and number of consecutive replies that are alike.
+        let mut groups = ArrayVec::<(&Route, usize, usize), BATCH>::new();
+        for (route, reply) in replies.filter(|(_, reply)| !reply.is_empty()) {
+            vectors.push(vector_of(reply));
+            match groups.last_mut() {
+                Some((last, length, count)) if *length == reply.len() && *last == route => {
+                    *count += 1
+                }
+                _ => groups.push((route, reply.len(), 1)),
+            }
+        }
+        let (mut runs, mut rest) = (ArrayVec::<Run, BATCH>::new(), &vectors[..]);
+        for &(route, length, mut left) in &groups {
+            while left > 0 {
+                let (count, is_whole) = match left {
+                    1 => (1, false),
+                    _ => self.segmenter.plan(route.source(), length, left),
+                };
+                let parts = rest[..count].chunks(if is_whole { count } else { 1 });
+                parts.for_each(|part| runs.push((route, part)));
+                (rest, left) = (&rest[count..], left - count);
+            }
         }
         self.send_all(&runs)
     }

@@ -41,7 +41,8 @@ fn read((socket, received): &mut (Socket, Received<Route>)) -> Vec<Vec<(Vec<u8>,
     socket.receive(received).unwrap();
     let mut batches = Vec::new();
     while !received.is_empty() {
-        batches.push(received.batch().map(|(bytes, route)| (bytes.to_vec(), *route)).collect());
+        let (queries, routes) = received.batch();
+        batches.push(queries.into_iter().zip(routes).map(|it| (it.0.to_vec(), *it.1)).collect());
         received.forget_batch();
     }
     assert!(received.bytes.iter().all(|&byte| byte == 0), "a datagram was not erased");
@@ -117,7 +118,7 @@ fn a_batch_is_erased_before_the_next_of_its_run_is_answered() {
     socket.receive(&mut received).unwrap();
     received.forget_batch();
     assert_eq!(received.bytes.iter().filter(|&&byte| byte != 0).count(), 8 * 100);
-    assert_eq!(Vec::from_iter(received.batch().map(|it| it.0)), sent[BATCH..]);
+    assert_eq!(received.batch().0[..], sent[BATCH..]);
 }
 
 /// A message's length and that of its segments: empty, plain, oversized, or up to 64 segments.
