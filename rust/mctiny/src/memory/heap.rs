@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use super::pages;
+use super::{pages, spares};
 use std::alloc::{GlobalAlloc, Layout, System};
 
 /// The system's allocator, but every block is overwritten when it is freed or moved, and after
@@ -16,18 +16,19 @@ fn locked(block: *mut u8, layout: Layout) -> *mut u8 {
     block
 }
 
-// SAFETY: the system's allocator does the work. The default `realloc` is made of `alloc` and `dealloc`,
-// so it erases too.
+// SAFETY: a block is a spare that fits its layout, or the system allocator's. The default `realloc` is
+// made of `alloc` and `dealloc`, so it erases too.
 unsafe impl GlobalAlloc for ErasingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        locked(unsafe { System.alloc(layout) }, layout)
+        spares::lend(layout).unwrap_or_else(|| locked(unsafe { System.alloc(layout) }, layout))
     }
 
     /// A new mapping is zero without being touched.
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        locked(unsafe { System.alloc_zeroed(layout) }, layout)
+        spares::lend(layout)
+            .unwrap_or_else(|| locked(unsafe { System.alloc_zeroed(layout) }, layout))
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -35,7 +36,9 @@ unsafe impl GlobalAlloc for ErasingAllocator {
         unsafe {
             block.write_bytes(0, layout.size());
             zeroize::optimization_barrier(std::slice::from_raw_parts(block, layout.size()));
-            System.dealloc(block, layout);
+            if !spares::take_back(block) {
+                System.dealloc(block, layout);
+            }
         }
     }
 }

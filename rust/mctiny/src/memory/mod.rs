@@ -17,6 +17,7 @@
 mod heap;
 mod pages;
 mod registers;
+mod spares;
 mod stack;
 
 pub use heap::ErasingAllocator;
@@ -24,4 +25,5 @@ pub(crate) use pages::{
     expect_to_lock, lock_stack, require_room_to_lock, sparing_the_heap, sparsely, unlocked,
 };
 pub use pages::{protect, swap_warning};
+pub(crate) use spares::briefly;
 pub use stack::erased_after;

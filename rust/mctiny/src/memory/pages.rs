@@ -183,7 +183,7 @@ fn try_lock_on_first_use(_start: *const u8, _length: usize) -> bool {
     false
 }
 
-fn try_lock(start: *const u8, length: usize) -> bool {
+pub(super) fn try_lock(start: *const u8, length: usize) -> bool {
     // SAFETY: the call changes no memory, and fails on a range that is not mapped.
     unsafe { libc::mlock(start.cast(), length) == 0 }
 }

@@ -7,8 +7,8 @@ use super::forward::Inbox;
 use super::metrics::Counters;
 use super::shared::Context;
 use super::socket::Route;
-use crate::Kind;
 use crate::params::{HASH_BYTES, MESSAGE_ID_BYTES};
+use crate::{Kind, memory};
 use mctiny_core::kernels::secrecy::wipe_uninit;
 use mctiny_core::server::{self, Filter, Host, Outcome};
 use mctiny_core::session::Answer;
@@ -91,7 +91,7 @@ impl Host for Batch<'_> {
             Application::Function(function) => {
                 let client = self.clients.as_ref().map(|files| files.names.get(request.client));
                 let (message, id, room) = (request.message, *request.id, request.room);
-                let mut reply = function(Request { message, id, client, room });
+                let mut reply = memory::briefly(|| function(Request { message, id, client, room }));
                 request.reply(Answer::Message(&reply));
                 reply.clear();
                 wipe_uninit(reply.spare_capacity_mut());
