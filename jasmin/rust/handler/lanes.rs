@@ -21,6 +21,7 @@ use mctiny_params::{
     ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, MLKEM_KEY_BYTES, NONCE_BYTES, Params,
     REQUEST_OVERHEAD, Suite, TAG_BYTES, TICKET_BYTES,
 };
+use record::Record;
 use records::Records;
 
 pub struct Lanes {
@@ -60,6 +61,13 @@ fn in_groups(count: usize, rank: impl Fn(usize, usize) -> Rank, mut run: impl Fn
             run(&indices[..group.len()]);
         }
     }
+}
+
+#[inline(always)]
+fn answered(record: Record<'_>, kind: Kind, length: usize) -> Answered<'_> {
+    let session_key = matches!(kind, Kind::Finish | Kind::Combine)
+        .then(|| Key::from(record.get(Slot::SessionKey, 0)));
+    Answered { datagram: record.reply(length), session_key }
 }
 
 impl Lanes {
@@ -131,14 +139,6 @@ impl Lanes {
         self.records.run_one(number, datagram, flags).map(|()| kind)
     }
 
-    #[inline]
-    fn answered(&mut self, lane: usize, kind: Kind, length: usize) -> Answered<'_> {
-        let record = self.records.lane(lane);
-        let session_key = matches!(kind, Kind::Finish | Kind::Combine)
-            .then(|| Key::from(record.get(Slot::SessionKey, 0)));
-        Answered { datagram: record.reply(length), session_key }
-    }
-
     /// Gives each of `lanes` the pre-shared key for the id in its ticket, and notes its place.
     /// Returns the lanes that have one.
     fn find_clients(&mut self, server: &Server, lanes: Places, clients: &mut [usize]) -> Places {
@@ -184,20 +184,18 @@ impl Steps for Lanes {
         let (flags, reply_bytes) = (self.start(server), self.params.reply_bytes(kind));
         let rank = |at, index: usize| rank_of_query(at, queries[index].datagram);
         in_groups(queries.len(), rank, |group| {
-            for (lane, &index) in group.iter().enumerate() {
-                let (mut record, Query { datagram, fresh }) =
-                    (self.records.lane(lane), queries[index]);
-                record.put(Slot::Fresh, fresh);
-                record.put_datagram(datagram);
+            for (mut record, &index) in self.records.lanes().zip(group) {
+                record.put(Slot::Fresh, queries[index].fresh);
+                record.put_datagram(queries[index].datagram);
             }
-            let length = queries[group[0]].datagram.len();
-            let passed = self.records.run(Places::first(group.len()), step, length, flags);
-            for (lane, &index) in group.iter().enumerate() {
-                match passed.contains(lane) {
-                    true => done(index, Ok(self.answered(lane, kind, reply_bytes))),
-                    false => done(index, Err(self.records.fault(lane))),
+            let (lanes, length) = (Places::first(group.len()), queries[group[0]].datagram.len());
+            let passed = self.records.run(lanes, step, length, flags);
+            for (lane, (record, &index)) in self.records.lanes().zip(group).enumerate() {
+                if passed.contains(lane) {
+                    done(index, Ok(answered(record, kind, reply_bytes)));
                 }
             }
+            (lanes - passed).for_each(|lane| done(group[lane], Err(self.records.fault(lane))));
         });
     }
 
@@ -332,7 +330,7 @@ impl AllSteps for Lanes {
         results: &Results,
     ) -> Result<Answered<'_>, Fault> {
         let kind = self.run_costly(query, Some((fresh, results)))?;
-        Ok(self.answered(0, kind, self.params.reply_bytes(kind)))
+        Ok(answered(self.records.lane(0), kind, self.params.reply_bytes(kind)))
     }
 
     fn wipe(&mut self) {

@@ -9,10 +9,17 @@ const SHORTER: Layout = Layout { long_bytes: 0 };
 pub struct Record<'a> {
     pub packet: &'a mut [u8],
     pub text: &'a mut [u8],
-    pub(super) shorter: &'a mut [u8; SHORTER.record_bytes()],
+    shorter: &'a mut [u8; SHORTER.record_bytes()],
 }
 
 impl<'a> Record<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a mut [u8], long_bytes: usize) -> Record<'a> {
+        let (long_slots, shorter) = bytes.split_last_chunk_mut().expect("it ends with them");
+        let (packet, text) = long_slots.split_at_mut(long_bytes);
+        Record { packet, text, shorter }
+    }
+
     /// Any slot but the two long ones.
     #[inline(always)]
     pub fn slot(&mut self, slot: Slot) -> &mut [u8] {

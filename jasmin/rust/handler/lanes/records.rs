@@ -6,7 +6,7 @@ use crate::handler::{Fault, Places, Server};
 use crate::native::workspace::Workspace;
 use crate::secrecy::declassify_byte;
 use crate::{Backend, Unavailable};
-use mctiny_params::workspace::{CURRENT, Slot, Step, Workspace as Layout};
+use mctiny_params::workspace::{CURRENT, LANES, Slot, Step, Workspace as Layout};
 use mctiny_params::{ID_BYTES, KEY_BYTES, Params};
 
 pub struct Records {
@@ -33,10 +33,15 @@ impl Records {
     #[inline(always)]
     pub fn lane(&mut self, lane: usize) -> Record<'_> {
         let (long, bytes) = (self.layout.long_bytes, self.layout.record_bytes());
-        let record = &mut self.workspace.bytes()[lane * bytes..][..bytes];
-        let (long_slots, shorter) = record.split_last_chunk_mut().expect("it ends with them");
-        let (packet, text) = long_slots.split_at_mut(long);
-        Record { packet, text, shorter }
+        Record::new(&mut self.workspace.bytes()[lane * bytes..][..bytes], long)
+    }
+
+    /// Every lane in turn.
+    #[inline(always)]
+    pub fn lanes(&mut self) -> impl Iterator<Item = Record<'_>> {
+        let (long, bytes) = (self.layout.long_bytes, self.layout.record_bytes());
+        let records = self.workspace.bytes()[..LANES * bytes].chunks_exact_mut(bytes);
+        records.map(move |record| Record::new(record, long))
     }
 
     /// The id in a lane whose ticket has opened.

@@ -42,7 +42,10 @@ impl<R: Default> Received<R> {
         let (mut datagrams, mut routes) = (ArrayVec::new(), ArrayVec::new());
         for message in &self.messages[self.waiting.clone()] {
             let most = if message.is_void { 0 } else { self.longest };
-            for at in message.segments.clone().take(datagrams.remaining_capacity()) {
+            let mut segments = message.segments.clone();
+            while !routes.is_full()
+                && let Some(at) = segments.next()
+            {
                 datagrams.push(&self.bytes[at.start..][..at.len().min(most)]);
                 routes.push(&message.route);
             }

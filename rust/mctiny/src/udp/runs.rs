@@ -70,7 +70,8 @@ fn slot(address: IpAddr) -> usize {
 #[derive(Clone, Default)]
 pub struct Segments {
     bytes: Range<usize>,
-    step: Option<usize>,
+    /// It is `usize::MAX` if the message is no run.
+    step: usize,
     left: usize,
 }
 
@@ -78,8 +79,10 @@ impl Segments {
     /// `step` is the length of all but the last, if the kernel gave one.
     #[inline]
     pub fn new(bytes: Range<usize>, step: Option<usize>) -> Segments {
-        let step = step.filter(|&step| step > 0);
-        Segments { left: step.map_or(1, |step| bytes.len().div_ceil(step).max(1)), bytes, step }
+        match step {
+            None | Some(0) => Segments { bytes, step: usize::MAX, left: 1 },
+            Some(step) => Segments { left: bytes.len().div_ceil(step).max(1), bytes, step },
+        }
     }
 
     /// Where the next datagram starts.
@@ -94,7 +97,7 @@ impl Segments {
         self.left -= count;
         self.bytes.start = match self.left {
             0 => self.bytes.end,
-            _ => self.bytes.start + count * self.step.unwrap_or(0),
+            _ => self.bytes.start + count * self.step,
         };
         count
     }
@@ -102,7 +105,7 @@ impl Segments {
     /// The length of all but the last, if the message is a run.
     #[cfg(target_os = "linux")]
     pub fn step(&self) -> Option<usize> {
-        self.step
+        (self.step < usize::MAX).then_some(self.step)
     }
 }
 
@@ -113,7 +116,7 @@ impl Iterator for Segments {
     fn next(&mut self) -> Option<Range<usize>> {
         self.left = self.left.checked_sub(1)?;
         let start = self.bytes.start;
-        self.bytes.start += self.step.unwrap_or(usize::MAX).min(self.bytes.len());
+        self.bytes.start = if self.left == 0 { self.bytes.end } else { start + self.step };
         Some(start..self.bytes.start)
     }
 
