@@ -51,6 +51,27 @@ fn memory_is_within_a_mebibyte_throughout_a_flood_of_the_longest_runs() {
     client.receive(Position::Block(0, 0));
 }
 
+/// The others have a plain identity, and `mctiny master` makes a hybrid one.
+#[test]
+#[ignore = "for the release build"]
+fn memory_is_within_a_mebibyte_while_hybrid_clients_come_side_by_side() {
+    let keys = Identity::hybrid(DEFAULT);
+    let state = State::with_keys(&[keys]);
+    let server = Daemon::of(after_shell("ulimit -s 92", &state.server(&[])));
+    let (address, mut most) = (server.address, 0);
+    std::thread::scope(|scope| {
+        let client = || (0..4).for_each(|_| _ = keys.exchange_with(address));
+        let clients = [(); 8].map(|()| scope.spawn(client));
+        while !clients.iter().all(|client| client.is_finished()) {
+            most = most.max(anonymous_kib(&server));
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    });
+    let most = most.max(anonymous_kib(&server));
+    println!("RssAnon: at most {most} KiB");
+    assert!(most <= 1024, "{most} KiB");
+}
+
 #[test]
 #[ignore = "for the release build"]
 fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
