@@ -8,9 +8,10 @@ mod extent;
 mod record;
 mod records;
 
+use super::costly::{Prepared, Results};
 use super::{
-    Access, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened, Query,
-    Question, Results, Server, Steps, Ticket,
+    Access, AllSteps, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened,
+    Places, Prefix, Query, Server, Steps, Ticket,
 };
 use crate::secrecy::declassify;
 use crate::{Backend, Key, Unavailable};
@@ -20,7 +21,8 @@ use mctiny_params::{
     ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, MLKEM_KEY_BYTES, NONCE_BYTES, Params,
     REQUEST_OVERHEAD, Suite, TAG_BYTES, TICKET_BYTES,
 };
-use records::{Records, first_lanes, has};
+use record::Record;
+use records::Records;
 
 pub struct Lanes {
     params: Params,
@@ -61,6 +63,13 @@ fn in_groups(count: usize, rank: impl Fn(usize, usize) -> Rank, mut run: impl Fn
     }
 }
 
+#[inline(always)]
+fn answered(record: Record<'_>, kind: Kind, length: usize) -> Answered<'_> {
+    let session_key = matches!(kind, Kind::Finish | Kind::Combine)
+        .then(|| Key::from(record.get(Slot::SessionKey, 0)));
+    Answered { datagram: record.reply(length), session_key }
+}
+
 impl Lanes {
     pub fn new(params: &Params, backend: Backend) -> Result<Lanes, Unavailable> {
         Ok(Lanes { params: *params, records: Records::new(params, backend)? })
@@ -89,26 +98,24 @@ impl Lanes {
     /// Runs a costly step in lane 0. Without `answer` it only asks.
     fn run_costly(
         &mut self,
-        server: &Server,
-        step: Costly,
-        datagram: &[u8],
-        answer: Option<(Query, &Results)>,
+        Prepared { server, step, datagram, suite, mceliece_key, .. }: Prepared,
+        answer: Option<(&Prefix, &Results)>,
     ) -> Result<Kind, Fault> {
         let mut flags = self.start(server);
         let (number, kind) = match step {
-            Costly::Open(Suite::Plain, _) => (Step::PlainOpen, Kind::Open),
-            Costly::Open(Suite::Hybrid, _) => (Step::HybridOpen, Kind::Open),
+            Costly::Open if suite == Suite::Plain => (Step::PlainOpen, Kind::Open),
+            Costly::Open => (Step::HybridOpen, Kind::Open),
             Costly::Reopen => (Step::Reopen, Kind::Reopen),
             Costly::Offer => (Step::Offer, Kind::Offer),
             Costly::Deposit => (Step::Deposit, Kind::Deposit),
             Costly::Combine => (Step::Combine, Kind::Combine),
         };
-        if let Costly::Open(_, kem_key) = step {
+        if step == Costly::Open {
             match server.access {
                 Access::Anyone => {}
                 Access::SharedKey => self.load_client(server, 0, 0),
                 Access::NamedKeys => {
-                    self.records.lane(0).put(Slot::KemKey, kem_key.expose());
+                    self.records.lane(0).put(Slot::KemKey, mceliece_key.expose());
                     self.records.run_one(Step::NameClient, datagram, flags)?;
                     let client = server.clients.nearest(self.records.lane(0).get(Slot::Digest, 0));
                     self.load_client(server, 0, client.ok_or(Fault::BadQuery)?);
@@ -116,8 +123,8 @@ impl Lanes {
             }
         }
         let mut record = self.records.lane(0);
-        if let Some((query, results)) = answer {
-            record.put(Slot::Fresh, query.fresh);
+        if let Some((fresh, results)) = answer {
+            record.put(Slot::Fresh, fresh);
             record.put(Slot::Seed, results.seed.expose());
             record.put(Slot::KemKey, results.kem_key.expose());
             record.put(Slot::Shared, results.shared.expose());
@@ -126,32 +133,23 @@ impl Lanes {
         } else {
             flags |= Flag::Asking as u32;
         }
-        if let Costly::Open(_, kem_key) = step {
-            record.put(Slot::KemKey, kem_key.expose());
+        if step == Costly::Open {
+            record.put(Slot::KemKey, mceliece_key.expose());
         }
         self.records.run_one(number, datagram, flags).map(|()| kind)
     }
 
-    #[inline]
-    fn answered(&mut self, lane: usize, kind: Kind, length: usize) -> Answered<'_> {
-        let record = self.records.lane(lane);
-        let session_key = matches!(kind, Kind::Finish | Kind::Combine)
-            .then(|| Key::from(record.get(Slot::SessionKey, 0)));
-        Answered { datagram: record.reply(length), session_key }
-    }
-
     /// Gives each of `lanes` the pre-shared key for the id in its ticket, and notes its place.
     /// Returns the lanes that have one.
-    fn find_clients(&mut self, server: &Server, lanes: u32, places: &mut [usize]) -> u32 {
-        let count = places.len();
-        let each = || (0..count).filter(|&lane| has(lanes, lane));
+    fn find_clients(&mut self, server: &Server, lanes: Places, clients: &mut [usize]) -> Places {
         let id = |lane| self.records.id(lane);
-        server.clients.prefetch(&each().map(id).collect::<ArrayVec<_, LANES>>());
-        let mut found = 0;
-        for lane in each() {
+        server.clients.prefetch(&lanes.map(id).collect::<ArrayVec<_, LANES>>());
+        let mut found = Places::default();
+        for lane in lanes {
             if let Some(client) = server.clients.nearest(self.records.id(lane)) {
                 self.load_client(server, lane, client);
-                (places[lane], found) = (client, found | 1 << lane);
+                clients[lane] = client;
+                found.insert(lane);
             }
         }
         found
@@ -159,15 +157,12 @@ impl Lanes {
 
     /// Opens the requests in the `waiting` lanes, which have their keys, with one call for each
     /// length. Returns the lanes that pass.
-    fn open_by_length(&mut self, mut waiting: u32, datagrams: &[&[u8]], flags: u32) -> u32 {
-        let mut passed = 0;
-        while waiting != 0 {
-            let first = waiting.trailing_zeros() as usize;
-            let length = datagrams[first].len();
-            let alike = (first..datagrams.len()).filter(|&lane| datagrams[lane].len() == length);
-            let lanes = waiting & alike.map(|lane| 1 << lane).sum::<u32>();
-            passed |= self.records.run(lanes, Step::Request, length, flags);
-            waiting &= !lanes;
+    fn open_by_length(&mut self, mut waiting: Places, datagrams: &[&[u8]], flags: u32) -> Places {
+        let mut passed = Places::default();
+        while let Some(length) = waiting.clone().next().map(|first| datagrams[first].len()) {
+            let alike = waiting.filter(|&lane| datagrams[lane].len() == length).collect();
+            passed |= self.records.run(alike, Step::Request, length, flags);
+            waiting = waiting - alike;
         }
         passed
     }
@@ -189,43 +184,19 @@ impl Steps for Lanes {
         let (flags, reply_bytes) = (self.start(server), self.params.reply_bytes(kind));
         let rank = |at, index: usize| rank_of_query(at, queries[index].datagram);
         in_groups(queries.len(), rank, |group| {
-            for (lane, &index) in group.iter().enumerate() {
-                let (mut record, Query { datagram, fresh }) =
-                    (self.records.lane(lane), queries[index]);
-                record.put(Slot::Fresh, fresh);
-                record.put_datagram(datagram);
+            for (mut record, &index) in self.records.lanes().zip(group) {
+                record.put(Slot::Fresh, queries[index].fresh);
+                record.put_datagram(queries[index].datagram);
             }
-            let length = queries[group[0]].datagram.len();
-            let passed = self.records.run(first_lanes(group.len()), step, length, flags);
-            for (lane, &index) in group.iter().enumerate() {
-                match has(passed, lane) {
-                    true => done(index, Ok(self.answered(lane, kind, reply_bytes))),
-                    false => done(index, Err(self.records.fault(lane))),
+            let (lanes, length) = (Places::first(group.len()), queries[group[0]].datagram.len());
+            let passed = self.records.run(lanes, step, length, flags);
+            for (lane, (record, &index)) in self.records.lanes().zip(group).enumerate() {
+                if passed.contains(lane) {
+                    done(index, Ok(answered(record, kind, reply_bytes)));
                 }
             }
+            (lanes - passed).for_each(|lane| done(group[lane], Err(self.records.fault(lane))));
         });
-    }
-
-    fn ask(
-        &mut self,
-        server: &Server,
-        step: Costly,
-        datagram: &[u8],
-    ) -> Result<Question<'_>, Fault> {
-        self.run_costly(server, step, datagram, None)?;
-        let (subject, body) = self.records.lane(0).question();
-        Ok(Question::new(&self.params, step, subject, body))
-    }
-
-    fn answer_costly(
-        &mut self,
-        server: &Server,
-        step: Costly,
-        query: Query,
-        results: &Results,
-    ) -> Result<Answered<'_>, Fault> {
-        let kind = self.run_costly(server, step, query.datagram, Some((query, results)))?;
-        Ok(self.answered(0, kind, self.params.reply_bytes(kind)))
     }
 
     fn open_requests(
@@ -242,24 +213,25 @@ impl Steps for Lanes {
         };
         let flags = self.start(server);
         for (start, group) in (0..).step_by(LANES).zip(datagrams.chunks(LANES)) {
-            let (mut loaded, mut longest, mut clients) = (0, 0, [0; LANES]);
+            let (mut loaded, mut longest, mut clients) = (Places::default(), 0, [0; LANES]);
             for (lane, datagram) in group.iter().enumerate() {
                 // The first two steps take no length, and would read past a shorter datagram.
                 if (REQUEST_OVERHEAD..=MAX_DATAGRAM_BYTES).contains(&datagram.len()) {
                     self.records.lane(lane).put_datagram(datagram);
-                    (loaded, longest) = (loaded | 1 << lane, longest.max(datagram.len()));
+                    loaded.insert(lane);
+                    longest = longest.max(datagram.len());
                 }
             }
             // The length only tells the records how much there is to wipe.
             let opened = self.records.run(loaded, step, longest, flags);
-            let found = self.find_clients(server, opened, &mut clients[..group.len()]);
+            let found = self.find_clients(server, opened, &mut clients);
             let keyed = self.records.run(found, Step::RequestKeys, longest, flags);
             let passed = self.open_by_length(keyed, group, flags);
             for (lane, datagram) in group.iter().enumerate() {
-                if !has(passed, lane) {
-                    let fault = if !has(loaded, lane) {
+                if !passed.contains(lane) {
+                    let fault = if !loaded.contains(lane) {
                         Fault::Malformed
-                    } else if has(opened & !found, lane) {
+                    } else if (opened - found).contains(lane) {
                         Fault::UnknownClient
                     } else {
                         self.records.fault(lane)
@@ -299,7 +271,7 @@ impl Steps for Lanes {
                 half[..ID_BYTES].copy_from_slice(server.clients.key_and_id(job.client).1.expose());
                 half[ID_BYTES..].copy_from_slice(job.stamp);
             }
-            records.run(first_lanes(group.len()), Step::NextTicket, 0, flags);
+            records.run(Places::first(group.len()), Step::NextTicket, 0, flags);
             for (lane, job) in group.iter_mut().enumerate() {
                 *job.ticket = *records.lane(lane).get(Slot::Renewed, 0);
             }
@@ -322,7 +294,7 @@ impl Steps for Lanes {
                     record.put(Slot::Echo, job.echo);
                     record.put(Slot::Fresh, job.fresh);
                 }
-                let lanes = first_lanes(group.len());
+                let lanes = Places::first(group.len());
                 // A lane that had failed would still hold an earlier plaintext.
                 assert_eq!(records.run(lanes, Step::Answer, body_bytes, 0), lanes);
                 for (lane, &index) in group.iter().enumerate() {
@@ -339,6 +311,26 @@ impl Steps for Lanes {
 
     fn seed_is_valid(&mut self, seed: &Key) -> bool {
         self.records.staging().seed_is_valid(seed)
+    }
+}
+
+impl AllSteps for Lanes {
+    fn ask(&mut self, query: Prepared) -> Result<(), Fault> {
+        self.run_costly(query, None).map(drop)
+    }
+
+    fn arguments(&mut self) -> (&mut [u8], &mut [u8]) {
+        self.records.lane(0).question()
+    }
+
+    fn answer_costly(
+        &mut self,
+        query: Prepared,
+        fresh: &Prefix,
+        results: &Results,
+    ) -> Result<Answered<'_>, Fault> {
+        let kind = self.run_costly(query, Some((fresh, results)))?;
+        Ok(answered(self.records.lane(0), kind, self.params.reply_bytes(kind)))
     }
 
     fn wipe(&mut self) {

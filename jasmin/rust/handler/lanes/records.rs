@@ -2,21 +2,12 @@
 
 use super::extent::Extent;
 use super::record::Record;
-use crate::handler::{Fault, Server};
+use crate::handler::{Fault, Places, Server};
 use crate::native::workspace::Workspace;
 use crate::secrecy::declassify_byte;
 use crate::{Backend, Unavailable};
 use mctiny_params::workspace::{CURRENT, LANES, Slot, Step, Workspace as Layout};
 use mctiny_params::{ID_BYTES, KEY_BYTES, Params};
-
-/// The set of the first `count` lanes, where `count` is 1 to [`LANES`].
-pub fn first_lanes(count: usize) -> u32 {
-    u32::MAX >> (LANES - count)
-}
-
-pub fn has(lanes: u32, lane: usize) -> bool {
-    lanes >> lane & 1 == 1
-}
 
 pub struct Records {
     params: Params,
@@ -42,10 +33,15 @@ impl Records {
     #[inline(always)]
     pub fn lane(&mut self, lane: usize) -> Record<'_> {
         let (long, bytes) = (self.layout.long_bytes, self.layout.record_bytes());
-        let record = &mut self.workspace.bytes()[lane * bytes..][..bytes];
-        let (long_slots, shorter) = record.split_last_chunk_mut().expect("it ends with them");
-        let (packet, text) = long_slots.split_at_mut(long);
-        Record { packet, text, shorter }
+        Record::new(&mut self.workspace.bytes()[lane * bytes..][..bytes], long)
+    }
+
+    /// Every lane in turn.
+    #[inline(always)]
+    pub fn lanes(&mut self) -> impl Iterator<Item = Record<'_>> {
+        let (long, bytes) = (self.layout.long_bytes, self.layout.record_bytes());
+        let records = self.workspace.bytes()[..LANES * bytes].chunks_exact_mut(bytes);
+        records.map(move |record| Record::new(record, long))
     }
 
     /// The id in a lane whose ticket has opened.
@@ -81,19 +77,19 @@ impl Records {
     }
 
     /// Takes `lanes` through a step, and returns those that pass.
-    pub fn run(&mut self, lanes: u32, step: Step, length: usize, flags: u32) -> u32 {
-        if lanes == 0 {
-            return 0;
+    pub fn run(&mut self, lanes: Places, step: Step, length: usize, flags: u32) -> Places {
+        if lanes.is_empty() {
+            return lanes;
         }
-        let count = LANES - lanes.leading_zeros() as usize;
-        self.used.add(&self.params, self.layout, step, count, length);
-        self.staging().handle(lanes, step, length, flags)
+        self.used.add(&self.params, self.layout, step, lanes.end(), length);
+        Places(self.staging().handle(lanes.0, step, length, flags))
     }
 
     /// The same for one datagram, in lane 0.
     pub fn run_one(&mut self, step: Step, datagram: &[u8], flags: u32) -> Result<(), Fault> {
         self.lane(0).put_datagram(datagram);
-        if self.run(1, step, datagram.len(), flags) == 1 { Ok(()) } else { Err(self.fault(0)) }
+        let passed = self.run(Places::first(1), step, datagram.len(), flags);
+        if passed.contains(0) { Ok(()) } else { Err(self.fault(0)) }
     }
 
     /// The workspace, for a call that leaves secrets in its staging area.
