@@ -51,8 +51,8 @@ impl code::Decapsulation for Portable {
     }
 }
 
-/// Turns a syndrome into the vector of weight t that has it, and returns all ones. If there is none,
-/// it returns zero. `WORD` is the number of vectors in a word.
+/// Turns a syndrome into the vector of weight t that has it, and returns all ones. If there is
+/// none, it returns zero. `WORD` is the number of vectors in a word.
 // Its own frame, so that the smaller field does not need the larger one's stack.
 #[inline(never)]
 fn decode<const M: usize, const WORD: usize>(

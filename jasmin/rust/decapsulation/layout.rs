@@ -14,8 +14,8 @@ pub mod work {
     pub const BYTES: usize = 22_272;
 }
 
-/// A prepared key is m words of scales, then a word for each of the network's 2m − 1 layers, and then
-/// a word that starts with s. A word has one bit for each element of the field.
+/// A prepared key is m words of scales, then a word for each of the network's 2m − 1 layers, and
+/// then a word that starts with s. A word has one bit for each element of the field.
 #[derive(Clone, Copy)]
 pub struct Layout {
     /// Vectors in a word.

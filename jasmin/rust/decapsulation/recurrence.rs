@@ -1,4 +1,5 @@
-//! Berlekamp-Massey, with neither divisions nor inner products. `recurrence.jinc` has the same steps.
+//! Berlekamp-Massey, with neither divisions nor inner products. `recurrence.jinc` has the same
+//! steps.
 
 use super::batch::{self, Batch, gap, nonzero, repeat_first, sum_of_products};
 use super::vector::{Vector, mask};

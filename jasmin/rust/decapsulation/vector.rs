@@ -41,8 +41,8 @@ macro_rules! lane_by_lane {
 
             #[inline(always)]
             fn $method(self, Vector(b): Vector) -> Vector {
-                let a = self.0;
-                Vector([a[0] $operator b[0], a[1] $operator b[1], a[2] $operator b[2], a[3] $operator b[3]])
+                let [p, q, r, s] = self.0;
+                Vector([p $operator b[0], q $operator b[1], r $operator b[2], s $operator b[3]])
             }
         }
     )*};
@@ -116,7 +116,8 @@ impl Vector {
         self ^ ((self ^ other) & lanes)
     }
 
-    /// Lane p of the result is lane p + `count`, from 1 to 64, where `above` holds lanes 256 and up.
+    /// Lane p of the result is lane p + `count`, from 1 to 64, where `above` holds lanes 256 and
+    /// up.
     #[inline(always)]
     pub fn down(self, count: usize, above: u64) -> Vector {
         let [a, b, c, d] = self.0;

@@ -70,7 +70,8 @@ impl Size {
         finalise(&params, &error, &spec::encode(&params, &self.pair.public_key, &error))
     }
 
-    /// An error of weight t whose first two power sums are 0, so that the order first grows by three.
+    /// An error of weight t whose first two power sums are 0, so that the order first grows by
+    /// three.
     fn error_with_vanishing_sums(&self) -> Vec<usize> {
         let (field, n) = (&self.field, self.kem.n);
         let sums = Vec::from_iter((0..n).map(|i| {

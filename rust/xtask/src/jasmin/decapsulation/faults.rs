@@ -94,7 +94,8 @@ pub const FAULTS: &[Fault] = &[
 ];
 
 impl Fault {
-    /// Plants the fault in a copy of `tree`, and fails unless the smallest build's check rejects it.
+    /// Plants the fault in a copy of `tree`, and fails unless the smallest build's check rejects
+    /// it.
     pub fn run(&self, tree: &Tree) -> Result<()> {
         let (copy, _scratch) = tree.copy()?;
         let check = || self.check.run(&copy, Size::all()[0]);

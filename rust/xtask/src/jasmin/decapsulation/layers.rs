@@ -1,7 +1,7 @@
 //! Splits the decapsulator's safety check, since the checker's time doubles with each further loop.
 //!
-//! Each function that is not inline is checked alone, on any arguments. Those that it calls give way
-//! to stand-ins, which read every argument and touch both ends of each buffer. So does
+//! Each function that is not inline is checked alone, on any arguments. Those that it calls give
+//! way to stand-ins, which read every argument and touch both ends of each buffer. So does
 //! `shake256_lanes`, whose own export is checked with the symmetric kernels.
 
 use super::{FOLDER, Size, WORK_BYTES, factors};
@@ -128,15 +128,17 @@ pub fn check(tree: &Tree, size: Size, name: &str) -> Result<Evidence> {
     let mut others = functions.iter().filter(|it| it.name != name && it.name != EXPORT);
     if name == "add_product" {
         // Its callers would no longer fit it, so only the files before them are read.
-        let files = "require \"common/bounds.jinc\" \"decapsulation/layout.jinc\" \"decapsulation/field.jinc\"";
-        fs::write(copy.sources.join("decapsulation.jazz"), files)?;
+        let files = ["common/bounds", "decapsulation/layout", "decapsulation/field"];
+        let text = files.map(|file| format!("require \"{file}.jinc\"\n")).concat();
+        fs::write(copy.sources.join("decapsulation.jazz"), text)?;
         TABLE_EDITS.into_iter().try_for_each(|change| edit(&function.file, change))?;
         passed.push("factors".into());
     } else {
         others.try_for_each(|other| other.give_way(size))?;
     }
 
-    // One address stands for all batches. That keeps the checker quick, and its range holds each one's.
+    // One address stands for all batches. That keeps the checker quick, and its range holds each
+    // one's.
     for argument in passed.iter_mut().filter(|it| BATCHES.contains(&it.as_str())) {
         *argument = BATCHES[0].into();
     }
@@ -144,8 +146,8 @@ pub fn check(tree: &Tree, size: Size, name: &str) -> Result<Evidence> {
     declared.dedup();
     let buffers =
         Vec::from_iter(declared.iter().filter_map(|it| Some((&it[..], bytes_at(it, size)?))));
-    // The checker takes a range that grows in a loop's first passes to go on growing. So the ends of
-    // each buffer are touched first, which can only widen what is reported.
+    // The checker takes a range that grows in a loop's first passes to go on growing. So the ends
+    // of each buffer are touched first, which can only widen what is reported.
     let ends =
         String::from_iter(buffers.iter().map(|&(address, bytes)| touch_ends(address, bytes)));
     let (declared, passed) = (declared.join(" "), passed.join(", "));
