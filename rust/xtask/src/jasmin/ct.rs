@@ -47,7 +47,7 @@ pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
             continue;
         }
         if build.params().is_none() {
-            exports.push(permutation::ALONE.to_owned());
+            exports.extend(permutation::ALL.map(|each| each.alone.to_owned()));
             exports.extend(boxes::layers(&build).iter().map(|&layer| layer.to_owned()));
         }
         checks.extend(exports.into_iter().map(|export| (build, Check::Safety(export.into()))));

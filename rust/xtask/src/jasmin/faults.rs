@@ -80,7 +80,7 @@ pub const FAULTS: &[Fault] = &[
         name: "a round too many in Keccak-f",
         file: HASHING,
         edit: ["round < KECCAK_ROUNDS", "round <= KECCAK_ROUNDS"],
-        check: Check::Safety(Cow::Borrowed(permutation::ALONE)),
+        check: Check::Safety(Cow::Borrowed(permutation::KECCAK.alone)),
         reason: "in_bound",
     },
     Fault {
