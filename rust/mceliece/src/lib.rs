@@ -6,8 +6,9 @@
 //! a secret, at each level of optimisation.
 
 mod field;
+mod portable;
 
-use field::WithOurField;
+use field::{OurField, WithOurField};
 use mctiny_params::{KEY_BYTES, KemParams};
 use pq_mceliece::hazmat::{self, Kem, Params};
 use pq_mceliece::{Algorithm, DecapsulationKey, EncapsulationKey, McElieceResult};
@@ -42,18 +43,33 @@ pub fn generate(
         hazmat::McEliece8192128f::N => generate_for::<hazmat::McEliece8192128f>,
         _ => return Err(Refusal::Unsupported(*kem)),
     };
-    generate(algorithm, seed).or(Err(Refusal::Length))
+    generate(kem, algorithm, seed).or(Err(Refusal::Length))
 }
 
 fn generate_for<P: Params>(
+    kem: &KemParams,
     algorithm: Algorithm,
     seed: &[u8; KEY_BYTES],
 ) -> McElieceResult<(PublicKey, SecretKey)> {
-    let (public, secret) = WithOurField::<P>::generate_keypair_from_seed(seed)?;
+    let (public, secret) = if has_vector_code() {
+        let (public, secret) = WithOurField::<P>::generate_keypair_from_seed(seed)?;
+        (public.into_vec(), Zeroizing::new(secret.into_vec()))
+    } else {
+        portable::generate::<OurField<P::Field>>(kem, P::POLY_TAPS, seed)
+    };
     Ok((
-        PublicKey(algorithm.encapsulation_key_from_bytes(public.as_ref())?),
-        SecretKey(algorithm.decapsulation_key_from_bytes(secret.as_ref())?),
+        PublicKey(algorithm.encapsulation_key_from_bytes(&public)?),
+        SecretKey(algorithm.decapsulation_key_from_bytes(&secret)?),
     ))
+}
+
+/// Whether `pq-mceliece` will add rows with its vector code, and not with its plain loops.
+fn has_vector_code() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2")
+        && std::env::var_os("PQ_MCELIECE_DISABLE_SIMD").is_none_or(|value| value.is_empty());
+    #[cfg(not(target_arch = "x86_64"))]
+    cfg!(target_arch = "aarch64")
 }
 
 /// A public key whose padding bits are zero.
