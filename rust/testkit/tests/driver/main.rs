@@ -1,6 +1,7 @@
 //! The driver against the spec in both suites. They are one program, because linking is slow.
 
 mod batches;
+mod decapsulation;
 mod kem;
 mod puzzles;
 mod seeded;

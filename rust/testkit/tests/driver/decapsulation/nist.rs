@@ -1,0 +1,89 @@
+//! NIST's known answers. The keys of the `f` variants come from the driver's key generation.
+
+use super::{Holders, generate};
+use aes::Aes256;
+use aes::cipher::{BlockCipherEncrypt, KeyInit};
+use mctiny::params::BUILT_IN;
+use mctiny_spec::kem::{self as spec, Form};
+use mctiny_spec::{bytes::xor, shake::hash};
+use mctiny_testkit::{kem_variant, spec_params};
+use sha2::{Digest, Sha256};
+use std::iter::repeat_with;
+
+const SEED_BYTES: usize = 48;
+
+/// The generator of NIST's test programs, SP 800-90A's CTR_DRBG: an AES-256 key and a counter.
+struct Drbg(Vec<u8>);
+
+impl Drbg {
+    fn new(seed: &[u8]) -> Drbg {
+        let mut drbg = Drbg(vec![0; SEED_BYTES]);
+        drbg.draw(0);
+        Drbg(xor(&drbg.0, seed))
+    }
+
+    /// The three blocks after those that are drawn become the state.
+    fn draw(&mut self, len: usize) -> Vec<u8> {
+        let cipher = Aes256::new_from_slice(&self.0[..32]).unwrap();
+        let counter = u128::from_be_bytes(self.0[32..].try_into().unwrap());
+        let blocks = (1..).flat_map(|step| {
+            let mut block = counter.wrapping_add(step).to_be_bytes().into();
+            cipher.encrypt_block(&mut block);
+            block
+        });
+        let mut bytes = Vec::from_iter(blocks.take(len.next_multiple_of(16) + SEED_BYTES));
+        self.0 = bytes.split_off(bytes.len() - SEED_BYTES);
+        bytes.truncate(len);
+        bytes
+    }
+}
+
+/// The seed, pk, sk, ct and ss of each record, where every decapsulator has given that ss.
+fn records(variant: &str) -> impl Iterator<Item = [Vec<u8>; 5]> {
+    let (params, form) = kem_variant(variant);
+    let set = BUILT_IN.iter().find(|set| spec_params(set) == params).unwrap();
+    let mut seeds = Drbg::new(&Vec::from_iter(0..SEED_BYTES as u8));
+    repeat_with(move || {
+        let seed = seeds.draw(SEED_BYTES);
+        let mut random = Drbg::new(&seed);
+        let key_seed = random.draw(32).try_into().unwrap();
+        let pair = match form {
+            Form::SemiSystematic => generate(set, &key_seed),
+            Form::Systematic => spec::generate_key_pair(&params, form, &key_seed).unwrap(),
+        };
+        let mut attempts = repeat_with(|| random.draw(spec::fixed_weight_bytes(&params)));
+        let attempt = attempts.find(|it| spec::fixed_weight(&params, it).is_some()).unwrap();
+        let sent = spec::encapsulate(&params, &pair.public_key, &attempt).unwrap();
+        Holders::new(set, &pair.secret_key).give(variant, &sent.ciphertext, Some(sent.key));
+        [seed, pair.public_key, pair.secret_key, sent.ciphertext, sent.key.to_vec()]
+    })
+}
+
+/// Each variant's name, the digest of its first record, and that of all ten.
+fn published() -> [[&'static str; 3]; 10] {
+    let text = include_str!("../../../../../spec/tests/nist-digests.txt");
+    let lines = text.lines().filter(|line| !line.starts_with('#'));
+    let rows = lines.map(|line| Vec::from_iter(line.split(' ')).try_into().unwrap());
+    Vec::from_iter(rows).try_into().unwrap()
+}
+
+#[test]
+fn the_first_record_of_each_f_variant() {
+    for [variant, digest, _] in published().into_iter().filter(|[name, ..]| name.ends_with('f')) {
+        let mut text = "count = 0\n".to_owned();
+        let record = records(variant).next().unwrap();
+        for (name, bytes) in ["seed", "pk", "sk", "ct", "ss"].iter().zip(record) {
+            text += &format!("{name} = {}\n", hex::encode_upper(bytes));
+        }
+        assert_eq!(hex::encode(Sha256::digest(text)), digest, "{variant}");
+    }
+}
+
+#[test]
+#[ignore = "generates 100 key pairs; run by `make test-kem`"]
+fn all_ten_records_of_each_variant() {
+    for [variant, _, digest] in published() {
+        let fields = Vec::from_iter(records(variant).take(10).flatten().flatten());
+        assert_eq!(hex::encode(hash(&fields)), digest, "{variant}");
+    }
+}
