@@ -21,6 +21,9 @@ lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) clippy --locked --package mctiny-system --test system -- -D warnings
 	$(CARGO) fmt --manifest-path rust/testkit/fuzz/Cargo.toml --check
 	$(CARGO) clippy --locked --manifest-path rust/testkit/fuzz/Cargo.toml -- -D warnings
+	$(CARGO) fmt --manifest-path rust/system/library/Cargo.toml --check
+	$(CARGO) clippy --locked --manifest-path rust/system/library/Cargo.toml \
+	  --target-dir target/tmp/library -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
 .PHONY: audit
@@ -106,16 +109,18 @@ test-dist: ## Check the packages and run docs/deploy.md (needs root; names the p
 	CARGO='$(CARGO)' packaging/test/run.sh $(ONLY)
 
 .PHONY: test-kem
-test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a second library
+test-kem: ## Check the spec's KEM and our decapsulators on all of NIST's known answers, and against second libraries
 	$(CARGO) test --locked --package mctiny-spec --test nist -- --ignored
+	$(CARGO) test --locked --workspace --test driver -- --ignored decapsulation::
 	for variant in $$(awk '/^mceliece/ { print $$1 }' spec/tests/nist-digests.txt); do \
 	  $(CARGO) test --locked --package mctiny-spec --test second_opinion \
 	    --features classic-mceliece-rust/$$variant || exit; \
 	done
 
 .PHONY: bench
-bench: ## Measure the server (needs valgrind); SERVERS=path/to/mctiny-server compares with another, ONLY=cpu,proved picks parts
-	$(CARGO) bench --locked --package mctiny --bench server -- $(if $(ONLY),--only $(ONLY)) $(SERVERS)
+bench: ## Measure the server (needs valgrind); SERVERS=path/to/mctiny-server compares with another, LIBMCELIECE=path/to/libmceliece.so with that library, ONLY=cpu,proved picks parts
+	$(CARGO) bench --locked --package mctiny --bench server -- $(if $(ONLY),--only $(ONLY)) \
+	  $(if $(LIBMCELIECE),--libmceliece '$(LIBMCELIECE)') $(SERVERS)
 
 .PHONY: bench-client
 bench-client: ## Measure the client on clean and impaired paths

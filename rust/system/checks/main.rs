@@ -4,6 +4,7 @@
 mod constant_time;
 mod drops;
 mod emulation;
+mod library;
 mod linking;
 mod memcheck;
 mod programs;
