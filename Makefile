@@ -22,7 +22,7 @@ lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) fmt --manifest-path rust/testkit/fuzz/Cargo.toml --check
 	$(CARGO) clippy --locked --manifest-path rust/testkit/fuzz/Cargo.toml -- -D warnings
 	$(CARGO) fmt --manifest-path rust/system/library/Cargo.toml --check
-	$(CARGO) clippy --locked --manifest-path rust/system/library/Cargo.toml \
+	$(CARGO) clippy --locked --release --manifest-path rust/system/library/Cargo.toml \
 	  --target-dir target/tmp/library -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
 

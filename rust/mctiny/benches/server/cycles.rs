@@ -25,3 +25,22 @@ pub fn of(mut work: impl FnMut()) -> f64 {
     batches.sort_unstable();
     batches[batches.len() / 2] as f64 / f64::from(CALLS)
 }
+
+/// The median cost of each piece of slow work. They take turns, so that all meet the same machine.
+pub fn in_turn<const N: usize>(mut works: [&mut dyn FnMut(); N]) -> [f64; N] {
+    const CALLS: u32 = 4;
+    let rounds = [(); 201].map(|()| {
+        works.each_mut().map(|work| {
+            // This call fills the caches again.
+            work();
+            let start = now();
+            (0..CALLS).for_each(|_| work());
+            now() - start
+        })
+    });
+    std::array::from_fn(|which| {
+        let mut batches = rounds.map(|round| round[which]);
+        batches.sort_unstable();
+        batches[batches.len() / 2] as f64 / f64::from(CALLS)
+    })
+}

@@ -4,6 +4,7 @@
 //! the command line, and reads what each process spent. It fails if a target is missed.
 
 mod cycles;
+mod decapsulation;
 mod echo;
 mod floods;
 mod hybrid;
@@ -23,7 +24,7 @@ use mctiny::params::DEFAULT;
 use mctiny::{Backend, Kind};
 use mctiny_testkit::State;
 use process::{Cpu, Placement, Program, Running};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use workload::{BURST, Workload};
 
 #[derive(Parser)]
@@ -37,6 +38,9 @@ struct Arguments {
     /// Measure only these parts, with commas between
     #[arg(long, value_delimiter = ',')]
     only: Vec<Section>,
+    /// The shared library to set beside our decapsulation, in place of an installed libmceliece
+    #[arg(long)]
+    libmceliece: Option<PathBuf>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -53,6 +57,7 @@ enum Section {
     Sessions,
     Names,
     Kernels,
+    Decapsulation,
 }
 
 struct Bench<'a> {
@@ -65,6 +70,7 @@ struct Bench<'a> {
 fn main() -> Result<()> {
     sessions::play_server()?;
     echo::play_server()?;
+    decapsulation::play_timer()?;
     let arguments = Arguments::parse();
     let made = State::made(DEFAULT, &[]);
     let (state, server_key) = (made.path.clone(), made.public_identity());
@@ -118,6 +124,9 @@ fn main() -> Result<()> {
     }
     if wanted(Section::Kernels) {
         kernels::report()?;
+    }
+    if wanted(Section::Decapsulation) {
+        bench.missed.extend(decapsulation::report(arguments.libmceliece.as_deref())?);
     }
 
     ensure!(bench.missed.is_empty(), "missed: {}", bench.missed.join("; "));
