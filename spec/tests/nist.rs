@@ -1,51 +1,10 @@
 //! The KEM against NIST's known answers, for all ten round-4 variants.
 
-use aes::Aes256;
-use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use mctiny_reference::kem_variant;
+use mctiny_reference::nist::{Drbg, SEED_BYTES};
 use mctiny_spec::kem::{self, KemError};
 use mctiny_spec::shake::hash;
 use sha2::{Digest, Sha256};
-
-const SEED_BYTES: usize = 48;
-
-/// The generator of NIST's test programs: SP 800-90A's CTR_DRBG on AES-256, with no derivation
-/// function.
-struct Drbg {
-    key: [u8; 32],
-    counter: u128,
-}
-
-impl Drbg {
-    fn new(seed: &[u8]) -> Drbg {
-        let mut drbg = Drbg { key: [0; 32], counter: 0 };
-        drbg.update(seed);
-        drbg
-    }
-
-    fn stream(&mut self, len: usize) -> Vec<u8> {
-        let cipher = Aes256::new(&self.key.into());
-        let blocks = std::iter::repeat_with(|| {
-            self.counter = self.counter.wrapping_add(1);
-            let mut block = self.counter.to_be_bytes().into();
-            cipher.encrypt_block(&mut block);
-            block
-        });
-        blocks.flatten().take(len).collect()
-    }
-
-    fn update(&mut self, input: &[u8]) {
-        let state = mctiny_spec::bytes::xor(input, &self.stream(SEED_BYTES));
-        self.key = state[..32].try_into().unwrap();
-        self.counter = u128::from_be_bytes(state[32..].try_into().unwrap());
-    }
-
-    fn draw(&mut self, len: usize) -> Vec<u8> {
-        let bytes = self.stream(len);
-        self.update(&[0; SEED_BYTES]);
-        bytes
-    }
-}
 
 /// The seed, pk, sk, ct and ss of each record of a variant's file.
 fn records(variant: &str) -> impl Iterator<Item = [Vec<u8>; 5]> {

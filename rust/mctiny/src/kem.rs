@@ -145,12 +145,17 @@ impl SecretKey {
     /// This is for a key that decapsulates once, as the client's does. A long-term key must not
     /// let strangers learn which ciphertexts it rejects: see [`PreparedKey`].
     pub fn decapsulate_once(self, ciphertext: &[u8]) -> Result<Key, KemError> {
-        self.prepare().0.decapsulate_once(ciphertext)?.ok_or(KemError::Rejected)
+        self.prepare().decapsulate_once(ciphertext)
     }
 
     /// Does beforehand the part of decapsulation that depends on the key alone.
     pub fn prepare(&self) -> PreparedKey {
-        let key = Decapsulator::new(&self.kem, Backend::best(), self.expose());
+        self.prepare_for(Backend::best())
+    }
+
+    /// The same for one back end. All but AVX2 decapsulate with the portable code.
+    pub fn prepare_for(&self, backend: Backend) -> PreparedKey {
+        let key = Decapsulator::new(&self.kem, backend, self.expose());
         PreparedKey(key.expect("a key is generated sound, or checked when it is read"))
     }
 }
@@ -166,5 +171,14 @@ impl PreparedKey {
     #[inline(never)]
     pub fn decapsulate(&self, ciphertext: &[u8]) -> Result<Key, KemError> {
         Ok(self.0.decapsulate(ciphertext)?)
+    }
+
+    pub(crate) fn decapsulate_once(self, ciphertext: &[u8]) -> Result<Key, KemError> {
+        self.0.decapsulate_once(ciphertext)?.ok_or(KemError::Rejected)
+    }
+
+    /// The back end that decapsulates.
+    pub fn backend(&self) -> Backend {
+        self.0.backend()
     }
 }

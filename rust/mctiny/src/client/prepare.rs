@@ -4,20 +4,20 @@ use super::options::Options;
 use crate::identity::PublicIdentity;
 use crate::kem::{self, PublicKey, SecretKey};
 use crate::mlkem::MlKem768;
-use crate::{Error, ErrorKind, Key, Result, random};
+use crate::{Backend, Error, ErrorKind, Key, Result, random};
 use mctiny_core::client::{Exchange, HybridOpening, Opening, ShortTermKey};
 use mctiny_core::client_keys::{name_psk, psk_packet_key};
 use mctiny_core::kernels::Hasher;
 use mctiny_core::nonce::Prefix;
 
-/// A short-term key pair.
+/// A short-term key pair, and the back end that is to decapsulate with it.
 #[derive(Debug)]
-pub struct KeyPair(PublicKey, SecretKey);
+pub struct KeyPair(PublicKey, SecretKey, Backend);
 
 #[cfg(feature = "testing")]
 impl From<(PublicKey, SecretKey)> for KeyPair {
     fn from((public, secret): (PublicKey, SecretKey)) -> KeyPair {
-        KeyPair(public, secret)
+        KeyPair(public, secret, Backend::best())
     }
 }
 
@@ -27,7 +27,7 @@ impl ShortTermKey for KeyPair {
     }
 
     fn decapsulate(self, ciphertext: &[u8]) -> Option<Key> {
-        self.1.decapsulate_once(ciphertext).ok()
+        self.1.prepare_for(self.2).decapsulate_once(ciphertext).ok()
     }
 }
 
@@ -45,9 +45,10 @@ pub fn prepare(server_key: &PublicIdentity, options: &Options) -> Result<Exchang
     }
     let opening = Opening { server_key_hash: server_key.hash(), ciphertext, packet_key, prefix };
     let (public, secret) = kem::generate(&params.kem, &random::secret()?)?;
+    let pair = KeyPair(public, secret, backend);
     let bad_key = |cause| Error::of(ErrorKind::BadKey, cause);
     let Some(keys) = server_key.added() else {
-        return Exchange::new(params, backend, opening, KeyPair(public, secret)).map_err(bad_key);
+        return Exchange::new(params, backend, opening, pair).map_err(bad_key);
     };
     let added = HybridOpening {
         mlkem: &MlKem768,
@@ -58,5 +59,5 @@ pub fn prepare(server_key: &PublicIdentity, options: &Options) -> Result<Exchang
         deposit_random: random::secret()?,
         combining_scalar: random::secret()?,
     };
-    Exchange::hybrid(params, backend, opening, added, KeyPair(public, secret)).map_err(bad_key)
+    Exchange::hybrid(params, backend, opening, added, pair).map_err(bad_key)
 }

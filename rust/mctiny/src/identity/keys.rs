@@ -148,8 +148,8 @@ impl SecretIdentity {
     }
 
     /// Does beforehand what depends on the key alone.
-    pub fn prepare(mut self) -> PreparedIdentity {
+    pub fn prepare(mut self, backend: Backend) -> PreparedIdentity {
         self.added.iter_mut().for_each(|added| mark_secret(added.scalar.expose_mut()));
-        PreparedIdentity { mceliece: self.mceliece.prepare(), added: self.added }
+        PreparedIdentity { mceliece: self.mceliece.prepare_for(backend), added: self.added }
     }
 }

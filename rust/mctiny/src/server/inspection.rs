@@ -36,7 +36,7 @@ impl Inspection {
         let follow = |folder| ClientFiles::new(folder, options.backend, MAX_CLIENTS).map(Box::new);
         let mut inspection = Box::new(Inspection {
             store: CookieStore::new(state, settings, options.backend, caller)?,
-            identities: IdentityFiles::new(state, settings.map(|settings| settings.params)),
+            identities: IdentityFiles::new(state, settings.map(|it| it.params), options.backend),
             clients: options.psk_dir.as_deref().map(follow).transpose()?,
             faults: Vec::new(),
             warnings: Vec::new(),

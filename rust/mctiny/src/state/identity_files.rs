@@ -7,7 +7,7 @@ use super::public_file::PublicFile;
 use crate::identity::keys::PreparedIdentity;
 use crate::key_file::read::hash_in_name;
 use crate::params::HASH_BYTES;
-use crate::{Error, Params, Result, memory};
+use crate::{Backend, Error, Params, Result, memory};
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -29,12 +29,17 @@ pub(crate) struct IdentityFiles {
     state: StateDir,
     /// `None` until the first key of a directory without settings has told it.
     params: Option<&'static Params>,
+    backend: Backend,
     entries: BTreeMap<PathBuf, Entry>,
 }
 
 impl IdentityFiles {
-    pub fn new(state: &StateDir, params: Option<&'static Params>) -> IdentityFiles {
-        IdentityFiles { state: state.clone(), params, entries: BTreeMap::new() }
+    pub fn new(
+        state: &StateDir,
+        params: Option<&'static Params>,
+        backend: Backend,
+    ) -> IdentityFiles {
+        IdentityFiles { state: state.clone(), params, backend, entries: BTreeMap::new() }
     }
 
     /// Notes which files have come and gone. Hidden ones, which copying tools leave, do not count.
@@ -68,7 +73,7 @@ impl IdentityFiles {
             let key = key.map(|(params, hash, key)| {
                 public = PublicFile::open(&self.state.public().join(hex::encode(hash)), params);
                 self.params = Some(params);
-                (hash, Arc::new(key.prepare()))
+                (hash, Arc::new(key.prepare(self.backend)))
             });
             // A refusal by the system may pass while the files stay as they are.
             let lasts = !key.as_ref().is_err_and(|fault| fault.io_kind().is_some());
@@ -124,7 +129,7 @@ impl LongTermKeys {
         params: Option<&'static Params>,
         mut warn: impl FnMut(Error),
     ) -> Result<Self> {
-        let mut files = IdentityFiles::new(state, params);
+        let mut files = IdentityFiles::new(state, params, Backend::best());
         files.scan()?;
         files.load_changed(&mut warn);
         files.faults().next().map_or_else(|| Ok(files.keys(files.params.expect("a key's"))), Err)
@@ -141,4 +146,26 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::{CookiePlace, Rotation, Settings, create};
+
+    #[test]
+    fn a_key_decapsulates_on_the_back_end_that_the_server_was_given() {
+        let (folder, params) = (tempfile::tempdir().unwrap(), &crate::params::SETS[0]);
+        let path = folder.path().join("state");
+        let settings = Settings { params, rotation: Rotation::Fresh };
+        create(crate::Suite::Plain, &path, &settings, &CookiePlace::Inside).unwrap();
+        let state = StateDir::open(&path).unwrap();
+        for backend in Backend::available() {
+            let mut files = IdentityFiles::new(&state, Some(params), backend);
+            files.scan().unwrap();
+            files.load_changed(&mut |fault| panic!("{fault}"));
+            let (_, key) = files.entries.into_values().next().unwrap().key.unwrap().unwrap();
+            assert_eq!(key.mceliece.backend() == Backend::Avx2, backend == Backend::Avx2);
+        }
+    }
 }

@@ -83,7 +83,10 @@ fn secret_key(path: &Path, bytes: &[u8]) -> Result<()> {
         assert!(secret_key::parse(&spec_params(SMALL), mceliece).is_ok());
         assert!(*key.to_bytes() == bytes);
     }
-    key.prepare().mceliece.decapsulate(&vec![0; SMALL.kem.ciphertext_bytes()]).unwrap();
+    key.prepare(Backend::best())
+        .mceliece
+        .decapsulate(&vec![0; SMALL.kem.ciphertext_bytes()])
+        .unwrap();
     Ok(())
 }
 

@@ -1,42 +1,13 @@
 //! NIST's known answers. The keys of the `f` variants come from the driver's key generation.
 
 use super::{Holders, generate};
-use aes::Aes256;
-use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use mctiny::params::BUILT_IN;
+use mctiny_reference::nist::{Drbg, SEED_BYTES};
 use mctiny_spec::kem::{self as spec, Form};
-use mctiny_spec::{bytes::xor, shake::hash};
+use mctiny_spec::shake::hash;
 use mctiny_testkit::{kem_variant, spec_params};
 use sha2::{Digest, Sha256};
 use std::iter::repeat_with;
-
-const SEED_BYTES: usize = 48;
-
-/// The generator of NIST's test programs, SP 800-90A's CTR_DRBG: an AES-256 key and a counter.
-struct Drbg(Vec<u8>);
-
-impl Drbg {
-    fn new(seed: &[u8]) -> Drbg {
-        let mut drbg = Drbg(vec![0; SEED_BYTES]);
-        drbg.draw(0);
-        Drbg(xor(&drbg.0, seed))
-    }
-
-    /// The three blocks after those that are drawn become the state.
-    fn draw(&mut self, len: usize) -> Vec<u8> {
-        let cipher = Aes256::new_from_slice(&self.0[..32]).unwrap();
-        let counter = u128::from_be_bytes(self.0[32..].try_into().unwrap());
-        let blocks = (1..).flat_map(|step| {
-            let mut block = counter.wrapping_add(step).to_be_bytes().into();
-            cipher.encrypt_block(&mut block);
-            block
-        });
-        let mut bytes = Vec::from_iter(blocks.take(len.next_multiple_of(16) + SEED_BYTES));
-        self.0 = bytes.split_off(bytes.len() - SEED_BYTES);
-        bytes.truncate(len);
-        bytes
-    }
-}
 
 /// The seed, pk, sk, ct and ss of each record, where every decapsulator has given that ss.
 fn records(variant: &str) -> impl Iterator<Item = [Vec<u8>; 5]> {
