@@ -117,32 +117,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$875:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$974:
 	movl	%edx, 64(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %r11
+	cmpq	$352, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$972
-	cmpq	$358, %r11
+	cmpq	$358, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$972
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$973:
 Lmctiny348864_544_16_10_handler_avx2__handle$972:
-	movl	%ecx, 64(%rsp)
+	movl	%edx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$971:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$970:
@@ -150,8 +150,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$970:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$254, %r8
+	movq	$2, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$969:
@@ -159,8 +159,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$969:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$1, %r8
+	movq	$254, %r8
+	movq	$1, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$968:
@@ -175,16 +175,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$968:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$967:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	104(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	104(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$966:
@@ -229,16 +229,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$965:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$964:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$963:
@@ -301,16 +301,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$958:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$957:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$956:
@@ -337,7 +337,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$952:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$951:
 	movq	$3296, %r8
@@ -346,16 +346,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$951:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$950:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	100(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	100(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$949:
@@ -365,7 +365,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$949:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$948:
 	movq	$2784, %r8
@@ -374,22 +374,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$948:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$947:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	100(%rsp), %r9d
+	movq	$96, %r9
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$946:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$945:
@@ -403,7 +403,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$945:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$944:
 	movq	$9, 16(%rsp)
@@ -415,7 +415,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$944:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$943:
 	movq	$9, 16(%rsp)
@@ -427,7 +427,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$943:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$942:
 	movq	$9, 16(%rsp)
@@ -439,7 +439,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$942:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$941:
 	movl	104(%rsp), %ecx
@@ -473,16 +473,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$938:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$937:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$936:
@@ -498,21 +498,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$936:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$935:
 	movl	%edx, 100(%rsp)
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	100(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$24, %rcx
+	movl	100(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$934:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r11
-	movl	100(%rsp), %r10d
+	movq	$96, %r9
+	movl	100(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$933:
@@ -531,27 +531,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$932:
 	movq	$95, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$0, %r8
+	movq	$256, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$931:
 	movl	%edx, 68(%rsp)
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	68(%rsp), %edi
-	movq	$0, %rcx
+	movq	$24, %rcx
+	movl	68(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$930:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %r11
-	movl	68(%rsp), %r10d
+	movq	$256, %r9
+	movl	68(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$929:
@@ -563,32 +563,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$929:
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$928:
 	leaq	1528(%rsp), %rsp
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %r11
-	movl	68(%rsp), %edi
-	movq	$2, %rcx
-	movq	$0, %rdx
+	movq	$1, %rcx
+	movl	68(%rsp), %r8d
+	movq	$2, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$927:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %r11
-	movl	68(%rsp), %r9d
+	movq	$437, %r9
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$926:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %r11
-	movl	68(%rsp), %edi
 	movq	$1, %rcx
-	movq	$0, %rdx
+	movl	68(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$925:
@@ -598,7 +598,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$925:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$924:
 	movq	$1813, %r8
@@ -607,14 +607,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$924:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$923:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$533, %r11
-	movl	68(%rsp), %r9d
+	movq	$533, %r9
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$922:
@@ -625,16 +625,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$922:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$921:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	68(%rsp), %edi
-	movq	$769, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	68(%rsp), %r8d
+	movq	$769, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$920:
@@ -644,9 +644,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$920:
 Lmctiny348864_544_16_10_handler_avx2__handle$905:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -664,7 +664,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$905:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$919:
 	movq	$2752, %r8
@@ -675,7 +675,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$919:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$918:
 	movq	$2784, %r8
@@ -686,7 +686,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$918:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$917:
 	movl	$-1, %ecx
@@ -726,17 +726,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$916:
 	cmpl	$0, %ecx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$911
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 104(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	104(%rsp), %r9d
+	movq	$86, %r9
+	movl	104(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$915:
@@ -756,16 +756,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$915:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$914:
 	movq	$2880, %r8
 	movq	$214, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$913:
@@ -804,13 +804,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$906:
 Lmctiny348864_544_16_10_handler_avx2__handle$904:
 	cmpq	$32, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$905
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$7310222235790369401, %rsi
+	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$903:
@@ -820,7 +820,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$903:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$902:
 	movq	$1344, %r8
@@ -829,7 +829,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$902:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$901:
 	movq	$1366, %r8
@@ -838,7 +838,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$901:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$900:
 	movq	$1398, %r8
@@ -847,7 +847,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$900:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$899:
 	movq	$1494, %r8
@@ -856,7 +856,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$898:
 	movq	$1494, %r8
@@ -865,7 +865,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$898:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$897:
 	movq	$1526, %r8
@@ -874,7 +874,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$897:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$896:
 	movq	$1558, %r8
@@ -883,7 +883,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$896:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$895:
 	movq	$1590, %r8
@@ -892,7 +892,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$895:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$894:
 	movq	$1622, %r8
@@ -901,14 +901,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$894:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$893:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$374, %r11
-	movl	84(%rsp), %r9d
+	movq	$374, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$892:
@@ -919,7 +919,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$892:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$891:
 	movq	$3200, %r8
@@ -928,7 +928,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$891:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$890:
 	movq	$3222, %r8
@@ -937,7 +937,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$890:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$889:
 	movq	$3222, %r8
@@ -953,9 +953,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$888:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$887:
@@ -969,7 +969,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$887:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$886:
 	movq	$1329, %r8
@@ -978,7 +978,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$886:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$885:
 	movq	$1425, %r8
@@ -987,7 +987,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$885:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$884:
 	movq	$1425, %r8
@@ -996,7 +996,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$884:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$883:
 	movq	$177, 16(%rsp)
@@ -1006,7 +1006,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$883:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$882:
 	movq	$3222, %r8
@@ -1015,7 +1015,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$882:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$881:
 	movq	$3222, %r8
@@ -1030,9 +1030,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$880:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$879:
@@ -1043,39 +1043,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$879:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$878:
 Lmctiny348864_544_16_10_handler_avx2__handle$877:
 Lmctiny348864_544_16_10_handler_avx2__handle$876:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$810:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %r11
+	cmpq	$217, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$873
-	cmpq	$217, %r11
+	cmpq	$217, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$873
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$874:
 Lmctiny348864_544_16_10_handler_avx2__handle$873:
-	movl	%ecx, 76(%rsp)
+	movl	%edx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$872:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$871:
@@ -1083,8 +1083,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$871:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$254, %r8
+	movq	$2, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$870:
@@ -1092,8 +1092,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$870:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$255, %rdi
-	movq	$1, %r8
+	movq	$255, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$869:
@@ -1118,16 +1118,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$868:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$867:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	80(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	80(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$866:
@@ -1172,16 +1172,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$865:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$864:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$863:
@@ -1244,16 +1244,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$858:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$857:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$856:
@@ -1280,7 +1280,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$852:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$851:
 	movq	$3296, %r8
@@ -1289,16 +1289,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$851:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$850:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	92(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	92(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$849:
@@ -1308,7 +1308,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$849:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$848:
 	movq	$2784, %r8
@@ -1317,22 +1317,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$848:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$847:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	92(%rsp), %r9d
+	movq	$96, %r9
+	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$846:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$845:
@@ -1346,7 +1346,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$844:
 	movq	$9, 8(%rsp)
@@ -1358,7 +1358,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$844:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$843:
 	movq	$9, 8(%rsp)
@@ -1370,7 +1370,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$843:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$842:
 	movq	$9, 8(%rsp)
@@ -1382,7 +1382,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$842:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$841:
 	movl	80(%rsp), %ecx
@@ -1416,16 +1416,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$838:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$837:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	92(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$836:
@@ -1439,27 +1439,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$835:
 	movq	$95, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$0, %r8
+	movq	$256, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$834:
 	movl	%edx, 84(%rsp)
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	84(%rsp), %edi
-	movq	$0, %rcx
+	movq	$24, %rcx
+	movl	84(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$833:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %r11
-	movl	84(%rsp), %r10d
+	movq	$256, %r9
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$832:
@@ -1471,32 +1471,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$832:
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$831:
 	leaq	1528(%rsp), %rsp
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %r11
-	movl	84(%rsp), %edi
-	movq	$2, %rcx
-	movq	$0, %rdx
+	movq	$1, %rcx
+	movl	84(%rsp), %r8d
+	movq	$2, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$830:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %r11
-	movl	84(%rsp), %r9d
+	movq	$437, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$829:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %r11
-	movl	84(%rsp), %edi
 	movq	$1, %rcx
-	movq	$0, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$828:
@@ -1506,7 +1506,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$828:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$827:
 	movq	$1813, %r8
@@ -1515,14 +1515,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$827:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$826:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$533, %r11
-	movl	84(%rsp), %r9d
+	movq	$533, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$825:
@@ -1533,7 +1533,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$825:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$824:
 	movq	$3200, %r8
@@ -1542,7 +1542,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$824:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$823:
 	movq	$3222, %r8
@@ -1551,7 +1551,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$823:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$822:
 	movq	$3222, %r8
@@ -1567,9 +1567,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$821:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$820:
@@ -1583,7 +1583,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$820:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$819:
 	movq	$1329, %r8
@@ -1592,7 +1592,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$819:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$818:
 	movq	$1425, %r8
@@ -1601,7 +1601,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$818:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$817:
 	movq	$145, 8(%rsp)
@@ -1611,7 +1611,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$817:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$816:
 	movq	$3222, %r8
@@ -1620,7 +1620,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$816:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$815:
 	movq	$3222, %r8
@@ -1635,9 +1635,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$814:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$813:
@@ -1648,38 +1648,38 @@ Lmctiny348864_544_16_10_handler_avx2__handle$813:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$812:
 Lmctiny348864_544_16_10_handler_avx2__handle$811:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$798:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r11
+	cmpq	$680, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$808
-	cmpq	$680, %r11
+	cmpq	$680, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$808
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$809:
 Lmctiny348864_544_16_10_handler_avx2__handle$808:
-	movl	%ecx, 76(%rsp)
+	movl	%edx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$807:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$806:
@@ -1687,8 +1687,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$806:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$805:
@@ -1696,19 +1696,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$805:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$804:
 	movl	%edx, 84(%rsp)
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$803:
@@ -1718,20 +1718,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$803:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$802:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r9d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$801:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
@@ -1739,32 +1739,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$800:
 Lmctiny348864_544_16_10_handler_avx2__handle$799:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$755:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r11
+	cmpq	$680, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$796
-	cmpq	$680, %r11
+	cmpq	$680, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$796
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$797:
 Lmctiny348864_544_16_10_handler_avx2__handle$796:
-	movl	%ecx, 76(%rsp)
+	movl	%edx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$795:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$794:
@@ -1772,8 +1772,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$794:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$793:
@@ -1781,8 +1781,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$793:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$792:
@@ -1799,18 +1799,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$792:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$791:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$786
 Lmctiny348864_544_16_10_handler_avx2__handle$785:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	76(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$32, %rcx
+	movl	76(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$790:
@@ -1820,7 +1820,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$790:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$789:
 	movq	$2784, %r8
@@ -1829,14 +1829,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$789:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$788:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	76(%rsp), %r9d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$787:
@@ -1848,7 +1848,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$786:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$784:
 	movq	$512, 8(%rsp)
@@ -1863,16 +1863,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$783:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$782:
 	movq	$0, %r8
 	movq	$1112, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$781:
@@ -1888,13 +1888,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$781:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$780:
 	movl	%edx, 96(%rsp)
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	96(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$32, %rcx
+	movl	96(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$779:
@@ -1904,28 +1904,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$779:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$778:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	96(%rsp), %r9d
+	movq	$64, %r9
+	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$777:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$776:
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %r9
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$775:
@@ -1944,13 +1944,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$775:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8101729870300734073, %rsi
+	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$774:
@@ -1960,7 +1960,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$774:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$773:
 	movq	$1472, %r8
@@ -1969,7 +1969,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$773:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$772:
 	movq	$1504, %r8
@@ -1978,14 +1978,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$772:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$771:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$256, %r11
-	movl	84(%rsp), %r9d
+	movq	$256, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$770:
@@ -1996,7 +1996,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$770:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$769:
 	movq	$2912, %r8
@@ -2005,7 +2005,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$769:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$768:
 	movq	$9, 8(%rsp)
@@ -2017,7 +2017,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$768:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$767:
 	movq	$3200, %r8
@@ -2026,16 +2026,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$767:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$766:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$765:
@@ -2044,9 +2044,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$765:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$764:
@@ -2060,7 +2060,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$764:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$763:
 	movq	$81, 8(%rsp)
@@ -2070,7 +2070,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$763:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$762:
 	movq	$3222, %r8
@@ -2079,7 +2079,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$762:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$761:
 	movq	$3222, %r8
@@ -2094,9 +2094,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$760:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$759:
@@ -2107,39 +2107,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$759:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$758:
 Lmctiny348864_544_16_10_handler_avx2__handle$757:
 Lmctiny348864_544_16_10_handler_avx2__handle$756:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$715:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r11
+	cmpq	$680, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$753
-	cmpq	$680, %r11
+	cmpq	$680, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$753
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$754:
 Lmctiny348864_544_16_10_handler_avx2__handle$753:
-	movl	%ecx, 76(%rsp)
+	movl	%edx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$752:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$751:
@@ -2147,8 +2147,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$751:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$750:
@@ -2156,8 +2156,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$750:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$749:
@@ -2174,18 +2174,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$749:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$748:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$743
 Lmctiny348864_544_16_10_handler_avx2__handle$742:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	76(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$32, %rcx
+	movl	76(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$747:
@@ -2195,7 +2195,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$747:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$746:
 	movq	$2784, %r8
@@ -2204,14 +2204,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$746:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$745:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	76(%rsp), %r9d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$744:
@@ -2223,7 +2223,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$743:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$741:
 	movq	$512, 8(%rsp)
@@ -2238,16 +2238,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$740:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$739:
 	movq	$0, %r8
 	movq	$1112, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$738:
@@ -2263,13 +2263,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$738:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$737:
 	movl	%edx, 96(%rsp)
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	96(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$32, %rcx
+	movl	96(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$736:
@@ -2279,28 +2279,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$736:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$735:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	96(%rsp), %r9d
+	movq	$64, %r9
+	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$734:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$733:
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %r9
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$732:
@@ -2328,7 +2328,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$732:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$731:
 	movq	$9, 8(%rsp)
@@ -2340,7 +2340,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$731:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$730:
 	movq	$2880, %r8
@@ -2349,7 +2349,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$729:
 	movq	$2912, %r8
@@ -2358,7 +2358,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$729:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$728:
 	movq	$3200, %r8
@@ -2367,16 +2367,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$728:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$727:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$726:
@@ -2385,9 +2385,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$726:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$725:
@@ -2401,7 +2401,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$725:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$724:
 	movq	$1280, %r8
@@ -2410,7 +2410,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$724:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$723:
 	movq	$81, 8(%rsp)
@@ -2420,7 +2420,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$723:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$722:
 	movq	$3222, %r8
@@ -2429,7 +2429,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$722:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$721:
 	movq	$3222, %r8
@@ -2444,9 +2444,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$720:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$719:
@@ -2457,7 +2457,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$719:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$718:
 Lmctiny348864_544_16_10_handler_avx2__handle$717:
@@ -2490,32 +2490,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$615:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$714:
 	movl	%edx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	72(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %r11
+	cmpq	$352, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$712
-	cmpq	$358, %r11
+	cmpq	$358, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$712
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$713:
 Lmctiny348864_544_16_10_handler_avx2__handle$712:
-	movl	%ecx, 72(%rsp)
+	movl	%edx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$711:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$710:
@@ -2523,8 +2523,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$710:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$254, %r8
+	movq	$2, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$709:
@@ -2532,8 +2532,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$709:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$1, %r8
+	movq	$254, %r8
+	movq	$1, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$708:
@@ -2548,16 +2548,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$708:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$707:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	92(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	92(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$706:
@@ -2602,16 +2602,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$705:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$704:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$703:
@@ -2674,16 +2674,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$698:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$697:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$696:
@@ -2710,7 +2710,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$692:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$691:
 	movq	$3296, %r8
@@ -2719,16 +2719,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$691:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$690:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	76(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	76(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$689:
@@ -2738,7 +2738,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$689:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$688:
 	movq	$2784, %r8
@@ -2747,22 +2747,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$688:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$687:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	76(%rsp), %r9d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$686:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$685:
@@ -2776,7 +2776,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$685:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$684:
 	movq	$9, 24(%rsp)
@@ -2788,7 +2788,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$684:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$683:
 	movq	$9, 24(%rsp)
@@ -2800,7 +2800,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$683:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$682:
 	movq	$9, 24(%rsp)
@@ -2812,7 +2812,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$682:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$681:
 	movl	92(%rsp), %ecx
@@ -2846,16 +2846,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$678:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$677:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$676:
@@ -2871,21 +2871,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$676:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$675:
 	movl	%edx, 76(%rsp)
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	76(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$24, %rcx
+	movl	76(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$674:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r11
-	movl	76(%rsp), %r10d
+	movq	$96, %r9
+	movl	76(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$673:
@@ -2904,27 +2904,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$672:
 	movq	$95, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$0, %r8
+	movq	$256, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$671:
 	movl	%edx, 76(%rsp)
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	76(%rsp), %edi
-	movq	$0, %rcx
+	movq	$24, %rcx
+	movl	76(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$670:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %r11
-	movl	76(%rsp), %r10d
+	movq	$256, %r9
+	movl	76(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$669:
@@ -2936,32 +2936,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$669:
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$668:
 	leaq	1528(%rsp), %rsp
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %r11
-	movl	76(%rsp), %edi
-	movq	$2, %rcx
-	movq	$0, %rdx
+	movq	$1, %rcx
+	movl	76(%rsp), %r8d
+	movq	$2, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$667:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %r11
-	movl	76(%rsp), %r9d
+	movq	$437, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$666:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %r11
-	movl	76(%rsp), %edi
 	movq	$1, %rcx
-	movq	$0, %rdx
+	movl	76(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$665:
@@ -2971,7 +2971,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$665:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$664:
 	movq	$1813, %r8
@@ -2980,14 +2980,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$664:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$663:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$565, %r11
-	movl	76(%rsp), %r9d
+	movq	$565, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$662:
@@ -2998,16 +2998,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$662:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$661:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	76(%rsp), %edi
-	movq	$769, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	76(%rsp), %r8d
+	movq	$769, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$660:
@@ -3017,9 +3017,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$660:
 Lmctiny348864_544_16_10_handler_avx2__handle$645:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3037,7 +3037,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$645:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$659:
 	movq	$2752, %r8
@@ -3048,7 +3048,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$659:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$658:
 	movq	$2784, %r8
@@ -3059,7 +3059,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$658:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$657:
 	movl	$-1, %ecx
@@ -3099,17 +3099,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$656:
 	cmpl	$0, %ecx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$651
 	movq	40(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 104(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	104(%rsp), %r9d
+	movq	$86, %r9
+	movl	104(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$655:
@@ -3129,16 +3129,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$655:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$654:
 	movq	$2880, %r8
 	movq	$214, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	92(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$653:
@@ -3177,13 +3177,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$646:
 Lmctiny348864_544_16_10_handler_avx2__handle$644:
 	cmpq	$32, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$645
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$7310222235790369401, %rsi
+	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$643:
@@ -3193,7 +3193,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$643:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$642:
 	movq	$1344, %r8
@@ -3202,7 +3202,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$642:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$641:
 	movq	$1366, %r8
@@ -3211,7 +3211,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$641:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$640:
 	movq	$1398, %r8
@@ -3220,7 +3220,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$640:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$639:
 	movq	$1494, %r8
@@ -3229,7 +3229,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$639:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$638:
 	movq	$1526, %r8
@@ -3238,7 +3238,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$638:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$637:
 	movq	$1558, %r8
@@ -3247,7 +3247,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$637:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$636:
 	movq	$1590, %r8
@@ -3256,7 +3256,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$636:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$635:
 	movq	$1622, %r8
@@ -3265,7 +3265,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$635:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$634:
 	movq	$1654, %r8
@@ -3274,14 +3274,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$634:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$633:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$406, %r11
-	movl	84(%rsp), %r9d
+	movq	$406, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$632:
@@ -3292,7 +3292,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$632:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$631:
 	movq	$3200, %r8
@@ -3301,7 +3301,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$631:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	movq	$3222, %r8
@@ -3310,7 +3310,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$629:
 	movq	$3222, %r8
@@ -3326,9 +3326,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$628:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$627:
@@ -3342,7 +3342,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$627:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$626:
 	movq	$1329, %r8
@@ -3351,7 +3351,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$626:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$625:
 	movq	$1425, %r8
@@ -3360,7 +3360,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$625:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$624:
 	movq	$1457, %r8
@@ -3369,7 +3369,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$624:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$623:
 	movq	$209, 24(%rsp)
@@ -3379,7 +3379,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$623:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$622:
 	movq	$3222, %r8
@@ -3388,7 +3388,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$622:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$621:
 	movq	$3222, %r8
@@ -3403,9 +3403,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$620:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$619:
@@ -3416,39 +3416,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$619:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$618:
 Lmctiny348864_544_16_10_handler_avx2__handle$617:
 Lmctiny348864_544_16_10_handler_avx2__handle$616:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$550:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %r11
+	cmpq	$217, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$613
-	cmpq	$217, %r11
+	cmpq	$217, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$613
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$614:
 Lmctiny348864_544_16_10_handler_avx2__handle$613:
-	movl	%ecx, 80(%rsp)
+	movl	%edx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$612:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$611:
@@ -3456,8 +3456,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$611:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$254, %r8
+	movq	$2, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$610:
@@ -3465,8 +3465,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$610:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$255, %rdi
-	movq	$1, %r8
+	movq	$255, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$609:
@@ -3491,16 +3491,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$608:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$607:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	76(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	76(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$606:
@@ -3545,16 +3545,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$605:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$604:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$603:
@@ -3617,16 +3617,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$598:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$597:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$596:
@@ -3653,7 +3653,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$592:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$591:
 	movq	$3296, %r8
@@ -3662,16 +3662,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$591:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$590:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	72(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	72(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$589:
@@ -3681,7 +3681,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$589:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$588:
 	movq	$2784, %r8
@@ -3690,22 +3690,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$588:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$587:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	72(%rsp), %r9d
+	movq	$96, %r9
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$586:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$585:
@@ -3719,7 +3719,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$585:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$584:
 	movq	$9, 24(%rsp)
@@ -3731,7 +3731,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$584:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$583:
 	movq	$9, 24(%rsp)
@@ -3743,7 +3743,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$583:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$582:
 	movq	$9, 24(%rsp)
@@ -3755,7 +3755,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$582:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$581:
 	movl	76(%rsp), %ecx
@@ -3789,16 +3789,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$578:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$577:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$576:
@@ -3812,27 +3812,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$575:
 	movq	$95, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$0, %r8
+	movq	$256, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$574:
 	movl	%edx, 84(%rsp)
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	84(%rsp), %edi
-	movq	$0, %rcx
+	movq	$24, %rcx
+	movl	84(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$573:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %r11
-	movl	84(%rsp), %r10d
+	movq	$256, %r9
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$572:
@@ -3844,32 +3844,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$572:
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$571:
 	leaq	1528(%rsp), %rsp
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %r11
-	movl	84(%rsp), %edi
-	movq	$2, %rcx
-	movq	$0, %rdx
+	movq	$1, %rcx
+	movl	84(%rsp), %r8d
+	movq	$2, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$570:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %r11
-	movl	84(%rsp), %r9d
+	movq	$437, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$569:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %r11
-	movl	84(%rsp), %edi
 	movq	$1, %rcx
-	movq	$0, %rdx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$568:
@@ -3879,7 +3879,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$568:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$567:
 	movq	$1813, %r8
@@ -3888,14 +3888,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$567:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$566:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$565, %r11
-	movl	84(%rsp), %r9d
+	movq	$565, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$565:
@@ -3906,7 +3906,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$565:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$564:
 	movq	$3200, %r8
@@ -3915,7 +3915,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$564:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$563:
 	movq	$3222, %r8
@@ -3924,7 +3924,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$563:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$562:
 	movq	$3222, %r8
@@ -3940,9 +3940,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$561:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$560:
@@ -3956,7 +3956,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$560:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$559:
 	movq	$1329, %r8
@@ -3965,7 +3965,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$559:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$558:
 	movq	$1425, %r8
@@ -3974,7 +3974,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$558:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$557:
 	movq	$177, 24(%rsp)
@@ -3984,7 +3984,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$557:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$556:
 	movq	$3222, %r8
@@ -3993,7 +3993,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$556:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$555:
 	movq	$3222, %r8
@@ -4008,9 +4008,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$554:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$553:
@@ -4021,38 +4021,38 @@ Lmctiny348864_544_16_10_handler_avx2__handle$553:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$552:
 Lmctiny348864_544_16_10_handler_avx2__handle$551:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$538:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r11
+	cmpq	$712, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$548
-	cmpq	$712, %r11
+	cmpq	$712, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$548
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$549:
 Lmctiny348864_544_16_10_handler_avx2__handle$548:
-	movl	%ecx, 80(%rsp)
+	movl	%edx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$547:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$546:
@@ -4060,8 +4060,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$546:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$545:
@@ -4069,19 +4069,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$545:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$544:
 	movl	%edx, 84(%rsp)
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$543:
@@ -4091,20 +4091,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$543:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$542:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r9d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
@@ -4112,32 +4112,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$540:
 Lmctiny348864_544_16_10_handler_avx2__handle$539:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$495:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r11
+	cmpq	$712, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$536
-	cmpq	$712, %r11
+	cmpq	$712, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$536
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$537:
 Lmctiny348864_544_16_10_handler_avx2__handle$536:
-	movl	%ecx, 80(%rsp)
+	movl	%edx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$535:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$534:
@@ -4145,8 +4145,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$534:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$533:
@@ -4154,8 +4154,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$533:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$532:
@@ -4172,18 +4172,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$532:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$531:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$526
 Lmctiny348864_544_16_10_handler_avx2__handle$525:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	80(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$32, %rcx
+	movl	80(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$530:
@@ -4193,7 +4193,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$530:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$529:
 	movq	$2784, %r8
@@ -4202,14 +4202,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$529:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$528:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r9d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$527:
@@ -4221,7 +4221,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$526:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$160, %r11
+	movq	$160, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$524:
 	movq	$512, 24(%rsp)
@@ -4236,16 +4236,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$523:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$522:
 	movq	$0, %r8
 	movq	$1080, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$521:
@@ -4261,13 +4261,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$521:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$520:
 	movl	%edx, 92(%rsp)
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	92(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$32, %rcx
+	movl	92(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$519:
@@ -4277,28 +4277,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$519:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$518:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	92(%rsp), %r9d
+	movq	$64, %r9
+	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$517:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$516:
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %r9
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$515:
@@ -4317,13 +4317,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$515:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8101729870300734073, %rsi
+	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$514:
@@ -4333,7 +4333,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$514:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$513:
 	movq	$1504, %r8
@@ -4342,7 +4342,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$513:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$512:
 	movq	$1536, %r8
@@ -4351,14 +4351,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$512:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$511:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$288, %r11
-	movl	84(%rsp), %r9d
+	movq	$288, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$510:
@@ -4369,7 +4369,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$510:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$509:
 	movq	$2912, %r8
@@ -4378,7 +4378,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$509:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$508:
 	movq	$9, 24(%rsp)
@@ -4390,7 +4390,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$508:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$507:
 	movq	$3200, %r8
@@ -4399,16 +4399,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$507:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$506:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$505:
@@ -4417,9 +4417,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$505:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$504:
@@ -4433,7 +4433,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$504:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$503:
 	movq	$81, 24(%rsp)
@@ -4443,7 +4443,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$503:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$502:
 	movq	$3222, %r8
@@ -4452,7 +4452,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$502:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$501:
 	movq	$3222, %r8
@@ -4467,9 +4467,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$500:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$499:
@@ -4480,39 +4480,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$499:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$498:
 Lmctiny348864_544_16_10_handler_avx2__handle$497:
 Lmctiny348864_544_16_10_handler_avx2__handle$496:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$455:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r11
+	cmpq	$712, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$493
-	cmpq	$712, %r11
+	cmpq	$712, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$493
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$494:
 Lmctiny348864_544_16_10_handler_avx2__handle$493:
-	movl	%ecx, 80(%rsp)
+	movl	%edx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$492:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$491:
@@ -4520,8 +4520,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$491:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$490:
@@ -4529,8 +4529,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$490:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$489:
@@ -4547,18 +4547,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$489:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$488:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$483
 Lmctiny348864_544_16_10_handler_avx2__handle$482:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	80(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$32, %rcx
+	movl	80(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$487:
@@ -4568,7 +4568,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$487:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$486:
 	movq	$2784, %r8
@@ -4577,14 +4577,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$486:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$485:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r9d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$484:
@@ -4596,7 +4596,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$483:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$160, %r11
+	movq	$160, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$481:
 	movq	$512, 24(%rsp)
@@ -4611,16 +4611,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$479:
 	movq	$0, %r8
 	movq	$1080, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$478:
@@ -4636,13 +4636,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$478:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$477:
 	movl	%edx, 92(%rsp)
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	92(%rsp), %edi
-	movq	$8079591246625268589, %rcx
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$32, %rcx
+	movl	92(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$476:
@@ -4652,28 +4652,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$475:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	92(%rsp), %r9d
+	movq	$64, %r9
+	movl	92(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$474:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edx
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$473:
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %r9
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$472:
@@ -4701,7 +4701,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$472:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$471:
 	movq	$9, 24(%rsp)
@@ -4713,7 +4713,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$471:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$470:
 	movq	$2880, %r8
@@ -4722,7 +4722,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$470:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$469:
 	movq	$2912, %r8
@@ -4731,7 +4731,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$469:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$468:
 	movq	$3200, %r8
@@ -4740,16 +4740,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$468:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$467:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$466:
@@ -4758,9 +4758,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$466:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$465:
@@ -4774,7 +4774,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$465:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$464:
 	movq	$1280, %r8
@@ -4783,7 +4783,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$464:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$463:
 	movq	$81, 24(%rsp)
@@ -4793,7 +4793,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$463:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$462:
 	movq	$3222, %r8
@@ -4802,7 +4802,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$462:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$461:
 	movq	$3222, %r8
@@ -4817,9 +4817,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$460:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$459:
@@ -4830,7 +4830,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$459:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$458:
 Lmctiny348864_544_16_10_handler_avx2__handle$457:
@@ -4848,32 +4848,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$382:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$452:
 	movl	%edx, 76(%rsp)
-	movl	76(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	76(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
+	cmpq	$1209, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$450
-	cmpq	$1215, %r11
+	cmpq	$1215, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$450
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$451:
 Lmctiny348864_544_16_10_handler_avx2__handle$450:
-	movl	%ecx, 76(%rsp)
+	movl	%edx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$449:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$448:
@@ -4881,8 +4881,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$448:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$447:
@@ -4890,8 +4890,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$447:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$3, %rdi
-	movq	$1, %r8
+	movq	$3, %r8
+	movq	$1, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$446:
@@ -4906,16 +4906,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$446:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$445:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	72(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$444:
@@ -4960,16 +4960,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$443:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$441:
@@ -5032,16 +5032,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$436:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$435:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$434:
@@ -5068,7 +5068,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$430:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$429:
 	movq	$3296, %r8
@@ -5077,16 +5077,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$429:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$428:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	80(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	80(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$427:
@@ -5096,7 +5096,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$427:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$426:
 	movq	$2784, %r8
@@ -5105,22 +5105,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$426:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$425:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r9d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$424:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$423:
@@ -5134,7 +5134,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$423:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$422:
 	movq	$9, 24(%rsp)
@@ -5146,7 +5146,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$422:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$421:
 	movq	$9, 24(%rsp)
@@ -5158,7 +5158,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$421:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$420:
 	movq	$9, 24(%rsp)
@@ -5170,7 +5170,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$420:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$419:
 	movl	72(%rsp), %ecx
@@ -5204,16 +5204,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$416:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$415:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$414:
@@ -5229,21 +5229,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$414:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$413:
 	movl	%edx, 80(%rsp)
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	80(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$24, %rcx
+	movl	80(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$412:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r11
-	movl	80(%rsp), %r10d
+	movq	$96, %r9
+	movl	80(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$411:
@@ -5260,7 +5260,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$411:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$410:
 	movq	$2912, %r8
@@ -5269,7 +5269,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$410:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$409:
 	movq	$3200, %r8
@@ -5278,16 +5278,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$409:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$408:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$407:
@@ -5296,9 +5296,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$407:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$406:
@@ -5312,24 +5312,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$406:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$405:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$7306000111139709561, %rdx
-	movq	$499985379184, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$7306000111139709561, %rsi
+	movq	$499985379184, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$404:
 	movq	$2752, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r9d
+	movq	$1184, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$403:
@@ -5337,8 +5337,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$403:
 	movq	$2784, %r8
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %r11
-	movl	84(%rsp), %r9d
+	movq	$1088, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$402:
@@ -5349,14 +5349,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$402:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$401:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %r11
-	movl	84(%rsp), %r9d
+	movq	$128, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$400:
@@ -5367,7 +5367,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$400:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$399:
 	movq	$2752, %r8
@@ -5376,7 +5376,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$399:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$398:
 	movq	$2784, %r8
@@ -5385,14 +5385,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$398:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$397:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r9d
+	movq	$86, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$396:
@@ -5403,7 +5403,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$396:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$395:
 	movq	$1361, %r8
@@ -5412,7 +5412,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$395:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$394:
 	movq	$3200, %r8
@@ -5421,16 +5421,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$394:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$393:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$769, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$769, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$392:
@@ -5439,9 +5439,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$392:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$391:
@@ -5455,7 +5455,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$391:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$390:
 	movq	$152, 24(%rsp)
@@ -5465,7 +5465,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$390:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$389:
 	movq	$3222, %r8
@@ -5474,7 +5474,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$389:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$388:
 	movq	$3222, %r8
@@ -5489,9 +5489,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$387:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$386:
@@ -5502,7 +5502,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$386:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$385:
 Lmctiny348864_544_16_10_handler_avx2__handle$384:
@@ -5519,32 +5519,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$332:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$381:
 	movl	%edx, 72(%rsp)
-	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	72(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r11
+	cmpq	$1224, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$379
-	cmpq	$1230, %r11
+	cmpq	$1230, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$379
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$380:
 Lmctiny348864_544_16_10_handler_avx2__handle$379:
-	movl	%ecx, 72(%rsp)
+	movl	%edx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$378:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$377:
@@ -5552,8 +5552,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$377:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$376:
@@ -5561,8 +5561,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$376:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$2, %rdi
-	movq	$1, %r8
+	movq	$2, %r8
+	movq	$1, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$375:
@@ -5577,16 +5577,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$375:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$374:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	80(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	80(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$373:
@@ -5631,16 +5631,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$371:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$370:
@@ -5703,16 +5703,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$365:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$364:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$363:
@@ -5739,7 +5739,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$359:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$358:
 	movq	$3296, %r8
@@ -5748,16 +5748,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$358:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$357:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	76(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	76(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$356:
@@ -5767,7 +5767,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$356:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$355:
 	movq	$2784, %r8
@@ -5776,22 +5776,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$355:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$354:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	76(%rsp), %r9d
+	movq	$96, %r9
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$353:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$352:
@@ -5805,7 +5805,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$352:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$351:
 	movq	$9, 24(%rsp)
@@ -5817,7 +5817,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$351:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$350:
 	movq	$9, 24(%rsp)
@@ -5829,7 +5829,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$350:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$349:
 	movq	$9, 24(%rsp)
@@ -5841,7 +5841,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$349:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$348:
 	movl	80(%rsp), %ecx
@@ -5875,16 +5875,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$345:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$344:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$343:
@@ -5900,21 +5900,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$343:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$342:
 	movl	%edx, 76(%rsp)
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	76(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$24, %rcx
+	movl	76(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$341:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %r11
-	movl	76(%rsp), %r10d
+	movq	$96, %r9
+	movl	76(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$340:
@@ -5932,7 +5932,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$340:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$339:
 	movq	$3222, %r8
@@ -5941,7 +5941,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$339:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$338:
 	movq	$3222, %r8
@@ -5956,9 +5956,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$337:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$336:
@@ -5969,7 +5969,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$336:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$335:
 Lmctiny348864_544_16_10_handler_avx2__handle$334:
@@ -5986,32 +5986,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$284:
 	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$331:
 	movl	%edx, 80(%rsp)
-	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	80(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
+	cmpq	$1209, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$329
-	cmpq	$1215, %r11
+	cmpq	$1215, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$329
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$330:
 Lmctiny348864_544_16_10_handler_avx2__handle$329:
-	movl	%ecx, 80(%rsp)
+	movl	%edx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$328:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$327:
@@ -6019,8 +6019,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$327:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$326:
@@ -6028,8 +6028,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$326:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$1, %rdi
 	movq	$1, %r8
+	movq	$1, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$325:
@@ -6040,16 +6040,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$325:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$324:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	80(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	80(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$323:
@@ -6094,16 +6094,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$322:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$321:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$320:
@@ -6137,7 +6137,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$314:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$313:
 	movq	$1088, 24(%rsp)
@@ -6152,16 +6152,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$312:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$311:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$310:
@@ -6173,13 +6173,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$310:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$7021147434708525689, %rdx
-	movq	$8747515638372985699, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$7021147434708525689, %rsi
+	movq	$8747515638372985699, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$309:
@@ -6189,7 +6189,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$309:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$308:
 	movq	$1344, %r8
@@ -6198,7 +6198,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$308:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r11
+	movq	$1088, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$307:
 	movq	$2432, %r8
@@ -6207,25 +6207,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$307:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$306:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r9d
+	movq	$1184, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$305:
 	leaq	248(%rsp), %rsp
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$304:
@@ -6235,7 +6235,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$304:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$303:
 	movq	$2784, %r8
@@ -6244,14 +6244,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$303:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$302:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r9d
+	movq	$96, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$301:
@@ -6265,7 +6265,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$301:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$300:
 	movq	$9, 24(%rsp)
@@ -6277,7 +6277,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$300:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$299:
 	movq	$2880, %r8
@@ -6286,7 +6286,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$299:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$298:
 	movq	$2912, %r8
@@ -6295,7 +6295,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$298:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$297:
 	movq	$3200, %r8
@@ -6304,16 +6304,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$296:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$295:
@@ -6322,9 +6322,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$295:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$294:
@@ -6338,7 +6338,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$294:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$293:
 	movq	$1280, %r8
@@ -6347,7 +6347,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$293:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$292:
 	movq	$81, 24(%rsp)
@@ -6357,7 +6357,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$292:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$291:
 	movq	$3222, %r8
@@ -6366,7 +6366,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$291:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$290:
 	movq	$3222, %r8
@@ -6381,9 +6381,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$289:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$288:
@@ -6394,7 +6394,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$288:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$287:
 Lmctiny348864_544_16_10_handler_avx2__handle$286:
@@ -6408,14 +6408,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$260:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$283:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$282:
@@ -6423,8 +6423,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$282:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$281:
@@ -6432,8 +6432,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$281:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$5, %rdi
-	movq	$1, %r8
+	movq	$5, %r8
+	movq	$1, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$280:
@@ -6444,16 +6444,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$280:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$279:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	100(%rsp), %edi
-	movq	$65279, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	100(%rsp), %r8d
+	movq	$65279, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$278:
@@ -6498,16 +6498,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$277:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$276:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$275:
@@ -6535,13 +6535,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$270:
 	movq	$144680345676153346, %rcx
 	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$269:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	80(%rsp), %edi
-	movq	$8295764028739052397, %rcx
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
+	movq	$32, %rcx
+	movl	80(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$268:
@@ -6551,14 +6551,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$268:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$267:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	80(%rsp), %r9d
+	movq	$64, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$266:
@@ -6569,16 +6569,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$266:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$265:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	80(%rsp), %edi
-	movq	$1793, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	80(%rsp), %r8d
+	movq	$1793, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$264:
@@ -6586,9 +6586,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$264:
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$263:
@@ -6600,7 +6600,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$263:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$262:
 Lmctiny348864_544_16_10_handler_avx2__handle$261:
@@ -6613,14 +6613,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$236:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$259:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$258:
@@ -6628,8 +6628,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$258:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$257:
@@ -6637,8 +6637,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$257:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$4, %rdi
-	movq	$1, %r8
+	movq	$4, %r8
+	movq	$1, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$256:
@@ -6649,16 +6649,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$256:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$255:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	72(%rsp), %edi
-	movq	$65535, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	72(%rsp), %r8d
+	movq	$65535, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$254:
@@ -6703,16 +6703,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$252:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$251:
@@ -6740,13 +6740,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$246:
 	movq	$144680345676153346, %rcx
 	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$245:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	100(%rsp), %edi
-	movq	$8295764028739052397, %rcx
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
+	movq	$32, %rcx
+	movl	100(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$244:
@@ -6756,14 +6756,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$244:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$243:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	100(%rsp), %r9d
+	movq	$64, %r9
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$242:
@@ -6774,16 +6774,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$242:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$241:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	100(%rsp), %edi
-	movq	$1793, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	100(%rsp), %r8d
+	movq	$1793, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$240:
@@ -6791,9 +6791,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$240:
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$239:
@@ -6805,49 +6805,49 @@ Lmctiny348864_544_16_10_handler_avx2__handle$239:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r11
+	movq	$16, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$238:
 Lmctiny348864_544_16_10_handler_avx2__handle$237:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$226:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r11
+	cmpq	$0, %rcx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$235
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$235:
-	cmpq	$1179, %r11
+	cmpq	$1179, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$234
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$234:
-	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r11
+	movl	%edx, 84(%rsp)
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r11
+	cmpq	$1179, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$233
-	movq	$1179, %r11
+	movq	$1179, %rcx
 Lmctiny348864_544_16_10_handler_avx2__handle$233:
-	movq	%r11, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$232:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$1537, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$1537, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$231:
@@ -6855,9 +6855,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$231:
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$230:
@@ -6868,7 +6868,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$230:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r11
+	movq	$13, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$229:
 	movq	$1256, %r8
@@ -6877,19 +6877,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$229:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$228:
 Lmctiny348864_544_16_10_handler_avx2__handle$227:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$214:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	64(%rsp), %edi
-	movq	$8295764028739052397, %rcx
-	movq	$8295751938406052709, %rdx
-	movq	$7366004, %rsi
+	movq	$32, %rcx
+	movl	64(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$8295751938406052709, %rsi
+	movq	$7366004, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$225:
@@ -6899,7 +6899,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$225:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$224:
 	movq	$2784, %r8
@@ -6908,14 +6908,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$224:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$223:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	64(%rsp), %r9d
+	movq	$86, %r9
+	movl	64(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$222:
@@ -6929,7 +6929,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$222:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$221:
 	movq	$3200, %r8
@@ -6938,16 +6938,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$221:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$220:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	64(%rsp), %edi
-	movq	$1793, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	64(%rsp), %r8d
+	movq	$1793, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$219:
@@ -6957,7 +6957,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$219:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$218:
 	movq	$64, 24(%rsp)
@@ -6965,9 +6965,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$218:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	64(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$217:
@@ -6981,7 +6981,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$217:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$216:
 	movl	64(%rsp), %ecx
@@ -6990,34 +6990,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$216:
 Lmctiny348864_544_16_10_handler_avx2__handle$215:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$201:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
+	cmpq	$168, %rcx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$213
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$213:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$212
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$212:
-	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r11
+	movl	%edx, 72(%rsp)
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
+	cmpq	$168, %rcx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$211
-	movq	$168, %r11
+	movq	$168, %rcx
 Lmctiny348864_544_16_10_handler_avx2__handle$211:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$210
-	movq	$1232, %r11
+	movq	$1232, %rcx
 Lmctiny348864_544_16_10_handler_avx2__handle$210:
-	addq	$-143, %r11
-	movq	%r11, 24(%rsp)
-	addq	$-25, %r11
-	movq	%r11, 32(%rsp)
+	addq	$-143, %rcx
+	movq	%rcx, 24(%rsp)
+	addq	$-25, %rcx
+	movq	%rcx, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r8d
 	movq	$506381209866536711, %rcx
@@ -7029,16 +7029,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$209:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$208:
 	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$207:
@@ -7048,8 +7048,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$207:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$206:
@@ -7057,9 +7057,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$206:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rsi
-	movq	$0, %rdi
-	movq	32(%rsp), %r8
-	incq	%r8
+	movq	$0, %r8
+	movq	32(%rsp), %rdi
+	incq	%rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$205:
@@ -7067,8 +7067,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$205:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$1, %rdi
 	movq	$1, %r8
+	movq	$1, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$204:
@@ -7076,9 +7076,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$204:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rsi
-	movq	$0, %rdi
-	movq	24(%rsp), %r8
-	incq	%r8
+	movq	$0, %r8
+	movq	24(%rsp), %rdi
+	incq	%rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$203:
@@ -7094,21 +7094,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$188:
 	movq	$434041037028460038, %rcx
 	call	Lmctiny348864_544_16_10_handler_avx2__note_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$200:
-	movq	$2912, %r8
+	movq	$2912, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %r9
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$199:
 	movl	%edx, 84(%rsp)
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$8295764028739052397, %rcx
-	movq	$8223694344368124773, %rdx
-	movq	$128038972256613, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$8223694344368124773, %rsi
+	movq	$128038972256613, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$198:
@@ -7118,7 +7118,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$198:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$197:
 	movq	$1344, %r8
@@ -7127,7 +7127,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$197:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$196:
 	movq	$1376, %r8
@@ -7136,25 +7136,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$196:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r11
+	movq	$103, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$195:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %r11
-	movl	84(%rsp), %r9d
+	movq	$199, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$194:
 	leaq	248(%rsp), %rsp
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$8295764028739052397, %rcx
-	movq	$8223694344368124773, %rdx
-	movq	$2037149797, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$8223694344368124773, %rsi
+	movq	$2037149797, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$193:
@@ -7164,7 +7164,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$193:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$192:
 	movq	$2784, %r8
@@ -7173,14 +7173,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$192:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$191:
 	movq	$3520, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r9d
+	movq	$86, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$190:
@@ -7194,14 +7194,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$171:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$187:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$186:
@@ -7209,8 +7209,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$186:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$0, %r8
+	movq	$2, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$185:
@@ -7218,8 +7218,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$185:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$6, %rdi
-	movq	$1, %r8
+	movq	$6, %r8
+	movq	$1, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$184:
@@ -7230,16 +7230,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$184:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$183:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	100(%rsp), %edi
-	movq	$1793, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	100(%rsp), %r8d
+	movq	$1793, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$182:
@@ -7284,16 +7284,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$181:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$180:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$179:
@@ -7324,32 +7324,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$173:
 Lmctiny348864_544_16_10_handler_avx2__handle$172:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$78:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1071, %r11
+	cmpq	$1071, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$169
-	cmpq	$1071, %r11
+	cmpq	$1071, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$169
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$170:
 Lmctiny348864_544_16_10_handler_avx2__handle$169:
-	movl	%ecx, 96(%rsp)
+	movl	%edx, 96(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$168:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$167:
@@ -7357,8 +7357,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$167:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$10, %r8
+	movq	$0, %r8
+	movq	$10, %rdi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$166:
@@ -7366,8 +7366,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$166:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$96, %rdi
-	movq	$1, %r8
+	movq	$96, %r8
+	movq	$1, %rdi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$165:
@@ -7401,16 +7401,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$163:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$162:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	72(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	72(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$161:
@@ -7455,16 +7455,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$160:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$159:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$158:
@@ -7527,16 +7527,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$153:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$152:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$151:
@@ -7563,7 +7563,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$147:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$146:
 	movq	$3296, %r8
@@ -7572,16 +7572,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$146:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$145:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	80(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	80(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$144:
@@ -7591,7 +7591,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$144:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$143:
 	movq	$2784, %r8
@@ -7600,22 +7600,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$142:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r9d
+	movq	$96, %r9
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$141:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$140:
@@ -7629,7 +7629,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$140:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$139:
 	movq	$9, 24(%rsp)
@@ -7641,7 +7641,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$138:
 	movq	$9, 24(%rsp)
@@ -7653,7 +7653,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$138:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$137:
 	movq	$9, 24(%rsp)
@@ -7665,7 +7665,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$137:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$136:
 	movl	72(%rsp), %ecx
@@ -7699,16 +7699,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$133:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$132:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$131:
@@ -7717,8 +7717,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$131:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$8, %rdi
-	movq	$248, %r8
+	movq	$8, %r8
+	movq	$248, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$130:
@@ -7729,9 +7729,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$130:
 Lmctiny348864_544_16_10_handler_avx2__handle$97:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7757,7 +7757,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$97:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$129:
 	movq	$2752, %r8
@@ -7768,7 +7768,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	movq	$2784, %r8
@@ -7779,7 +7779,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$127:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$123
@@ -7793,7 +7793,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$122:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$126:
 	movq	$2752, %r8
@@ -7804,7 +7804,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$126:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$125:
 	movq	$2784, %r8
@@ -7815,7 +7815,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$125:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$124:
 Lmctiny348864_544_16_10_handler_avx2__handle$123:
@@ -7833,9 +7833,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$120:
 	movq	$8, 32(%rsp)
 Lmctiny348864_544_16_10_handler_avx2__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$27, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7850,7 +7850,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$119:
 	movq	$3222, %r8
@@ -7887,7 +7887,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$100:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$19, %rdx
-	movq	$19, %r11
+	movq	$19, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$116:
 	movl	$0, 88(%rsp)
@@ -7924,17 +7924,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$115:
 	cmpl	$0, %ecx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$110
 	movq	56(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 112(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 112(%rsp)
 	movl	112(%rsp), %ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 112(%rsp)
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	112(%rsp), %r9d
+	movq	$64, %r9
+	movl	112(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$114:
@@ -7954,16 +7954,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$114:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$113:
 	movq	$2880, %r8
 	movq	$3042, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	48(%rsp), %r11
-	subq	%r11, %rsi
-	movl	108(%rsp), %r10d
+	movq	48(%rsp), %r9
+	subq	%r9, %rsi
+	movl	108(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$112:
@@ -7993,7 +7993,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$108:
 	movq	(%rsp), %rax
 	movq	$2, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$107:
 	movq	$3222, %r8
@@ -8013,13 +8013,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$106:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$101
-	movl	%ecx, %r8d
-	negl	%r8d
-	andl	%ecx, %r8d
-	andl	104(%rsp), %r8d
+	movl	%ecx, %edx
+	negl	%edx
+	andl	%ecx, %edx
+	andl	104(%rsp), %edx
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %r8d
+	cmpl	$0, %edx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$102
 	movq	(%rsp), %rax
 	movl	96(%rsp), %r8d
@@ -8057,21 +8057,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$98:
 Lmctiny348864_544_16_10_handler_avx2__handle$96:
 	cmpq	$32, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$97
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	84(%rsp), %edi
-	movq	$0, %rcx
+	movq	$24, %rcx
+	movl	84(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$95:
 	movq	$0, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %r11
-	movl	84(%rsp), %r10d
+	movq	$256, %r9
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$94:
@@ -8079,8 +8079,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$94:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$8, %rdi
-	movq	$248, %r8
+	movq	$8, %r8
+	movq	$248, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$93:
@@ -8099,7 +8099,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$92:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$91:
 	movq	$2912, %r8
@@ -8108,7 +8108,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$91:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	movq	$3200, %r8
@@ -8117,16 +8117,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$89:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	84(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$88:
@@ -8135,9 +8135,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$88:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$87:
@@ -8151,7 +8151,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$87:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$86:
 	movq	$1280, %r8
@@ -8160,7 +8160,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$86:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$85:
 	movq	$101, 24(%rsp)
@@ -8170,7 +8170,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$84:
 	movq	$3222, %r8
@@ -8179,7 +8179,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$84:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$83:
 	movq	$3222, %r8
@@ -8194,9 +8194,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$82:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$81:
@@ -8207,38 +8207,38 @@ Lmctiny348864_544_16_10_handler_avx2__handle$81:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$80:
 Lmctiny348864_544_16_10_handler_avx2__handle$79:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$1:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movl	64(%rsp), %edx
+	movq	16(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
+	cmpq	$1209, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$76
-	cmpq	$1209, %r11
+	cmpq	$1209, %rcx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$76
-	movl	$0, %ecx
+	movl	$0, %edx
 Lmctiny348864_544_16_10_handler_avx2__handle$77:
 Lmctiny348864_544_16_10_handler_avx2__handle$76:
-	movl	%ecx, 72(%rsp)
+	movl	%edx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r11
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$75:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$0, %r8
+	movq	$1, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$74:
@@ -8246,8 +8246,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$74:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$96, %r8
+	movq	$0, %r8
+	movq	$96, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$73:
@@ -8255,16 +8255,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$73:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$64, %rdi
-	movq	$5, %r8
+	movq	$64, %r8
+	movq	$5, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$72:
 	movl	%edx, 72(%rsp)
-	movq	$2583, %r8
+	movq	$2583, %r10
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r11
+	movq	$103, %r9
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8304,16 +8304,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$68:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	88(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	88(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$67:
@@ -8358,16 +8358,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$66:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$65:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$64:
@@ -8430,16 +8430,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$58:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$57:
@@ -8466,7 +8466,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$53:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$52:
 	movq	$3296, %r8
@@ -8475,16 +8475,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$52:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$51:
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %r11
-	movl	84(%rsp), %edi
-	movq	$7503130494321845101, %rcx
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$32, %rcx
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$50:
@@ -8494,7 +8494,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$49:
 	movq	$2784, %r8
@@ -8503,22 +8503,22 @@ Lmctiny348864_544_16_10_handler_avx2__handle$49:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$48:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r9d
+	movq	$96, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$47:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %r9
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$46:
@@ -8532,7 +8532,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$46:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$45:
 	movq	$9, 24(%rsp)
@@ -8544,7 +8544,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$45:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$44:
 	movq	$9, 24(%rsp)
@@ -8556,7 +8556,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$44:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$43:
 	movq	$9, 24(%rsp)
@@ -8568,7 +8568,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$42:
 	movl	88(%rsp), %ecx
@@ -8587,10 +8587,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$42:
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$41:
 	movl	%edx, 92(%rsp)
-	movq	$3232, %r8
+	movq	$3232, %r10
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$40:
@@ -8601,7 +8601,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$39:
 	movl	92(%rsp), %ecx
@@ -8614,7 +8614,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$39:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$38:
 	movq	$2912, %r8
@@ -8623,7 +8623,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$38:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$37:
 	movq	$3200, %r8
@@ -8632,16 +8632,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$37:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$36:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %r11
-	movl	92(%rsp), %edi
-	movq	$1, %rcx
-	movq	$0, %rdx
+	movq	$2, %rcx
+	movl	92(%rsp), %r8d
+	movq	$1, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$35:
@@ -8650,9 +8650,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$35:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	92(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$34:
@@ -8666,7 +8666,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$34:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8675,7 +8675,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8684,7 +8684,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8693,33 +8693,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r9d
+	movq	$64, %r9
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %r11
-	movl	84(%rsp), %edi
-	movq	$0, %rcx
+	movq	$24, %rcx
+	movl	84(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %r11
-	movl	84(%rsp), %r10d
+	movq	$256, %r9
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$27:
@@ -8814,7 +8814,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8823,7 +8823,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8832,7 +8832,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r11
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8841,13 +8841,13 @@ Lmctiny348864_544_16_10_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$256, %r11
+	movq	$256, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$21:
-	movq	$2687, %r8
+	movq	$2687, %r10
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r11
+	movq	$1, %r9
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8873,7 +8873,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$68, %r11
+	movq	$68, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$18:
 	movq	$1088, 24(%rsp)
@@ -8888,16 +8888,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$16:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$15:
@@ -8915,7 +8915,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r11
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8924,7 +8924,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -8933,7 +8933,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$11:
 	movq	$3222, %r8
@@ -8949,9 +8949,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$10:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$9:
@@ -8965,7 +8965,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$8:
 	movq	$100, 24(%rsp)
@@ -8975,7 +8975,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r11
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -8984,7 +8984,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$6:
 	movq	$3222, %r8
@@ -8999,9 +8999,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$5:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r11
-	subq	%r11, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$4:
@@ -9012,7 +9012,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r11
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$3:
 Lmctiny348864_544_16_10_handler_avx2__handle$2:
@@ -10569,56 +10569,56 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r11, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
+	movq	%r9, %rdx
+	addq	$63, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
 	movq	$8, %rsi
-	cmpq	$1280, %rdi
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$39
 	movq	$4, %rsi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$39:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$38
 	movq	$2, %rsi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$38:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$37
 	movq	$1, %rsi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$37:
 	movq	%rcx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r11, 568(%rsp)
-	movq	%rdi, 576(%rsp)
+	movq	%r9, 568(%rsp)
+	movq	%rdx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
 Lmctiny348864_544_16_10_handler_avx2__expand_job$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$36
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$36:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %edi
+	cmpl	$0, %edi
 	jne 	Lmctiny348864_544_16_10_handler_avx2__expand_job$35
 	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$35:
 	cmpq	%rsi, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
-	movl	%r10d, 608(%rsp)
+	movl	%edi, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%rsi, 592(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	decl	%r8d
 	movq	%rbx, 600(%rsp)
-	movl	%esi, 612(%rsp)
+	movl	%r8d, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
@@ -10790,59 +10790,59 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$24:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$23:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %rcx
-	movq	568(%rsp), %r11
+	movq	568(%rsp), %r9
 	movl	612(%rsp), %edi
-	movq	600(%rsp), %rdx
+	movq	600(%rsp), %r8
 	movq	544(%rsp), %rax
 	movq	552(%rsp), %rsi
-	movq	576(%rsp), %r8
+	movq	576(%rsp), %rdx
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r11
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$22
-	movq	$20480, %r11
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$22:
-	movq	$146496, %r9
-	subq	%r11, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$5
 Lmctiny348864_544_16_10_handler_avx2__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	movq	%r10, %rbx
-	cmpq	%r9, %rbx
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$21
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$21:
-	movq	%rcx, %r10
-	cmpq	%r9, %r10
+	movq	%rcx, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$20
-	movq	%r9, %r10
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__expand_job$20:
-	cmpq	$16, %r11
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$8
-	cmpq	$32, %r11
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$12
-	cmpq	$64, %r11
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$14
-	cmpq	$128, %r11
+	cmpq	$128, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$16
-	leaq	-128(%rbx,%r11), %rbp
-	leaq	-128(%r10,%r11), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$18
 Lmctiny348864_544_16_10_handler_avx2__expand_job$19:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %r10
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$18:
 	cmpq	%rbp, %rbx
@@ -10857,57 +10857,57 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$18:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$16:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r11), %rbx
-	leaq	-64(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$17:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r11), %rbx
-	leaq	-32(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r11), %rbx
-	leaq	-16(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$11:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$11
 Lmctiny348864_544_16_10_handler_avx2__expand_job$9:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$7:
-	shrq	$5, %rdx
-	addq	%r8, %rcx
+	shrq	$5, %r8
+	addq	%rdx, %rcx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$6
-	movl	608(%rsp), %r10d
+	movl	608(%rsp), %edi
 	movq	584(%rsp), %rcx
 	movq	592(%rsp), %rsi
 	lfence
@@ -10916,69 +10916,69 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$5:
 	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$4:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r11, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %r9
-	cmpq	$1280, %rdi
+	movq	%r9, %rdx
+	addq	$32, %rdx
+	addq	$63, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	$8, %r10
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$58
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$58:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$57
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$57:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$56
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$56:
 	movq	%rcx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r11, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%r9, 704(%rsp)
+	movq	%rdx, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$2
 Lmctiny348864_544_16_10_handler_avx2__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$55
-	imulq	$32, %rdx, %rdx
-	addq	%rcx, %rdx
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__open_job$55:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__open_job$54
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$54:
-	cmpq	%r9, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$2
-	movl	%r10d, 764(%rsp)
+	movl	%r11d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r9, 728(%rsp)
-	movq	%rdx, 736(%rsp)
+	movq	%r10, 728(%rsp)
+	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
-	movq	704(%rsp), %r11
-	movq	712(%rsp), %rcx
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	movq	%rdi, 744(%rsp)
-	movq	%r11, 752(%rsp)
+	movq	%r8, 744(%rsp)
+	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11012,9 +11012,9 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$54:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rdx, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$50
 	movq	$8, %rbp
@@ -11022,11 +11022,11 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$53:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$50
 Lmctiny348864_544_16_10_handler_avx2__open_job$51:
 	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
-	shrq	$5, %r10
+	addq	%r10, %r13
+	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$52
 	movq	%r9, %r13
@@ -11043,7 +11043,7 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$52:
 Lmctiny348864_544_16_10_handler_avx2__open_job$50:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$51
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11077,9 +11077,9 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$50:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rdx, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
 	movq	$8, %rbp
@@ -11087,11 +11087,11 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$49:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
 Lmctiny348864_544_16_10_handler_avx2__open_job$47:
 	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
-	shrq	$5, %r10
+	addq	%r10, %r13
+	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$48
 	movq	%r9, %r13
@@ -11125,21 +11125,21 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%rdx, %r10
-	movq	$0, %r8
-	movq	%rdi, %rbp
+	movq	%rdi, %r11
+	movq	$0, %r10
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
 	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$45:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
 Lmctiny348864_544_16_10_handler_avx2__open_job$43:
-	imulq	$16, %r8, %r12
-	movq	%r10, %r13
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
 	addq	%rsi, %r13
-	shrq	$5, %r10
+	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$44
 	movq	%r9, %r13
@@ -11148,55 +11148,55 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$44:
 	movq	%rbx, 544(%rsp,%r12)
 	movq	8(%rax,%r13), %rbx
 	movq	%rbx, 552(%rsp,%r12)
-	incq	%r8
+	incq	%r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$42:
-	cmpq	%rbp, %r8
+	cmpq	%rbp, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$43
 	addq	$16, %rsi
-	movq	$126048, %r8
-	cmpq	$20480, %r11
+	movq	$126048, %r9
+	cmpq	$20480, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$41
-	movq	$20480, %r11
+	movq	$20480, %rcx
 Lmctiny348864_544_16_10_handler_avx2__open_job$41:
-	movq	$146496, %r9
-	subq	%r11, %r9
+	movq	$146496, %r10
+	subq	%rcx, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$25
 Lmctiny348864_544_16_10_handler_avx2__open_job$26:
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %rdx
-	cmpq	%r9, %r10
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	shrq	$5, %rdi
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$40
-	movq	%r9, %r10
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__open_job$40:
-	movq	%r8, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$39
 	movq	%r9, %rbx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$39
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$39:
-	cmpq	$16, %r11
+	cmpq	$16, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$27
-	cmpq	$32, %r11
+	cmpq	$32, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$31
-	cmpq	$64, %r11
+	cmpq	$64, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$33
-	cmpq	$128, %r11
+	cmpq	$128, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$35
-	leaq	-128(%rbx,%r11), %rbp
-	leaq	-128(%r10,%r11), %r12
+	leaq	-128(%rbx,%rcx), %rbp
+	leaq	-128(%r11,%rcx), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$37
 Lmctiny348864_544_16_10_handler_avx2__open_job$38:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %r10
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$37:
 	cmpq	%rbp, %rbx
@@ -11211,56 +11211,56 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$37:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$28
 Lmctiny348864_544_16_10_handler_avx2__open_job$35:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r11), %rbx
-	leaq	-64(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-64(%rbx,%rcx), %rbx
+	leaq	-64(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$36:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$28
 Lmctiny348864_544_16_10_handler_avx2__open_job$33:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r11), %rbx
-	leaq	-32(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-32(%rbx,%rcx), %rbx
+	leaq	-32(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$34:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$28
 Lmctiny348864_544_16_10_handler_avx2__open_job$31:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r11), %rbx
-	leaq	-16(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	leaq	-16(%rbx,%rcx), %rbx
+	leaq	-16(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$32:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$28
 Lmctiny348864_544_16_10_handler_avx2__open_job$27:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%rcx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$29
 Lmctiny348864_544_16_10_handler_avx2__open_job$30:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$29:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$30
 Lmctiny348864_544_16_10_handler_avx2__open_job$28:
-	addq	%rcx, %r8
-	decq	%rdi
+	addq	%rdx, %r9
+	decq	%r8
 Lmctiny348864_544_16_10_handler_avx2__open_job$25:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 	movq	744(%rsp), %rdx
-	movq	752(%rsp), %r11
+	movq	752(%rsp), %rsi
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11270,19 +11270,18 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$25:
 	call	Lmctiny348864_544_16_10_handler_avx2__open_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__open_job$24:
 	leaq	184(%rsp), %rsp
-	movl	%esi, %edx
 	movl	$-1, %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__open_job$23:
-	movq	$136288, %r8
+	movq	$136288, %r9
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %r10
+	movq	736(%rsp), %rdi
 	movq	672(%rsp), %rax
 	movq	680(%rsp), %rsi
-	movq	712(%rsp), %rdi
+	movq	712(%rsp), %r8
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r9d
+	movl	$0, %r10d
 	cmpq	$20480, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$22
 	movq	$20480, %r11
@@ -11293,11 +11292,11 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$22:
 Lmctiny348864_544_16_10_handler_avx2__open_job$6:
 	testl	$1, %edx
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$7
-	movq	%r10, %rcx
+	movq	%rdi, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
-	orl 	%ebp, %r9d
-	movq	%r10, %rcx
+	orl 	%ebp, %r10d
+	movq	%rdi, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
 	addq	%rsi, %rcx
@@ -11306,7 +11305,7 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$6:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$21
 	movq	%rbx, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$21:
-	movq	%r8, %rcx
+	movq	%r9, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$20
 	movq	%rbx, %rcx
@@ -11390,92 +11389,92 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$10:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$11
 Lmctiny348864_544_16_10_handler_avx2__open_job$9:
 Lmctiny348864_544_16_10_handler_avx2__open_job$7:
-	shrq	$5, %r10
-	addq	%rdi, %r8
+	shrq	$5, %rdi
+	addq	%r8, %r9
 	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__open_job$5:
 	cmpl	$0, %edx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$6
-	orl 	%r9d, 760(%rsp)
-	movl	764(%rsp), %r10d
+	orl 	%r10d, 760(%rsp)
+	movl	764(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r9
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdx
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_avx2__open_job$4:
 Lmctiny348864_544_16_10_handler_avx2__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r11, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %rsi
-	cmpq	$1280, %rdi
+	movq	%r9, %rsi
+	addq	$32, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %r10
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$57
-	movq	$4, %rsi
+	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$57:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$56
-	movq	$2, %rsi
+	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$56:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$55
-	movq	$1, %rsi
+	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$55:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r11, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%r9, 704(%rsp)
+	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rdx
+	movq	$0, %rdi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
 Lmctiny348864_544_16_10_handler_avx2__seal_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$54
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rdx
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$54:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__seal_job$53
-	movq	$0, %rsi
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$53:
-	cmpq	%rsi, %rdx
+	cmpq	%r10, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
-	movl	%r10d, 776(%rsp)
+	movl	%r11d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%rsi, 728(%rsp)
-	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movq	%r10, 728(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
 	movq	%r8, 736(%rsp)
-	movl	%esi, 780(%rsp)
+	movl	%edx, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
 	movq	696(%rsp), %r10
-	movq	704(%rsp), %rdi
-	movq	712(%rsp), %rcx
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%rdx, 752(%rsp)
-	movq	%rdi, 760(%rsp)
-	movq	%rcx, 768(%rsp)
+	movq	%rdi, 752(%rsp)
+	movq	%rcx, 760(%rsp)
+	movq	%rdx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11511,7 +11510,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$53:
 	movq	$146464, %r9
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$49
 	movq	$8, %rbp
@@ -11576,7 +11575,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
 	movq	$146464, %r9
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$45
 	movq	$8, %rbp
@@ -11606,12 +11605,12 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$46
 	movq	$126048, %r9
-	cmpq	$20480, %rdi
+	cmpq	$20480, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$44
-	movq	$20480, %rdi
+	movq	$20480, %rcx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$44:
 	movq	$146496, %r10
-	subq	%rdi, %r10
+	subq	%rcx, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$28
 Lmctiny348864_544_16_10_handler_avx2__seal_job$29:
 	movq	%r8, %r11
@@ -11628,16 +11627,16 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$43:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$42
 	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$42:
-	cmpq	$16, %rdi
+	cmpq	$16, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$30
-	cmpq	$32, %rdi
+	cmpq	$32, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$34
-	cmpq	$64, %rdi
+	cmpq	$64, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$36
-	cmpq	$128, %rdi
+	cmpq	$128, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$38
-	leaq	-128(%rbx,%rdi), %rbp
-	leaq	-128(%r11,%rdi), %r12
+	leaq	-128(%rbx,%rcx), %rbp
+	leaq	-128(%r11,%rcx), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$40
 Lmctiny348864_544_16_10_handler_avx2__seal_job$41:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -11667,8 +11666,8 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$38:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%rdi), %rbx
-	leaq	-64(%r11,%rdi), %r11
+	leaq	-64(%rbx,%rcx), %rbx
+	leaq	-64(%r11,%rcx), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -11678,8 +11677,8 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$39:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$36:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%rdi), %rbx
-	leaq	-32(%r11,%rdi), %r11
+	leaq	-32(%rbx,%rcx), %rbx
+	leaq	-32(%r11,%rcx), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$37:
@@ -11687,15 +11686,15 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$37:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$34:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%rdi), %rbx
-	leaq	-16(%r11,%rdi), %r11
+	leaq	-16(%rbx,%rcx), %rbx
+	leaq	-16(%r11,%rcx), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$35:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
 Lmctiny348864_544_16_10_handler_avx2__seal_job$30:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rcx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$32
 Lmctiny348864_544_16_10_handler_avx2__seal_job$33:
 	movb	(%rax,%r11), %r12b
@@ -11706,10 +11705,10 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$33
 Lmctiny348864_544_16_10_handler_avx2__seal_job$31:
-	addq	%rcx, %r9
-	decq	%rdx
+	addq	%rdx, %r9
+	decq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$28:
-	cmpq	$0, %rdx
+	cmpq	$0, %rdi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11728,7 +11727,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$28:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	752(%rsp), %rdx
-	movq	760(%rsp), %r11
+	movq	760(%rsp), %rsi
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11740,88 +11739,89 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$27:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
-	movq	768(%rsp), %rdi
+	movq	768(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
-	movq	$136272, %r8
-	movq	$146480, %r9
-	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$136272, %r9
+	movq	$146480, %r10
+	movq	$0, %r8
 	cmpq	$8, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$23
 	movq	$8, %rcx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$23
 Lmctiny348864_544_16_10_handler_avx2__seal_job$24:
-	imulq	$16, %rdx, %r11
-	movq	%r8, %rsi
-	cmpq	%r9, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$25
+	imulq	$16, %r8, %r11
 	movq	%r9, %rsi
+	cmpq	%r10, %rsi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$25
+	movq	%r10, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$25:
-	movq	544(%rsp,%r11), %r10
-	movq	%r10, (%rax,%rsi)
-	movq	552(%rsp,%r11), %r10
-	movq	%r10, 8(%rax,%rsi)
-	addq	%rdi, %r8
-	incq	%rdx
+	movq	544(%rsp,%r11), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	552(%rsp,%r11), %rdi
+	movq	%rdi, 8(%rax,%rsi)
+	addq	%rdx, %r9
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__seal_job$23:
-	cmpq	%rcx, %rdx
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$24
-	movq	$136272, %r8
+	movq	$136272, %r9
 	movq	704(%rsp), %r11
 	addq	$16, %r11
 	movl	780(%rsp), %edx
-	movq	736(%rsp), %r10
+	movq	736(%rsp), %rdi
 	movq	672(%rsp), %rax
 	movq	680(%rsp), %rcx
-	movq	712(%rsp), %rdi
+	movq	712(%rsp), %r8
 	lfence
 	movq	$0, %rsi
-	cmpq	$20480, %r11
+	movq	%r11, %rsi
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$22
-	movq	$20480, %r11
+	movq	$20480, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$22:
-	movq	$146496, %r9
-	subq	%r11, %r9
+	movq	$146496, %r10
+	subq	%rsi, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$5
 Lmctiny348864_544_16_10_handler_avx2__seal_job$6:
 	testl	$1, %edx
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
-	movq	%r10, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	movq	%rsi, %rbx
-	cmpq	%r9, %rbx
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$21:
-	movq	%r8, %rsi
-	cmpq	%r9, %rsi
+	movq	%r9, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$20
-	movq	%r9, %rsi
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$20:
-	cmpq	$16, %r11
+	cmpq	$16, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$8
-	cmpq	$32, %r11
+	cmpq	$32, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$12
-	cmpq	$64, %r11
+	cmpq	$64, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$14
-	cmpq	$128, %r11
+	cmpq	$128, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$16
-	leaq	-128(%rbx,%r11), %rbp
-	leaq	-128(%rsi,%r11), %r12
+	leaq	-128(%rbx,%rsi), %rbp
+	leaq	-128(%r11,%rsi), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$18
 Lmctiny348864_544_16_10_handler_avx2__seal_job$19:
-	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%rsi), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%rsi), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %rsi
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$18:
 	cmpq	%rbp, %rbx
@@ -11836,160 +11836,160 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$18:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$16:
-	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r11), %rbx
-	leaq	-64(%rsi,%r11), %rsi
-	vmovdqu	(%rax,%rsi), %ymm0
+	leaq	-64(%rbx,%rsi), %rbx
+	leaq	-64(%r11,%rsi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$17:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r11), %rbx
-	leaq	-32(%rsi,%r11), %rsi
-	vmovdqu	(%rax,%rsi), %ymm0
+	leaq	-32(%rbx,%rsi), %rbx
+	leaq	-32(%r11,%rsi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%rsi), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r11), %rbx
-	leaq	-16(%rsi,%r11), %rsi
-	vmovdqu	(%rax,%rsi), %xmm0
+	leaq	-16(%rbx,%rsi), %rbx
+	leaq	-16(%r11,%rsi), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$8:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%rsi, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$11:
-	movb	(%rax,%rsi), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rsi
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$9:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$7:
-	shrq	$5, %r10
-	addq	%rdi, %r8
+	shrq	$5, %rdi
+	addq	%r8, %r9
 	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$5:
 	cmpl	$0, %edx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$6
-	movl	776(%rsp), %r10d
+	movl	776(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %rsi
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rdx
+	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$4:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__hash_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	$1280, %rdi
+	movq	$1280, %rdx
 	movq	$4, %rsi
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r11, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r8
-	movq	$0, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
 Lmctiny348864_544_16_10_handler_avx2__hash_job$3:
-	testl	$1, %r9d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$48
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%r10
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$48:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__hash_job$47
 	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$47:
-	cmpq	%rsi, %r10
+	cmpq	%rsi, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
-	movl	%r9d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
 	movq	%rsi, 56(%rsp)
-	movq	%r10, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%r8, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movq	%r8, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
+	movq	%rdi, 64(%rsp)
+	movl	%edx, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
-	movq	40(%rsp), %rdi
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%r10, 80(%rsp)
-	movq	%r11, 88(%rsp)
-	movq	%rdi, 96(%rsp)
+	movq	%r8, 80(%rsp)
+	movq	%r9, 88(%rsp)
+	movq	%rdx, 96(%rsp)
 	movq	$126016, %rsi
-	cmpq	$20480, %r11
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$46
-	movq	$20480, %r11
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__hash_job$46:
-	movq	$146496, %r9
-	subq	%r11, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$30
 Lmctiny348864_544_16_10_handler_avx2__hash_job$31:
-	movq	%r8, %rdx
-	andq	$31, %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	%rcx, %rdx
-	shrq	$5, %r8
-	cmpq	%r9, %rdx
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	shrq	$5, %rdi
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$45
-	movq	%r9, %rdx
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__hash_job$45:
 	movq	%rsi, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$44
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$44:
-	cmpq	$16, %r11
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$32
-	cmpq	$32, %r11
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$36
-	cmpq	$64, %r11
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$38
-	cmpq	$128, %r11
+	cmpq	$128, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$40
-	leaq	-128(%rbx,%r11), %rbp
-	leaq	-128(%rdx,%r11), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$42
 Lmctiny348864_544_16_10_handler_avx2__hash_job$43:
-	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%rdx), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%rdx), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %rdx
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$42:
 	cmpq	%rbp, %rbx
@@ -12004,53 +12004,53 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$42:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$40:
-	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r11), %rbx
-	leaq	-64(%rdx,%r11), %rdx
-	vmovdqu	(%rax,%rdx), %ymm0
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$41:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$38:
-	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r11), %rbx
-	leaq	-32(%rdx,%r11), %rdx
-	vmovdqu	(%rax,%rdx), %ymm0
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$39:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%rdx), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r11), %rbx
-	leaq	-16(%rdx,%r11), %rdx
-	vmovdqu	(%rax,%rdx), %xmm0
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$37:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$32:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$34
 Lmctiny348864_544_16_10_handler_avx2__hash_job$35:
-	movb	(%rax,%rdx), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rdx
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$34:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$35
 Lmctiny348864_544_16_10_handler_avx2__hash_job$33:
-	addq	%rdi, %rsi
-	decq	%r10
+	addq	%rdx, %rsi
+	decq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$30:
-	cmpq	$0, %r10
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12077,10 +12077,9 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$30:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$29
 	movq	$4, %rdx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$29:
-	movq	%rcx, %r11
-	cmpq	$1279, %r11
+	cmpq	$1279, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$28
-	movq	$1279, %r11
+	movq	$1279, %rcx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
 	leaq	104(%rsp), %rsi
 	leaq	-1656(%rsp), %rsp
@@ -12089,91 +12088,91 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$27:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdi
+	movq	96(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
-	movq	$136256, %r8
-	movq	$146464, %r9
-	movq	$0, %rdx
+	movq	$0, %rsi
+	movq	$136256, %r9
+	movq	$146464, %r10
+	movq	$0, %r8
 	cmpq	$4, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$23
 	movq	$4, %rcx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$26:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$23
 Lmctiny348864_544_16_10_handler_avx2__hash_job$24:
-	imulq	$32, %rdx, %r11
-	movq	%r8, %rsi
-	cmpq	%r9, %rsi
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$25
+	imulq	$32, %r8, %r11
 	movq	%r9, %rsi
+	cmpq	%r10, %rsi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$25
+	movq	%r10, %rsi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$25:
-	movq	104(%rsp,%r11), %r10
-	movq	%r10, (%rax,%rsi)
-	movq	112(%rsp,%r11), %r10
-	movq	%r10, 8(%rax,%rsi)
-	movq	120(%rsp,%r11), %r10
-	movq	%r10, 16(%rax,%rsi)
-	movq	128(%rsp,%r11), %r10
-	movq	%r10, 24(%rax,%rsi)
-	addq	%rdi, %r8
-	incq	%rdx
+	movq	104(%rsp,%r11), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	112(%rsp,%r11), %rdi
+	movq	%rdi, 8(%rax,%rsi)
+	movq	120(%rsp,%r11), %rdi
+	movq	%rdi, 16(%rax,%rsi)
+	movq	128(%rsp,%r11), %rdi
+	movq	%rdi, 24(%rax,%rsi)
+	addq	%rdx, %r9
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$23:
-	cmpq	%rcx, %rdx
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$24
 	movq	$136256, %rcx
-	movq	$32, %r11
+	movq	$32, %r9
 	movl	236(%rsp), %edx
-	movq	64(%rsp), %r8
+	movq	64(%rsp), %rdi
 	movq	8(%rsp), %rax
 	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rdi
+	movq	40(%rsp), %r8
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r11
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$22
-	movq	$20480, %r11
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__hash_job$22:
-	movq	$146496, %r9
-	subq	%r11, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$5
 Lmctiny348864_544_16_10_handler_avx2__hash_job$6:
 	testl	$1, %edx
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	movq	%r10, %rbx
-	cmpq	%r9, %rbx
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$21:
-	movq	%rcx, %r10
-	cmpq	%r9, %r10
+	movq	%rcx, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$20
-	movq	%r9, %r10
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__hash_job$20:
-	cmpq	$16, %r11
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$8
-	cmpq	$32, %r11
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$12
-	cmpq	$64, %r11
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$14
-	cmpq	$128, %r11
+	cmpq	$128, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$16
-	leaq	-128(%rbx,%r11), %rbp
-	leaq	-128(%r10,%r11), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$18
 Lmctiny348864_544_16_10_handler_avx2__hash_job$19:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %r10
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$18:
 	cmpq	%rbp, %rbx
@@ -12188,79 +12187,79 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$18:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$16:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r11), %rbx
-	leaq	-64(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$17:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$14:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r11), %rbx
-	leaq	-32(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$12:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r11), %rbx
-	leaq	-16(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$11:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$11
 Lmctiny348864_544_16_10_handler_avx2__hash_job$9:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$7:
-	shrq	$5, %r8
-	addq	%rdi, %rcx
+	shrq	$5, %rdi
+	addq	%r8, %rcx
 	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$5:
 	cmpl	$0, %edx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$6
-	movl	232(%rsp), %r9d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
 	movq	56(%rsp), %rsi
 	lfence
 	movq	$0, %rax
+	movq	$0, %rdi
 	movq	$0, %r8
-	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$4:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdx
 	movq	$146494, %r9
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$7
-	movq	%r9, %r10
+	movq	%r9, %rdx
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r10), %rdi
-	movzbq	1(%rax,%r10), %r8
+	movzbq	(%rax,%rdx), %r8
+	movzbq	1(%rax,%rdx), %rdi
 	movq	$255, %r9
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -12277,10 +12276,10 @@ Lmctiny348864_544_16_10_handler_avx2__match_lanes$4:
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$6:
 	movzwq	(%rax,%r13), %rbx
 	andq	%r9, %rbx
-	subq	%rdi, %rbx
+	subq	%r8, %rbx
 	movl	%edx, %r12d
 	orl 	%ebp, %r12d
-	cmpq	%r8, %rbx
+	cmpq	%rdi, %rbx
 	cmovb	%r12d, %edx
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
@@ -12296,12 +12295,12 @@ Lmctiny348864_544_16_10_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdx
 	movq	$146494, %r9
-	movl	%ecx, %r10d
+	movl	%ecx, %r11d
 	movl	$0, %edx
-	movl	$1, %r11d
+	movl	$1, %r10d
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__test_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__test_lanes$5
 	movq	%r12, %r13
 	cmpq	%r9, %r13
@@ -12310,17 +12309,17 @@ Lmctiny348864_544_16_10_handler_avx2__test_lanes$4:
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%r13), %rbx
 	andq	%rsi, %rbx
-	subq	%rdi, %rbx
+	subq	%r8, %rbx
 	movl	%edx, %ebp
-	orl 	%r11d, %ebp
-	cmpq	%r8, %rbx
+	orl 	%r10d, %ebp
+	cmpq	%rdi, %rbx
 	cmovb	%ebp, %edx
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r11d
-	shrl	$1, %r10d
+	shll	$1, %r10d
+	shrl	$1, %r11d
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__test_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$2:
@@ -12328,23 +12327,24 @@ Lmctiny348864_544_16_10_handler_avx2__test_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1:
 	lfence
 	movq	$0, %rdx
-	cmpq	$20480, %r11
+	movq	%r9, %rsi
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14
-	movq	$20480, %r11
+	movq	$20480, %rsi
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%r11, %r9
+	subq	%rsi, %r9
 	movl	%ecx, %edi
 	movl	$0, %edx
-	movl	$1, %esi
+	movl	$1, %r8d
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%r10, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
@@ -12352,52 +12352,52 @@ Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r11
+	cmpq	$8, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6
-	movq	%r10, %r14
-	addq	%r11, %r14
+	movq	%r11, %r14
+	addq	%rsi, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r11, %r13
+	addq	%rsi, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r10), %r15
+	movq	(%rax,%r11), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r10
+	addq	$8, %r11
 	addq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r10
+	cmpq	%r14, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r10
-	xorq	(%rax,%r13), %r10
-	orq 	%r10, %r12
+	movq	(%rax,%r14), %r11
+	xorq	(%rax,%r13), %r11
+	orq 	%r11, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6:
-	movq	%r10, %r13
-	addq	%r11, %r13
+	movq	%r11, %r13
+	addq	%rsi, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%r11), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r10
+	incq	%r11
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r10
+	cmpq	%r13, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7:
-	movq	$1, %r10
+	movq	$1, %r11
 	movl	%edx, %ebp
-	orl 	%esi, %ebp
-	cmpq	%r10, %r12
+	orl 	%r8d, %ebp
+	cmpq	%r11, %r12
 	cmovb	%ebp, %edx
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5:
-	addq	$3936, %r8
+	addq	$3936, %r10
 	addq	$3936, %rbx
-	shll	$1, %esi
+	shll	$1, %r8d
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3:
 	cmpl	$0, %edi
@@ -12421,7 +12421,7 @@ Lmctiny348864_544_16_10_handler_avx2__xor_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6
 	movq	%r9, %rsi
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6:
-	movq	%r10, %rcx
+	movq	%r11, %rcx
 	cmpq	%r9, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5
 	movq	%r9, %rcx
@@ -12434,7 +12434,7 @@ Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5:
 	movq	%rcx, 8(%rax,%rsi)
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %r10
+	addq	$3936, %r11
 	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edx
@@ -12471,7 +12471,8 @@ Lmctiny348864_544_16_10_handler_avx2__note_lanes$1:
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r8b, %r9
+	movq	%r8, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
@@ -12485,7 +12486,8 @@ Lmctiny348864_544_16_10_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125952(%rax)
 	shrq	$8, %r8
-	movzbq	%r8b, %r9
+	movq	%r8, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
@@ -12499,7 +12501,8 @@ Lmctiny348864_544_16_10_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125960(%rax)
 	shrq	$8, %r8
-	movzbq	%r8b, %r9
+	movq	%r8, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
@@ -12513,71 +12516,71 @@ Lmctiny348864_544_16_10_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125968(%rax)
 	shrq	$8, %r8
-	movzbq	%r8b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %rsi
-	movq	125976(%rax), %r10
-	movq	%r10, %r11
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %rsi
+	movq	125976(%rax), %rdi
+	movq	%rdi, %r11
 	xorq	%rcx, %r11
 	andq	%rsi, %r11
-	xorq	%r11, %r10
-	movq	%r10, 125976(%rax)
+	xorq	%r11, %rdi
+	movq	%rdi, 125976(%rax)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$1:
 	lfence
-	movq	$0, %r10
-	movq	%rcx, 125984(%rax)
-	movq	%rdx, 125992(%rax)
-	movq	%rsi, 126000(%rax)
+	movq	$0, %r11
+	movq	%rdx, 125984(%rax)
+	movq	%rsi, 125992(%rax)
+	movq	%rdi, 126000(%rax)
 	movq	%r9, 126008(%rax)
-	movq	$3936, %rcx
+	movq	$3936, %rdx
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %r11
+	movq	$0, %rdi
+	cmpq	$20480, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$19
-	movq	$20480, %r11
+	movq	$20480, %rcx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$19:
 	movq	$146496, %r9
-	subq	%r11, %r9
+	subq	%rcx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r8d
 	je  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
-	movq	%r8, %rbx
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$18
 	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$18:
-	movq	%rsi, %r10
-	cmpq	%r9, %r10
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$17
-	movq	%r9, %r10
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$17:
-	cmpq	$16, %r11
+	cmpq	$16, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$5
-	cmpq	$32, %r11
+	cmpq	$32, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$9
-	cmpq	$64, %r11
+	cmpq	$64, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$11
-	cmpq	$128, %r11
+	cmpq	$128, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$13
-	leaq	-128(%rbx,%r11), %rbp
-	leaq	-128(%r10,%r11), %r12
+	leaq	-128(%rbx,%rcx), %rbp
+	leaq	-128(%r11,%rcx), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$15
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$16:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %r10
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$15:
 	cmpq	%rbp, %rbx
@@ -12592,101 +12595,101 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$15:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$13:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r11), %rbx
-	leaq	-64(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-64(%rbx,%rcx), %rbx
+	leaq	-64(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$14:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$11:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r11), %rbx
-	leaq	-32(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-32(%rbx,%rcx), %rbx
+	leaq	-32(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$9:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r11), %rbx
-	leaq	-16(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	leaq	-16(%rbx,%rcx), %rbx
+	leaq	-16(%r11,%rcx), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%rcx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$8:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$7:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$6:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$4:
-	addq	%rcx, %r8
-	addq	%rdx, %rsi
-	shrl	$1, %edi
+	addq	%rdx, %r10
+	addq	%rdi, %rsi
+	shrl	$1, %r8d
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r8d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__put_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$1:
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r11
+	movq	$0, %r11
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$19
-	movq	$20480, %r11
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$19:
-	movq	$146496, %r9
-	subq	%r11, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 	movq	%r8, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$18
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$18:
-	movq	%rsi, %r10
-	cmpq	%r9, %r10
+	movq	%rsi, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$17
-	movq	%r9, %r10
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$17:
-	cmpq	$16, %r11
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$5
-	cmpq	$32, %r11
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$9
-	cmpq	$64, %r11
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$11
-	cmpq	$128, %r11
+	cmpq	$128, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$13
-	leaq	-128(%rbx,%r11), %rbp
-	leaq	-128(%r10,%r11), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$15
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$16:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r10), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r10), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %r10
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$15:
 	cmpq	%rbp, %rbx
@@ -12701,44 +12704,44 @@ Lmctiny348864_544_16_10_handler_avx2__move_lanes$15:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$13:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r11), %rbx
-	leaq	-64(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$14:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$11:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r11), %rbx
-	leaq	-32(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$9:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r11), %rbx
-	leaq	-16(%r10,%r11), %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$8:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$7:
 	cmpq	%rbp, %rbx
@@ -13026,12 +13029,11 @@ Lmctiny348864_544_16_10_handler_avx2__select_positions$1:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r11
 	cmpq	$8, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$16
 	movq	$8, %rdx
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$16:
-	movq	%r11, %rsi
 	cmpq	$10208, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$15
 	movq	$10208, %rsi
@@ -13045,17 +13047,18 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$15:
 	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$13:
-	movq	%rax, %rdi
-	imulq	%rsi, %rdi
-	imulq	$64, %rdi, %rdi
-	cmpq	$10208, %rdi
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r8
+	movq	%r8, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$14
-	movq	$10208, %rdi
+	movq	$10208, %r11
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%rdi)
-	movq	$0, 8(%rcx,%rdi)
-	movq	$0, 16(%rcx,%rdi)
-	movq	$0, 24(%rcx,%rdi)
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$12:
 	cmpq	%rdx, %rax
@@ -13088,29 +13091,29 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r10
+	movq	152(%rsp), %rdi
 	movq	160(%rsp), %rbp
-	movq	168(%rsp), %r11
+	movq	168(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r11, %rdi
-	addq	$95, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	%r10, %rax
+	movq	%rsi, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$32, %r10
-	movq	%rbp, %rdx
-	cmpq	$1280, %rdi
+	addq	$32, %rdi
+	movq	%rbp, %r8
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$9
-	movq	$0, %rdx
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$8
-	movq	$0, %rdx
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$8:
-	cmpq	$4, %rdx
+	cmpq	$4, %r8
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1
@@ -13118,14 +13121,14 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$2:
-	movq	$0, %r8
+	movq	$0, %r10
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
 	cmpq	$4, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$3
-	leaq	-4(%rbp), %r8
+	leaq	-4(%rbp), %r10
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$5:
@@ -13136,85 +13139,84 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$3:
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rdx
-	leaq	16(%rsp), %rdx
-	movq	$0, %rsi
-	vmovdqu	(%rdx), %xmm0
+	leaq	16(%rsp), %r11
+	movq	$0, %rdx
+	vmovdqu	(%r11), %xmm0
 	vpcmpeqb	(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$0, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	16(%rdx), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$0, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	16(%r11), %xmm0
 	vpcmpeqb	16(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$1, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	32(%rdx), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$1, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	32(%r11), %xmm0
 	vpcmpeqb	32(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$2, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	48(%rdx), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$2, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	48(%r11), %xmm0
 	vpcmpeqb	48(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$3, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	64(%rdx), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$3, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	64(%r11), %xmm0
 	vpcmpeqb	64(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$4, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	80(%rdx), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$4, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	80(%r11), %xmm0
 	vpcmpeqb	80(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$5, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	96(%rdx), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$5, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	96(%r11), %xmm0
 	vpcmpeqb	96(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$6, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	112(%rdx), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$6, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	112(%r11), %xmm0
 	vpcmpeqb	112(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$7, %rdi
-	orq 	%rdi, %rsi
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$7, %rsi
+	orq 	%rsi, %rdx
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
-	andq	%rax, %rsi
+	andq	%rax, %rdx
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r11
 	cmpq	$8, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16
 	movq	$8, %rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16:
-	movq	%r11, %rsi
 	cmpq	$10208, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15
 	movq	$10208, %rsi
@@ -13228,17 +13230,18 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15:
 	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13:
-	movq	%rax, %rdi
-	imulq	%rsi, %rdi
-	imulq	$64, %rdi, %rdi
-	cmpq	$10208, %rdi
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r8
+	movq	%r8, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14
-	movq	$10208, %rdi
+	movq	$10208, %r11
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%rdi)
-	movq	$0, 8(%rcx,%rdi)
-	movq	$0, 16(%rcx,%rdi)
-	movq	$0, 24(%rcx,%rdi)
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12:
 	cmpq	%rdx, %rax
@@ -13256,28 +13259,28 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11:
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rbp
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	movq	%r11, %rdi
-	addq	$95, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	%r10, %rax
+	movq	%rsi, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$10272, %r10
-	movq	%rbp, %rdx
-	cmpq	$1280, %rdi
+	addq	$10272, %rdi
+	movq	%rbp, %r8
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9
-	movq	$0, %rdx
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8
-	movq	$0, %rdx
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rdx
+	cmpq	$4, %r8
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1
@@ -13285,14 +13288,14 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2:
-	movq	$0, %r8
+	movq	$0, %r10
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
 	cmpq	$4, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3
-	leaq	-4(%rbp), %r8
+	leaq	-4(%rbp), %r10
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$5:
@@ -13301,32 +13304,32 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$4:
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1:
-	movq	%r8, %rdx
-	cmpq	$4, %rdx
+	movq	%r10, %r11
+	cmpq	$4, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14
-	movq	$4, %rdx
+	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14:
-	movq	%rdi, %r8
+	movq	%rdx, %r8
 	cmpq	$1280, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13
 	movq	$1280, %r8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13:
-	movq	%r11, %r12
+	movq	%rsi, %r12
 	cmpq	$1232, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12
 	movq	$1232, %r12
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
-	movq	%rdx, %rsi
-	imulq	%r8, %rsi
+	movq	%r11, %r9
+	imulq	%r8, %r9
 	vpbroadcastq	glob_data + 104(%rip), %ymm2
-	movq	%rsi, %r9
-	vbroadcasti128	(%rax,%r9), %ymm0
-	addq	%r8, %r9
-	vbroadcasti128	(%rax,%r9), %ymm1
-	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
-	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
+	movq	%r9, %r10
+	vbroadcasti128	(%rax,%r10), %ymm0
+	addq	%r8, %r10
+	vbroadcasti128	(%rax,%r10), %ymm1
+	addq	%r8, %r10
+	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
+	addq	%r8, %r10
+	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm6
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 96(%rip), %ymm0
@@ -13374,26 +13377,26 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
 	movq	$0, %rbx
-	movq	%r12, %r9
-	cmpq	$0, %r9
+	movq	%r12, %r10
+	cmpq	$0, %r10
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10
 	movq	$77, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10:
-	decq	%r9
+	decq	%r10
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11:
-	shrq	$4, %r9
-	imulq	$16, %r9, %r9
-	subq	%r9, %r12
-	addq	%rsi, %r9
-	movq	%r9, %r13
-	vbroadcasti128	(%r10,%r13), %ymm6
+	shrq	$4, %r10
+	imulq	$16, %r10, %r10
+	subq	%r10, %r12
+	addq	%r9, %r10
+	movq	%r10, %r13
+	vbroadcasti128	(%rdi,%r13), %ymm6
 	addq	%r8, %r13
-	vbroadcasti128	(%r10,%r13), %ymm7
+	vbroadcasti128	(%rdi,%r13), %ymm7
 	addq	%r8, %r13
-	vinserti128	$1, (%r10,%r13), %ymm6, %ymm8
+	vinserti128	$1, (%rdi,%r13), %ymm6, %ymm8
 	addq	%r8, %r13
-	vinserti128	$1, (%r10,%r13), %ymm7, %ymm7
+	vinserti128	$1, (%rdi,%r13), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm8, %ymm6
 	vpunpckhqdq	%ymm7, %ymm8, %ymm14
 	vpxor	%ymm7, %ymm7, %ymm7
@@ -13430,19 +13433,19 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm7, 384(%rsp)
 	vpbroadcastq	glob_data + 72(%rip), %ymm7
-	movq	%rsi, %r13
+	movq	%r9, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3:
 	movq	%r13, %r12
-	cmpq	%r9, %r12
+	cmpq	%r10, %r12
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r10,%r12), %ymm6
+	vbroadcasti128	(%rdi,%r12), %ymm6
 	addq	%r8, %r12
-	vbroadcasti128	(%r10,%r12), %ymm8
+	vbroadcasti128	(%rdi,%r12), %ymm8
 	addq	%r8, %r12
-	vinserti128	$1, (%r10,%r12), %ymm6, %ymm9
+	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm9
 	addq	%r8, %r12
-	vinserti128	$1, (%r10,%r12), %ymm8, %ymm8
+	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm6
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
 	incq	%rbx
@@ -13561,14 +13564,14 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%rsi), %r9
-	vbroadcasti128	(%rax,%r9), %ymm6
-	addq	%r8, %r9
-	vbroadcasti128	(%rax,%r9), %ymm7
-	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
-	addq	%r8, %r9
-	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
+	leaq	16(%r9), %r10
+	vbroadcasti128	(%rax,%r10), %ymm6
+	addq	%r8, %r10
+	vbroadcasti128	(%rax,%r10), %ymm7
+	addq	%r8, %r10
+	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
+	addq	%r8, %r10
+	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
 	vpxor	%ymm7, %ymm7, %ymm7
@@ -13605,11 +13608,11 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpunpcklqdq	%ymm14, %ymm6, %ymm0
 	vpunpckhqdq	%ymm14, %ymm6, %ymm1
-	imulq	$16, %rdx, %rdx
-	vmovdqu	%xmm0, (%rcx,%rdx)
-	vmovdqu	%xmm1, 16(%rcx,%rdx)
-	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
-	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
+	imulq	$16, %r11, %r10
+	vmovdqu	%xmm0, (%rcx,%r10)
+	vmovdqu	%xmm1, 16(%rcx,%r10)
+	vextracti128	$1, %ymm0, 32(%rcx,%r10)
+	vextracti128	$1, %ymm1, 48(%rcx,%r10)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13638,41 +13641,40 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r11, %rcx
-	shrq	$3, %rcx
-	movq	%rcx, %r9
-	cmpq	$159, %r9
+	movq	%rcx, %r8
+	shrq	$3, %r8
+	movq	%r8, %r10
+	cmpq	$159, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13
-	movq	$159, %r9
+	movq	$159, %r10
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13:
+	movq	$0, %r11
 	movq	$0, %rdi
-	movq	$0, %r10
-	vpbroadcastq	(%rax,%r9,8), %ymm6
-	vpbroadcastq	1280(%rax,%r9,8), %ymm0
+	vpbroadcastq	(%rax,%r10,8), %ymm6
+	vpbroadcastq	1280(%rax,%r10,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r9,8), %ymm0
+	vpbroadcastq	2560(%rax,%r10,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r9,8), %ymm0
+	vpbroadcastq	3840(%rax,%r10,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	movq	%r11, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r11
-	shlq	%cl, %r11
-	decq	%r11
-	movq	$31, %r8
+	movq	$1, %r8
 	shlq	%cl, %r8
-	vmovq	%r11, %xmm9
+	decq	%r8
+	movq	$31, %r9
+	shlq	%cl, %r9
+	vmovq	%r8, %xmm9
 	vpbroadcastq	%xmm9, %ymm0
 	vpand	%ymm0, %ymm6, %ymm6
-	vmovq	%r8, %xmm9
+	vmovq	%r9, %xmm9
 	vpbroadcastq	%xmm9, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r10, %rcx
-	cmpq	%r9, %rdi
+	imulq	$32, %rdi, %rcx
+	cmpq	%r10, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %rdi
 	vmovq	%rdi, %xmm6
@@ -13680,26 +13682,26 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7:
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r10
-	movq	$160, %rdi
+	movq	$17, %rdi
+	movq	$160, %r11
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%rdi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rdi,8), %ymm0
+	vpbroadcastq	(%rax,%r11,8), %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rdi,8), %ymm0
+	vpbroadcastq	2560(%rax,%r11,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rdi,8), %ymm0
+	vpbroadcastq	3840(%rax,%r11,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r10
 	incq	%rdi
+	incq	%r11
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r10
+	cmpq	$17, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 112(%rip), %rcx
-	movq	$0, %r8
+	movq	$0, %rdi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13869,7 +13871,7 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpbroadcastq	(%rcx,%rdi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13971,58 +13973,58 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r8
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10
-	movq	$0, %r10
+	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$8:
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %rdi
+	cmpq	$160, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r10
-	movq	%r10, (%rsi)
-	movq	96(%rsp), %r10
-	movq	%r10, 8(%rsi)
-	movq	128(%rsp), %r10
-	movq	%r10, 16(%rsi)
-	movq	160(%rsp), %r10
-	movq	%r10, 24(%rsi)
+	movq	64(%rsp), %rdi
+	movq	%rdi, (%rsi)
+	movq	96(%rsp), %rdi
+	movq	%rdi, 8(%rsi)
+	movq	128(%rsp), %rdi
+	movq	%rdi, 16(%rsi)
+	movq	160(%rsp), %rdi
+	movq	%rdi, 24(%rsi)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r10
-	movq	%r10, 32(%rsi)
-	movq	104(%rsp), %r10
-	movq	%r10, 40(%rsi)
-	movq	136(%rsp), %r10
-	movq	%r10, 48(%rsi)
-	movq	168(%rsp), %r10
-	movq	%r10, 56(%rsi)
+	movq	72(%rsp), %rdi
+	movq	%rdi, 32(%rsi)
+	movq	104(%rsp), %rdi
+	movq	%rdi, 40(%rsi)
+	movq	136(%rsp), %rdi
+	movq	%rdi, 48(%rsi)
+	movq	168(%rsp), %rdi
+	movq	%rdi, 56(%rsi)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r10
-	movq	%r10, 64(%rsi)
-	movq	112(%rsp), %r10
-	movq	%r10, 72(%rsi)
-	movq	144(%rsp), %r10
-	movq	%r10, 80(%rsi)
-	movq	176(%rsp), %r10
-	movq	%r10, 88(%rsi)
+	movq	80(%rsp), %rdi
+	movq	%rdi, 64(%rsi)
+	movq	112(%rsp), %rdi
+	movq	%rdi, 72(%rsi)
+	movq	144(%rsp), %rdi
+	movq	%rdi, 80(%rsi)
+	movq	176(%rsp), %rdi
+	movq	%rdi, 88(%rsi)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r10
-	movq	%r10, 96(%rsi)
-	movq	120(%rsp), %r10
-	movq	%r10, 104(%rsi)
-	movq	152(%rsp), %r10
-	movq	%r10, 112(%rsi)
-	movq	184(%rsp), %r10
-	movq	%r10, 120(%rsi)
+	movq	88(%rsp), %rdi
+	movq	%rdi, 96(%rsi)
+	movq	120(%rsp), %rdi
+	movq	%rdi, 104(%rsi)
+	movq	152(%rsp), %rdi
+	movq	%rdi, 112(%rsi)
+	movq	184(%rsp), %rdi
+	movq	%rdi, 120(%rsi)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
@@ -14386,381 +14388,382 @@ Lmctiny348864_544_16_10_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%r9), %ymm10
-	vmovdqu	%ymm10, 320(%rsi)
-	vmovdqu	480(%r9), %ymm9
-	vmovdqu	%ymm9, 480(%rsi)
-	vmovdqu	(%r9), %ymm9
-	vmovdqu	32(%r9), %ymm11
-	vmovdqu	64(%r9), %ymm12
-	vmovdqu	96(%r9), %ymm8
-	vmovdqu	128(%r9), %ymm7
-	vmovdqu	160(%r9), %ymm10
-	vmovdqu	192(%r9), %ymm0
-	vmovdqu	224(%r9), %ymm13
-	vmovdqu	256(%r9), %ymm1
-	vmovdqu	288(%r9), %ymm2
-	vmovdqu	352(%r9), %ymm3
-	vmovdqu	384(%r9), %ymm4
-	vmovdqu	416(%r9), %ymm5
-	vmovdqu	448(%r9), %ymm6
+	vmovdqu	320(%r9), %ymm12
+	vmovdqu	%ymm12, 320(%rsi)
+	vmovdqu	480(%r9), %ymm13
+	vmovdqu	%ymm13, 480(%rsi)
+	vmovdqu	(%r9), %ymm12
+	vmovdqu	32(%r9), %ymm10
+	vmovdqu	64(%r9), %ymm0
+	vmovdqu	96(%r9), %ymm11
+	vmovdqu	128(%r9), %ymm8
+	vmovdqu	160(%r9), %ymm13
+	vmovdqu	192(%r9), %ymm1
+	vmovdqu	224(%r9), %ymm2
+	vmovdqu	256(%r9), %ymm3
+	vmovdqu	288(%r9), %ymm9
+	vmovdqu	352(%r9), %ymm4
+	vmovdqu	384(%r9), %ymm5
+	vmovdqu	416(%r9), %ymm6
+	vmovdqu	448(%r9), %ymm7
 	movq	$0, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm4, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm11, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm9, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm10, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm7, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm11, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm14
-	vmovdqu	%ymm9, (%rsi)
-	vmovdqu	320(%rsi), %ymm10
-	vmovdqu	%ymm14, 160(%rsi)
-	vmovdqu	480(%rsi), %ymm9
-	vpaddd	%ymm0, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm3, %ymm9, %ymm15
+	vpaddd	%ymm5, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm6, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm9, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm13, %ymm3, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm10, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm2, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm6, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm10, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm9, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm3, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm1, %ymm2, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm14
-	vmovdqu	%ymm10, 320(%rsi)
-	vmovdqu	(%rsi), %ymm9
-	vmovdqu	%ymm14, 480(%rsi)
-	vmovdqu	160(%rsi), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm7, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm9, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
 	vpaddd	%ymm12, %ymm8, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm13, %ymm9, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm8, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm3, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vmovdqu	%ymm12, (%rsi)
+	vmovdqu	320(%rsi), %ymm12
+	vmovdqu	%ymm13, 160(%rsi)
+	vmovdqu	480(%rsi), %ymm13
+	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm12, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm11, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm9, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm7, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm12, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm13, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm4, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm5, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vmovdqu	%ymm12, 320(%rsi)
+	vmovdqu	(%rsi), %ymm12
+	vmovdqu	%ymm13, 480(%rsi)
+	vmovdqu	160(%rsi), %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm8, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%rsi)
-	vmovdqu	%ymm11, 32(%rsi)
-	vmovdqu	%ymm12, 64(%rsi)
-	vmovdqu	%ymm8, 96(%rsi)
-	vmovdqu	%ymm7, 128(%rsi)
-	vmovdqu	%ymm10, 160(%rsi)
-	vmovdqu	%ymm0, 192(%rsi)
-	vmovdqu	%ymm13, 224(%rsi)
-	vmovdqu	%ymm1, 256(%rsi)
-	vmovdqu	%ymm2, 288(%rsi)
-	vmovdqu	%ymm3, 352(%rsi)
-	vmovdqu	%ymm4, 384(%rsi)
-	vmovdqu	%ymm5, 416(%rsi)
-	vmovdqu	%ymm6, 448(%rsi)
+	vmovdqu	%ymm12, (%rsi)
+	vmovdqu	%ymm10, 32(%rsi)
+	vmovdqu	%ymm0, 64(%rsi)
+	vmovdqu	%ymm11, 96(%rsi)
+	vmovdqu	%ymm8, 128(%rsi)
+	vmovdqu	%ymm13, 160(%rsi)
+	vmovdqu	%ymm1, 192(%rsi)
+	vmovdqu	%ymm2, 224(%rsi)
+	vmovdqu	%ymm3, 256(%rsi)
+	vmovdqu	%ymm9, 288(%rsi)
+	vmovdqu	%ymm4, 352(%rsi)
+	vmovdqu	%ymm5, 384(%rsi)
+	vmovdqu	%ymm6, 416(%rsi)
+	vmovdqu	%ymm7, 448(%rsi)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1:
-	movq	$0, %rsi
+	movq	$0, %r10
 	movq	%rax, 8(%rsp)
-	movq	%r10, 16(%rsp)
+	movq	%rdi, 16(%rsp)
 	movq	%rbp, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3:
-	movq	%rsi, %rdx
-	imulq	%rdi, %rdx
-	movq	%rsi, 48(%rsp)
+	movq	%r10, %r9
+	imulq	%rdx, %r9
+	movq	%r10, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	cmpq	$10208, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11
-	movq	$10208, %rdx
-Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %rsi
-	andq	(%rax,%rdx), %rsi
-	movq	$1152921487695413244, %r8
-	andq	8(%rax,%rdx), %r8
-	movq	%r8, %rbx
-	shrq	$2, %rbx
-	addq	%r8, %rbx
-	movq	16(%rax,%rdx), %rcx
-	movq	24(%rax,%rdx), %rax
-	movq	%rcx, 64(%rsp)
-	movq	%rax, 72(%rsp)
-	movq	$0, %r12
-	movq	$0, %rbp
-	movq	$0, %rax
-	leaq	(%rdx,%r11), %rcx
+	movq	%r9, %rcx
 	cmpq	$10208, %rcx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
+Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11:
+	movq	$1152921487695413247, %rbp
+	andq	(%rax,%rcx), %rbp
+	movq	$1152921487695413244, %r11
+	andq	8(%rax,%rcx), %r11
+	movq	%r11, %r13
+	shrq	$2, %r13
+	addq	%r11, %r13
+	movq	16(%rax,%rcx), %rdx
+	movq	24(%rax,%rcx), %rax
+	movq	%rdx, 64(%rsp)
+	movq	%rax, 72(%rsp)
+	movq	$0, %r14
+	movq	$0, %r12
+	movq	$0, %rax
+	leaq	(%rcx,%rsi), %r10
+	cmpq	$10208, %r10
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10
+	movq	$10208, %r10
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10:
-	leaq	16(%rdx), %rdi
+	leaq	16(%rcx), %r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9:
-	movq	-16(%r10,%rdi), %r9
-	movq	-8(%r10,%rdi), %rdx
-	addq	%r9, %r12
-	adcq	%rdx, %rbp
+	movq	-16(%rdi,%r8), %rcx
+	movq	-8(%rdi,%r8), %r9
+	addq	%rcx, %r14
+	adcq	%r9, %r12
 	adcq	$1, %rax
+	movq	%rax, %rcx
+	imulq	%r13, %rcx
 	movq	%rax, %r9
-	imulq	%rbx, %r9
-	movq	%rax, %r13
-	imulq	%rsi, %r13
-	movq	%rsi, %rax
+	imulq	%rbp, %r9
+	movq	%rbp, %rax
+	mulq	%r14
+	movq	%rax, %rbx
+	addq	%rdx, %rcx
+	movq	%r13, %rax
 	mulq	%r12
-	movq	%rax, %r14
-	addq	%rdx, %r9
-	movq	%rbx, %rax
-	mulq	%rbp
-	addq	%rax, %r14
+	addq	%rax, %rbx
+	adcq	%rdx, %rcx
+	movq	%r11, %rax
+	mulq	%r14
+	addq	%rax, %rcx
 	adcq	%rdx, %r9
-	movq	%r8, %rax
+	movq	%rbp, %rax
 	mulq	%r12
-	addq	%rax, %r9
-	adcq	%rdx, %r13
-	movq	%rsi, %rax
-	mulq	%rbp
-	addq	%rax, %r9
-	adcq	%rdx, %r13
-	movq	%r13, %rax
+	addq	%rax, %rcx
+	adcq	%rdx, %r9
+	movq	%r9, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r9, %rbp
-	movq	%r13, %rax
+	leaq	(%rax,%rax,4), %r14
+	movq	%rcx, %r12
+	movq	%r9, %rax
 	andq	$3, %rax
-	addq	%r14, %r12
-	adcq	$0, %rbp
+	addq	%rbx, %r14
+	adcq	$0, %r12
 	adcq	$0, %rax
-	addq	$16, %rdi
+	addq	$16, %r8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8:
-	cmpq	%rcx, %rdi
+	cmpq	%r10, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9
-	andq	$15, %r11
-	cmpq	$0, %r11
+	andq	$15, %rsi
+	cmpq	$0, %rsi
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4
-	movq	%rdi, %rdx
+	movq	%r8, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r11, %rcx
+	movq	%rsi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rdi
-	shlq	%cl, %rdi
-	movq	%rdi, %r9
+	movq	$1, %r8
+	shlq	%cl, %r8
+	movq	%r8, %r9
 	decq	%r9
-	andq	$8, %r11
-	cmpq	$0, %r11
+	andq	$8, %rsi
+	cmpq	$0, %rsi
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5
-	movq	(%r10,%rdx), %r11
-	andq	8(%r10,%rdx), %r9
-	leaq	(%r9,%rdi), %rcx
+	movq	(%rdi,%rdx), %rsi
+	andq	8(%rdi,%rdx), %r9
+	leaq	(%r9,%r8), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5:
-	andq	(%r10,%rdx), %r9
-	leaq	(%r9,%rdi), %r11
+	andq	(%rdi,%rdx), %r9
+	leaq	(%r9,%r8), %rsi
 	movq	$0, %rcx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6:
-	addq	%r11, %r12
-	adcq	%rcx, %rbp
+	addq	%rsi, %r14
+	adcq	%rcx, %r12
 	adcq	$0, %rax
-	movq	%rax, %rdi
-	imulq	%rbx, %rdi
+	movq	%rax, %rsi
+	imulq	%r13, %rsi
 	movq	%rax, %r9
-	imulq	%rsi, %r9
-	movq	%rsi, %rax
-	mulq	%r12
+	imulq	%rbp, %r9
+	movq	%rbp, %rax
+	mulq	%r14
 	movq	%rax, %rcx
-	addq	%rdx, %rdi
-	movq	%rbx, %rax
-	mulq	%rbp
-	addq	%rax, %rcx
-	adcq	%rdx, %rdi
-	movq	%r8, %rax
+	addq	%rdx, %rsi
+	movq	%r13, %rax
 	mulq	%r12
-	addq	%rax, %rdi
+	addq	%rax, %rcx
+	adcq	%rdx, %rsi
+	movq	%r11, %rax
+	mulq	%r14
+	addq	%rax, %rsi
 	adcq	%rdx, %r9
-	movq	%rsi, %rax
-	mulq	%rbp
-	addq	%rax, %rdi
+	movq	%rbp, %rax
+	mulq	%r12
+	addq	%rax, %rsi
 	adcq	%rdx, %r9
 	movq	%r9, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%rdi, %rbp
+	leaq	(%rax,%rax,4), %r14
+	movq	%rsi, %r12
 	movq	%r9, %rax
 	andq	$3, %rax
-	addq	%rcx, %r12
-	adcq	$0, %rbp
+	addq	%rcx, %r14
+	adcq	$0, %r12
 	adcq	$0, %rax
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rcx
-	movq	72(%rsp), %rsi
+	movq	64(%rsp), %rdx
+	movq	72(%rsp), %rcx
+	movq	%r14, %r8
 	movq	%r12, %r9
-	movq	%rbp, %rdx
-	addq	$5, %r9
-	adcq	$0, %rdx
+	addq	$5, %r8
+	adcq	$0, %r9
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r12, %r9
+	cmovb	%r14, %r8
 	cmpq	$4, %rax
-	cmovb	%rbp, %rdx
-	addq	%rcx, %r9
-	adcq	%rsi, %rdx
-	movq	48(%rsp), %rsi
+	cmovb	%r12, %r9
+	addq	%rdx, %r8
+	adcq	%rcx, %r9
+	movq	48(%rsp), %r10
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rbp
-	movq	32(%rsp), %rdi
-	movq	40(%rsp), %r11
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %r8
-	movq	%rsi, %r8
-	imulq	$2, %r8, %r8
-	movq	%r9, (%rcx,%r8,8)
-	movq	%rdx, 8(%rcx,%r8,8)
-	incq	%rsi
+	movq	$0, %r11
+	movq	%r10, %r11
+	imulq	$2, %r11, %r11
+	movq	%r8, (%rcx,%r11,8)
+	movq	%r9, 8(%rcx,%r11,8)
+	incq	%r10
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2:
-	cmpq	%rbp, %rsi
+	cmpq	%rbp, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3
 	ret
 	.data

@@ -118,12 +118,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$875:
 Lmctiny348864_544_16_10_handler_scalar__handle$974:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %rdi
+	cmpq	$352, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$972
-	cmpq	$358, %rdi
+	cmpq	$358, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$972
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$973:
@@ -141,7 +141,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$971:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -150,7 +150,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$970:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -159,7 +159,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$969:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
+	movq	$254, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -178,23 +178,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$968:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$967:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	104(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	104(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$966:
 	movl	$0, 104(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$959
 Lmctiny348864_544_16_10_handler_scalar__handle$960:
-	movq	%rax, 8(%rsp)
+	movq	%rcx, 8(%rsp)
 	movl	104(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -236,9 +236,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$964:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	16(%rsp), %r8
+	subq	%r8, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$963:
@@ -249,12 +249,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$963:
 	movl	%ecx, 104(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$962:
 Lmctiny348864_544_16_10_handler_scalar__handle$961:
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$959:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$960
 	movl	104(%rsp), %ecx
 	notl	%ecx
@@ -263,10 +263,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$959:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$952
 Lmctiny348864_544_16_10_handler_scalar__handle$953:
-	movq	%rax, 8(%rsp)
+	movq	%rcx, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -308,9 +308,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$957:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	16(%rsp), %r8
+	subq	%r8, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$956:
@@ -321,12 +321,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$956:
 	movl	%ecx, 100(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$955:
 Lmctiny348864_544_16_10_handler_scalar__handle$954:
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$952:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$953
 	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -349,14 +349,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$951:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$950:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	100(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	100(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$949:
 	movq	$2752, %r8
@@ -380,16 +380,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$947:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	100(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$946:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$945:
@@ -480,9 +480,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$937:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	16(%rsp), %r8
+	subq	%r8, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$936:
@@ -498,20 +498,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$936:
 	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_scalar__handle$935:
 	movl	%edi, 100(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	100(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$24, %r8
+	movl	100(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$934:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -531,26 +531,26 @@ Lmctiny348864_544_16_10_handler_scalar__handle$932:
 	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$931:
 	movl	%edi, 68(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	68(%rsp), %r10d
-	movq	$0, %r8
+	movq	$24, %r8
+	movl	68(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$930:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$256, %rdi
+	movq	$256, %r8
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -563,33 +563,33 @@ Lmctiny348864_544_16_10_handler_scalar__handle$929:
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$928:
 	leaq	1248(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	68(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$1, %r8
+	movl	68(%rsp), %edi
+	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$927:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %rdi
+	movq	$437, %r8
 	movl	68(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$926:
 	leaq	232(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	68(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movl	68(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$925:
 	movq	$1717, %r8
@@ -613,7 +613,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$923:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$533, %rdi
+	movq	$533, %r8
 	movl	68(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -628,21 +628,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$922:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$921:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	68(%rsp), %r10d
-	movq	$769, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	68(%rsp), %edi
+	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$920:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$904
 Lmctiny348864_544_16_10_handler_scalar__handle$905:
-	movq	%rax, 16(%rsp)
+	movq	%rcx, 16(%rsp)
 	movq	16(%rsp), %rcx
 	movl	$1, %edx
 	shll	%cl, %edx
@@ -698,10 +698,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$917:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$909
 Lmctiny348864_544_16_10_handler_scalar__handle$910:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	64(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -735,7 +735,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$916:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r8
 	movl	104(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -763,9 +763,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$914:
 	movq	$214, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$913:
@@ -776,12 +776,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$913:
 	movl	%ecx, 64(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$912:
 Lmctiny348864_544_16_10_handler_scalar__handle$911:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$909:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$910
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -797,21 +797,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$907:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$906:
-	movq	16(%rsp), %rax
+	movq	16(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$904:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$905
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rcx
-	movq	$7307970479026434931, %rdx
-	movq	$121, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
+	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$903:
 	movq	$1312, %r8
@@ -907,7 +907,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$893:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$374, %rdi
+	movq	$374, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -949,13 +949,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$889:
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$888:
 	movq	$32, 16(%rsp)
-	movq	$1312, %r8
+	movq	$1312, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$887:
@@ -1026,13 +1026,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$881:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$880:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$879:
@@ -1051,12 +1051,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$876:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %rdi
+	cmpq	$217, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$873
-	cmpq	$217, %rdi
+	cmpq	$217, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$873
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$874:
@@ -1074,7 +1074,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$872:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -1083,7 +1083,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$871:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -1092,7 +1092,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$870:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r10
+	movq	$255, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -1121,23 +1121,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$868:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$867:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	80(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	80(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$866:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$859
 Lmctiny348864_544_16_10_handler_scalar__handle$860:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -1179,9 +1179,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$864:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$863:
@@ -1192,12 +1192,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$863:
 	movl	%ecx, 80(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$862:
 Lmctiny348864_544_16_10_handler_scalar__handle$861:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$859:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$860
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -1206,10 +1206,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$859:
 	movl	$0, 92(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$852
 Lmctiny348864_544_16_10_handler_scalar__handle$853:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1251,9 +1251,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$857:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$856:
@@ -1264,12 +1264,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$856:
 	movl	%ecx, 92(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$855:
 Lmctiny348864_544_16_10_handler_scalar__handle$854:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$852:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$853
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -1292,14 +1292,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$851:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$850:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	92(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	92(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$849:
 	movq	$2752, %r8
@@ -1323,16 +1323,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$847:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$846:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$845:
@@ -1423,9 +1423,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$837:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$836:
@@ -1439,26 +1439,26 @@ Lmctiny348864_544_16_10_handler_scalar__handle$835:
 	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$834:
 	movl	%edi, 84(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	84(%rsp), %r10d
-	movq	$0, %r8
+	movq	$24, %r8
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$833:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$256, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -1471,33 +1471,33 @@ Lmctiny348864_544_16_10_handler_scalar__handle$832:
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$831:
 	leaq	1248(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	84(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$1, %r8
+	movl	84(%rsp), %edi
+	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$830:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %rdi
+	movq	$437, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$829:
 	leaq	232(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$828:
 	movq	$1717, %r8
@@ -1521,7 +1521,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$826:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$533, %rdi
+	movq	$533, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -1563,13 +1563,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$822:
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$821:
 	movq	$32, 8(%rsp)
-	movq	$1312, %r8
+	movq	$1312, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$820:
@@ -1631,13 +1631,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$815:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$814:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$813:
@@ -1655,12 +1655,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$811:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdi
+	cmpq	$680, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$808
-	cmpq	$680, %rdi
+	cmpq	$680, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$808
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$809:
@@ -1678,7 +1678,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$807:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -1687,7 +1687,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$806:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -1696,20 +1696,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$805:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$804:
 	movl	%edi, 84(%rsp)
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$803:
 	movq	$2752, %r8
@@ -1724,13 +1724,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$802:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$801:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
@@ -1740,12 +1740,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$799:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdi
+	cmpq	$680, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$796
-	cmpq	$680, %rdi
+	cmpq	$680, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$796
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$797:
@@ -1763,7 +1763,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$795:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -1772,7 +1772,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$794:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -1781,7 +1781,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$793:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -1804,14 +1804,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$792:
 Lmctiny348864_544_16_10_handler_scalar__handle$791:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$786
 Lmctiny348864_544_16_10_handler_scalar__handle$785:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	76(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$790:
 	movq	$2752, %r8
@@ -1835,7 +1835,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$788:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -1870,9 +1870,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$782:
 	movq	$1112, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$781:
@@ -1888,14 +1888,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$781:
 	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_scalar__handle$780:
 	movl	%edi, 96(%rsp)
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	96(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
+	movq	$32, %r8
+	movl	96(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$779:
 	movq	$2752, %r8
@@ -1910,22 +1910,22 @@ Lmctiny348864_544_16_10_handler_scalar__handle$778:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	96(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$777:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$776:
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$775:
@@ -1944,14 +1944,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$775:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rcx
-	movq	$7307970448944885349, %rdx
-	movq	$121, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
+	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$774:
 	movq	$1440, %r8
@@ -1984,7 +1984,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$771:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$256, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -2029,24 +2029,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$767:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$766:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$765:
 	movq	$64, 8(%rsp)
-	movq	$1344, %r8
+	movq	$1344, %r10
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$764:
@@ -2090,13 +2090,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$761:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$760:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$759:
@@ -2115,12 +2115,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$756:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdi
+	cmpq	$680, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$753
-	cmpq	$680, %rdi
+	cmpq	$680, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$753
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$754:
@@ -2138,7 +2138,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$752:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -2147,7 +2147,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$751:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -2156,7 +2156,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$750:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -2179,14 +2179,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$749:
 Lmctiny348864_544_16_10_handler_scalar__handle$748:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$743
 Lmctiny348864_544_16_10_handler_scalar__handle$742:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	76(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$747:
 	movq	$2752, %r8
@@ -2210,7 +2210,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$745:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -2245,9 +2245,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$739:
 	movq	$1112, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$738:
@@ -2263,14 +2263,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$738:
 	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_scalar__handle$737:
 	movl	%edi, 96(%rsp)
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	96(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
+	movq	$32, %r8
+	movl	96(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$736:
 	movq	$2752, %r8
@@ -2285,22 +2285,22 @@ Lmctiny348864_544_16_10_handler_scalar__handle$735:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	96(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$734:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$733:
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$732:
@@ -2370,24 +2370,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$728:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$727:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$726:
 	movq	$64, 8(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$725:
@@ -2440,13 +2440,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$721:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$720:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$719:
@@ -2491,12 +2491,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$615:
 Lmctiny348864_544_16_10_handler_scalar__handle$714:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %rdi
+	cmpq	$352, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$712
-	cmpq	$358, %rdi
+	cmpq	$358, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$712
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$713:
@@ -2514,7 +2514,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$711:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -2523,7 +2523,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$710:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -2532,7 +2532,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$709:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
+	movq	$254, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -2551,23 +2551,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$708:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$707:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	92(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	92(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$706:
 	movl	$0, 92(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$699
 Lmctiny348864_544_16_10_handler_scalar__handle$700:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -2609,9 +2609,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$704:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$703:
@@ -2622,12 +2622,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$703:
 	movl	%ecx, 92(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$702:
 Lmctiny348864_544_16_10_handler_scalar__handle$701:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$699:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$700
 	movl	92(%rsp), %ecx
 	notl	%ecx
@@ -2636,10 +2636,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$699:
 	movl	$0, 76(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$692
 Lmctiny348864_544_16_10_handler_scalar__handle$693:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	104(%rsp), %ecx
@@ -2681,9 +2681,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$697:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$696:
@@ -2694,12 +2694,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$696:
 	movl	%ecx, 76(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$695:
 Lmctiny348864_544_16_10_handler_scalar__handle$694:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$692:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$693
 	movl	92(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -2722,14 +2722,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$691:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$690:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	76(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$689:
 	movq	$2752, %r8
@@ -2753,16 +2753,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$687:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$686:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$685:
@@ -2853,9 +2853,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$677:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$676:
@@ -2871,20 +2871,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$676:
 	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_scalar__handle$675:
 	movl	%edi, 76(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	76(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$24, %r8
+	movl	76(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$674:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -2904,26 +2904,26 @@ Lmctiny348864_544_16_10_handler_scalar__handle$672:
 	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$671:
 	movl	%edi, 76(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	76(%rsp), %r10d
-	movq	$0, %r8
+	movq	$24, %r8
+	movl	76(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$670:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$256, %rdi
+	movq	$256, %r8
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -2936,33 +2936,33 @@ Lmctiny348864_544_16_10_handler_scalar__handle$669:
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$668:
 	leaq	1248(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	76(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$1, %r8
+	movl	76(%rsp), %edi
+	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$667:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %rdi
+	movq	$437, %r8
 	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$666:
 	leaq	232(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	76(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movl	76(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$665:
 	movq	$1717, %r8
@@ -2986,7 +2986,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$663:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$565, %rdi
+	movq	$565, %r8
 	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -3001,21 +3001,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$662:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$661:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	76(%rsp), %r10d
-	movq	$769, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	76(%rsp), %edi
+	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$660:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$644
 Lmctiny348864_544_16_10_handler_scalar__handle$645:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %edx
 	shll	%cl, %edx
@@ -3071,10 +3071,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$657:
 	andl	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$649
 Lmctiny348864_544_16_10_handler_scalar__handle$650:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3108,7 +3108,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$656:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r8
 	movl	104(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -3136,9 +3136,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$654:
 	movq	$214, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	32(%rsp), %r8
+	subq	%r8, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$653:
@@ -3149,12 +3149,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$653:
 	movl	%ecx, 96(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$652:
 Lmctiny348864_544_16_10_handler_scalar__handle$651:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$649:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$650
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -3170,21 +3170,21 @@ Lmctiny348864_544_16_10_handler_scalar__handle$647:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$646:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$644:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$645
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rcx
-	movq	$7307970479026434931, %rdx
-	movq	$121, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
+	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$643:
 	movq	$1312, %r8
@@ -3280,7 +3280,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$633:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$406, %rdi
+	movq	$406, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -3322,13 +3322,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$629:
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$628:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r8
+	movq	$1312, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$627:
@@ -3399,13 +3399,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$621:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$620:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$619:
@@ -3424,12 +3424,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$616:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %rdi
+	cmpq	$217, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$613
-	cmpq	$217, %rdi
+	cmpq	$217, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$613
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$614:
@@ -3447,7 +3447,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$612:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -3456,7 +3456,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$611:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
+	movq	$254, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -3465,7 +3465,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$610:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r10
+	movq	$255, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -3494,23 +3494,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$608:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$607:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	76(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	76(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$606:
 	movl	$0, 76(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$599
 Lmctiny348864_544_16_10_handler_scalar__handle$600:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -3552,9 +3552,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$604:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$603:
@@ -3565,12 +3565,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$603:
 	movl	%ecx, 76(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$602:
 Lmctiny348864_544_16_10_handler_scalar__handle$601:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$599:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$600
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -3579,10 +3579,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$599:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$592
 Lmctiny348864_544_16_10_handler_scalar__handle$593:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3624,9 +3624,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$597:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$596:
@@ -3637,12 +3637,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$596:
 	movl	%ecx, 72(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$595:
 Lmctiny348864_544_16_10_handler_scalar__handle$594:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$592:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$593
 	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -3665,14 +3665,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$591:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$590:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	72(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	72(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$589:
 	movq	$2752, %r8
@@ -3696,16 +3696,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$587:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	72(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$586:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$585:
@@ -3796,9 +3796,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$577:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$576:
@@ -3812,26 +3812,26 @@ Lmctiny348864_544_16_10_handler_scalar__handle$575:
 	movq	$95, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$574:
 	movl	%edi, 84(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	84(%rsp), %r10d
-	movq	$0, %r8
+	movq	$24, %r8
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$573:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$256, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -3844,33 +3844,33 @@ Lmctiny348864_544_16_10_handler_scalar__handle$572:
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$571:
 	leaq	1248(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	84(%rsp), %r10d
-	movq	$2, %r8
-	movq	$0, %rcx
+	movq	$1, %r8
+	movl	84(%rsp), %edi
+	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$570:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$437, %rdi
+	movq	$437, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$569:
 	leaq	232(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rcx
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$568:
 	movq	$1717, %r8
@@ -3894,7 +3894,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$566:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$565, %rdi
+	movq	$565, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -3936,13 +3936,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$562:
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$561:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r8
+	movq	$1312, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$560:
@@ -4004,13 +4004,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$555:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$554:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$553:
@@ -4028,12 +4028,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$551:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdi
+	cmpq	$712, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$548
-	cmpq	$712, %rdi
+	cmpq	$712, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$548
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$549:
@@ -4051,7 +4051,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$547:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4060,7 +4060,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$546:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4069,20 +4069,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$545:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$544:
 	movl	%edi, 84(%rsp)
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$543:
 	movq	$2752, %r8
@@ -4097,13 +4097,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$542:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$541:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
@@ -4113,12 +4113,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$539:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdi
+	cmpq	$712, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$536
-	cmpq	$712, %rdi
+	cmpq	$712, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$536
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$537:
@@ -4136,7 +4136,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$535:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4145,7 +4145,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$534:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4154,7 +4154,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$533:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4177,14 +4177,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$532:
 Lmctiny348864_544_16_10_handler_scalar__handle$531:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$526
 Lmctiny348864_544_16_10_handler_scalar__handle$525:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	80(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$530:
 	movq	$2752, %r8
@@ -4208,7 +4208,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$528:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -4243,9 +4243,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$522:
 	movq	$1080, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$521:
@@ -4261,14 +4261,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$521:
 	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_scalar__handle$520:
 	movl	%edi, 92(%rsp)
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	92(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
+	movq	$32, %r8
+	movl	92(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$519:
 	movq	$2752, %r8
@@ -4283,22 +4283,22 @@ Lmctiny348864_544_16_10_handler_scalar__handle$518:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$517:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$516:
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$515:
@@ -4317,14 +4317,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$515:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rcx
-	movq	$7307970448944885349, %rdx
-	movq	$121, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
+	movq	$121, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$514:
 	movq	$1472, %r8
@@ -4357,7 +4357,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$511:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$288, %rdi
+	movq	$288, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -4402,24 +4402,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$507:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$506:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$505:
 	movq	$64, 24(%rsp)
-	movq	$1344, %r8
+	movq	$1344, %r10
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$504:
@@ -4463,13 +4463,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$501:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$500:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$499:
@@ -4488,12 +4488,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$496:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdi
+	cmpq	$712, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$493
-	cmpq	$712, %rdi
+	cmpq	$712, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$493
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$494:
@@ -4511,7 +4511,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$492:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4520,7 +4520,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$491:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4529,7 +4529,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$490:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4552,14 +4552,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$489:
 Lmctiny348864_544_16_10_handler_scalar__handle$488:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$483
 Lmctiny348864_544_16_10_handler_scalar__handle$482:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	80(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$487:
 	movq	$2752, %r8
@@ -4583,7 +4583,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$485:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -4618,9 +4618,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$479:
 	movq	$1080, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$478:
@@ -4636,14 +4636,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$478:
 	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_scalar__handle$477:
 	movl	%edi, 92(%rsp)
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	92(%rsp), %r10d
-	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
+	movq	$32, %r8
+	movl	92(%rsp), %edi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$476:
 	movq	$2752, %r8
@@ -4658,22 +4658,22 @@ Lmctiny348864_544_16_10_handler_scalar__handle$475:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$474:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$473:
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$472:
@@ -4743,24 +4743,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$468:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$467:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$466:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$465:
@@ -4813,13 +4813,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$461:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$460:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$459:
@@ -4849,12 +4849,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$382:
 Lmctiny348864_544_16_10_handler_scalar__handle$452:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$450
-	cmpq	$1215, %rdi
+	cmpq	$1215, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$450
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$451:
@@ -4872,7 +4872,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$449:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4881,7 +4881,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$448:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4890,7 +4890,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$447:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r10
+	movq	$3, %r11
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -4909,23 +4909,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$446:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$445:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	72(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	72(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$444:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$437
 Lmctiny348864_544_16_10_handler_scalar__handle$438:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	104(%rsp), %ecx
@@ -4967,9 +4967,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$442:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$441:
@@ -4980,12 +4980,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$441:
 	movl	%ecx, 72(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$440:
 Lmctiny348864_544_16_10_handler_scalar__handle$439:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$437:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$438
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -4994,10 +4994,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$437:
 	movl	$0, 80(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$430
 Lmctiny348864_544_16_10_handler_scalar__handle$431:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -5039,9 +5039,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$435:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$434:
@@ -5052,12 +5052,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$434:
 	movl	%ecx, 80(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$433:
 Lmctiny348864_544_16_10_handler_scalar__handle$432:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$430:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$431
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -5080,14 +5080,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$429:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$428:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	80(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$427:
 	movq	$2752, %r8
@@ -5111,16 +5111,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$425:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$424:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$423:
@@ -5211,9 +5211,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$415:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$414:
@@ -5229,20 +5229,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$414:
 	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_scalar__handle$413:
 	movl	%edi, 80(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	80(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$24, %r8
+	movl	80(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$412:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -5281,24 +5281,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$409:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$408:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$407:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$406:
@@ -5315,20 +5315,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$406:
 	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$405:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$7306000111139709561, %rcx
-	movq	$499985379184, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$7306000111139709561, %rdx
+	movq	$499985379184, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$404:
 	movq	$2752, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
+	movq	$1184, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -5337,7 +5337,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$403:
 	movq	$2784, %rcx
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %rdi
+	movq	$1088, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -5355,7 +5355,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$401:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %rdi
+	movq	$128, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -5391,7 +5391,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$397:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -5424,24 +5424,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$394:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$393:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$769, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$392:
 	movq	$32, 24(%rsp)
-	movq	$1415, %r8
+	movq	$1415, %r10
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$391:
@@ -5485,13 +5485,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$388:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$387:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$386:
@@ -5520,12 +5520,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$332:
 Lmctiny348864_544_16_10_handler_scalar__handle$381:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdi
+	cmpq	$1224, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$379
-	cmpq	$1230, %rdi
+	cmpq	$1230, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$379
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$380:
@@ -5543,7 +5543,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$378:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -5552,7 +5552,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$377:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -5561,7 +5561,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$376:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r10
+	movq	$2, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -5580,23 +5580,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$375:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$374:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	80(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	80(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$373:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$366
 Lmctiny348864_544_16_10_handler_scalar__handle$367:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -5638,9 +5638,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$371:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$370:
@@ -5651,12 +5651,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$370:
 	movl	%ecx, 80(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$369:
 Lmctiny348864_544_16_10_handler_scalar__handle$368:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$366:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$367
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5665,10 +5665,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$366:
 	movl	$0, 76(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$359
 Lmctiny348864_544_16_10_handler_scalar__handle$360:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -5710,9 +5710,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$364:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$363:
@@ -5723,12 +5723,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$363:
 	movl	%ecx, 76(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$362:
 Lmctiny348864_544_16_10_handler_scalar__handle$361:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$359:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$360
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -5751,14 +5751,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$358:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$357:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	76(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$356:
 	movq	$2752, %r8
@@ -5782,16 +5782,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$354:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$353:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$352:
@@ -5882,9 +5882,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$344:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$343:
@@ -5900,20 +5900,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$343:
 	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_scalar__handle$342:
 	movl	%edi, 76(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	76(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$24, %r8
+	movl	76(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$341:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -5952,13 +5952,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$338:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$337:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$336:
@@ -5987,12 +5987,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$284:
 Lmctiny348864_544_16_10_handler_scalar__handle$331:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$329
-	cmpq	$1215, %rdi
+	cmpq	$1215, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$329
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$330:
@@ -6010,7 +6010,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$328:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6019,7 +6019,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$327:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6028,7 +6028,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$326:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6043,23 +6043,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$325:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$324:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	80(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	80(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$323:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$316
 Lmctiny348864_544_16_10_handler_scalar__handle$317:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -6101,9 +6101,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$321:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$320:
@@ -6114,12 +6114,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$320:
 	movl	%ecx, 72(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$319:
 Lmctiny348864_544_16_10_handler_scalar__handle$318:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$316:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$317
 	movq	(%rsp), %rax
 	movl	80(%rsp), %r10d
@@ -6159,9 +6159,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$311:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$310:
@@ -6173,14 +6173,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$310:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_scalar__handle$2
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$7021147434708525689, %rcx
-	movq	$8747515638372985699, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$7021147434708525689, %rdx
+	movq	$8747515638372985699, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$309:
 	movq	$1312, %r8
@@ -6213,20 +6213,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$306:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
+	movq	$1184, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$305:
 	leaq	232(%rsp), %rsp
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$304:
 	movq	$2752, %r8
@@ -6250,7 +6250,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$302:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -6307,24 +6307,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$297:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$296:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$295:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$294:
@@ -6377,13 +6377,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$290:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$289:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$288:
@@ -6414,7 +6414,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$283:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6423,7 +6423,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$282:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6432,7 +6432,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$281:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r10
+	movq	$5, %r11
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6447,23 +6447,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$280:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$279:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	100(%rsp), %r10d
-	movq	$65279, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	100(%rsp), %edi
+	movq	$65279, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$278:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$271
 Lmctiny348864_544_16_10_handler_scalar__handle$272:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -6505,9 +6505,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$276:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r8
+	subq	%r8, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$275:
@@ -6518,12 +6518,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$275:
 	movl	%ecx, 80(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$274:
 Lmctiny348864_544_16_10_handler_scalar__handle$273:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$271:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$272
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -6535,14 +6535,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$270:
 	movq	$144680345676153346, %rcx
 	call	Lmctiny348864_544_16_10_handler_scalar__note_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$269:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	80(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$268:
 	movq	$2752, %r8
@@ -6557,7 +6557,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$267:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -6572,23 +6572,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$266:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$265:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	80(%rsp), %r10d
-	movq	$1793, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	80(%rsp), %edi
+	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$264:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$263:
@@ -6619,7 +6619,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$259:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6628,7 +6628,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$258:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6637,7 +6637,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$257:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r10
+	movq	$4, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -6652,23 +6652,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$256:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$255:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	72(%rsp), %r10d
-	movq	$65535, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	72(%rsp), %edi
+	movq	$65535, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$254:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$247
 Lmctiny348864_544_16_10_handler_scalar__handle$248:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -6710,9 +6710,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$252:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r8
+	subq	%r8, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$251:
@@ -6723,12 +6723,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$251:
 	movl	%ecx, 100(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$250:
 Lmctiny348864_544_16_10_handler_scalar__handle$249:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$247:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$248
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
@@ -6740,14 +6740,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$246:
 	movq	$144680345676153346, %rcx
 	call	Lmctiny348864_544_16_10_handler_scalar__note_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$245:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	100(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$244:
 	movq	$2752, %r8
@@ -6762,7 +6762,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$243:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	100(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -6777,23 +6777,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$242:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$241:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	100(%rsp), %r10d
-	movq	$1793, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	100(%rsp), %edi
+	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$240:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$239:
@@ -6812,26 +6812,26 @@ Lmctiny348864_544_16_10_handler_scalar__handle$237:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$235
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$235:
-	cmpq	$1179, %rdi
+	cmpq	$1179, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$234
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdi
+	cmpq	$1179, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$233
-	movq	$1179, %rdi
+	movq	$1179, %r8
 Lmctiny348864_544_16_10_handler_scalar__handle$233:
-	movq	%rdi, 24(%rsp)
+	movq	%r8, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6841,23 +6841,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$233:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$232:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$1537, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$1537, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$231:
-	movq	$1227, %r8
+	movq	$1227, %r10
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$230:
@@ -6883,14 +6883,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$228:
 Lmctiny348864_544_16_10_handler_scalar__handle$227:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$214:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	64(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$8295751938406052709, %rcx
-	movq	$7366004, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	64(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$8295751938406052709, %rdx
+	movq	$7366004, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$225:
 	movq	$2752, %r8
@@ -6914,7 +6914,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$223:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r8
 	movl	64(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -6941,14 +6941,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$221:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$220:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	64(%rsp), %r10d
-	movq	$1793, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	64(%rsp), %edi
+	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$219:
 	movq	$3040, %r8
@@ -6961,13 +6961,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$219:
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$218:
 	movq	$64, 24(%rsp)
-	movq	$3126, %r8
+	movq	$3126, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	64(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	64(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$217:
@@ -6991,33 +6991,33 @@ Lmctiny348864_544_16_10_handler_scalar__handle$215:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %r8
 	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$213
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$213:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$212
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %r8
 	jnb 	Lmctiny348864_544_16_10_handler_scalar__handle$211
-	movq	$168, %rdi
+	movq	$168, %r8
 Lmctiny348864_544_16_10_handler_scalar__handle$211:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__handle$210
-	movq	$1232, %rdi
+	movq	$1232, %r8
 Lmctiny348864_544_16_10_handler_scalar__handle$210:
-	addq	$-143, %rdi
-	movq	%rdi, 24(%rsp)
-	addq	$-25, %rdi
-	movq	%rdi, 32(%rsp)
+	addq	$-143, %r8
+	movq	%r8, 24(%rsp)
+	addq	$-25, %r8
+	movq	%r8, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
 	movq	$506381209866536711, %rcx
@@ -7036,9 +7036,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$208:
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$207:
@@ -7048,7 +7048,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$207:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -7057,7 +7057,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$206:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
@@ -7067,7 +7067,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$205:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -7076,7 +7076,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$204:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
@@ -7094,22 +7094,22 @@ Lmctiny348864_544_16_10_handler_scalar__handle$188:
 	movq	$434041037028460038, %rcx
 	call	Lmctiny348864_544_16_10_handler_scalar__note_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$200:
-	movq	$2912, %r8
+	movq	$2912, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$199:
 	movl	%edi, 84(%rsp)
-	movq	$1280, %r11
+	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rcx
-	movq	$128038972256613, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$8223694344368124773, %rdx
+	movq	$128038972256613, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$198:
 	movq	$1312, %r8
@@ -7142,20 +7142,20 @@ Lmctiny348864_544_16_10_handler_scalar__handle$195:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$199, %rdi
+	movq	$199, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$194:
 	leaq	232(%rsp), %rsp
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rcx
-	movq	$2037149797, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$8295764028739052397, %rcx
+	movq	$8223694344368124773, %rdx
+	movq	$2037149797, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$193:
 	movq	$2752, %r8
@@ -7179,7 +7179,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$191:
 	movq	$3520, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -7200,7 +7200,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$187:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -7209,7 +7209,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$186:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -7218,7 +7218,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$185:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r10
+	movq	$6, %r11
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -7233,23 +7233,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$184:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$183:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	100(%rsp), %r10d
-	movq	$1793, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	100(%rsp), %edi
+	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$182:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$175
 Lmctiny348864_544_16_10_handler_scalar__handle$176:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -7291,9 +7291,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$180:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$179:
@@ -7304,12 +7304,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$179:
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$178:
 Lmctiny348864_544_16_10_handler_scalar__handle$177:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$175:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$176
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -7325,12 +7325,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$172:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1071, %rdi
+	cmpq	$1071, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$169
-	cmpq	$1071, %rdi
+	cmpq	$1071, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$169
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$170:
@@ -7348,7 +7348,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$168:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -7357,7 +7357,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$167:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$10, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -7366,7 +7366,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$166:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r10
+	movq	$96, %r11
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -7404,23 +7404,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$163:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$162:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	72(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	72(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$161:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$154
 Lmctiny348864_544_16_10_handler_scalar__handle$155:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7462,9 +7462,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$159:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$158:
@@ -7475,12 +7475,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$158:
 	movl	%ecx, 72(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$157:
 Lmctiny348864_544_16_10_handler_scalar__handle$156:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$154:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$155
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7489,10 +7489,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$154:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$147
 Lmctiny348864_544_16_10_handler_scalar__handle$148:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -7534,9 +7534,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$152:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$151:
@@ -7547,12 +7547,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$151:
 	movl	%ecx, 80(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$150:
 Lmctiny348864_544_16_10_handler_scalar__handle$149:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$147:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$148
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -7575,14 +7575,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$146:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$145:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	80(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$144:
 	movq	$2752, %r8
@@ -7606,16 +7606,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$142:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$141:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$140:
@@ -7706,9 +7706,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$132:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$131:
@@ -7717,17 +7717,17 @@ Lmctiny348864_544_16_10_handler_scalar__handle$131:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$8, %r10
+	movq	$8, %r11
 	movq	$248, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$130:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$96
 Lmctiny348864_544_16_10_handler_scalar__handle$97:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %edx
 	shll	%cl, %edx
@@ -7896,10 +7896,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$116:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2, 48(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$108
 Lmctiny348864_544_16_10_handler_scalar__handle$109:
-	movq	%rax, 56(%rsp)
+	movq	%rcx, 56(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7933,7 +7933,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$115:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	112(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
@@ -7961,9 +7961,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$113:
 	movq	$3042, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	48(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	108(%rsp), %r10d
+	movq	48(%rsp), %r8
+	subq	%r8, %rsi
+	movl	108(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$112:
@@ -7974,12 +7974,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$112:
 	movl	%ecx, 88(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$111:
 Lmctiny348864_544_16_10_handler_scalar__handle$110:
-	movq	56(%rsp), %rax
+	movq	56(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$108:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$109
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8050,27 +8050,27 @@ Lmctiny348864_544_16_10_handler_scalar__handle$99:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$98:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$96:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$97
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	84(%rsp), %r10d
-	movq	$0, %r8
+	movq	$24, %r8
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$95:
 	movq	$0, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$256, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -8079,7 +8079,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$94:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$8, %r10
+	movq	$8, %r11
 	movq	$248, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -8120,24 +8120,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$90:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$89:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	84(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$88:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$87:
@@ -8190,13 +8190,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$83:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$82:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$81:
@@ -8214,12 +8214,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$79:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$2
 Lmctiny348864_544_16_10_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$76
-	cmpq	$1209, %rdi
+	cmpq	$1209, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__handle$76
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_scalar__handle$77:
@@ -8237,7 +8237,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$75:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -8246,7 +8246,7 @@ Lmctiny348864_544_16_10_handler_scalar__handle$74:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$96, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
@@ -8255,16 +8255,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$73:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r10
+	movq	$64, %r11
 	movq	$5, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__test_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$72:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r8
+	movq	$2583, %rsi
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdi
+	movq	$103, %r8
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8307,23 +8307,23 @@ Lmctiny348864_544_16_10_handler_scalar__handle$69:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$68:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	88(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	88(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$67:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$60
 Lmctiny348864_544_16_10_handler_scalar__handle$61:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
@@ -8365,9 +8365,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$65:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$64:
@@ -8378,12 +8378,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$64:
 	movl	%ecx, 88(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$63:
 Lmctiny348864_544_16_10_handler_scalar__handle$62:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$60:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$61
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8392,10 +8392,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$60:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__handle$53
 Lmctiny348864_544_16_10_handler_scalar__handle$54:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8437,9 +8437,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$57:
@@ -8450,12 +8450,12 @@ Lmctiny348864_544_16_10_handler_scalar__handle$57:
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__handle$56:
 Lmctiny348864_544_16_10_handler_scalar__handle$55:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__handle$53:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__handle$54
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
@@ -8478,14 +8478,14 @@ Lmctiny348864_544_16_10_handler_scalar__handle$52:
 	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$51:
-	movq	$2720, %r11
+	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$32, %r8
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$50:
 	movq	$2752, %r8
@@ -8509,16 +8509,16 @@ Lmctiny348864_544_16_10_handler_scalar__handle$48:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$47:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$46:
@@ -8587,10 +8587,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$42:
 	call	Lmctiny348864_544_16_10_handler_scalar__match_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$41:
 	movl	%edi, 92(%rsp)
-	movq	$3232, %r8
+	movq	$3232, %rsi
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$40:
@@ -8635,24 +8635,24 @@ Lmctiny348864_544_16_10_handler_scalar__handle$37:
 	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$36:
-	movq	$3222, %r11
+	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	92(%rsp), %r10d
-	movq	$1, %r8
-	movq	$0, %rcx
+	movq	$2, %r8
+	movl	92(%rsp), %edi
+	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	92(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$34:
@@ -8699,26 +8699,26 @@ Lmctiny348864_544_16_10_handler_scalar__handle$30:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r8
 	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__hash_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
-	movq	$3200, %r11
+	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	84(%rsp), %r10d
-	movq	$0, %r8
+	movq	$24, %r8
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__put_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$28:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$256, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__expand_job$1
@@ -8844,10 +8844,10 @@ Lmctiny348864_544_16_10_handler_scalar__handle$22:
 	movq	$256, %r9
 	call	Lmctiny348864_544_16_10_handler_scalar__move_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$21:
-	movq	$2687, %r8
+	movq	$2687, %rsi
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %r8
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8895,9 +8895,9 @@ Lmctiny348864_544_16_10_handler_scalar__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__open_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$15:
@@ -8945,13 +8945,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$11:
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$10:
 	movq	$2, 24(%rsp)
-	movq	$1363, %r8
+	movq	$1363, %r10
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$9:
@@ -8995,13 +8995,13 @@ Lmctiny348864_544_16_10_handler_scalar__handle$6:
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_scalar__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_scalar__handle$5:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__seal_job$1
 Lmctiny348864_544_16_10_handler_scalar__handle$4:
@@ -9374,17 +9374,17 @@ Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$17:
 	cmpq	$128, %r13
 	jb  	Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$18
 	movq	$65535, %rbp
-	movq	$0, %r12
+	movq	$0, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$15
 Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$16:
-	movzwq	1176(%rsp,%r12,2), %rbx
+	movzwq	1176(%rsp,%r13,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
 	cmovnb	%rbp, %rbx
-	movw	%bx, 1176(%rsp,%r12,2)
-	incq	%r12
+	movw	%bx, 1176(%rsp,%r13,2)
+	incq	%r13
 Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$15:
-	cmpq	$128, %r12
+	cmpq	$128, %r13
 	jb  	Lmctiny348864_544_16_10_handler_scalar__assemble_lanes$16
 	addq	$63, %r10
 	shrq	$6, %r10
@@ -9963,17 +9963,17 @@ Lmctiny348864_544_16_10_handler_scalar__expand_lanes$12:
 	cmpq	$128, %r13
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$13
 	movq	$65535, %r9
-	movq	$0, %r12
+	movq	$0, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$10
 Lmctiny348864_544_16_10_handler_scalar__expand_lanes$11:
-	movzwq	1000(%rsp,%r12,2), %rbx
+	movzwq	1000(%rsp,%rbp,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
 	cmovnb	%r9, %rbx
-	movw	%bx, 1000(%rsp,%r12,2)
-	incq	%r12
+	movw	%bx, 1000(%rsp,%rbp,2)
+	incq	%rbp
 Lmctiny348864_544_16_10_handler_scalar__expand_lanes$10:
-	cmpq	$128, %r12
+	cmpq	$128, %rbp
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_lanes$11
 	addq	$63, %r10
 	shrq	$6, %r10
@@ -10834,21 +10834,21 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$14:
 	movw	$0, 1254(%rsp)
 	movq	$65535, %rdx
 	movq	$0, %r12
-	movq	$0, %r13
+	movq	$0, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$12
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$13:
-	movzwq	(%r9,%r13,2), %r14
+	movzwq	(%r9,%rbp,2), %r14
 	andq	$4095, %r14
 	cmpq	$64, %r12
 	cmovnb	%rdx, %r14
 	cmpq	$3488, %r14
 	cmovnb	%rdx, %r14
-	movw	%r14w, 1000(%rsp,%r13,2)
+	movw	%r14w, 1000(%rsp,%rbp,2)
 	subq	$3488, %r14
 	adcq	$0, %r12
-	incq	%r13
+	incq	%rbp
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$12:
-	cmpq	$128, %r13
+	cmpq	$128, %rbp
 	jb  	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$13
 	movq	$65535, %rdx
 	movq	$0, %r9
@@ -10875,19 +10875,19 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$9:
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$6:
 	imulq	$64, %rdx, %r12
 	movq	$0, %r13
-	movq	$0, %r14
+	movq	$0, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$8:
-	movzwq	1000(%rsp,%r14,2), %rcx
+	movzwq	1000(%rsp,%rbp,2), %rcx
 	subq	%r12, %rcx
 	movq	$1, %r15
 	shlq	%cl, %r15
 	cmpq	$64, %rcx
 	cmovnb	%r9, %r15
 	orq 	%r15, %r13
-	incq	%r14
+	incq	%rbp
 Lmctiny348864_544_16_10_handler_scalar__slice_lanes$7:
-	cmpq	$128, %r14
+	cmpq	$128, %rbp
 	jb  	Lmctiny348864_544_16_10_handler_scalar__slice_lanes$8
 	movq	%r13, (%r11,%rdx,8)
 	incq	%rdx
@@ -10930,27 +10930,27 @@ Lmctiny348864_544_16_10_handler_scalar__slice_lanes$2:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdi, %rsi
+	movq	%r8, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r8
+	movq	$8, %rdi
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$33
-	movq	$4, %r8
+	movq	$4, %rdi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$33:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$32
-	movq	$2, %r8
+	movq	$2, %rdi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$32:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$31
-	movq	$1, %r8
+	movq	$1, %rdi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$31:
 	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rax, 24(%rsp)
-	movq	%rdi, 32(%rsp)
+	movq	%r8, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
@@ -10967,13 +10967,13 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$30:
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny348864_544_16_10_handler_scalar__expand_job$29
-	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$29:
-	cmpq	%r8, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$2
 	movl	%r10d, 584(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r8, 56(%rsp)
+	movq	%rdi, 56(%rsp)
 	movq	%rdx, %rcx
 	movl	$1, %edi
 	shll	%cl, %edi
@@ -11033,18 +11033,18 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$26:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r13
-	cmpq	%r9, %r13
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$27
-	movq	%r9, %r13
+	movq	%r9, %r12
 Lmctiny348864_544_16_10_handler_scalar__expand_job$27:
-	movq	(%rax,%r13), %r12
-	movq	%r12, 72(%rsp,%r11)
-	movq	8(%rax,%r13), %r12
-	movq	%r12, 80(%rsp,%r11)
-	movq	16(%rax,%r13), %r12
-	movq	%r12, 88(%rsp,%r11)
-	movq	24(%rax,%r13), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 72(%rsp,%r11)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 80(%rsp,%r11)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 88(%rsp,%r11)
+	movq	24(%rax,%r12), %r12
 	movq	%r12, 96(%rsp,%r11)
 	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__expand_job$25:
@@ -11099,18 +11099,18 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$22:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r13
-	cmpq	%r9, %r13
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$23
-	movq	%r9, %r13
+	movq	%r9, %r12
 Lmctiny348864_544_16_10_handler_scalar__expand_job$23:
-	movq	(%rax,%r13), %r12
-	movq	%r12, 328(%rsp,%r11)
-	movq	8(%rax,%r13), %r12
-	movq	%r12, 336(%rsp,%r11)
-	movq	16(%rax,%r13), %r12
-	movq	%r12, 344(%rsp,%r11)
-	movq	24(%rax,%r13), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 328(%rsp,%r11)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 336(%rsp,%r11)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 344(%rsp,%r11)
+	movq	24(%rax,%r12), %r12
 	movq	%r12, 352(%rsp,%r11)
 	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__expand_job$21:
@@ -11153,10 +11153,10 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$17:
 	movq	$136256, %rcx
 	movq	32(%rsp), %r9
 	movl	588(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rdx
+	movq	40(%rsp), %r8
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -11169,7 +11169,7 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$16:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__expand_job$7
-	movq	%r8, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
@@ -11177,50 +11177,50 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$6:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$15
 	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_scalar__expand_job$15:
-	movq	%rcx, %rbx
-	cmpq	%r10, %rbx
+	movq	%rcx, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__expand_job$14
-	movq	%r10, %rbx
+	movq	%r10, %rbp
 Lmctiny348864_544_16_10_handler_scalar__expand_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$8
-	leaq	-8(%r11,%r9), %rbp
-	leaq	-8(%rbx,%r9), %r12
+	leaq	-8(%r11,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$12
 Lmctiny348864_544_16_10_handler_scalar__expand_job$13:
-	movq	(%rax,%rbx), %r13
-	movq	%r13, (%rax,%r11)
-	addq	$8, %rbx
+	movq	(%rdx,%rbp), %r13
+	movq	%r13, (%rdx,%r11)
+	addq	$8, %rbp
 	addq	$8, %r11
 Lmctiny348864_544_16_10_handler_scalar__expand_job$12:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$13
-	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbp)
+	movq	(%rdx,%r12), %r11
+	movq	%r11, (%rdx,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$7
 Lmctiny348864_544_16_10_handler_scalar__expand_job$8:
-	movq	%r11, %rbp
-	addq	%r9, %rbp
+	movq	%r11, %r13
+	addq	%r9, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__expand_job$10
 Lmctiny348864_544_16_10_handler_scalar__expand_job$11:
-	movb	(%rax,%rbx), %r12b
-	movb	%r12b, (%rax,%r11)
-	incq	%rbx
+	movb	(%rdx,%rbp), %bl
+	movb	%bl, (%rdx,%r11)
+	incq	%rbp
 	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__expand_job$10:
-	cmpq	%rbp, %r11
+	cmpq	%r13, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__expand_job$11
 Lmctiny348864_544_16_10_handler_scalar__expand_job$9:
 Lmctiny348864_544_16_10_handler_scalar__expand_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rcx
+	shrq	$5, %rax
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__expand_job$6
 	movl	584(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r8
+	movq	56(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
@@ -11232,64 +11232,64 @@ Lmctiny348864_544_16_10_handler_scalar__expand_job$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__open_job$1:
 	lfence
-	movq	$0, %r8
-	movq	%rdi, %r8
-	addq	$32, %r8
-	addq	$63, %r8
-	shrq	$6, %r8
-	imulq	$64, %r8, %r8
-	movq	$8, %r9
-	cmpq	$1280, %r8
+	movq	$0, %rdi
+	movq	%r8, %r9
+	addq	$32, %r9
+	addq	$63, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %r9
+	movq	$8, %r10
+	cmpq	$1280, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$46
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$46:
-	cmpq	$2560, %r8
+	cmpq	$2560, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$45
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$45:
-	cmpq	$5120, %r8
+	cmpq	$5120, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$44
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$44:
 	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
 	movq	%rax, 32(%rsp)
-	movq	%rdi, 40(%rsp)
-	movq	%r8, 48(%rsp)
+	movq	%r8, 40(%rsp)
+	movq	%r9, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
+	movq	$0, %rdi
 	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$2
 Lmctiny348864_544_16_10_handler_scalar__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__open_job$43
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
 	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__open_job$43:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_scalar__open_job$42
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$42:
-	cmpq	%r9, %rsi
+	cmpq	%r10, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$2
-	movl	%r10d, 740(%rsp)
+	movl	%r11d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
-	movq	%r8, 72(%rsp)
+	movq	%r10, 64(%rsp)
+	movq	%rdi, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdi
+	movq	40(%rsp), %r8
 	movq	48(%rsp), %rdx
 	lfence
 	movq	$0, %r10
 	movq	%rsi, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%r8, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11323,36 +11323,36 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$42:
 	movq	$0, 464(%rsp)
 	movq	$0, 472(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
-	cmpq	$8, %rbp
+	movq	%rsi, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$38
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$41:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$38
 Lmctiny348864_544_16_10_handler_scalar__open_job$39:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r10, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$40
-	movq	%r10, %r13
+	movq	%r10, %r12
 Lmctiny348864_544_16_10_handler_scalar__open_job$40:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 224(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 232(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 240(%rsp,%r12)
-	movq	24(%rax,%r13), %r13
-	movq	%r13, 248(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 224(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 232(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 240(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 248(%rsp,%rbp)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$38:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$39
 	movq	$3200, %r9
 	movq	$0, 480(%rsp)
@@ -11388,36 +11388,36 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$38:
 	movq	$0, 720(%rsp)
 	movq	$0, 728(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
-	cmpq	$8, %rbp
+	movq	%rsi, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$34
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$37:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$34
 Lmctiny348864_544_16_10_handler_scalar__open_job$35:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r10, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$36
-	movq	%r10, %r13
+	movq	%r10, %r12
 Lmctiny348864_544_16_10_handler_scalar__open_job$36:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 480(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 488(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 496(%rsp,%r12)
-	movq	24(%rax,%r13), %r13
-	movq	%r13, 504(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 480(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 488(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 496(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 504(%rsp,%rbp)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$34:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$35
 	movq	$0, 96(%rsp)
 	movq	$0, 104(%rsp)
@@ -11436,48 +11436,48 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$34:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$146480, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %r10
-	movq	%rsi, %rbp
-	cmpq	$8, %rbp
+	movq	%rsi, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$30
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny348864_544_16_10_handler_scalar__open_job$33:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$30
 Lmctiny348864_544_16_10_handler_scalar__open_job$31:
-	imulq	$16, %r10, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%rcx, %r13
+	imulq	$16, %r10, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%rcx, %r12
 	shrq	$5, %r11
-	cmpq	%r9, %r13
+	cmpq	%r9, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$32
-	movq	%r9, %r13
+	movq	%r9, %r12
 Lmctiny348864_544_16_10_handler_scalar__open_job$32:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 96(%rsp,%r12)
-	movq	8(%rax,%r13), %r13
-	movq	%r13, 104(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 96(%rsp,%rbp)
+	movq	8(%rax,%r12), %r12
+	movq	%r12, 104(%rsp,%rbp)
 	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__open_job$30:
-	cmpq	%rbp, %r10
+	cmpq	%r13, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$31
 	addq	$16, %rcx
 	movq	$126048, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$29
-	movq	$20480, %rdi
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__open_job$29:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$19
 Lmctiny348864_544_16_10_handler_scalar__open_job$20:
-	movq	%r8, %r10
+	movq	%rdi, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rcx, %r10
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$28
 	movq	%r9, %r10
@@ -11487,10 +11487,10 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$28:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$27
 	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$27:
-	cmpq	$8, %rdi
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$21
-	leaq	-8(%rbx,%rdi), %rbp
-	leaq	-8(%r10,%rdi), %r12
+	leaq	-8(%rbx,%r8), %rbp
+	leaq	-8(%r10,%r8), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$25
 Lmctiny348864_544_16_10_handler_scalar__open_job$26:
 	movq	(%rax,%r10), %r13
@@ -11504,16 +11504,16 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$25:
 	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$22
 Lmctiny348864_544_16_10_handler_scalar__open_job$21:
-	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	movq	%rbx, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$23
 Lmctiny348864_544_16_10_handler_scalar__open_job$24:
-	movb	(%rax,%r10), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r10), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__open_job$23:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$24
 Lmctiny348864_544_16_10_handler_scalar__open_job$22:
 	addq	%rdx, %r11
@@ -11521,7 +11521,7 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$22:
 Lmctiny348864_544_16_10_handler_scalar__open_job$19:
 	cmpq	$0, %rsi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__open_job$20
-	movq	80(%rsp), %rdi
+	movq	80(%rsp), %rsi
 	movq	88(%rsp), %r9
 	movq	%rax, %r8
 	addq	$126016, %r8
@@ -11537,10 +11537,10 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$18:
 Lmctiny348864_544_16_10_handler_scalar__open_job$17:
 	movq	$136288, %rsi
 	movq	40(%rsp), %r11
-	movq	72(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %r9
-	movq	48(%rsp), %rdx
+	movq	72(%rsp), %rax
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %r8
+	movq	48(%rsp), %r9
 	lfence
 	movq	$0, %rcx
 	movl	$0, %r10d
@@ -11554,14 +11554,14 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$16:
 Lmctiny348864_544_16_10_handler_scalar__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__open_job$7
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
 	orl 	%r15d, %r10d
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r9, %rcx
+	addq	%r8, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_job$15
 	movq	%rbx, %rcx
@@ -11577,54 +11577,54 @@ Lmctiny348864_544_16_10_handler_scalar__open_job$14:
 	leaq	-8(%rbp,%r11), %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$12
 Lmctiny348864_544_16_10_handler_scalar__open_job$13:
-	movq	(%rax,%rbp), %r14
-	movq	%r14, (%rax,%rcx)
+	movq	(%rdx,%rbp), %r14
+	movq	%r14, (%rdx,%rcx)
 	addq	$8, %rbp
 	addq	$8, %rcx
 Lmctiny348864_544_16_10_handler_scalar__open_job$12:
 	cmpq	%r12, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$13
-	movq	(%rax,%r13), %rcx
-	movq	%rcx, (%rax,%r12)
+	movq	(%rdx,%r13), %rcx
+	movq	%rcx, (%rdx,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$7
 Lmctiny348864_544_16_10_handler_scalar__open_job$8:
-	movq	%rcx, %r12
-	addq	%r11, %r12
+	movq	%rcx, %r13
+	addq	%r11, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__open_job$10
 Lmctiny348864_544_16_10_handler_scalar__open_job$11:
-	movb	(%rax,%rbp), %r13b
-	movb	%r13b, (%rax,%rcx)
+	movb	(%rdx,%rbp), %r12b
+	movb	%r12b, (%rdx,%rcx)
 	incq	%rbp
 	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__open_job$10:
-	cmpq	%r12, %rcx
+	cmpq	%r13, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_job$11
 Lmctiny348864_544_16_10_handler_scalar__open_job$9:
 Lmctiny348864_544_16_10_handler_scalar__open_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rsi
+	shrq	$5, %rax
+	addq	%r9, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__open_job$6
 	orl 	%r10d, 736(%rsp)
-	movl	740(%rsp), %r10d
+	movl	740(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
+	movq	$0, %rdi
 	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_scalar__open_job$4:
 Lmctiny348864_544_16_10_handler_scalar__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__open_job$3
 	movl	736(%rsp), %ecx
 	ret
 Lmctiny348864_544_16_10_handler_scalar__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdi, %rsi
+	movq	%r8, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
@@ -11643,38 +11643,38 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$44:
 	movq	$1, %r9
 Lmctiny348864_544_16_10_handler_scalar__seal_job$43:
 	movq	%rdx, 8(%rsp)
-	movq	%r8, 16(%rsp)
+	movq	%r10, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rax, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r8, 40(%rsp)
 	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$2
 Lmctiny348864_544_16_10_handler_scalar__seal_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__seal_job$42
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$42:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_scalar__seal_job$41
 	movq	$0, %r9
 Lmctiny348864_544_16_10_handler_scalar__seal_job$41:
-	cmpq	%r9, %rdi
+	cmpq	%r9, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$2
-	movl	%r10d, 752(%rsp)
+	movl	%r11d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
 	movq	%r9, 64(%rsp)
-	movq	%rdi, %rcx
+	movq	%r8, %rcx
 	movl	$1, %edx
 	shll	%cl, %edx
 	decl	%edx
-	movq	%r8, 72(%rsp)
+	movq	%rdi, 72(%rsp)
 	movl	%edx, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
@@ -11684,7 +11684,7 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$41:
 	lfence
 	movq	$0, %r10
 	movq	%rax, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%r8, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	%rsi, 104(%rsp)
 	movq	$0, 240(%rsp)
@@ -11720,36 +11720,36 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$41:
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$37
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny348864_544_16_10_handler_scalar__seal_job$40:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$37
 Lmctiny348864_544_16_10_handler_scalar__seal_job$38:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r10, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$39
-	movq	%r10, %r13
+	movq	%r10, %r12
 Lmctiny348864_544_16_10_handler_scalar__seal_job$39:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 240(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 248(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 256(%rsp,%r12)
-	movq	24(%rax,%r13), %r13
-	movq	%r13, 264(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 240(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 248(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 256(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 264(%rsp,%rbp)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$37:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$38
 	movq	$3200, %r9
 	movq	$0, 496(%rsp)
@@ -11785,36 +11785,36 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$37:
 	movq	$0, 736(%rsp)
 	movq	$0, 744(%rsp)
 	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$33
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny348864_544_16_10_handler_scalar__seal_job$36:
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$33
 Lmctiny348864_544_16_10_handler_scalar__seal_job$34:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r10, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$35
-	movq	%r10, %r13
+	movq	%r10, %r12
 Lmctiny348864_544_16_10_handler_scalar__seal_job$35:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 496(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 504(%rsp,%r12)
-	movq	16(%rax,%r13), %r14
-	movq	%r14, 512(%rsp,%r12)
-	movq	24(%rax,%r13), %r13
-	movq	%r13, 520(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 496(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 504(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 512(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 520(%rsp,%rbp)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$33:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$34
 	movq	$126048, %r11
 	movq	%rdx, %r9
@@ -11826,11 +11826,11 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$32:
 	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$22
 Lmctiny348864_544_16_10_handler_scalar__seal_job$23:
-	movq	%r8, %rdx
+	movq	%rdi, %rdx
 	andq	$31, %rdx
 	imulq	$3936, %rdx, %rdx
 	addq	%rcx, %rdx
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r10, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$31
 	movq	%r10, %rdx
@@ -11857,22 +11857,22 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$28:
 	movq	%rdx, (%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$25
 Lmctiny348864_544_16_10_handler_scalar__seal_job$24:
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	movq	%rbx, %r13
+	addq	%r9, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$26
 Lmctiny348864_544_16_10_handler_scalar__seal_job$27:
-	movb	(%rax,%rdx), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%rdx), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%rdx
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__seal_job$26:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$27
 Lmctiny348864_544_16_10_handler_scalar__seal_job$25:
 	addq	%rsi, %r11
-	decq	%rdi
+	decq	%r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$22:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__seal_job$23
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -11890,7 +11890,7 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$22:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
-	movq	88(%rsp), %rdi
+	movq	88(%rsp), %rsi
 	movq	96(%rsp), %r9
 	movq	%rax, %r8
 	addq	$126016, %r8
@@ -11935,81 +11935,82 @@ Lmctiny348864_544_16_10_handler_scalar__seal_job$17:
 	movq	40(%rsp), %r9
 	addq	$16, %r9
 	movl	756(%rsp), %edi
-	movq	72(%rsp), %r8
-	movq	8(%rsp), %rax
+	movq	72(%rsp), %rax
+	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rcx
-	movq	48(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r9
+	movq	$0, %r8
+	movq	%r9, %r8
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$16
-	movq	$20480, %r9
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$16:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$5
 Lmctiny348864_544_16_10_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__seal_job$7
-	movq	%r8, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	cmpq	%r10, %rsi
+	movq	%rax, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$15
-	movq	%r10, %rsi
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$15:
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_job$14
-	movq	%r10, %rbp
+	movq	%r9, %r12
 Lmctiny348864_544_16_10_handler_scalar__seal_job$14:
-	cmpq	$8, %r9
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$8
-	leaq	-8(%rsi,%r9), %rbx
-	leaq	-8(%rbp,%r9), %r12
+	leaq	-8(%r10,%r8), %rbx
+	leaq	-8(%r12,%r8), %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$12
 Lmctiny348864_544_16_10_handler_scalar__seal_job$13:
-	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%rsi)
-	addq	$8, %rbp
-	addq	$8, %rsi
+	movq	(%rdx,%r12), %r13
+	movq	%r13, (%rdx,%r10)
+	addq	$8, %r12
+	addq	$8, %r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$12:
-	cmpq	%rbx, %rsi
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$13
-	movq	(%rax,%r12), %rsi
-	movq	%rsi, (%rax,%rbx)
+	movq	(%rdx,%rbp), %r10
+	movq	%r10, (%rdx,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$7
 Lmctiny348864_544_16_10_handler_scalar__seal_job$8:
-	movq	%rsi, %r12
-	addq	%r9, %r12
+	movq	%r10, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__seal_job$10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$11:
-	movb	(%rax,%rbp), %bl
-	movb	%bl, (%rax,%rsi)
-	incq	%rbp
-	incq	%rsi
+	movb	(%rdx,%r12), %bl
+	movb	%bl, (%rdx,%r10)
+	incq	%r12
+	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__seal_job$10:
-	cmpq	%r12, %rsi
+	cmpq	%r13, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_job$11
 Lmctiny348864_544_16_10_handler_scalar__seal_job$9:
 Lmctiny348864_544_16_10_handler_scalar__seal_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %r11
+	shrq	$5, %rax
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__seal_job$6
-	movl	752(%rsp), %r10d
+	movl	752(%rsp), %r11d
 	movq	56(%rsp), %rcx
 	movq	64(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_scalar__seal_job$4:
 Lmctiny348864_544_16_10_handler_scalar__seal_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__seal_job$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__hash_job$1:
@@ -12020,17 +12021,17 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$1:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%rdi, 32(%rsp)
+	movq	%r8, 32(%rsp)
 	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
+	movq	$0, %rdi
 	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$2
 Lmctiny348864_544_16_10_handler_scalar__hash_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_scalar__hash_job$36
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
 	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$36:
 	incq	%rcx
@@ -12048,32 +12049,32 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$35:
 	movl	$1, %edx
 	shll	%cl, %edx
 	decl	%edx
-	movq	%r8, 64(%rsp)
+	movq	%rdi, 64(%rsp)
 	movl	%edx, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r8
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %r9
 	movq	%rax, 72(%rsp)
 	movq	%rsi, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%r8, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$34
-	movq	$20480, %rdi
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$34:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$24
 Lmctiny348864_544_16_10_handler_scalar__hash_job$25:
-	movq	%r8, %r10
+	movq	%rdi, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rcx, %r10
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$33
 	movq	%r9, %r10
@@ -12083,10 +12084,10 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$33:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$32
 	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$32:
-	cmpq	$8, %rdi
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$26
-	leaq	-8(%rbx,%rdi), %rbp
-	leaq	-8(%r10,%rdi), %r12
+	leaq	-8(%rbx,%r8), %rbp
+	leaq	-8(%r10,%r8), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$30
 Lmctiny348864_544_16_10_handler_scalar__hash_job$31:
 	movq	(%rax,%r10), %r13
@@ -12100,16 +12101,16 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$30:
 	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$27
 Lmctiny348864_544_16_10_handler_scalar__hash_job$26:
-	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	movq	%rbx, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$28
 Lmctiny348864_544_16_10_handler_scalar__hash_job$29:
-	movb	(%rax,%r10), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r10), %bpl
+	movb	%bpl, (%rax,%rbx)
 	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_scalar__hash_job$28:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$29
 Lmctiny348864_544_16_10_handler_scalar__hash_job$27:
 	addq	%rdx, %r11
@@ -12134,7 +12135,7 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r9
+	movq	88(%rsp), %r8
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12142,9 +12143,9 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$24:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$23:
-	cmpq	$1279, %r9
+	cmpq	$1279, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$22
-	movq	$1279, %r9
+	movq	$1279, %r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$22:
 	leaq	104(%rsp), %rdx
 	leaq	-440(%rsp), %rsp
@@ -12186,69 +12187,69 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$17:
 	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$18
 	movq	$136256, %r11
-	movq	$32, %r9
+	movq	$32, %r8
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rdx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$16
-	movq	$20480, %r9
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__hash_job$16:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$5
 Lmctiny348864_544_16_10_handler_scalar__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__hash_job$7
-	movq	%r8, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	cmpq	%r10, %rsi
+	movq	%rax, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$15
-	movq	%r10, %rsi
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$15:
 	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__hash_job$14
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__hash_job$14:
-	cmpq	$8, %r9
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$8
-	leaq	-8(%rsi,%r9), %rbx
-	leaq	-8(%rbp,%r9), %r12
+	leaq	-8(%r10,%r8), %rbx
+	leaq	-8(%rbp,%r8), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$12
 Lmctiny348864_544_16_10_handler_scalar__hash_job$13:
-	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%rsi)
+	movq	(%rdx,%rbp), %r13
+	movq	%r13, (%rdx,%r10)
 	addq	$8, %rbp
-	addq	$8, %rsi
+	addq	$8, %r10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$12:
-	cmpq	%rbx, %rsi
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$13
-	movq	(%rax,%r12), %rsi
-	movq	%rsi, (%rax,%rbx)
+	movq	(%rdx,%r12), %r10
+	movq	%r10, (%rdx,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$7
 Lmctiny348864_544_16_10_handler_scalar__hash_job$8:
-	movq	%rsi, %r12
-	addq	%r9, %r12
+	movq	%r10, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__hash_job$10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$11:
-	movb	(%rax,%rbp), %bl
-	movb	%bl, (%rax,%rsi)
+	movb	(%rdx,%rbp), %bl
+	movb	%bl, (%rdx,%r10)
 	incq	%rbp
-	incq	%rsi
+	incq	%r10
 Lmctiny348864_544_16_10_handler_scalar__hash_job$10:
-	cmpq	%r12, %rsi
+	cmpq	%r13, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__hash_job$11
 Lmctiny348864_544_16_10_handler_scalar__hash_job$9:
 Lmctiny348864_544_16_10_handler_scalar__hash_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %r11
+	shrq	$5, %rax
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
@@ -12258,7 +12259,7 @@ Lmctiny348864_544_16_10_handler_scalar__hash_job$5:
 	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
+	movq	$0, %rdi
 	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_scalar__hash_job$4:
 Lmctiny348864_544_16_10_handler_scalar__hash_job$2:
@@ -12274,25 +12275,25 @@ Lmctiny348864_544_16_10_handler_scalar__match_lanes$1:
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__match_lanes$7
 	movq	%r9, %rdx
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$7:
-	movzbq	(%rax,%rdx), %r10
+	movzbq	(%rax,%rdx), %r11
 	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r8
 	movq	$146494, %r9
-	movl	%ecx, %r11d
+	movl	%ecx, %r10d
 	movl	$0, %edi
 	movl	$1, %r15d
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__match_lanes$3
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_scalar__match_lanes$5
-	movq	%rsi, %r13
-	cmpq	%r9, %r13
+	movq	%rsi, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__match_lanes$6
-	movq	%r9, %r13
+	movq	%r9, %r12
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$6:
-	movzwq	(%rax,%r13), %r12
+	movzwq	(%rax,%r12), %r12
 	andq	%r8, %r12
-	subq	%r10, %r12
+	subq	%r11, %r12
 	movl	%edi, %ebx
 	orl 	%r15d, %ebx
 	cmpq	%rdx, %r12
@@ -12300,42 +12301,42 @@ Lmctiny348864_544_16_10_handler_scalar__match_lanes$6:
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %r15d
-	shrl	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__match_lanes$4
 	call	Lmctiny348864_544_16_10_handler_scalar__publish$1
 Lmctiny348864_544_16_10_handler_scalar__match_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$1:
 	lfence
-	movq	$0, %r8
+	movq	$0, %rdi
 	movq	$146494, %r9
-	movl	%ecx, %r8d
+	movl	%ecx, %r10d
 	movl	$0, %edi
-	movl	$1, %r11d
+	movl	$1, %r8d
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__test_lanes$3
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$4:
-	testl	$1, %r8d
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_scalar__test_lanes$5
-	movq	%rbp, %r13
-	cmpq	%r9, %r13
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__test_lanes$6
-	movq	%r9, %r13
+	movq	%r9, %r12
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$6:
-	movzwq	(%rax,%r13), %r12
+	movzwq	(%rax,%r12), %r12
 	andq	%rdx, %r12
-	subq	%r10, %r12
+	subq	%r11, %r12
 	movl	%edi, %ebx
-	orl 	%r11d, %ebx
+	orl 	%r8d, %ebx
 	cmpq	%rsi, %r12
 	cmovb	%ebx, %edi
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
-	shll	$1, %r11d
-	shrl	$1, %r8d
+	shll	$1, %r8d
+	shrl	$1, %r10d
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$3:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__test_lanes$4
 	call	Lmctiny348864_544_16_10_handler_scalar__publish$1
 Lmctiny348864_544_16_10_handler_scalar__test_lanes$2:
@@ -12343,13 +12344,12 @@ Lmctiny348864_544_16_10_handler_scalar__test_lanes$2:
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$1:
 	lfence
 	movq	$0, %rdx
-	movq	%rdi, %r9
-	cmpq	$20480, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$14
-	movq	$20480, %r9
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$14:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r8, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %edx
@@ -12357,61 +12357,61 @@ Lmctiny348864_544_16_10_handler_scalar__compare_lanes$14:
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$5
-	movq	%r8, %rsi
-	cmpq	%r10, %rsi
+	movq	%rsi, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$13
-	movq	%r10, %rsi
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$12
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r9
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$6
-	movq	%rsi, %r14
-	addq	%r9, %r14
+	movq	%r10, %r14
+	addq	%r8, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r9, %r13
+	addq	%r8, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$10
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$11:
-	movq	(%rax,%rsi), %r15
+	movq	(%rax,%r10), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %rsi
+	addq	$8, %r10
 	addq	$8, %rbp
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$10:
-	cmpq	%r14, %rsi
+	cmpq	%r14, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$11
-	movq	(%rax,%r14), %rsi
-	xorq	(%rax,%r13), %rsi
-	orq 	%rsi, %r12
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$6:
-	movq	%rsi, %r13
-	addq	%r9, %r13
+	movq	%r10, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$9:
-	movzbq	(%rax,%rsi), %r14
+	movzbq	(%rax,%r10), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%rsi
+	incq	%r10
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$8:
-	cmpq	%r13, %rsi
+	cmpq	%r13, %r10
 	jb  	Lmctiny348864_544_16_10_handler_scalar__compare_lanes$9
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$7:
-	movq	$1, %rsi
+	movq	$1, %r10
 	movl	%edi, %ebp
 	orl 	%edx, %ebp
-	cmpq	%rsi, %r12
+	cmpq	%r10, %r12
 	cmovb	%ebp, %edi
 Lmctiny348864_544_16_10_handler_scalar__compare_lanes$5:
-	addq	$3936, %r8
+	addq	$3936, %rsi
 	addq	$3936, %rbx
 	shll	$1, %edx
 	shrl	$1, %r11d
@@ -12432,24 +12432,24 @@ Lmctiny348864_544_16_10_handler_scalar__xor_lanes$1:
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$3:
 	testl	$1, %ecx
 	je  	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$4
-	movq	%rsi, %rdx
-	cmpq	%r9, %rdx
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$6
-	movq	%r9, %rdx
+	movq	%r9, %rsi
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$6:
-	movq	%r10, %rdi
-	cmpq	%r9, %rdi
+	movq	%r10, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__xor_lanes$5
-	movq	%r9, %rdi
+	movq	%r9, %rdx
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$5:
-	movq	(%rax,%rdi), %r8
-	xorq	(%rax,%rdx), %r8
-	movq	8(%rax,%rdi), %rdi
-	xorq	8(%rax,%rdx), %rdi
-	movq	%r8, (%rax,%rdx)
-	movq	%rdi, 8(%rax,%rdx)
+	movq	(%rax,%rdx), %rdi
+	xorq	(%rax,%rsi), %rdi
+	movq	8(%rax,%rdx), %rdx
+	xorq	8(%rax,%rsi), %rdx
+	movq	%rdi, (%rax,%rsi)
+	movq	%rdx, 8(%rax,%rsi)
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %r8
 	addq	$3936, %r10
 	shrl	$1, %ecx
 Lmctiny348864_544_16_10_handler_scalar__xor_lanes$2:
@@ -12487,7 +12487,8 @@ Lmctiny348864_544_16_10_handler_scalar__note_lanes$1:
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -12501,7 +12502,8 @@ Lmctiny348864_544_16_10_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125952(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -12515,7 +12517,8 @@ Lmctiny348864_544_16_10_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125960(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -12529,90 +12532,90 @@ Lmctiny348864_544_16_10_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125968(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
-	imulq	%rdx, %r8
-	andq	%rsi, %r8
-	addq	%rdi, %r8
-	shrq	$7, %r8
-	andq	%rdx, %r8
-	imulq	$255, %r8, %rdx
-	movq	125976(%rax), %rsi
-	movq	%rsi, %r11
+	andq	$255, %r10
+	imulq	%rdx, %r10
+	andq	%rsi, %r10
+	addq	%rdi, %r10
+	shrq	$7, %r10
+	andq	%rdx, %r10
+	imulq	$255, %r10, %rdx
+	movq	125976(%rax), %rdi
+	movq	%rdi, %r11
 	xorq	%rcx, %r11
 	andq	%rdx, %r11
-	xorq	%r11, %rsi
-	movq	%rsi, 125976(%rax)
+	xorq	%r11, %rdi
+	movq	%rdi, 125976(%rax)
 	ret
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$1:
 	lfence
-	movq	$0, %r9
-	movq	%r8, 125984(%rax)
-	movq	%rcx, 125992(%rax)
-	movq	%rdx, 126000(%rax)
-	movq	%rsi, 126008(%rax)
+	movq	$0, %r11
+	movq	%rcx, 125984(%rax)
+	movq	%rdx, 125992(%rax)
+	movq	%rsi, 126000(%rax)
+	movq	%r9, 126008(%rax)
 	movq	$3936, %rcx
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$13
-	movq	$20480, %rdi
+	movq	$20480, %r8
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$13:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$2
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$4
-	movq	%r11, %r8
-	cmpq	%r9, %r8
+	movq	%r10, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$12
-	movq	%r9, %r8
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$12:
 	movq	%rsi, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$11:
-	cmpq	$8, %rdi
+	cmpq	$8, %r8
 	jb  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$5
-	leaq	-8(%r8,%rdi), %rbx
-	leaq	-8(%rbp,%rdi), %r12
+	leaq	-8(%r11,%r8), %rbx
+	leaq	-8(%rbp,%r8), %r12
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$9
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$10:
 	movq	(%rax,%rbp), %r13
-	movq	%r13, (%rax,%r8)
+	movq	%r13, (%rax,%r11)
 	addq	$8, %rbp
-	addq	$8, %r8
+	addq	$8, %r11
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$9:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$10
-	movq	(%rax,%r12), %r8
-	movq	%r8, (%rax,%rbx)
+	movq	(%rax,%r12), %r11
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$4
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$5:
-	movq	%r8, %r12
-	addq	%rdi, %r12
+	movq	%r11, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__put_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$8:
 	movb	(%rax,%rbp), %bl
-	movb	%bl, (%rax,%r8)
+	movb	%bl, (%rax,%r11)
 	incq	%rbp
-	incq	%r8
+	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$7:
-	cmpq	%r12, %r8
+	cmpq	%r13, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__put_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$6:
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$4:
-	addq	%rcx, %r11
+	addq	%rcx, %r10
 	addq	%rdx, %rsi
-	shrl	$1, %r10d
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_scalar__put_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_scalar__put_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$1:
 	lfence
-	movq	$0, %r10
+	movq	$0, %r11
 	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$13
 	movq	$20480, %r9
@@ -12650,8 +12653,8 @@ Lmctiny348864_544_16_10_handler_scalar__move_lanes$9:
 	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$4
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$5:
-	movq	%r11, %r12
-	addq	%r9, %r12
+	movq	%r11, %r13
+	addq	%r9, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__move_lanes$7
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$8:
 	movb	(%rax,%rbp), %bl
@@ -12659,7 +12662,7 @@ Lmctiny348864_544_16_10_handler_scalar__move_lanes$8:
 	incq	%rbp
 	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$7:
-	cmpq	%r12, %r11
+	cmpq	%r13, %r11
 	jb  	Lmctiny348864_544_16_10_handler_scalar__move_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$6:
 Lmctiny348864_544_16_10_handler_scalar__move_lanes$4:
@@ -12672,10 +12675,10 @@ Lmctiny348864_544_16_10_handler_scalar__move_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$8, %rdi
+	movq	$0, %rdi
+	cmpq	$8, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$9
-	movq	$8, %rdi
+	movq	$8, %rsi
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$9:
 	cmpq	$10208, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$8
@@ -12683,7 +12686,7 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$9:
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$8:
 	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
-	movq	%rdi, 24(%rsp)
+	movq	%rsi, 24(%rsp)
 	movq	%r9, 32(%rsp)
 	addq	$95, %r9
 	shrq	$6, %r9
@@ -12692,8 +12695,8 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$8:
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$6:
 	movq	%rdx, %r11
 	imulq	%r9, %r11
-	imulq	$64, %r11, %rsi
-	movq	%rsi, %r11
+	imulq	$64, %r11, %rdi
+	movq	%rdi, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$7
 	movq	$10208, %r11
@@ -12704,10 +12707,10 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$7:
 	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$5:
-	cmpq	%rdi, %rdx
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__open_lanes$6
-	imulq	%r9, %rdi
-	movq	%rdi, %r10
+	imulq	%r9, %rsi
+	movq	%rsi, %r10
 	cmpq	$160, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__open_lanes$4
 	movq	$160, %r10
@@ -12734,84 +12737,84 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r8
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%rdi, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %r9
-	movq	%r8, %rax
+	movq	%r8, %r9
+	addq	$95, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %rsi
+	movq	%rbx, %rax
 	addq	$10240, %rax
-	addq	$32, %r8
+	addq	$32, %rbx
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1
 Lmctiny348864_544_16_10_handler_scalar__open_lanes$2:
 	leaq	72(%rsp), %rsp
-	movq	8(%rsp), %r9
+	movq	8(%rsp), %rsi
 	movq	24(%rsp), %rcx
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rax
 	movq	$0, %rdi
-	movq	112(%rax), %r8
-	xorq	112(%r9), %r8
-	movq	120(%rax), %rsi
-	xorq	120(%r9), %rsi
-	orq 	%rsi, %r8
-	subq	$1, %r8
+	movq	112(%rax), %r11
+	xorq	112(%rsi), %r11
+	movq	120(%rax), %rdx
+	xorq	120(%rsi), %rdx
+	orq 	%rdx, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	96(%rax), %r8
-	xorq	96(%r9), %r8
-	movq	104(%rax), %rsi
-	xorq	104(%r9), %rsi
-	orq 	%rsi, %r8
-	subq	$1, %r8
+	movq	96(%rax), %r11
+	xorq	96(%rsi), %r11
+	movq	104(%rax), %rdx
+	xorq	104(%rsi), %rdx
+	orq 	%rdx, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	80(%rax), %r8
-	xorq	80(%r9), %r8
-	movq	88(%rax), %rsi
-	xorq	88(%r9), %rsi
-	orq 	%rsi, %r8
-	subq	$1, %r8
+	movq	80(%rax), %r11
+	xorq	80(%rsi), %r11
+	movq	88(%rax), %rdx
+	xorq	88(%rsi), %rdx
+	orq 	%rdx, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	64(%rax), %r8
-	xorq	64(%r9), %r8
-	movq	72(%rax), %rsi
-	xorq	72(%r9), %rsi
-	orq 	%rsi, %r8
-	subq	$1, %r8
+	movq	64(%rax), %r11
+	xorq	64(%rsi), %r11
+	movq	72(%rax), %rdx
+	xorq	72(%rsi), %rdx
+	orq 	%rdx, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	48(%rax), %r8
-	xorq	48(%r9), %r8
-	movq	56(%rax), %rsi
-	xorq	56(%r9), %rsi
-	orq 	%rsi, %r8
-	subq	$1, %r8
+	movq	48(%rax), %r11
+	xorq	48(%rsi), %r11
+	movq	56(%rax), %rdx
+	xorq	56(%rsi), %rdx
+	orq 	%rdx, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	32(%rax), %r8
-	xorq	32(%r9), %r8
-	movq	40(%rax), %rsi
-	xorq	40(%r9), %rsi
-	orq 	%rsi, %r8
-	subq	$1, %r8
+	movq	32(%rax), %r11
+	xorq	32(%rsi), %r11
+	movq	40(%rax), %rdx
+	xorq	40(%rsi), %rdx
+	orq 	%rdx, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	16(%rax), %r8
-	xorq	16(%r9), %r8
-	movq	24(%rax), %rsi
-	xorq	24(%r9), %rsi
-	orq 	%rsi, %r8
-	subq	$1, %r8
+	movq	16(%rax), %r11
+	xorq	16(%rsi), %r11
+	movq	24(%rax), %rdx
+	xorq	24(%rsi), %rdx
+	orq 	%rdx, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
-	movq	(%rax), %r8
-	xorq	(%r9), %r8
-	movq	8(%rax), %rsi
-	xorq	8(%r9), %rsi
-	orq 	%rsi, %r8
-	subq	$1, %r8
+	movq	(%rax), %r11
+	xorq	(%rsi), %r11
+	movq	8(%rax), %rdx
+	xorq	8(%rsi), %rdx
+	orq 	%rdx, %r11
+	subq	$1, %r11
 	adcq	%rdi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
@@ -12820,10 +12823,10 @@ Lmctiny348864_544_16_10_handler_scalar__open_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$8, %rdi
+	movq	$0, %rdi
+	cmpq	$8, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$9
-	movq	$8, %rdi
+	movq	$8, %rsi
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$9:
 	cmpq	$10208, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$8
@@ -12831,7 +12834,7 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$9:
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$8:
 	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
-	movq	%rdi, 24(%rsp)
+	movq	%rsi, 24(%rsp)
 	movq	%r9, 32(%rsp)
 	addq	$95, %r9
 	shrq	$6, %r9
@@ -12840,8 +12843,8 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$8:
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$6:
 	movq	%rdx, %r11
 	imulq	%r9, %r11
-	imulq	$64, %r11, %rsi
-	movq	%rsi, %r11
+	imulq	$64, %r11, %rdi
+	movq	%rdi, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$7
 	movq	$10208, %r11
@@ -12852,10 +12855,10 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$7:
 	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$5:
-	cmpq	%rdi, %rdx
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$6
-	imulq	%r9, %rdi
-	movq	%rdi, %r10
+	imulq	%r9, %rsi
+	movq	%rsi, %r10
 	cmpq	$160, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__seal_lanes$4
 	movq	$160, %r10
@@ -12867,29 +12870,30 @@ Lmctiny348864_544_16_10_handler_scalar__seal_lanes$4:
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	movq	%rdi, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %r9
-	movq	%r8, %rax
+	movq	%r8, %r9
+	addq	$95, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %rsi
+	movq	%rbx, %rax
 	addq	$10240, %rax
-	addq	$10272, %r8
+	addq	$10272, %rbx
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1
 Lmctiny348864_544_16_10_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$1:
-	movq	%r9, %r10
+	movq	%r8, %r10
 	shrq	$3, %r10
-	cmpq	$159, %r10
+	movq	%r10, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$12
-	movq	$159, %r10
+	movq	$159, %r9
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$12:
 	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$2
@@ -12925,13 +12929,13 @@ Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$3:
 	movq	$0, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$5
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$6:
-	imulq	$160, %rsi, %r8
-	addq	%rcx, %r8
-	movq	(%rax,%r8,8), %r11
-	movq	%rbx, %r8
-	cmpq	%r10, %rcx
+	imulq	$160, %rsi, %r10
+	addq	%rcx, %r10
+	movq	(%rax,%r10,8), %r11
+	movq	%rbx, %r10
+	cmpq	%r9, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$10
-	movq	%r9, %rcx
+	movq	%r8, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %rbx
@@ -12950,284 +12954,284 @@ Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$10:
 	incq	%rbx
 	incq	%rcx
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$11:
-	xorq	%r11, 48(%rsp,%r8,8)
+	xorq	%r11, 48(%rsp,%r10,8)
 	cmpq	$17, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$5
 	movq	$0, %r11
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$8
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$9:
-	movq	48(%rsp), %r8
-	xorq	88(%rsp), %r8
-	xorq	128(%rsp), %r8
-	xorq	168(%rsp), %r8
-	xorq	208(%rsp), %r8
-	movq	%r8, 8(%rsp)
-	movq	56(%rsp), %r8
-	xorq	96(%rsp), %r8
-	xorq	136(%rsp), %r8
-	xorq	176(%rsp), %r8
-	xorq	216(%rsp), %r8
-	movq	%r8, 16(%rsp)
-	movq	64(%rsp), %r8
-	xorq	104(%rsp), %r8
-	xorq	144(%rsp), %r8
-	xorq	184(%rsp), %r8
-	xorq	224(%rsp), %r8
-	movq	%r8, 24(%rsp)
-	movq	72(%rsp), %r8
-	xorq	112(%rsp), %r8
-	xorq	152(%rsp), %r8
-	xorq	192(%rsp), %r8
-	xorq	232(%rsp), %r8
-	movq	%r8, 32(%rsp)
-	movq	80(%rsp), %r8
-	xorq	120(%rsp), %r8
-	xorq	160(%rsp), %r8
-	xorq	200(%rsp), %r8
-	xorq	240(%rsp), %r8
-	movq	%r8, 40(%rsp)
-	movq	16(%rsp), %r8
-	rolq	$1, %r8
-	xorq	40(%rsp), %r8
+	movq	48(%rsp), %r10
+	xorq	88(%rsp), %r10
+	xorq	128(%rsp), %r10
+	xorq	168(%rsp), %r10
+	xorq	208(%rsp), %r10
+	movq	%r10, 8(%rsp)
+	movq	56(%rsp), %r10
+	xorq	96(%rsp), %r10
+	xorq	136(%rsp), %r10
+	xorq	176(%rsp), %r10
+	xorq	216(%rsp), %r10
+	movq	%r10, 16(%rsp)
+	movq	64(%rsp), %r10
+	xorq	104(%rsp), %r10
+	xorq	144(%rsp), %r10
+	xorq	184(%rsp), %r10
+	xorq	224(%rsp), %r10
+	movq	%r10, 24(%rsp)
+	movq	72(%rsp), %r10
+	xorq	112(%rsp), %r10
+	xorq	152(%rsp), %r10
+	xorq	192(%rsp), %r10
+	xorq	232(%rsp), %r10
+	movq	%r10, 32(%rsp)
+	movq	80(%rsp), %r10
+	xorq	120(%rsp), %r10
+	xorq	160(%rsp), %r10
+	xorq	200(%rsp), %r10
+	xorq	240(%rsp), %r10
+	movq	%r10, 40(%rsp)
+	movq	16(%rsp), %r10
+	rolq	$1, %r10
+	xorq	40(%rsp), %r10
 	movq	48(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	movq	%r12, 248(%rsp)
 	movq	88(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$36, %r12
 	movq	%r12, 376(%rsp)
 	movq	128(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$3, %r12
 	movq	%r12, 304(%rsp)
 	movq	168(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$41, %r12
 	movq	%r12, 432(%rsp)
 	movq	208(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$18, %r12
 	movq	%r12, 360(%rsp)
-	movq	24(%rsp), %r8
-	rolq	$1, %r8
-	xorq	8(%rsp), %r8
+	movq	24(%rsp), %r10
+	rolq	$1, %r10
+	xorq	8(%rsp), %r10
 	movq	56(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$1, %r12
 	movq	%r12, 328(%rsp)
 	movq	96(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$44, %r12
 	movq	%r12, 256(%rsp)
 	movq	136(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$10, %r12
 	movq	%r12, 384(%rsp)
 	movq	176(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$45, %r12
 	movq	%r12, 312(%rsp)
 	movq	216(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$2, %r12
 	movq	%r12, 440(%rsp)
-	movq	32(%rsp), %r8
-	rolq	$1, %r8
-	xorq	16(%rsp), %r8
+	movq	32(%rsp), %r10
+	rolq	$1, %r10
+	xorq	16(%rsp), %r10
 	movq	64(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$62, %r12
 	movq	%r12, 408(%rsp)
 	movq	104(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$6, %r12
 	movq	%r12, 336(%rsp)
 	movq	144(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$43, %r12
 	movq	%r12, 264(%rsp)
 	movq	184(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$15, %r12
 	movq	%r12, 392(%rsp)
 	movq	224(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$61, %r12
 	movq	%r12, 320(%rsp)
-	movq	40(%rsp), %r8
-	rolq	$1, %r8
-	xorq	24(%rsp), %r8
+	movq	40(%rsp), %r10
+	rolq	$1, %r10
+	xorq	24(%rsp), %r10
 	movq	72(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$28, %r12
 	movq	%r12, 288(%rsp)
 	movq	112(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$55, %r12
 	movq	%r12, 416(%rsp)
 	movq	152(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$25, %r12
 	movq	%r12, 344(%rsp)
 	movq	192(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$21, %r12
 	movq	%r12, 272(%rsp)
 	movq	232(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$56, %r12
 	movq	%r12, 400(%rsp)
-	movq	8(%rsp), %r8
-	rolq	$1, %r8
-	xorq	32(%rsp), %r8
+	movq	8(%rsp), %r10
+	rolq	$1, %r10
+	xorq	32(%rsp), %r10
 	movq	80(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$27, %r12
 	movq	%r12, 368(%rsp)
 	movq	120(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$20, %r12
 	movq	%r12, 296(%rsp)
 	movq	160(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$39, %r12
 	movq	%r12, 424(%rsp)
 	movq	200(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$8, %r12
 	movq	%r12, 352(%rsp)
 	movq	240(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$14, %r12
 	movq	%r12, 280(%rsp)
-	movq	256(%rsp), %r8
-	notq	%r8
-	andq	264(%rsp), %r8
-	xorq	248(%rsp), %r8
-	movq	%r8, 48(%rsp)
-	movq	264(%rsp), %r8
-	notq	%r8
-	andq	272(%rsp), %r8
-	xorq	256(%rsp), %r8
-	movq	%r8, 56(%rsp)
-	movq	272(%rsp), %r8
-	notq	%r8
-	andq	280(%rsp), %r8
-	xorq	264(%rsp), %r8
-	movq	%r8, 64(%rsp)
-	movq	280(%rsp), %r8
-	notq	%r8
-	andq	248(%rsp), %r8
-	xorq	272(%rsp), %r8
-	movq	%r8, 72(%rsp)
-	movq	248(%rsp), %r8
-	notq	%r8
-	andq	256(%rsp), %r8
-	xorq	280(%rsp), %r8
-	movq	%r8, 80(%rsp)
-	movq	296(%rsp), %r8
-	notq	%r8
-	andq	304(%rsp), %r8
-	xorq	288(%rsp), %r8
-	movq	%r8, 88(%rsp)
-	movq	304(%rsp), %r8
-	notq	%r8
-	andq	312(%rsp), %r8
-	xorq	296(%rsp), %r8
-	movq	%r8, 96(%rsp)
-	movq	312(%rsp), %r8
-	notq	%r8
-	andq	320(%rsp), %r8
-	xorq	304(%rsp), %r8
-	movq	%r8, 104(%rsp)
-	movq	320(%rsp), %r8
-	notq	%r8
-	andq	288(%rsp), %r8
-	xorq	312(%rsp), %r8
-	movq	%r8, 112(%rsp)
-	movq	288(%rsp), %r8
-	notq	%r8
-	andq	296(%rsp), %r8
-	xorq	320(%rsp), %r8
-	movq	%r8, 120(%rsp)
-	movq	336(%rsp), %r8
-	notq	%r8
-	andq	344(%rsp), %r8
-	xorq	328(%rsp), %r8
-	movq	%r8, 128(%rsp)
-	movq	344(%rsp), %r8
-	notq	%r8
-	andq	352(%rsp), %r8
-	xorq	336(%rsp), %r8
-	movq	%r8, 136(%rsp)
-	movq	352(%rsp), %r8
-	notq	%r8
-	andq	360(%rsp), %r8
-	xorq	344(%rsp), %r8
-	movq	%r8, 144(%rsp)
-	movq	360(%rsp), %r8
-	notq	%r8
-	andq	328(%rsp), %r8
-	xorq	352(%rsp), %r8
-	movq	%r8, 152(%rsp)
-	movq	328(%rsp), %r8
-	notq	%r8
-	andq	336(%rsp), %r8
-	xorq	360(%rsp), %r8
-	movq	%r8, 160(%rsp)
-	movq	376(%rsp), %r8
-	notq	%r8
-	andq	384(%rsp), %r8
-	xorq	368(%rsp), %r8
-	movq	%r8, 168(%rsp)
-	movq	384(%rsp), %r8
-	notq	%r8
-	andq	392(%rsp), %r8
-	xorq	376(%rsp), %r8
-	movq	%r8, 176(%rsp)
-	movq	392(%rsp), %r8
-	notq	%r8
-	andq	400(%rsp), %r8
-	xorq	384(%rsp), %r8
-	movq	%r8, 184(%rsp)
-	movq	400(%rsp), %r8
-	notq	%r8
-	andq	368(%rsp), %r8
-	xorq	392(%rsp), %r8
-	movq	%r8, 192(%rsp)
-	movq	368(%rsp), %r8
-	notq	%r8
-	andq	376(%rsp), %r8
-	xorq	400(%rsp), %r8
-	movq	%r8, 200(%rsp)
-	movq	416(%rsp), %r8
-	notq	%r8
-	andq	424(%rsp), %r8
-	xorq	408(%rsp), %r8
-	movq	%r8, 208(%rsp)
-	movq	424(%rsp), %r8
-	notq	%r8
-	andq	432(%rsp), %r8
-	xorq	416(%rsp), %r8
-	movq	%r8, 216(%rsp)
-	movq	432(%rsp), %r8
-	notq	%r8
-	andq	440(%rsp), %r8
-	xorq	424(%rsp), %r8
-	movq	%r8, 224(%rsp)
-	movq	440(%rsp), %r8
-	notq	%r8
-	andq	408(%rsp), %r8
-	xorq	432(%rsp), %r8
-	movq	%r8, 232(%rsp)
-	movq	408(%rsp), %r8
-	notq	%r8
-	andq	416(%rsp), %r8
-	xorq	440(%rsp), %r8
-	movq	%r8, 240(%rsp)
-	leaq	glob_data + 0(%rip), %r8
-	movq	(%r8,%r11,8), %r8
-	xorq	%r8, 48(%rsp)
+	movq	256(%rsp), %r10
+	notq	%r10
+	andq	264(%rsp), %r10
+	xorq	248(%rsp), %r10
+	movq	%r10, 48(%rsp)
+	movq	264(%rsp), %r10
+	notq	%r10
+	andq	272(%rsp), %r10
+	xorq	256(%rsp), %r10
+	movq	%r10, 56(%rsp)
+	movq	272(%rsp), %r10
+	notq	%r10
+	andq	280(%rsp), %r10
+	xorq	264(%rsp), %r10
+	movq	%r10, 64(%rsp)
+	movq	280(%rsp), %r10
+	notq	%r10
+	andq	248(%rsp), %r10
+	xorq	272(%rsp), %r10
+	movq	%r10, 72(%rsp)
+	movq	248(%rsp), %r10
+	notq	%r10
+	andq	256(%rsp), %r10
+	xorq	280(%rsp), %r10
+	movq	%r10, 80(%rsp)
+	movq	296(%rsp), %r10
+	notq	%r10
+	andq	304(%rsp), %r10
+	xorq	288(%rsp), %r10
+	movq	%r10, 88(%rsp)
+	movq	304(%rsp), %r10
+	notq	%r10
+	andq	312(%rsp), %r10
+	xorq	296(%rsp), %r10
+	movq	%r10, 96(%rsp)
+	movq	312(%rsp), %r10
+	notq	%r10
+	andq	320(%rsp), %r10
+	xorq	304(%rsp), %r10
+	movq	%r10, 104(%rsp)
+	movq	320(%rsp), %r10
+	notq	%r10
+	andq	288(%rsp), %r10
+	xorq	312(%rsp), %r10
+	movq	%r10, 112(%rsp)
+	movq	288(%rsp), %r10
+	notq	%r10
+	andq	296(%rsp), %r10
+	xorq	320(%rsp), %r10
+	movq	%r10, 120(%rsp)
+	movq	336(%rsp), %r10
+	notq	%r10
+	andq	344(%rsp), %r10
+	xorq	328(%rsp), %r10
+	movq	%r10, 128(%rsp)
+	movq	344(%rsp), %r10
+	notq	%r10
+	andq	352(%rsp), %r10
+	xorq	336(%rsp), %r10
+	movq	%r10, 136(%rsp)
+	movq	352(%rsp), %r10
+	notq	%r10
+	andq	360(%rsp), %r10
+	xorq	344(%rsp), %r10
+	movq	%r10, 144(%rsp)
+	movq	360(%rsp), %r10
+	notq	%r10
+	andq	328(%rsp), %r10
+	xorq	352(%rsp), %r10
+	movq	%r10, 152(%rsp)
+	movq	328(%rsp), %r10
+	notq	%r10
+	andq	336(%rsp), %r10
+	xorq	360(%rsp), %r10
+	movq	%r10, 160(%rsp)
+	movq	376(%rsp), %r10
+	notq	%r10
+	andq	384(%rsp), %r10
+	xorq	368(%rsp), %r10
+	movq	%r10, 168(%rsp)
+	movq	384(%rsp), %r10
+	notq	%r10
+	andq	392(%rsp), %r10
+	xorq	376(%rsp), %r10
+	movq	%r10, 176(%rsp)
+	movq	392(%rsp), %r10
+	notq	%r10
+	andq	400(%rsp), %r10
+	xorq	384(%rsp), %r10
+	movq	%r10, 184(%rsp)
+	movq	400(%rsp), %r10
+	notq	%r10
+	andq	368(%rsp), %r10
+	xorq	392(%rsp), %r10
+	movq	%r10, 192(%rsp)
+	movq	368(%rsp), %r10
+	notq	%r10
+	andq	376(%rsp), %r10
+	xorq	400(%rsp), %r10
+	movq	%r10, 200(%rsp)
+	movq	416(%rsp), %r10
+	notq	%r10
+	andq	424(%rsp), %r10
+	xorq	408(%rsp), %r10
+	movq	%r10, 208(%rsp)
+	movq	424(%rsp), %r10
+	notq	%r10
+	andq	432(%rsp), %r10
+	xorq	416(%rsp), %r10
+	movq	%r10, 216(%rsp)
+	movq	432(%rsp), %r10
+	notq	%r10
+	andq	440(%rsp), %r10
+	xorq	424(%rsp), %r10
+	movq	%r10, 224(%rsp)
+	movq	440(%rsp), %r10
+	notq	%r10
+	andq	408(%rsp), %r10
+	xorq	432(%rsp), %r10
+	movq	%r10, 232(%rsp)
+	movq	408(%rsp), %r10
+	notq	%r10
+	andq	416(%rsp), %r10
+	xorq	440(%rsp), %r10
+	movq	%r10, 240(%rsp)
+	leaq	glob_data + 0(%rip), %r10
+	movq	(%r10,%r11,8), %r10
+	xorq	%r10, 48(%rsp)
 	incq	%r11
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$8:
 	cmpq	$24, %r11
@@ -13237,15 +13241,15 @@ Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$7:
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$5:
 	cmpq	$160, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$6
-	imulq	$4, %rsi, %r8
+	imulq	$4, %rsi, %r10
 	movq	48(%rsp), %rcx
-	movq	%rcx, (%rdx,%r8,8)
+	movq	%rcx, (%rdx,%r10,8)
 	movq	56(%rsp), %rcx
-	movq	%rcx, 8(%rdx,%r8,8)
+	movq	%rcx, 8(%rdx,%r10,8)
 	movq	64(%rsp), %rcx
-	movq	%rcx, 16(%rdx,%r8,8)
+	movq	%rcx, 16(%rdx,%r10,8)
 	movq	72(%rsp), %rcx
-	movq	%rcx, 24(%rdx,%r8,8)
+	movq	%rcx, 24(%rdx,%r10,8)
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$4:
 	incq	%rsi
 Lmctiny348864_544_16_10_handler_scalar__shake256_lanes$2:
@@ -13338,8 +13342,8 @@ Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$6:
 	leaq	64(%rsp), %rsp
 	movl	16(%rcx,%r8,4), %r9d
 	movl	%r9d, 128(%rsp)
-	movl	20(%rcx,%r8,4), %r8d
-	movl	%r8d, 132(%rsp)
+	movl	20(%rcx,%r8,4), %r9d
+	movl	%r9d, 132(%rsp)
 Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$5:
 	movq	%rsi, 136(%rsp)
 	leaq	40(%rsp), %r10
@@ -13352,31 +13356,31 @@ Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$4:
 	movq	32(%rsp), %r11
 	lfence
 	movq	$0, %rbx
-	imulq	$64, %rdi, %r12
+	imulq	$64, %rdi, %rbp
 	movq	40(%rsp), %rbx
-	xorq	(%r9,%r12), %rbx
-	movq	%rbx, (%r8,%r12)
+	xorq	(%r9,%rbp), %rbx
+	movq	%rbx, (%r8,%rbp)
 	movq	48(%rsp), %rbx
-	xorq	8(%r9,%r12), %rbx
-	movq	%rbx, 8(%r8,%r12)
+	xorq	8(%r9,%rbp), %rbx
+	movq	%rbx, 8(%r8,%rbp)
 	movq	56(%rsp), %rbx
-	xorq	16(%r9,%r12), %rbx
-	movq	%rbx, 16(%r8,%r12)
+	xorq	16(%r9,%rbp), %rbx
+	movq	%rbx, 16(%r8,%rbp)
 	movq	64(%rsp), %rbx
-	xorq	24(%r9,%r12), %rbx
-	movq	%rbx, 24(%r8,%r12)
+	xorq	24(%r9,%rbp), %rbx
+	movq	%rbx, 24(%r8,%rbp)
 	movq	72(%rsp), %rbx
-	xorq	32(%r9,%r12), %rbx
-	movq	%rbx, 32(%r8,%r12)
+	xorq	32(%r9,%rbp), %rbx
+	movq	%rbx, 32(%r8,%rbp)
 	movq	80(%rsp), %rbx
-	xorq	40(%r9,%r12), %rbx
-	movq	%rbx, 40(%r8,%r12)
+	xorq	40(%r9,%rbp), %rbx
+	movq	%rbx, 40(%r8,%rbp)
 	movq	88(%rsp), %rbx
-	xorq	48(%r9,%r12), %rbx
-	movq	%rbx, 48(%r8,%r12)
+	xorq	48(%r9,%rbp), %rbx
+	movq	%rbx, 48(%r8,%rbp)
 	movq	96(%rsp), %rbx
-	xorq	56(%r9,%r12), %rbx
-	movq	%rbx, 56(%r8,%r12)
+	xorq	56(%r9,%rbp), %rbx
+	movq	%rbx, 56(%r8,%rbp)
 	movq	$0, %r9
 	leaq	1(%rdx), %r8
 	incq	%rsi
@@ -13390,72 +13394,72 @@ Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$2:
 	jb  	Lmctiny348864_544_16_10_handler_scalar__xsalsa20_xor_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__salsa20_block$1:
-	movl	(%r9), %r8d
-	movl	%r8d, (%r10)
-	movl	4(%r9), %r8d
-	movl	%r8d, 4(%r10)
-	movl	8(%r9), %r8d
-	movl	%r8d, 8(%r10)
-	movl	12(%r9), %r8d
-	movl	%r8d, 12(%r10)
-	movl	16(%r9), %r8d
-	movl	%r8d, 16(%r10)
-	movl	20(%r9), %r8d
-	movl	%r8d, 20(%r10)
-	movl	24(%r9), %r8d
-	movl	%r8d, 24(%r10)
-	movl	28(%r9), %r8d
-	movl	%r8d, 28(%r10)
-	movl	32(%r9), %r8d
-	movl	%r8d, 32(%r10)
-	movl	36(%r9), %r8d
-	movl	%r8d, 36(%r10)
-	movl	40(%r9), %r8d
-	movl	%r8d, 40(%r10)
-	movl	44(%r9), %r8d
-	movl	%r8d, 44(%r10)
-	movl	48(%r9), %r8d
-	movl	%r8d, 48(%r10)
-	movl	52(%r9), %r8d
-	movl	%r8d, 52(%r10)
-	movl	56(%r9), %r8d
-	movl	%r8d, 56(%r10)
-	movl	60(%r9), %r8d
-	movl	%r8d, 60(%r10)
+	movl	(%r9), %r11d
+	movl	%r11d, (%r10)
+	movl	4(%r9), %r11d
+	movl	%r11d, 4(%r10)
+	movl	8(%r9), %r11d
+	movl	%r11d, 8(%r10)
+	movl	12(%r9), %r11d
+	movl	%r11d, 12(%r10)
+	movl	16(%r9), %r11d
+	movl	%r11d, 16(%r10)
+	movl	20(%r9), %r11d
+	movl	%r11d, 20(%r10)
+	movl	24(%r9), %r11d
+	movl	%r11d, 24(%r10)
+	movl	28(%r9), %r11d
+	movl	%r11d, 28(%r10)
+	movl	32(%r9), %r11d
+	movl	%r11d, 32(%r10)
+	movl	36(%r9), %r11d
+	movl	%r11d, 36(%r10)
+	movl	40(%r9), %r11d
+	movl	%r11d, 40(%r10)
+	movl	44(%r9), %r11d
+	movl	%r11d, 44(%r10)
+	movl	48(%r9), %r11d
+	movl	%r11d, 48(%r10)
+	movl	52(%r9), %r11d
+	movl	%r11d, 52(%r10)
+	movl	56(%r9), %r11d
+	movl	%r11d, 56(%r10)
+	movl	60(%r9), %r11d
+	movl	%r11d, 60(%r10)
 	call	Lmctiny348864_544_16_10_handler_scalar__salsa20_rounds$1
 Lmctiny348864_544_16_10_handler_scalar__salsa20_block$2:
-	movl	(%r9), %r8d
-	addl	%r8d, (%r10)
-	movl	4(%r9), %r8d
-	addl	%r8d, 4(%r10)
-	movl	8(%r9), %r8d
-	addl	%r8d, 8(%r10)
-	movl	12(%r9), %r8d
-	addl	%r8d, 12(%r10)
-	movl	16(%r9), %r8d
-	addl	%r8d, 16(%r10)
-	movl	20(%r9), %r8d
-	addl	%r8d, 20(%r10)
-	movl	24(%r9), %r8d
-	addl	%r8d, 24(%r10)
-	movl	28(%r9), %r8d
-	addl	%r8d, 28(%r10)
-	movl	32(%r9), %r8d
-	addl	%r8d, 32(%r10)
-	movl	36(%r9), %r8d
-	addl	%r8d, 36(%r10)
-	movl	40(%r9), %r8d
-	addl	%r8d, 40(%r10)
-	movl	44(%r9), %r8d
-	addl	%r8d, 44(%r10)
-	movl	48(%r9), %r8d
-	addl	%r8d, 48(%r10)
-	movl	52(%r9), %r8d
-	addl	%r8d, 52(%r10)
-	movl	56(%r9), %r8d
-	addl	%r8d, 56(%r10)
-	movl	60(%r9), %r8d
-	addl	%r8d, 60(%r10)
+	movl	(%r9), %r11d
+	addl	%r11d, (%r10)
+	movl	4(%r9), %r11d
+	addl	%r11d, 4(%r10)
+	movl	8(%r9), %r11d
+	addl	%r11d, 8(%r10)
+	movl	12(%r9), %r11d
+	addl	%r11d, 12(%r10)
+	movl	16(%r9), %r11d
+	addl	%r11d, 16(%r10)
+	movl	20(%r9), %r11d
+	addl	%r11d, 20(%r10)
+	movl	24(%r9), %r11d
+	addl	%r11d, 24(%r10)
+	movl	28(%r9), %r11d
+	addl	%r11d, 28(%r10)
+	movl	32(%r9), %r11d
+	addl	%r11d, 32(%r10)
+	movl	36(%r9), %r11d
+	addl	%r11d, 36(%r10)
+	movl	40(%r9), %r11d
+	addl	%r11d, 40(%r10)
+	movl	44(%r9), %r11d
+	addl	%r11d, 44(%r10)
+	movl	48(%r9), %r11d
+	addl	%r11d, 48(%r10)
+	movl	52(%r9), %r11d
+	addl	%r11d, 52(%r10)
+	movl	56(%r9), %r11d
+	addl	%r11d, 56(%r10)
+	movl	60(%r9), %r9d
+	addl	%r9d, 60(%r10)
 	ret
 Lmctiny348864_544_16_10_handler_scalar__hsalsa20$1:
 	movl	(%r9), %r10d
@@ -13680,172 +13684,172 @@ Lmctiny348864_544_16_10_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny348864_544_16_10_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$1:
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	%rax, 8(%rsp)
-	movq	%r8, 16(%rsp)
+	movq	%rbx, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r9, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%rsi, 32(%rsp)
+	movq	%r8, 40(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$2
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$3:
-	movq	%r11, %rcx
-	imulq	%r9, %rcx
-	movq	%r11, 48(%rsp)
+	movq	%r9, %rcx
+	imulq	%rsi, %rcx
+	movq	%r9, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %r11
-	andq	(%rax,%rcx), %r11
-	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%rcx), %rsi
-	movq	%rsi, %r13
-	shrq	$2, %r13
-	addq	%rsi, %r13
+	movq	$1152921487695413247, %r9
+	andq	(%rax,%rcx), %r9
+	movq	$1152921487695413244, %r12
+	andq	8(%rax,%rcx), %r12
+	movq	%r12, %rbp
+	shrq	$2, %rbp
+	addq	%r12, %rbp
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rsi
+	movq	$0, %r14
 	movq	$0, %rax
-	leaq	(%rcx,%rdi), %rbp
-	cmpq	$10208, %rbp
+	leaq	(%rcx,%r8), %r13
+	cmpq	$10208, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$10
-	movq	$10208, %rbp
+	movq	$10208, %r13
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %r14
+	leaq	16(%rcx), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$8
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$9:
-	movq	-16(%r8,%r14), %rcx
-	movq	-8(%r8,%r14), %r10
-	addq	%rcx, %rbx
-	adcq	%r10, %r9
+	movq	-16(%rbx,%rcx), %rdi
+	movq	-8(%rbx,%rcx), %rdx
+	addq	%rdi, %rsi
+	adcq	%rdx, %r14
 	adcq	$1, %rax
-	movq	%rax, %rcx
-	imulq	%r13, %rcx
+	movq	%rax, %rdi
+	imulq	%rbp, %rdi
 	movq	%rax, %r10
-	imulq	%r11, %r10
-	movq	%r11, %rax
-	mulq	%rbx
-	movq	%rax, %r12
-	addq	%rdx, %rcx
-	movq	%r13, %rax
-	mulq	%r9
-	addq	%rax, %r12
-	adcq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%rbx
-	addq	%rax, %rcx
+	imulq	%r9, %r10
+	movq	%r9, %rax
+	mulq	%rsi
+	movq	%rax, %r11
+	addq	%rdx, %rdi
+	movq	%rbp, %rax
+	mulq	%r14
+	addq	%rax, %r11
+	adcq	%rdx, %rdi
+	movq	%r12, %rax
+	mulq	%rsi
+	addq	%rax, %rdi
 	adcq	%rdx, %r10
-	movq	%r11, %rax
-	mulq	%r9
-	addq	%rax, %rcx
+	movq	%r9, %rax
+	mulq	%r14
+	addq	%rax, %rdi
 	adcq	%rdx, %r10
-	movq	%r10, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbx
-	movq	%rcx, %r9
+	movq	%r10, %rsi
+	shrq	$2, %rsi
+	leaq	(%rsi,%rsi,4), %rsi
+	movq	%rdi, %r14
 	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%r12, %rbx
-	adcq	$0, %r9
+	addq	%r11, %rsi
+	adcq	$0, %r14
 	adcq	$0, %rax
-	addq	$16, %r14
+	addq	$16, %rcx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$8:
-	cmpq	%rbp, %r14
+	cmpq	%r13, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$9
-	andq	$15, %rdi
-	cmpq	$0, %rdi
+	andq	$15, %r8
+	cmpq	$0, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$4
-	movq	%r14, %rdx
+	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rdi, %rcx
+	movq	%r8, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r10
-	shlq	%cl, %r10
-	movq	%r10, %rcx
-	decq	%rcx
-	andq	$8, %rdi
-	cmpq	$0, %rdi
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %r10
+	decq	%r10
+	andq	$8, %r8
+	cmpq	$0, %r8
 	je  	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$5
-	movq	(%r8,%rdx), %rdi
-	andq	8(%r8,%rdx), %rcx
-	leaq	(%rcx,%r10), %rcx
+	movq	(%rbx,%rdx), %r11
+	andq	8(%rbx,%rdx), %r10
+	leaq	(%r10,%rdi), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$6
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$5:
-	andq	(%r8,%rdx), %rcx
-	leaq	(%rcx,%r10), %rdi
+	andq	(%rbx,%rdx), %r10
+	leaq	(%r10,%rdi), %r11
 	movq	$0, %rcx
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$6:
-	addq	%rdi, %rbx
-	adcq	%rcx, %r9
+	addq	%r11, %rsi
+	adcq	%rcx, %r14
 	adcq	$0, %rax
-	movq	%rax, %r10
-	imulq	%r13, %r10
-	movq	%rax, %rcx
-	imulq	%r11, %rcx
-	movq	%r11, %rax
-	mulq	%rbx
 	movq	%rax, %rdi
-	addq	%rdx, %r10
-	movq	%r13, %rax
-	mulq	%r9
+	imulq	%rbp, %rdi
+	movq	%rax, %r10
+	imulq	%r9, %r10
+	movq	%r9, %rax
+	mulq	%rsi
+	movq	%rax, %r11
+	addq	%rdx, %rdi
+	movq	%rbp, %rax
+	mulq	%r14
+	addq	%rax, %r11
+	adcq	%rdx, %rdi
+	movq	%r12, %rax
+	mulq	%rsi
 	addq	%rax, %rdi
 	adcq	%rdx, %r10
-	movq	%rsi, %rax
-	mulq	%rbx
-	addq	%rax, %r10
-	adcq	%rdx, %rcx
-	movq	%r11, %rax
-	mulq	%r9
-	addq	%rax, %r10
-	adcq	%rdx, %rcx
-	movq	%rcx, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbx
-	movq	%r10, %r9
-	movq	%rcx, %rax
+	movq	%r9, %rax
+	mulq	%r14
+	addq	%rax, %rdi
+	adcq	%rdx, %r10
+	movq	%r10, %rsi
+	shrq	$2, %rsi
+	leaq	(%rsi,%rsi,4), %rsi
+	movq	%rdi, %r14
+	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%rdi, %rbx
-	adcq	$0, %r9
+	addq	%r11, %rsi
+	adcq	$0, %r14
 	adcq	$0, %rax
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%rbx, %r10
-	movq	%r9, %rsi
-	addq	$5, %r10
-	adcq	$0, %rsi
+	movq	%rsi, %rdi
+	movq	%r14, %r10
+	addq	$5, %rdi
+	adcq	$0, %r10
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rbx, %r10
+	cmovb	%rsi, %rdi
 	cmpq	$4, %rax
-	cmovb	%r9, %rsi
-	addq	%rdx, %r10
-	adcq	%rcx, %rsi
-	movq	48(%rsp), %r11
+	cmovb	%r14, %r10
+	addq	%rdx, %rdi
+	adcq	%rcx, %r10
+	movq	48(%rsp), %r9
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdi
+	movq	32(%rsp), %rsi
+	movq	40(%rsp), %r8
 	lfence
-	movq	$0, %rbx
-	movq	%r11, %r12
-	imulq	$2, %r12, %r12
-	movq	%r10, (%rdx,%r12,8)
-	movq	%rsi, 8(%rdx,%r12,8)
-	incq	%r11
+	movq	$0, %r11
+	movq	%r9, %r11
+	imulq	$2, %r11, %r11
+	movq	%rdi, (%rdx,%r11,8)
+	movq	%r10, 8(%rdx,%r11,8)
+	incq	%r9
 Lmctiny348864_544_16_10_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %r11
+	cmpq	%rcx, %r9
 	jb  	Lmctiny348864_544_16_10_handler_scalar__poly1305_each$3
 	ret
 	.data

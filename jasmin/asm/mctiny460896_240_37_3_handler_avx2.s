@@ -107,28 +107,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$975:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$875:
-	movl	64(%rsp), %esi
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$974
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$974:
-	movl	%esi, 64(%rsp)
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	%edx, 64(%rsp)
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rcx
+	cmpq	$412, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$972
-	cmpq	$418, %rcx
+	cmpq	$418, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$972
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$973:
 Lmctiny460896_240_37_3_handler_avx2__handle$972:
-	movl	%esi, 64(%rsp)
+	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
@@ -178,14 +178,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$968:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$967:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	104(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$966:
 	movl	$0, 104(%rsp)
@@ -204,10 +204,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$960:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$961
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -236,9 +236,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$964:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	76(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$963:
@@ -276,10 +276,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$953:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$954
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -308,9 +308,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$957:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	72(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$956:
@@ -349,14 +349,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$951:
 	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$950:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	100(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$949:
 	movq	$2752, %r8
@@ -378,7 +378,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$948:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$947:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	100(%rsp), %r11d
@@ -386,7 +386,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$947:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$946:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %r9
@@ -480,38 +480,38 @@ Lmctiny460896_240_37_3_handler_avx2__handle$937:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	100(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$936:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$935
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$935:
-	movl	%esi, 100(%rsp)
-	movq	$3200, %r11
+	movl	%edx, 100(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	100(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$934:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rcx
+	movq	$96, %r9
 	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -537,20 +537,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$932:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$931:
 	movl	%edi, 68(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	68(%rsp), %r10d
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$930:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rcx
+	movq	$384, %r9
 	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -563,18 +563,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$929:
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$928:
 	leaq	1880(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %r9
 	movl	68(%rsp), %r10d
-	movq	$2, %rdx
+	movq	$2, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$927:
 	movq	$3456, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$577, %r9
 	movl	68(%rsp), %r11d
@@ -582,14 +582,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$927:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$926:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %r9
 	movl	68(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$925:
 	movq	$1857, %r8
@@ -611,7 +611,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$924:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$923:
 	movq	$3488, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$733, %r9
 	movl	68(%rsp), %r11d
@@ -628,14 +628,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$922:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$921:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	68(%rsp), %r10d
-	movq	$769, %rdx
+	movq	$769, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$920:
 	movl	$0, 84(%rsp)
@@ -644,9 +644,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$920:
 Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -711,10 +711,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$910:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$911
-	movq	$290, %rdx
+	movq	$290, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -726,14 +726,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$916:
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$911
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 104(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %r9
 	movl	104(%rsp), %r11d
@@ -763,9 +763,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$914:
 	movq	$274, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	96(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$913:
@@ -804,14 +804,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$906:
 Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$905
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
-	movq	$7307970479026434931, %rdi
-	movq	$121, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
+	movq	$121, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	$1312, %r8
@@ -905,7 +905,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$893:
 	movq	$3488, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$434, %r9
 	movl	84(%rsp), %r11d
@@ -943,14 +943,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$889:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$888:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	16(%rsp), %r9
@@ -1021,13 +1021,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$881:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	16(%rsp), %r9
@@ -1050,18 +1050,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$877:
 Lmctiny460896_240_37_3_handler_avx2__handle$876:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$810:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rcx
+	cmpq	$277, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$873
-	cmpq	$277, %rcx
+	cmpq	$277, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$873
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$874:
 Lmctiny460896_240_37_3_handler_avx2__handle$873:
-	movl	%esi, 76(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
@@ -1098,16 +1098,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$870:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$869:
 	movl	%edi, 76(%rsp)
-	movl	76(%rsp), %esi
+	movl	76(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$868
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$868:
-	movl	%esi, 76(%rsp)
+	movl	%edx, 76(%rsp)
 	movl	$0, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -1121,14 +1121,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$867:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$866:
 	movl	$0, 80(%rsp)
@@ -1147,10 +1147,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$860:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$861
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -1179,9 +1179,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$864:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	72(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$863:
@@ -1219,10 +1219,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$854
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -1251,9 +1251,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$857:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	88(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$856:
@@ -1292,14 +1292,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$851:
 	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$850:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	92(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$849:
 	movq	$2752, %r8
@@ -1321,7 +1321,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$848:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$847:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	92(%rsp), %r11d
@@ -1329,7 +1329,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$847:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$846:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %r9
@@ -1423,9 +1423,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$837:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	92(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$836:
@@ -1445,20 +1445,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$835:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$834:
 	movl	%edi, 84(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	84(%rsp), %r10d
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$833:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rcx
+	movq	$384, %r9
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -1471,18 +1471,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$832:
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$831:
 	leaq	1880(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %r9
 	movl	84(%rsp), %r10d
-	movq	$2, %rdx
+	movq	$2, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$830:
 	movq	$3456, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$577, %r9
 	movl	84(%rsp), %r11d
@@ -1490,14 +1490,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$830:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$829:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$828:
 	movq	$1857, %r8
@@ -1519,7 +1519,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$827:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$826:
 	movq	$3488, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$733, %r9
 	movl	84(%rsp), %r11d
@@ -1557,14 +1557,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$822:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$821:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
@@ -1626,13 +1626,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$815:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$814:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
@@ -1654,18 +1654,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$812:
 Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$798:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rcx
+	cmpq	$740, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$808
-	cmpq	$740, %rcx
+	cmpq	$740, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$808
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$809:
 Lmctiny460896_240_37_3_handler_avx2__handle$808:
-	movl	%esi, 76(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
@@ -1702,14 +1702,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$805:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$804:
 	movl	%edi, 84(%rsp)
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$803:
 	movq	$2752, %r8
@@ -1722,7 +1722,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$803:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$802:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	84(%rsp), %r11d
@@ -1731,26 +1731,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$802:
 Lmctiny460896_240_37_3_handler_avx2__handle$801:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$800:
 Lmctiny460896_240_37_3_handler_avx2__handle$799:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$755:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rcx
+	cmpq	$740, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$796
-	cmpq	$740, %rcx
+	cmpq	$740, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$796
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$797:
 Lmctiny460896_240_37_3_handler_avx2__handle$796:
-	movl	%esi, 76(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
@@ -1804,14 +1804,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$792:
 Lmctiny460896_240_37_3_handler_avx2__handle$791:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$786
 Lmctiny460896_240_37_3_handler_avx2__handle$785:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	$2752, %r8
@@ -1833,7 +1833,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$789:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$788:
 	movq	$3264, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	76(%rsp), %r11d
@@ -1870,32 +1870,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$782:
 	movq	$1052, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$781:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
-	movl	76(%rsp), %esi
+	movl	76(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$780
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$780:
-	movl	%esi, 96(%rsp)
-	movq	$2720, %r11
+	movl	%edx, 96(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	96(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$779:
 	movq	$2752, %r8
@@ -1908,7 +1908,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$779:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$778:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	96(%rsp), %r11d
@@ -1917,12 +1917,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$778:
 Lmctiny460896_240_37_3_handler_avx2__handle$777:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
-	movl	96(%rsp), %edi
+	movl	96(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$776:
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %r9
@@ -1944,14 +1944,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$775:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
-	movq	$7307970448944885349, %rdi
-	movq	$121, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
+	movq	$121, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$774:
 	movq	$1500, %r8
@@ -1982,7 +1982,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$772:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$771:
 	movq	$3264, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$316, %r9
 	movl	84(%rsp), %r11d
@@ -2029,19 +2029,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$767:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$766:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$765:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
@@ -2085,13 +2085,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$761:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$760:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
@@ -2114,18 +2114,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$757:
 Lmctiny460896_240_37_3_handler_avx2__handle$756:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$715:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rcx
+	cmpq	$740, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$753
-	cmpq	$740, %rcx
+	cmpq	$740, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$753
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$754:
 Lmctiny460896_240_37_3_handler_avx2__handle$753:
-	movl	%esi, 76(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
@@ -2179,14 +2179,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$749:
 Lmctiny460896_240_37_3_handler_avx2__handle$748:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$743
 Lmctiny460896_240_37_3_handler_avx2__handle$742:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$747:
 	movq	$2752, %r8
@@ -2208,7 +2208,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$746:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$745:
 	movq	$3264, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	76(%rsp), %r11d
@@ -2245,32 +2245,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$739:
 	movq	$1052, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$738:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
-	movl	76(%rsp), %esi
+	movl	76(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$737
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$737:
-	movl	%esi, 96(%rsp)
-	movq	$2720, %r11
+	movl	%edx, 96(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	96(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	movq	$2752, %r8
@@ -2283,7 +2283,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	96(%rsp), %r11d
@@ -2292,12 +2292,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$735:
 Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
-	movl	96(%rsp), %edi
+	movl	96(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$733:
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %r9
@@ -2370,19 +2370,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$728:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$727:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$726:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
@@ -2435,13 +2435,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$721:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$720:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	8(%rsp), %r9
@@ -2480,28 +2480,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$453:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$615:
-	movl	64(%rsp), %esi
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$714
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$714:
-	movl	%esi, 72(%rsp)
-	movl	72(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	%edx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rcx
+	cmpq	$412, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$712
-	cmpq	$418, %rcx
+	cmpq	$418, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$712
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$713:
 Lmctiny460896_240_37_3_handler_avx2__handle$712:
-	movl	%esi, 72(%rsp)
+	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
@@ -2551,14 +2551,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$708:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$707:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	92(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$706:
 	movl	$0, 92(%rsp)
@@ -2577,10 +2577,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$700:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$701
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -2609,9 +2609,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$704:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$703:
@@ -2649,10 +2649,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$693:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$694
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -2681,9 +2681,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$697:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$696:
@@ -2722,14 +2722,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$691:
 	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$690:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$689:
 	movq	$2752, %r8
@@ -2751,7 +2751,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$688:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$687:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	76(%rsp), %r11d
@@ -2759,7 +2759,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$687:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$686:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %r9
@@ -2853,38 +2853,38 @@ Lmctiny460896_240_37_3_handler_avx2__handle$677:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$676:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$675
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$675:
-	movl	%esi, 76(%rsp)
-	movq	$3200, %r11
+	movl	%edx, 76(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	76(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$674:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rcx
+	movq	$96, %r9
 	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -2910,20 +2910,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$672:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$671:
 	movl	%edi, 76(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	76(%rsp), %r10d
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$670:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rcx
+	movq	$384, %r9
 	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -2936,18 +2936,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$669:
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$668:
 	leaq	1880(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %r9
 	movl	76(%rsp), %r10d
-	movq	$2, %rdx
+	movq	$2, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$667:
 	movq	$3456, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$577, %r9
 	movl	76(%rsp), %r11d
@@ -2955,14 +2955,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$667:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$666:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %r9
 	movl	76(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$665:
 	movq	$1857, %r8
@@ -2984,7 +2984,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$664:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$663:
 	movq	$3488, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$765, %r9
 	movl	76(%rsp), %r11d
@@ -3001,14 +3001,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$662:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$661:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	76(%rsp), %r10d
-	movq	$769, %rdx
+	movq	$769, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$660:
 	movl	$0, 84(%rsp)
@@ -3017,9 +3017,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$660:
 Lmctiny460896_240_37_3_handler_avx2__handle$645:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3084,10 +3084,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$650:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$651
-	movq	$290, %rdx
+	movq	$290, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -3099,14 +3099,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$656:
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$651
 	movq	40(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 104(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %r9
 	movl	104(%rsp), %r11d
@@ -3136,9 +3136,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	$274, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	92(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$653:
@@ -3177,14 +3177,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$646:
 Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$645
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
-	movq	$7307970479026434931, %rdi
-	movq	$121, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$7310222235790369401, %rdx
+	movq	$7307970479026434931, %rsi
+	movq	$121, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$643:
 	movq	$1312, %r8
@@ -3278,7 +3278,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$634:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$633:
 	movq	$3488, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$466, %r9
 	movl	84(%rsp), %r11d
@@ -3316,14 +3316,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$628:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -3394,13 +3394,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$621:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$620:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -3423,18 +3423,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$617:
 Lmctiny460896_240_37_3_handler_avx2__handle$616:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$550:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rcx
+	cmpq	$277, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$613
-	cmpq	$277, %rcx
+	cmpq	$277, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$613
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$614:
 Lmctiny460896_240_37_3_handler_avx2__handle$613:
-	movl	%esi, 80(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
@@ -3471,16 +3471,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$610:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$609:
 	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %esi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$608
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$608:
-	movl	%esi, 80(%rsp)
+	movl	%edx, 80(%rsp)
 	movl	$0, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -3494,14 +3494,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$608:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$607:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	76(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$606:
 	movl	$0, 76(%rsp)
@@ -3520,10 +3520,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$601
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -3552,9 +3552,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$604:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$603:
@@ -3592,10 +3592,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$593:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$594
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -3624,9 +3624,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$597:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$596:
@@ -3665,14 +3665,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$591:
 	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$590:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	72(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$589:
 	movq	$2752, %r8
@@ -3694,7 +3694,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$588:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$587:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	72(%rsp), %r11d
@@ -3702,7 +3702,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$587:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$586:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %r9
@@ -3796,9 +3796,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$577:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$576:
@@ -3818,20 +3818,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$575:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$574:
 	movl	%edi, 84(%rsp)
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	84(%rsp), %r10d
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$573:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rcx
+	movq	$384, %r9
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -3844,18 +3844,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$572:
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$571:
 	leaq	1880(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %r9
 	movl	84(%rsp), %r10d
-	movq	$2, %rdx
+	movq	$2, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$570:
 	movq	$3456, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$577, %r9
 	movl	84(%rsp), %r11d
@@ -3863,14 +3863,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$570:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$569:
 	leaq	248(%rsp), %rsp
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$568:
 	movq	$1857, %r8
@@ -3892,7 +3892,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$567:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$566:
 	movq	$3488, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$765, %r9
 	movl	84(%rsp), %r11d
@@ -3930,14 +3930,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$562:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -3999,13 +3999,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$554:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -4027,18 +4027,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$552:
 Lmctiny460896_240_37_3_handler_avx2__handle$551:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$538:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rcx
+	cmpq	$772, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$548
-	cmpq	$772, %rcx
+	cmpq	$772, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$548
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$549:
 Lmctiny460896_240_37_3_handler_avx2__handle$548:
-	movl	%esi, 80(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
@@ -4075,14 +4075,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$545:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$544:
 	movl	%edi, 84(%rsp)
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$543:
 	movq	$2752, %r8
@@ -4095,7 +4095,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$543:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$542:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	84(%rsp), %r11d
@@ -4104,26 +4104,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$542:
 Lmctiny460896_240_37_3_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$540:
 Lmctiny460896_240_37_3_handler_avx2__handle$539:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$495:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rcx
+	cmpq	$772, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$536
-	cmpq	$772, %rcx
+	cmpq	$772, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$536
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$537:
 Lmctiny460896_240_37_3_handler_avx2__handle$536:
-	movl	%esi, 80(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
@@ -4177,14 +4177,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$532:
 Lmctiny460896_240_37_3_handler_avx2__handle$531:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$526
 Lmctiny460896_240_37_3_handler_avx2__handle$525:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$530:
 	movq	$2752, %r8
@@ -4206,7 +4206,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$529:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$528:
 	movq	$3264, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	80(%rsp), %r11d
@@ -4243,32 +4243,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$522:
 	movq	$1020, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$521:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %esi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$520
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$520:
-	movl	%esi, 92(%rsp)
-	movq	$2720, %r11
+	movl	%edx, 92(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	92(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$519:
 	movq	$2752, %r8
@@ -4281,7 +4281,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$519:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$518:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	92(%rsp), %r11d
@@ -4290,12 +4290,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$518:
 Lmctiny460896_240_37_3_handler_avx2__handle$517:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
-	movl	92(%rsp), %edi
+	movl	92(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$516:
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %r9
@@ -4317,14 +4317,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$515:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
-	movq	$7307970448944885349, %rdi
-	movq	$121, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8101729870300734073, %rdx
+	movq	$7307970448944885349, %rsi
+	movq	$121, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$514:
 	movq	$1532, %r8
@@ -4355,7 +4355,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$512:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$511:
 	movq	$3264, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$348, %r9
 	movl	84(%rsp), %r11d
@@ -4402,19 +4402,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$507:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$506:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$505:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -4458,13 +4458,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$501:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$500:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -4487,18 +4487,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$497:
 Lmctiny460896_240_37_3_handler_avx2__handle$496:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$455:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rcx
+	cmpq	$772, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$493
-	cmpq	$772, %rcx
+	cmpq	$772, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$493
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$494:
 Lmctiny460896_240_37_3_handler_avx2__handle$493:
-	movl	%esi, 80(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
@@ -4552,14 +4552,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$489:
 Lmctiny460896_240_37_3_handler_avx2__handle$488:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$483
 Lmctiny460896_240_37_3_handler_avx2__handle$482:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rcx
+	movq	$7308044090482912115, %rdx
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$487:
 	movq	$2752, %r8
@@ -4581,7 +4581,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$486:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	$3264, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	80(%rsp), %r11d
@@ -4618,32 +4618,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	$1020, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$478:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %esi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$477
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$477:
-	movl	%esi, 92(%rsp)
-	movq	$2720, %r11
+	movl	%edx, 92(%rsp)
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	92(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rcx
+	movq	$28549237874649971, %rdx
+	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	movq	$2752, %r8
@@ -4656,7 +4656,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$475:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	92(%rsp), %r11d
@@ -4665,12 +4665,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$475:
 Lmctiny460896_240_37_3_handler_avx2__handle$474:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
-	movl	92(%rsp), %edi
+	movl	92(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$473:
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %r9
@@ -4743,19 +4743,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$468:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$467:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$466:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -4808,13 +4808,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$461:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$460:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -4838,28 +4838,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$456:
 Lmctiny460896_240_37_3_handler_avx2__handle$454:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$382:
-	movl	64(%rsp), %esi
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$452
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$452:
-	movl	%esi, 76(%rsp)
-	movl	76(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	%edx, 76(%rsp)
+	movl	76(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rcx
+	cmpq	$1209, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$450
-	cmpq	$1215, %rcx
+	cmpq	$1215, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$450
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$451:
 Lmctiny460896_240_37_3_handler_avx2__handle$450:
-	movl	%esi, 76(%rsp)
+	movl	%ecx, 76(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	76(%rsp), %edi
@@ -4909,14 +4909,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$446:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$445:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	72(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$444:
 	movl	$0, 72(%rsp)
@@ -4935,10 +4935,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$438:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$439
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -4967,9 +4967,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$442:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$441:
@@ -5007,10 +5007,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$431:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$432
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -5039,9 +5039,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$435:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$434:
@@ -5080,14 +5080,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$429:
 	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$428:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$427:
 	movq	$2752, %r8
@@ -5109,7 +5109,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$426:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$425:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	80(%rsp), %r11d
@@ -5117,7 +5117,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$425:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$424:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %r9
@@ -5211,38 +5211,38 @@ Lmctiny460896_240_37_3_handler_avx2__handle$415:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$414:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$413
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$413:
-	movl	%esi, 80(%rsp)
-	movq	$3200, %r11
+	movl	%edx, 80(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$412:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rcx
+	movq	$96, %r9
 	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -5281,19 +5281,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$409:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$408:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$407:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -5315,18 +5315,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$406:
 	movq	$1, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$405:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7306000111139709561, %rsi
-	movq	$499985379184, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$7306000111139709561, %rdx
+	movq	$499985379184, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$404:
 	movq	$2752, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1184, %r9
 	movl	84(%rsp), %r11d
@@ -5335,7 +5335,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$404:
 Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	leaq	248(%rsp), %rsp
 	movq	$2784, %r8
-	movq	$0, %rcx
+	movq	$0, %rsi
 	movq	(%rsp), %rax
 	movq	$1088, %r9
 	movl	84(%rsp), %r11d
@@ -5353,7 +5353,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	$2880, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$128, %r9
 	movl	84(%rsp), %r11d
@@ -5389,7 +5389,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$398:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	movq	$3424, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %r9
 	movl	84(%rsp), %r11d
@@ -5424,19 +5424,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$394:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$393:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$769, %rdx
+	movq	$769, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$392:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -5480,13 +5480,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$388:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -5509,28 +5509,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$384:
 Lmctiny460896_240_37_3_handler_avx2__handle$383:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$332:
-	movl	64(%rsp), %esi
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$381
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$381:
-	movl	%esi, 72(%rsp)
-	movl	72(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	%edx, 72(%rsp)
+	movl	72(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rcx
+	cmpq	$1224, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$379
-	cmpq	$1230, %rcx
+	cmpq	$1230, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$379
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$380:
 Lmctiny460896_240_37_3_handler_avx2__handle$379:
-	movl	%esi, 72(%rsp)
+	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
@@ -5580,14 +5580,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$374:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$373:
 	movl	$0, 80(%rsp)
@@ -5606,10 +5606,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$367:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$368
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -5638,9 +5638,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$371:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$370:
@@ -5678,10 +5678,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$360:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$361
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -5710,9 +5710,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$364:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$363:
@@ -5751,14 +5751,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$358:
 	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$357:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$356:
 	movq	$2752, %r8
@@ -5780,7 +5780,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$355:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$354:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	76(%rsp), %r11d
@@ -5788,7 +5788,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$354:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$353:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %r9
@@ -5882,38 +5882,38 @@ Lmctiny460896_240_37_3_handler_avx2__handle$344:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$343:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$342
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$342:
-	movl	%esi, 76(%rsp)
-	movq	$3200, %r11
+	movl	%edx, 76(%rsp)
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	76(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$341:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rcx
+	movq	$96, %r9
 	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -5947,13 +5947,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$338:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$337:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -5976,28 +5976,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$334:
 Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$284:
-	movl	64(%rsp), %esi
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$331
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$331:
-	movl	%esi, 80(%rsp)
-	movl	80(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	%edx, 80(%rsp)
+	movl	80(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rcx
+	cmpq	$1209, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$329
-	cmpq	$1215, %rcx
+	cmpq	$1215, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$329
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$330:
 Lmctiny460896_240_37_3_handler_avx2__handle$329:
-	movl	%esi, 80(%rsp)
+	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	80(%rsp), %edi
@@ -6043,14 +6043,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$325:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$324:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$323:
 	movl	$0, 72(%rsp)
@@ -6069,10 +6069,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$317:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$318
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -6101,9 +6101,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$321:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$320:
@@ -6159,9 +6159,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$311:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$310:
@@ -6173,14 +6173,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$310:
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7021147434708525689, %rsi
-	movq	$8747515638372985699, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$7021147434708525689, %rdx
+	movq	$8747515638372985699, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$309:
 	movq	$1312, %r8
@@ -6211,7 +6211,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$307:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$306:
 	movq	$3264, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1184, %r9
 	movl	84(%rsp), %r11d
@@ -6219,14 +6219,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$306:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$305:
 	leaq	248(%rsp), %rsp
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$304:
 	movq	$2752, %r8
@@ -6248,7 +6248,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$303:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$302:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	84(%rsp), %r11d
@@ -6307,19 +6307,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$297:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$296:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$295:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -6372,13 +6372,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$290:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$289:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -6447,14 +6447,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$280:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$279:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	100(%rsp), %r10d
-	movq	$65279, %rdx
+	movq	$65279, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$278:
 	movl	$0, 80(%rsp)
@@ -6473,10 +6473,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$272:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$273
-	movq	$2609, %rdx
+	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -6505,9 +6505,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$276:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$275:
@@ -6535,14 +6535,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$270:
 	movq	$144680345676153346, %rcx
 	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$269:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
-	movq	$6647137, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rcx
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$268:
 	movq	$2752, %r8
@@ -6555,7 +6555,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$268:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$267:
 	movq	$3232, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	80(%rsp), %r11d
@@ -6572,23 +6572,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$266:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$265:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	80(%rsp), %r10d
-	movq	$1793, %rdx
+	movq	$1793, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$264:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$263:
@@ -6652,14 +6652,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$256:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$255:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	72(%rsp), %r10d
-	movq	$65535, %rdx
+	movq	$65535, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$254:
 	movl	$0, 100(%rsp)
@@ -6678,10 +6678,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$248:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$249
-	movq	$2609, %rdx
+	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -6710,9 +6710,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$252:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$251:
@@ -6740,14 +6740,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$246:
 	movq	$144680345676153346, %rcx
 	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$245:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
-	movq	$6647137, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rcx
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$244:
 	movq	$2752, %r8
@@ -6760,7 +6760,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$244:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$243:
 	movq	$3232, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	100(%rsp), %r11d
@@ -6777,23 +6777,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$242:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$241:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	100(%rsp), %r10d
-	movq	$1793, %rdx
+	movq	$1793, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$240:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$239:
@@ -6811,27 +6811,27 @@ Lmctiny460896_240_37_3_handler_avx2__handle$238:
 Lmctiny460896_240_37_3_handler_avx2__handle$237:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$226:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rcx
+	cmpq	$0, %r9
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$235
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$235:
-	cmpq	$1179, %rcx
+	cmpq	$1179, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$234
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$234:
-	movl	%esi, 84(%rsp)
-	movq	16(%rsp), %rcx
+	movl	%ecx, 84(%rsp)
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rcx
+	cmpq	$1179, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$233
-	movq	$1179, %rcx
+	movq	$1179, %r9
 Lmctiny460896_240_37_3_handler_avx2__handle$233:
-	movq	%rcx, 24(%rsp)
+	movq	%r9, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6841,18 +6841,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$233:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$232:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$1537, %rdx
+	movq	$1537, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$231:
 	movq	$1227, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -6883,14 +6883,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$228:
 Lmctiny460896_240_37_3_handler_avx2__handle$227:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$214:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	64(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8295751938406052709, %rsi
-	movq	$7366004, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rcx
+	movq	$8295751938406052709, %rdx
+	movq	$7366004, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$225:
 	movq	$2752, %r8
@@ -6912,7 +6912,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$224:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$223:
 	movq	$2880, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %r9
 	movl	64(%rsp), %r11d
@@ -6941,14 +6941,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$221:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$220:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	64(%rsp), %r10d
-	movq	$1793, %rdx
+	movq	$1793, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$219:
 	movq	$3040, %r8
@@ -6962,7 +6962,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$219:
 Lmctiny460896_240_37_3_handler_avx2__handle$218:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -6990,34 +6990,34 @@ Lmctiny460896_240_37_3_handler_avx2__handle$216:
 Lmctiny460896_240_37_3_handler_avx2__handle$215:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$201:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rcx
+	cmpq	$168, %r9
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$213
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$213:
-	cmpq	$1232, %rcx
+	cmpq	$1232, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$212
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$212:
-	movl	%esi, 72(%rsp)
-	movq	16(%rsp), %rcx
+	movl	%ecx, 72(%rsp)
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rcx
+	cmpq	$168, %r9
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$211
-	movq	$168, %rcx
+	movq	$168, %r9
 Lmctiny460896_240_37_3_handler_avx2__handle$211:
-	cmpq	$1232, %rcx
+	cmpq	$1232, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$210
-	movq	$1232, %rcx
+	movq	$1232, %r9
 Lmctiny460896_240_37_3_handler_avx2__handle$210:
-	addq	$-143, %rcx
-	movq	%rcx, 24(%rsp)
-	addq	$-25, %rcx
-	movq	%rcx, 32(%rsp)
+	addq	$-143, %r9
+	movq	%r9, 24(%rsp)
+	addq	$-25, %r9
+	movq	%r9, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
 	movq	$506381209866536711, %rcx
@@ -7036,9 +7036,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$207:
@@ -7094,7 +7094,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$188:
 	movq	$434041037028460038, %rcx
 	call	Lmctiny460896_240_37_3_handler_avx2__note_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$200:
-	movq	$2912, %rsi
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %r9
@@ -7102,14 +7102,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$200:
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$199:
 	movl	%edi, 84(%rsp)
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
-	movq	$128038972256613, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rcx
+	movq	$8223694344368124773, %rdx
+	movq	$128038972256613, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$198:
 	movq	$1312, %r8
@@ -7140,7 +7140,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$196:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$195:
 	movq	$3264, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$199, %r9
 	movl	84(%rsp), %r11d
@@ -7148,14 +7148,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$195:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$194:
 	leaq	248(%rsp), %rsp
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
-	movq	$2037149797, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rcx
+	movq	$8223694344368124773, %rdx
+	movq	$2037149797, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$193:
 	movq	$2752, %r8
@@ -7177,7 +7177,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$192:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$191:
 	movq	$3520, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %r9
 	movl	84(%rsp), %r11d
@@ -7233,14 +7233,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$184:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$183:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	100(%rsp), %r10d
-	movq	$1793, %rdx
+	movq	$1793, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$182:
 	movl	$0, 84(%rsp)
@@ -7259,10 +7259,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$176:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$177
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -7291,9 +7291,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$180:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$179:
@@ -7324,18 +7324,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$173:
 Lmctiny460896_240_37_3_handler_avx2__handle$172:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$78:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %rcx
+	cmpq	$1045, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$169
-	cmpq	$1045, %rcx
+	cmpq	$1045, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$169
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$170:
 Lmctiny460896_240_37_3_handler_avx2__handle$169:
-	movl	%esi, 96(%rsp)
+	movl	%ecx, 96(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	96(%rsp), %edi
@@ -7372,26 +7372,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$166:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$165:
 	movl	%edi, 96(%rsp)
-	movl	96(%rsp), %esi
+	movl	96(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$164
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$164:
-	movl	%esi, 76(%rsp)
-	movl	96(%rsp), %esi
+	movl	%edx, 76(%rsp)
+	movl	96(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$163
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$163:
-	movl	%esi, 96(%rsp)
+	movl	%edx, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7404,14 +7404,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$163:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$162:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	72(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$161:
 	movl	$0, 72(%rsp)
@@ -7430,10 +7430,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$155:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$156
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -7462,9 +7462,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$159:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$158:
@@ -7502,10 +7502,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$148:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$149
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -7534,9 +7534,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$152:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$151:
@@ -7575,14 +7575,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$146:
 	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$145:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$144:
 	movq	$2752, %r8
@@ -7604,7 +7604,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$143:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$142:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	80(%rsp), %r11d
@@ -7612,7 +7612,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$142:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$141:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %r9
@@ -7706,9 +7706,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$132:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$131:
@@ -7729,9 +7729,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$130:
 Lmctiny460896_240_37_3_handler_avx2__handle$97:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7833,9 +7833,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$120:
 	movq	$1, 32(%rsp)
 Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$18, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7856,17 +7856,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$119:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$118:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r10
+	movq	$64, %rbx
 	movq	$1, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	movq	$0, %rdx
@@ -7909,10 +7909,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$109:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$110
-	movq	$3061, %rdx
+	movq	$3061, %rsi
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	108(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -7924,14 +7924,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$115:
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$110
 	movq	56(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 112(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 112(%rsp)
 	movl	112(%rsp), %ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 112(%rsp)
 	movq	$3424, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	112(%rsp), %r11d
@@ -7961,9 +7961,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$113:
 	movq	$3045, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	48(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	108(%rsp), %r10d
+	movq	48(%rsp), %r9
+	subq	%r9, %rsi
+	movl	108(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$112:
@@ -7999,9 +7999,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$107:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r10
+	movq	$2, %rbx
 	movq	$0, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$106:
 	movl	88(%rsp), %ecx
@@ -8013,13 +8013,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$106:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$101
-	movl	%ecx, %edx
-	negl	%edx
-	andl	%ecx, %edx
-	andl	104(%rsp), %edx
+	movl	%ecx, %r8d
+	negl	%r8d
+	andl	%ecx, %r8d
+	andl	104(%rsp), %r8d
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %edx
+	cmpl	$0, %r8d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$102
 	movq	(%rsp), %rax
 	movl	96(%rsp), %r10d
@@ -8057,20 +8057,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$98:
 Lmctiny460896_240_37_3_handler_avx2__handle$96:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$97
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	84(%rsp), %r10d
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$95:
 	movq	$0, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rcx
+	movq	$384, %r9
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -8120,19 +8120,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$89:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$88:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -8185,13 +8185,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$83:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$82:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -8213,18 +8213,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$80:
 Lmctiny460896_240_37_3_handler_avx2__handle$79:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$1:
-	movl	64(%rsp), %esi
-	movq	16(%rsp), %rcx
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %rcx
+	cmpq	$1231, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$76
-	cmpq	$1231, %rcx
+	cmpq	$1231, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$76
-	movl	$0, %esi
+	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$77:
 Lmctiny460896_240_37_3_handler_avx2__handle$76:
-	movl	%esi, 72(%rsp)
+	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	72(%rsp), %edi
@@ -8261,7 +8261,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$73:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$72:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %rsi
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
 	movq	$103, %r9
@@ -8275,26 +8275,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$71:
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %esi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$70
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$70:
-	movl	%esi, 84(%rsp)
-	movl	80(%rsp), %esi
+	movl	%edx, 84(%rsp)
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$69
-	movl	$0, %esi
+	movl	$0, %edx
 Lmctiny460896_240_37_3_handler_avx2__handle$69:
-	movl	%esi, 80(%rsp)
+	movl	%edx, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8307,14 +8307,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$69:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$68:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$67:
 	movl	$0, 88(%rsp)
@@ -8333,10 +8333,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$61:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$62
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -8365,9 +8365,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$65:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$64:
@@ -8405,10 +8405,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$54:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$55
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
@@ -8437,9 +8437,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$57:
@@ -8478,14 +8478,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$52:
 	movq	$32, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$51:
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %rcx
+	movq	$32, %r9
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rcx
+	movq	$8246126533353300601, %rdx
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$50:
 	movq	$2752, %r8
@@ -8507,7 +8507,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$49:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$48:
 	movq	$3456, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %r9
 	movl	84(%rsp), %r11d
@@ -8515,7 +8515,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$48:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$47:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %r9
@@ -8578,16 +8578,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$42:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$9, 24(%rsp)
-	movq	$2663, %rdx
+	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$41:
 	movl	%edi, 92(%rsp)
-	movq	$3232, %rsi
+	movq	$3232, %r8
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
 	movq	$32, %r9
@@ -8635,19 +8635,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$37:
 	movq	$22, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$36:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %rcx
+	movq	$2, %r9
 	movl	92(%rsp), %r10d
-	movq	$1, %rdx
+	movq	$1, %rcx
+	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -8697,7 +8697,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$31:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$30:
 	movq	$3424, %r8
-	movq	$2720, %rcx
+	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %r9
 	movl	84(%rsp), %r11d
@@ -8705,20 +8705,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$30:
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %rcx
+	movq	$24, %r9
 	movl	84(%rsp), %r10d
+	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rcx
+	movq	$384, %r9
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
@@ -8844,7 +8844,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$22:
 	movq	$384, %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$21:
-	movq	$2687, %rsi
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
 	movq	$1, %r9
@@ -8895,9 +8895,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rcx
-	subq	%rcx, %rsi
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$15:
@@ -8939,14 +8939,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$11:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$10:
 	movq	$5, 24(%rsp)
 	movq	$1366, %r8
-	movq	$2880, %rcx
+	movq	$2880, %rsi
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -8990,13 +8990,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$6:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$5:
 	movq	$1240, %r8
-	movq	$1280, %rcx
+	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
 	movq	24(%rsp), %r9
@@ -9118,148 +9118,148 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$18:
 	imulq	$111, %rcx, %rcx
 	testl	$1, %r9d
 	je  	Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$16
-	movq	$27, %rbp
+	movq	$27, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$17
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$16:
-	movq	$111, %rbp
+	movq	$111, %rbx
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$17:
-	leaq	832(%rsp), %r12
+	leaq	832(%rsp), %rbp
 	movq	%r8, %r10
 	leaq	320(%rsp), %r11
-	movq	(%rax,%r10), %rbx
-	movq	%rbx, (%r11)
-	movq	8(%rax,%r10), %rbx
-	movq	%rbx, 8(%r11)
-	movq	16(%rax,%r10), %rbx
-	movq	%rbx, 16(%r11)
-	movq	24(%rax,%r10), %rbx
-	movq	%rbx, 24(%r11)
-	movq	32(%rax,%r10), %rbx
-	movq	%rbx, 32(%r11)
-	movq	40(%rax,%r10), %rbx
-	movq	%rbx, 40(%r11)
-	movq	48(%rax,%r10), %rbx
-	movq	%rbx, 48(%r11)
-	movq	56(%rax,%r10), %rbx
-	movq	%rbx, 56(%r11)
-	movq	64(%rax,%r10), %rbx
-	movq	%rbx, 64(%r11)
-	movq	72(%rax,%r10), %rbx
-	movq	%rbx, 72(%r11)
-	movq	80(%rax,%r10), %rbx
-	movq	%rbx, 80(%r11)
-	movq	88(%rax,%r10), %rbx
-	movq	%rbx, 88(%r11)
-	movq	96(%rax,%r10), %rbx
-	movq	%rbx, 96(%r11)
-	movq	104(%rax,%r10), %rbx
-	movq	%rbx, 104(%r11)
-	movq	112(%rax,%r10), %rbx
-	movq	%rbx, 112(%r11)
-	movq	120(%rax,%r10), %rbx
-	movq	%rbx, 120(%r11)
-	movq	128(%rax,%r10), %rbx
-	movq	%rbx, 128(%r11)
-	movq	136(%rax,%r10), %rbx
-	movq	%rbx, 136(%r11)
-	movq	144(%rax,%r10), %rbx
-	movq	%rbx, 144(%r11)
-	movq	152(%rax,%r10), %rbx
-	movq	%rbx, 152(%r11)
-	movq	160(%rax,%r10), %rbx
-	movq	%rbx, 160(%r11)
-	movq	168(%rax,%r10), %rbx
-	movq	%rbx, 168(%r11)
-	movq	176(%rax,%r10), %rbx
-	movq	%rbx, 176(%r11)
-	movq	184(%rax,%r10), %rbx
-	movq	%rbx, 184(%r11)
-	movq	192(%rax,%r10), %rbx
-	movq	%rbx, 192(%r11)
-	movq	200(%rax,%r10), %rbx
-	movq	%rbx, 200(%r11)
-	movq	208(%rax,%r10), %rbx
-	movq	%rbx, 208(%r11)
-	movq	216(%rax,%r10), %rbx
-	movq	%rbx, 216(%r11)
-	movq	224(%rax,%r10), %rbx
-	movq	%rbx, 224(%r11)
-	movq	232(%rax,%r10), %rbx
-	movq	%rbx, 232(%r11)
-	movq	240(%rax,%r10), %rbx
-	movq	%rbx, 240(%r11)
-	movq	248(%rax,%r10), %rbx
-	movq	%rbx, 248(%r11)
-	movq	256(%rax,%r10), %rbx
-	movq	%rbx, 256(%r11)
-	movq	264(%rax,%r10), %rbx
-	movq	%rbx, 264(%r11)
-	movq	272(%rax,%r10), %rbx
-	movq	%rbx, 272(%r11)
-	movq	280(%rax,%r10), %rbx
-	movq	%rbx, 280(%r11)
-	movq	288(%rax,%r10), %rbx
-	movq	%rbx, 288(%r11)
-	movq	296(%rax,%r10), %rbx
-	movq	%rbx, 296(%r11)
-	movq	304(%rax,%r10), %rbx
-	movq	%rbx, 304(%r11)
-	movq	312(%rax,%r10), %rbx
-	movq	%rbx, 312(%r11)
-	movq	320(%rax,%r10), %rbx
-	movq	%rbx, 320(%r11)
-	movq	328(%rax,%r10), %rbx
-	movq	%rbx, 328(%r11)
-	movq	336(%rax,%r10), %rbx
-	movq	%rbx, 336(%r11)
-	movq	344(%rax,%r10), %rbx
-	movq	%rbx, 344(%r11)
-	movq	352(%rax,%r10), %rbx
-	movq	%rbx, 352(%r11)
-	movq	360(%rax,%r10), %rbx
-	movq	%rbx, 360(%r11)
-	movq	368(%rax,%r10), %rbx
-	movq	%rbx, 368(%r11)
-	movq	376(%rax,%r10), %rbx
-	movq	%rbx, 376(%r11)
-	movq	384(%rax,%r10), %rbx
-	movq	%rbx, 384(%r11)
-	movq	392(%rax,%r10), %rbx
-	movq	%rbx, 392(%r11)
-	movq	400(%rax,%r10), %rbx
-	movq	%rbx, 400(%r11)
-	movq	408(%rax,%r10), %rbx
-	movq	%rbx, 408(%r11)
-	movq	416(%rax,%r10), %rbx
-	movq	%rbx, 416(%r11)
-	movq	424(%rax,%r10), %rbx
-	movq	%rbx, 424(%r11)
-	movq	432(%rax,%r10), %rbx
-	movq	%rbx, 432(%r11)
-	movq	440(%rax,%r10), %rbx
-	movq	%rbx, 440(%r11)
-	movq	448(%rax,%r10), %rbx
-	movq	%rbx, 448(%r11)
-	movq	456(%rax,%r10), %rbx
-	movq	%rbx, 456(%r11)
-	movq	464(%rax,%r10), %rbx
-	movq	%rbx, 464(%r11)
-	movq	472(%rax,%r10), %rbx
-	movq	%rbx, 472(%r11)
-	movq	480(%rax,%r10), %rbx
-	movq	%rbx, 480(%r11)
-	movq	488(%rax,%r10), %rbx
-	movq	%rbx, 488(%r11)
-	movq	496(%rax,%r10), %rbx
-	movq	%rbx, 496(%r11)
+	movq	(%rax,%r10), %r12
+	movq	%r12, (%r11)
+	movq	8(%rax,%r10), %r12
+	movq	%r12, 8(%r11)
+	movq	16(%rax,%r10), %r12
+	movq	%r12, 16(%r11)
+	movq	24(%rax,%r10), %r12
+	movq	%r12, 24(%r11)
+	movq	32(%rax,%r10), %r12
+	movq	%r12, 32(%r11)
+	movq	40(%rax,%r10), %r12
+	movq	%r12, 40(%r11)
+	movq	48(%rax,%r10), %r12
+	movq	%r12, 48(%r11)
+	movq	56(%rax,%r10), %r12
+	movq	%r12, 56(%r11)
+	movq	64(%rax,%r10), %r12
+	movq	%r12, 64(%r11)
+	movq	72(%rax,%r10), %r12
+	movq	%r12, 72(%r11)
+	movq	80(%rax,%r10), %r12
+	movq	%r12, 80(%r11)
+	movq	88(%rax,%r10), %r12
+	movq	%r12, 88(%r11)
+	movq	96(%rax,%r10), %r12
+	movq	%r12, 96(%r11)
+	movq	104(%rax,%r10), %r12
+	movq	%r12, 104(%r11)
+	movq	112(%rax,%r10), %r12
+	movq	%r12, 112(%r11)
+	movq	120(%rax,%r10), %r12
+	movq	%r12, 120(%r11)
+	movq	128(%rax,%r10), %r12
+	movq	%r12, 128(%r11)
+	movq	136(%rax,%r10), %r12
+	movq	%r12, 136(%r11)
+	movq	144(%rax,%r10), %r12
+	movq	%r12, 144(%r11)
+	movq	152(%rax,%r10), %r12
+	movq	%r12, 152(%r11)
+	movq	160(%rax,%r10), %r12
+	movq	%r12, 160(%r11)
+	movq	168(%rax,%r10), %r12
+	movq	%r12, 168(%r11)
+	movq	176(%rax,%r10), %r12
+	movq	%r12, 176(%r11)
+	movq	184(%rax,%r10), %r12
+	movq	%r12, 184(%r11)
+	movq	192(%rax,%r10), %r12
+	movq	%r12, 192(%r11)
+	movq	200(%rax,%r10), %r12
+	movq	%r12, 200(%r11)
+	movq	208(%rax,%r10), %r12
+	movq	%r12, 208(%r11)
+	movq	216(%rax,%r10), %r12
+	movq	%r12, 216(%r11)
+	movq	224(%rax,%r10), %r12
+	movq	%r12, 224(%r11)
+	movq	232(%rax,%r10), %r12
+	movq	%r12, 232(%r11)
+	movq	240(%rax,%r10), %r12
+	movq	%r12, 240(%r11)
+	movq	248(%rax,%r10), %r12
+	movq	%r12, 248(%r11)
+	movq	256(%rax,%r10), %r12
+	movq	%r12, 256(%r11)
+	movq	264(%rax,%r10), %r12
+	movq	%r12, 264(%r11)
+	movq	272(%rax,%r10), %r12
+	movq	%r12, 272(%r11)
+	movq	280(%rax,%r10), %r12
+	movq	%r12, 280(%r11)
+	movq	288(%rax,%r10), %r12
+	movq	%r12, 288(%r11)
+	movq	296(%rax,%r10), %r12
+	movq	%r12, 296(%r11)
+	movq	304(%rax,%r10), %r12
+	movq	%r12, 304(%r11)
+	movq	312(%rax,%r10), %r12
+	movq	%r12, 312(%r11)
+	movq	320(%rax,%r10), %r12
+	movq	%r12, 320(%r11)
+	movq	328(%rax,%r10), %r12
+	movq	%r12, 328(%r11)
+	movq	336(%rax,%r10), %r12
+	movq	%r12, 336(%r11)
+	movq	344(%rax,%r10), %r12
+	movq	%r12, 344(%r11)
+	movq	352(%rax,%r10), %r12
+	movq	%r12, 352(%r11)
+	movq	360(%rax,%r10), %r12
+	movq	%r12, 360(%r11)
+	movq	368(%rax,%r10), %r12
+	movq	%r12, 368(%r11)
+	movq	376(%rax,%r10), %r12
+	movq	%r12, 376(%r11)
+	movq	384(%rax,%r10), %r12
+	movq	%r12, 384(%r11)
+	movq	392(%rax,%r10), %r12
+	movq	%r12, 392(%r11)
+	movq	400(%rax,%r10), %r12
+	movq	%r12, 400(%r11)
+	movq	408(%rax,%r10), %r12
+	movq	%r12, 408(%r11)
+	movq	416(%rax,%r10), %r12
+	movq	%r12, 416(%r11)
+	movq	424(%rax,%r10), %r12
+	movq	%r12, 424(%r11)
+	movq	432(%rax,%r10), %r12
+	movq	%r12, 432(%r11)
+	movq	440(%rax,%r10), %r12
+	movq	%r12, 440(%r11)
+	movq	448(%rax,%r10), %r12
+	movq	%r12, 448(%r11)
+	movq	456(%rax,%r10), %r12
+	movq	%r12, 456(%r11)
+	movq	464(%rax,%r10), %r12
+	movq	%r12, 464(%r11)
+	movq	472(%rax,%r10), %r12
+	movq	%r12, 472(%r11)
+	movq	480(%rax,%r10), %r12
+	movq	%r12, 480(%r11)
+	movq	488(%rax,%r10), %r12
+	movq	%r12, 488(%r11)
+	movq	496(%rax,%r10), %r12
+	movq	%r12, 496(%r11)
 	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r12)
-	movq	$0, 8(%r12)
+	movq	$0, (%rbp)
+	movq	$0, 8(%rbp)
 	leaq	320(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rbp, %xmm7
+	vmovq	%rbx, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
@@ -9301,11 +9301,11 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$13:
 	movq	$17, %r11
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$12:
 	imulq	$32, %r11, %r11
-	vmovdqu	%ymm4, (%r12,%r11)
+	vmovdqu	%ymm4, (%rbp,%r11)
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$10:
-	cmpq	%rbp, %r10
+	cmpq	%rbx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$11
 	testl	$1, %r9d
 	je  	Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$8
@@ -9363,66 +9363,66 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	64(%rsp), %r11
-	movq	(%rax,%rcx), %rbx
-	movq	%rbx, (%r11)
-	movq	8(%rax,%rcx), %rbx
-	movq	%rbx, 8(%r11)
-	movq	16(%rax,%rcx), %rbx
-	movq	%rbx, 16(%r11)
-	movq	24(%rax,%rcx), %rbx
-	movq	%rbx, 24(%r11)
-	movq	32(%rax,%rcx), %rbx
-	movq	%rbx, 32(%r11)
-	movq	40(%rax,%rcx), %rbx
-	movq	%rbx, 40(%r11)
-	movq	48(%rax,%rcx), %rbx
-	movq	%rbx, 48(%r11)
-	movq	56(%rax,%rcx), %rbx
-	movq	%rbx, 56(%r11)
-	movq	64(%rax,%rcx), %rbx
-	movq	%rbx, 64(%r11)
-	movq	72(%rax,%rcx), %rbx
-	movq	%rbx, 72(%r11)
-	movq	80(%rax,%rcx), %rbx
-	movq	%rbx, 80(%r11)
-	movq	88(%rax,%rcx), %rbx
-	movq	%rbx, 88(%r11)
-	movq	96(%rax,%rcx), %rbx
-	movq	%rbx, 96(%r11)
-	movq	104(%rax,%rcx), %rbx
-	movq	%rbx, 104(%r11)
-	movq	112(%rax,%rcx), %rbx
-	movq	%rbx, 112(%r11)
-	movq	120(%rax,%rcx), %rbx
-	movq	%rbx, 120(%r11)
-	movq	128(%rax,%rcx), %rbx
-	movq	%rbx, 128(%r11)
-	movq	136(%rax,%rcx), %rbx
-	movq	%rbx, 136(%r11)
-	movq	144(%rax,%rcx), %rbx
-	movq	%rbx, 144(%r11)
-	movq	152(%rax,%rcx), %rbx
-	movq	%rbx, 152(%r11)
-	movq	160(%rax,%rcx), %rbx
-	movq	%rbx, 160(%r11)
-	movq	168(%rax,%rcx), %rbx
-	movq	%rbx, 168(%r11)
-	movq	176(%rax,%rcx), %rbx
-	movq	%rbx, 176(%r11)
-	movq	184(%rax,%rcx), %rbx
-	movq	%rbx, 184(%r11)
-	movq	192(%rax,%rcx), %rbx
-	movq	%rbx, 192(%r11)
-	movq	200(%rax,%rcx), %rbx
-	movq	%rbx, 200(%r11)
-	movq	208(%rax,%rcx), %rbx
-	movq	%rbx, 208(%r11)
-	movq	216(%rax,%rcx), %rbx
-	movq	%rbx, 216(%r11)
-	movq	224(%rax,%rcx), %rbx
-	movq	%rbx, 224(%r11)
-	movq	232(%rax,%rcx), %rbx
-	movq	%rbx, 232(%r11)
+	movq	(%rax,%rcx), %r12
+	movq	%r12, (%r11)
+	movq	8(%rax,%rcx), %r12
+	movq	%r12, 8(%r11)
+	movq	16(%rax,%rcx), %r12
+	movq	%r12, 16(%r11)
+	movq	24(%rax,%rcx), %r12
+	movq	%r12, 24(%r11)
+	movq	32(%rax,%rcx), %r12
+	movq	%r12, 32(%r11)
+	movq	40(%rax,%rcx), %r12
+	movq	%r12, 40(%r11)
+	movq	48(%rax,%rcx), %r12
+	movq	%r12, 48(%r11)
+	movq	56(%rax,%rcx), %r12
+	movq	%r12, 56(%r11)
+	movq	64(%rax,%rcx), %r12
+	movq	%r12, 64(%r11)
+	movq	72(%rax,%rcx), %r12
+	movq	%r12, 72(%r11)
+	movq	80(%rax,%rcx), %r12
+	movq	%r12, 80(%r11)
+	movq	88(%rax,%rcx), %r12
+	movq	%r12, 88(%r11)
+	movq	96(%rax,%rcx), %r12
+	movq	%r12, 96(%r11)
+	movq	104(%rax,%rcx), %r12
+	movq	%r12, 104(%r11)
+	movq	112(%rax,%rcx), %r12
+	movq	%r12, 112(%r11)
+	movq	120(%rax,%rcx), %r12
+	movq	%r12, 120(%r11)
+	movq	128(%rax,%rcx), %r12
+	movq	%r12, 128(%r11)
+	movq	136(%rax,%rcx), %r12
+	movq	%r12, 136(%r11)
+	movq	144(%rax,%rcx), %r12
+	movq	%r12, 144(%r11)
+	movq	152(%rax,%rcx), %r12
+	movq	%r12, 152(%r11)
+	movq	160(%rax,%rcx), %r12
+	movq	%r12, 160(%r11)
+	movq	168(%rax,%rcx), %r12
+	movq	%r12, 168(%r11)
+	movq	176(%rax,%rcx), %r12
+	movq	%r12, 176(%r11)
+	movq	184(%rax,%rcx), %r12
+	movq	%r12, 184(%r11)
+	movq	192(%rax,%rcx), %r12
+	movq	%r12, 192(%r11)
+	movq	200(%rax,%rcx), %r12
+	movq	%r12, 200(%r11)
+	movq	208(%rax,%rcx), %r12
+	movq	%r12, 208(%r11)
+	movq	216(%rax,%rcx), %r12
+	movq	%r12, 216(%r11)
+	movq	224(%rax,%rcx), %r12
+	movq	%r12, 224(%r11)
+	movq	232(%rax,%rcx), %r12
+	movq	%r12, 232(%r11)
 	movb	240(%rax,%rcx), %bl
 	movb	%bl, 240(%r11)
 	movb	241(%rax,%rcx), %cl
@@ -9514,210 +9514,210 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$3:
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11:
 	movq	$0, %rcx
 	movq	$4608, %r9
-	leaq	544(%rsp), %r12
+	leaq	544(%rsp), %rbp
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%rax,%r10), %rbx
-	movq	%rbx, (%r11)
-	movq	8(%rax,%r10), %rbx
-	movq	%rbx, 8(%r11)
-	movq	16(%rax,%r10), %rbx
-	movq	%rbx, 16(%r11)
-	movq	24(%rax,%r10), %rbx
-	movq	%rbx, 24(%r11)
-	movq	32(%rax,%r10), %rbx
-	movq	%rbx, 32(%r11)
-	movq	40(%rax,%r10), %rbx
-	movq	%rbx, 40(%r11)
-	movq	48(%rax,%r10), %rbx
-	movq	%rbx, 48(%r11)
-	movq	56(%rax,%r10), %rbx
-	movq	%rbx, 56(%r11)
-	movq	64(%rax,%r10), %rbx
-	movq	%rbx, 64(%r11)
-	movq	72(%rax,%r10), %rbx
-	movq	%rbx, 72(%r11)
-	movq	80(%rax,%r10), %rbx
-	movq	%rbx, 80(%r11)
-	movq	88(%rax,%r10), %rbx
-	movq	%rbx, 88(%r11)
-	movq	96(%rax,%r10), %rbx
-	movq	%rbx, 96(%r11)
-	movq	104(%rax,%r10), %rbx
-	movq	%rbx, 104(%r11)
-	movq	112(%rax,%r10), %rbx
-	movq	%rbx, 112(%r11)
-	movq	120(%rax,%r10), %rbx
-	movq	%rbx, 120(%r11)
-	movq	128(%rax,%r10), %rbx
-	movq	%rbx, 128(%r11)
-	movq	136(%rax,%r10), %rbx
-	movq	%rbx, 136(%r11)
-	movq	144(%rax,%r10), %rbx
-	movq	%rbx, 144(%r11)
-	movq	152(%rax,%r10), %rbx
-	movq	%rbx, 152(%r11)
-	movq	160(%rax,%r10), %rbx
-	movq	%rbx, 160(%r11)
-	movq	168(%rax,%r10), %rbx
-	movq	%rbx, 168(%r11)
-	movq	176(%rax,%r10), %rbx
-	movq	%rbx, 176(%r11)
-	movq	184(%rax,%r10), %rbx
-	movq	%rbx, 184(%r11)
-	movq	192(%rax,%r10), %rbx
-	movq	%rbx, 192(%r11)
-	movq	200(%rax,%r10), %rbx
-	movq	%rbx, 200(%r11)
-	movq	208(%rax,%r10), %rbx
-	movq	%rbx, 208(%r11)
-	movq	216(%rax,%r10), %rbx
-	movq	%rbx, 216(%r11)
-	movq	224(%rax,%r10), %rbx
-	movq	%rbx, 224(%r11)
-	movq	232(%rax,%r10), %rbx
-	movq	%rbx, 232(%r11)
-	movq	240(%rax,%r10), %rbx
-	movq	%rbx, 240(%r11)
-	movq	248(%rax,%r10), %rbx
-	movq	%rbx, 248(%r11)
-	movq	256(%rax,%r10), %rbx
-	movq	%rbx, 256(%r11)
-	movq	264(%rax,%r10), %rbx
-	movq	%rbx, 264(%r11)
-	movq	272(%rax,%r10), %rbx
-	movq	%rbx, 272(%r11)
-	movq	280(%rax,%r10), %rbx
-	movq	%rbx, 280(%r11)
-	movq	288(%rax,%r10), %rbx
-	movq	%rbx, 288(%r11)
-	movq	296(%rax,%r10), %rbx
-	movq	%rbx, 296(%r11)
-	movq	304(%rax,%r10), %rbx
-	movq	%rbx, 304(%r11)
-	movq	312(%rax,%r10), %rbx
-	movq	%rbx, 312(%r11)
-	movq	320(%rax,%r10), %rbx
-	movq	%rbx, 320(%r11)
-	movq	328(%rax,%r10), %rbx
-	movq	%rbx, 328(%r11)
-	movq	336(%rax,%r10), %rbx
-	movq	%rbx, 336(%r11)
-	movq	344(%rax,%r10), %rbx
-	movq	%rbx, 344(%r11)
-	movq	352(%rax,%r10), %rbx
-	movq	%rbx, 352(%r11)
-	movq	360(%rax,%r10), %rbx
-	movq	%rbx, 360(%r11)
-	movq	368(%rax,%r10), %rbx
-	movq	%rbx, 368(%r11)
-	movq	376(%rax,%r10), %rbx
-	movq	%rbx, 376(%r11)
-	movq	384(%rax,%r10), %rbx
-	movq	%rbx, 384(%r11)
-	movq	392(%rax,%r10), %rbx
-	movq	%rbx, 392(%r11)
-	movq	400(%rax,%r10), %rbx
-	movq	%rbx, 400(%r11)
-	movq	408(%rax,%r10), %rbx
-	movq	%rbx, 408(%r11)
-	movq	416(%rax,%r10), %rbx
-	movq	%rbx, 416(%r11)
-	movq	424(%rax,%r10), %rbx
-	movq	%rbx, 424(%r11)
-	movq	432(%rax,%r10), %rbx
-	movq	%rbx, 432(%r11)
-	movq	440(%rax,%r10), %rbx
-	movq	%rbx, 440(%r11)
-	movq	448(%rax,%r10), %rbx
-	movq	%rbx, 448(%r11)
-	movq	456(%rax,%r10), %rbx
-	movq	%rbx, 456(%r11)
-	movq	464(%rax,%r10), %rbx
-	movq	%rbx, 464(%r11)
-	movq	472(%rax,%r10), %rbx
-	movq	%rbx, 472(%r11)
-	movq	480(%rax,%r10), %rbx
-	movq	%rbx, 480(%r11)
-	movq	488(%rax,%r10), %rbx
-	movq	%rbx, 488(%r11)
-	movq	496(%rax,%r10), %rbx
-	movq	%rbx, 496(%r11)
+	movq	(%rax,%r10), %r12
+	movq	%r12, (%r11)
+	movq	8(%rax,%r10), %r12
+	movq	%r12, 8(%r11)
+	movq	16(%rax,%r10), %r12
+	movq	%r12, 16(%r11)
+	movq	24(%rax,%r10), %r12
+	movq	%r12, 24(%r11)
+	movq	32(%rax,%r10), %r12
+	movq	%r12, 32(%r11)
+	movq	40(%rax,%r10), %r12
+	movq	%r12, 40(%r11)
+	movq	48(%rax,%r10), %r12
+	movq	%r12, 48(%r11)
+	movq	56(%rax,%r10), %r12
+	movq	%r12, 56(%r11)
+	movq	64(%rax,%r10), %r12
+	movq	%r12, 64(%r11)
+	movq	72(%rax,%r10), %r12
+	movq	%r12, 72(%r11)
+	movq	80(%rax,%r10), %r12
+	movq	%r12, 80(%r11)
+	movq	88(%rax,%r10), %r12
+	movq	%r12, 88(%r11)
+	movq	96(%rax,%r10), %r12
+	movq	%r12, 96(%r11)
+	movq	104(%rax,%r10), %r12
+	movq	%r12, 104(%r11)
+	movq	112(%rax,%r10), %r12
+	movq	%r12, 112(%r11)
+	movq	120(%rax,%r10), %r12
+	movq	%r12, 120(%r11)
+	movq	128(%rax,%r10), %r12
+	movq	%r12, 128(%r11)
+	movq	136(%rax,%r10), %r12
+	movq	%r12, 136(%r11)
+	movq	144(%rax,%r10), %r12
+	movq	%r12, 144(%r11)
+	movq	152(%rax,%r10), %r12
+	movq	%r12, 152(%r11)
+	movq	160(%rax,%r10), %r12
+	movq	%r12, 160(%r11)
+	movq	168(%rax,%r10), %r12
+	movq	%r12, 168(%r11)
+	movq	176(%rax,%r10), %r12
+	movq	%r12, 176(%r11)
+	movq	184(%rax,%r10), %r12
+	movq	%r12, 184(%r11)
+	movq	192(%rax,%r10), %r12
+	movq	%r12, 192(%r11)
+	movq	200(%rax,%r10), %r12
+	movq	%r12, 200(%r11)
+	movq	208(%rax,%r10), %r12
+	movq	%r12, 208(%r11)
+	movq	216(%rax,%r10), %r12
+	movq	%r12, 216(%r11)
+	movq	224(%rax,%r10), %r12
+	movq	%r12, 224(%r11)
+	movq	232(%rax,%r10), %r12
+	movq	%r12, 232(%r11)
+	movq	240(%rax,%r10), %r12
+	movq	%r12, 240(%r11)
+	movq	248(%rax,%r10), %r12
+	movq	%r12, 248(%r11)
+	movq	256(%rax,%r10), %r12
+	movq	%r12, 256(%r11)
+	movq	264(%rax,%r10), %r12
+	movq	%r12, 264(%r11)
+	movq	272(%rax,%r10), %r12
+	movq	%r12, 272(%r11)
+	movq	280(%rax,%r10), %r12
+	movq	%r12, 280(%r11)
+	movq	288(%rax,%r10), %r12
+	movq	%r12, 288(%r11)
+	movq	296(%rax,%r10), %r12
+	movq	%r12, 296(%r11)
+	movq	304(%rax,%r10), %r12
+	movq	%r12, 304(%r11)
+	movq	312(%rax,%r10), %r12
+	movq	%r12, 312(%r11)
+	movq	320(%rax,%r10), %r12
+	movq	%r12, 320(%r11)
+	movq	328(%rax,%r10), %r12
+	movq	%r12, 328(%r11)
+	movq	336(%rax,%r10), %r12
+	movq	%r12, 336(%r11)
+	movq	344(%rax,%r10), %r12
+	movq	%r12, 344(%r11)
+	movq	352(%rax,%r10), %r12
+	movq	%r12, 352(%r11)
+	movq	360(%rax,%r10), %r12
+	movq	%r12, 360(%r11)
+	movq	368(%rax,%r10), %r12
+	movq	%r12, 368(%r11)
+	movq	376(%rax,%r10), %r12
+	movq	%r12, 376(%r11)
+	movq	384(%rax,%r10), %r12
+	movq	%r12, 384(%r11)
+	movq	392(%rax,%r10), %r12
+	movq	%r12, 392(%r11)
+	movq	400(%rax,%r10), %r12
+	movq	%r12, 400(%r11)
+	movq	408(%rax,%r10), %r12
+	movq	%r12, 408(%r11)
+	movq	416(%rax,%r10), %r12
+	movq	%r12, 416(%r11)
+	movq	424(%rax,%r10), %r12
+	movq	%r12, 424(%r11)
+	movq	432(%rax,%r10), %r12
+	movq	%r12, 432(%r11)
+	movq	440(%rax,%r10), %r12
+	movq	%r12, 440(%r11)
+	movq	448(%rax,%r10), %r12
+	movq	%r12, 448(%r11)
+	movq	456(%rax,%r10), %r12
+	movq	%r12, 456(%r11)
+	movq	464(%rax,%r10), %r12
+	movq	%r12, 464(%r11)
+	movq	472(%rax,%r10), %r12
+	movq	%r12, 472(%r11)
+	movq	480(%rax,%r10), %r12
+	movq	%r12, 480(%r11)
+	movq	488(%rax,%r10), %r12
+	movq	%r12, 488(%r11)
+	movq	496(%rax,%r10), %r12
+	movq	%r12, 496(%r11)
 	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r12)
-	movq	$0, 8(%r12)
-	movq	$0, 16(%r12)
-	movq	$0, 24(%r12)
-	movq	$0, 32(%r12)
-	movq	$0, 40(%r12)
-	movq	$0, 48(%r12)
-	movq	$0, 56(%r12)
-	movq	$0, 64(%r12)
-	movq	$0, 72(%r12)
-	movq	$0, 80(%r12)
-	movq	$0, 88(%r12)
-	movq	$0, 96(%r12)
-	movq	$0, 104(%r12)
-	movq	$0, 112(%r12)
-	movq	$0, 120(%r12)
-	movq	$0, 128(%r12)
-	movq	$0, 136(%r12)
-	movq	$0, 144(%r12)
-	movq	$0, 152(%r12)
-	movq	$0, 160(%r12)
-	movq	$0, 168(%r12)
-	movq	$0, 176(%r12)
-	movq	$0, 184(%r12)
-	movq	$0, 192(%r12)
-	movq	$0, 200(%r12)
-	movq	$0, 208(%r12)
-	movq	$0, 216(%r12)
-	movq	$0, 224(%r12)
-	movq	$0, 232(%r12)
-	movq	$0, 240(%r12)
-	movq	$0, 248(%r12)
-	movq	$0, 256(%r12)
-	movq	$0, 264(%r12)
-	movq	$0, 272(%r12)
-	movq	$0, 280(%r12)
-	movq	$0, 288(%r12)
-	movq	$0, 296(%r12)
-	movq	$0, 304(%r12)
-	movq	$0, 312(%r12)
-	movq	$0, 320(%r12)
-	movq	$0, 328(%r12)
-	movq	$0, 336(%r12)
-	movq	$0, 344(%r12)
-	movq	$0, 352(%r12)
-	movq	$0, 360(%r12)
-	movq	$0, 368(%r12)
-	movq	$0, 376(%r12)
-	movq	$0, 384(%r12)
-	movq	$0, 392(%r12)
-	movq	$0, 400(%r12)
-	movq	$0, 408(%r12)
-	movq	$0, 416(%r12)
-	movq	$0, 424(%r12)
-	movq	$0, 432(%r12)
-	movq	$0, 440(%r12)
-	movq	$0, 448(%r12)
-	movq	$0, 456(%r12)
-	movq	$0, 464(%r12)
-	movq	$0, 472(%r12)
-	movq	$0, 480(%r12)
-	movq	$0, 488(%r12)
-	movq	$0, 496(%r12)
-	movq	$0, 504(%r12)
-	movq	$0, 512(%r12)
-	movq	$0, 520(%r12)
-	movq	$0, 528(%r12)
-	movq	$0, 536(%r12)
-	movq	$0, 544(%r12)
-	movq	$0, 552(%r12)
-	movq	$0, 560(%r12)
-	movq	$0, 568(%r12)
+	movq	$0, (%rbp)
+	movq	$0, 8(%rbp)
+	movq	$0, 16(%rbp)
+	movq	$0, 24(%rbp)
+	movq	$0, 32(%rbp)
+	movq	$0, 40(%rbp)
+	movq	$0, 48(%rbp)
+	movq	$0, 56(%rbp)
+	movq	$0, 64(%rbp)
+	movq	$0, 72(%rbp)
+	movq	$0, 80(%rbp)
+	movq	$0, 88(%rbp)
+	movq	$0, 96(%rbp)
+	movq	$0, 104(%rbp)
+	movq	$0, 112(%rbp)
+	movq	$0, 120(%rbp)
+	movq	$0, 128(%rbp)
+	movq	$0, 136(%rbp)
+	movq	$0, 144(%rbp)
+	movq	$0, 152(%rbp)
+	movq	$0, 160(%rbp)
+	movq	$0, 168(%rbp)
+	movq	$0, 176(%rbp)
+	movq	$0, 184(%rbp)
+	movq	$0, 192(%rbp)
+	movq	$0, 200(%rbp)
+	movq	$0, 208(%rbp)
+	movq	$0, 216(%rbp)
+	movq	$0, 224(%rbp)
+	movq	$0, 232(%rbp)
+	movq	$0, 240(%rbp)
+	movq	$0, 248(%rbp)
+	movq	$0, 256(%rbp)
+	movq	$0, 264(%rbp)
+	movq	$0, 272(%rbp)
+	movq	$0, 280(%rbp)
+	movq	$0, 288(%rbp)
+	movq	$0, 296(%rbp)
+	movq	$0, 304(%rbp)
+	movq	$0, 312(%rbp)
+	movq	$0, 320(%rbp)
+	movq	$0, 328(%rbp)
+	movq	$0, 336(%rbp)
+	movq	$0, 344(%rbp)
+	movq	$0, 352(%rbp)
+	movq	$0, 360(%rbp)
+	movq	$0, 368(%rbp)
+	movq	$0, 376(%rbp)
+	movq	$0, 384(%rbp)
+	movq	$0, 392(%rbp)
+	movq	$0, 400(%rbp)
+	movq	$0, 408(%rbp)
+	movq	$0, 416(%rbp)
+	movq	$0, 424(%rbp)
+	movq	$0, 432(%rbp)
+	movq	$0, 440(%rbp)
+	movq	$0, 448(%rbp)
+	movq	$0, 456(%rbp)
+	movq	$0, 464(%rbp)
+	movq	$0, 472(%rbp)
+	movq	$0, 480(%rbp)
+	movq	$0, 488(%rbp)
+	movq	$0, 496(%rbp)
+	movq	$0, 504(%rbp)
+	movq	$0, 512(%rbp)
+	movq	$0, 520(%rbp)
+	movq	$0, 528(%rbp)
+	movq	$0, 536(%rbp)
+	movq	$0, 544(%rbp)
+	movq	$0, 552(%rbp)
+	movq	$0, 560(%rbp)
+	movq	$0, 568(%rbp)
 	leaq	32(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
@@ -9763,7 +9763,7 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$8:
 	movq	$17, %r11
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$7:
 	imulq	$32, %r11, %r11
-	vmovdqu	%ymm4, (%r12,%r11)
+	vmovdqu	%ymm4, (%rbp,%r11)
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$5:
@@ -9936,103 +9936,103 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5:
-	movq	%r8, %rdx
-	addq	$1280, %rdx
+	movq	%r8, %rsi
+	addq	$1280, %rsi
 	leaq	32(%rsp), %r11
 	movq	$0, 24(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rax,%rdx), %r10
+	movq	(%rax,%rsi), %r10
 	movq	%r10, (%r11)
-	movq	8(%rax,%rdx), %r10
+	movq	8(%rax,%rsi), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rax,%rdx), %r10
+	movq	16(%rax,%rsi), %r10
 	movq	%r10, 16(%r11)
-	movb	24(%rax,%rdx), %sil
-	movb	%sil, 24(%r11)
-	movb	25(%rax,%rdx), %sil
-	movb	%sil, 25(%r11)
-	movb	26(%rax,%rdx), %sil
-	movb	%sil, 26(%r11)
-	movb	27(%rax,%rdx), %sil
-	movb	%sil, 27(%r11)
-	movb	28(%rax,%rdx), %sil
-	movb	%sil, 28(%r11)
-	movb	29(%rax,%rdx), %sil
-	movb	%sil, 29(%r11)
-	movq	%r8, %rdx
-	leaq	64(%rsp), %rsi
-	vmovdqu	(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, (%rsi)
-	vmovdqu	32(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 32(%rsi)
-	vmovdqu	64(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 64(%rsi)
-	vmovdqu	96(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 96(%rsi)
-	vmovdqu	128(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 128(%rsi)
-	vmovdqu	160(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 160(%rsi)
-	vmovdqu	192(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 192(%rsi)
-	vmovdqu	224(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 224(%rsi)
-	vmovdqu	256(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 256(%rsi)
-	vmovdqu	288(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 288(%rsi)
-	vmovdqu	320(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 320(%rsi)
-	vmovdqu	352(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 352(%rsi)
-	vmovdqu	384(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 384(%rsi)
-	vmovdqu	416(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 416(%rsi)
-	vmovdqu	448(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 448(%rsi)
-	vmovdqu	480(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 480(%rsi)
-	vmovdqu	512(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 512(%rsi)
-	vmovdqu	544(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 544(%rsi)
-	vmovdqu	576(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 576(%rsi)
-	vmovdqu	608(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 608(%rsi)
-	vmovdqu	640(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 640(%rsi)
-	vmovdqu	672(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 672(%rsi)
-	vmovdqu	704(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 704(%rsi)
-	vmovdqu	736(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 736(%rsi)
-	vmovdqu	768(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 768(%rsi)
-	vmovdqu	800(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 800(%rsi)
-	vmovdqu	832(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 832(%rsi)
-	vmovdqu	864(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 864(%rsi)
-	vmovdqu	896(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 896(%rsi)
-	vmovdqu	928(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 928(%rsi)
-	vmovdqu	960(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 960(%rsi)
-	vmovdqu	992(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 992(%rsi)
-	vmovdqu	1024(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 1024(%rsi)
-	vmovdqu	1056(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 1056(%rsi)
-	vmovdqu	1088(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 1088(%rsi)
-	vmovdqu	1110(%rax,%rdx), %ymm0
-	vmovdqu	%ymm0, 1110(%rsi)
+	movb	24(%rax,%rsi), %dl
+	movb	%dl, 24(%r11)
+	movb	25(%rax,%rsi), %dl
+	movb	%dl, 25(%r11)
+	movb	26(%rax,%rsi), %dl
+	movb	%dl, 26(%r11)
+	movb	27(%rax,%rsi), %dl
+	movb	%dl, 27(%r11)
+	movb	28(%rax,%rsi), %dl
+	movb	%dl, 28(%r11)
+	movb	29(%rax,%rsi), %dl
+	movb	%dl, 29(%r11)
+	movq	%r8, %rsi
+	leaq	64(%rsp), %rdx
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx)
+	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx)
+	vmovdqu	64(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 64(%rdx)
+	vmovdqu	96(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 96(%rdx)
+	vmovdqu	128(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 128(%rdx)
+	vmovdqu	160(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 160(%rdx)
+	vmovdqu	192(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 192(%rdx)
+	vmovdqu	224(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 224(%rdx)
+	vmovdqu	256(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 256(%rdx)
+	vmovdqu	288(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 288(%rdx)
+	vmovdqu	320(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 320(%rdx)
+	vmovdqu	352(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 352(%rdx)
+	vmovdqu	384(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 384(%rdx)
+	vmovdqu	416(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 416(%rdx)
+	vmovdqu	448(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 448(%rdx)
+	vmovdqu	480(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 480(%rdx)
+	vmovdqu	512(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 512(%rdx)
+	vmovdqu	544(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 544(%rdx)
+	vmovdqu	576(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 576(%rdx)
+	vmovdqu	608(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 608(%rdx)
+	vmovdqu	640(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 640(%rdx)
+	vmovdqu	672(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 672(%rdx)
+	vmovdqu	704(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 704(%rdx)
+	vmovdqu	736(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 736(%rdx)
+	vmovdqu	768(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 768(%rdx)
+	vmovdqu	800(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 800(%rdx)
+	vmovdqu	832(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 832(%rdx)
+	vmovdqu	864(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 864(%rdx)
+	vmovdqu	896(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 896(%rdx)
+	vmovdqu	928(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 928(%rdx)
+	vmovdqu	960(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 960(%rdx)
+	vmovdqu	992(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 992(%rdx)
+	vmovdqu	1024(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1024(%rdx)
+	vmovdqu	1056(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1056(%rdx)
+	vmovdqu	1088(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1088(%rdx)
+	vmovdqu	1110(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 1110(%rdx)
 	leaq	1206(%rsp), %rdx
 	leaq	64(%rsp), %rsi
 	leaq	32(%rsp), %r9
@@ -10404,16 +10404,16 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5:
 	movb	%r10b, 4(%rdx)
 	addq	$2880, %r8
 	leaq	1206(%rsp), %r11
-	movb	(%r11), %sil
-	movb	%sil, (%rax,%r8)
-	movb	1(%r11), %sil
-	movb	%sil, 1(%rax,%r8)
-	movb	2(%r11), %sil
-	movb	%sil, 2(%rax,%r8)
-	movb	3(%r11), %sil
-	movb	%sil, 3(%rax,%r8)
-	movb	4(%r11), %sil
-	movb	%sil, 4(%rax,%r8)
+	movb	(%r11), %dl
+	movb	%dl, (%rax,%r8)
+	movb	1(%r11), %dl
+	movb	%dl, 1(%rax,%r8)
+	movb	2(%r11), %dl
+	movb	%dl, 2(%rax,%r8)
+	movb	3(%r11), %dl
+	movb	%dl, 3(%rax,%r8)
+	movb	4(%r11), %dl
+	movb	%dl, 4(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rcx
 	shrl	$1, %edi
@@ -10424,12 +10424,12 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4
-	movq	%rdx, %r8
+	movq	%rsi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
@@ -10440,137 +10440,137 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
 	andq	$31, %rcx
 	imulq	$240, %rcx, %rcx
 	addq	$1248, %rcx
-	movq	$240, %rsi
+	movq	$240, %rdx
 	leaq	544(%rsp), %r9
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%rax,%r10), %rbx
-	movq	%rbx, (%r11)
-	movq	8(%rax,%r10), %rbx
-	movq	%rbx, 8(%r11)
-	movq	16(%rax,%r10), %rbx
-	movq	%rbx, 16(%r11)
-	movq	24(%rax,%r10), %rbx
-	movq	%rbx, 24(%r11)
-	movq	32(%rax,%r10), %rbx
-	movq	%rbx, 32(%r11)
-	movq	40(%rax,%r10), %rbx
-	movq	%rbx, 40(%r11)
-	movq	48(%rax,%r10), %rbx
-	movq	%rbx, 48(%r11)
-	movq	56(%rax,%r10), %rbx
-	movq	%rbx, 56(%r11)
-	movq	64(%rax,%r10), %rbx
-	movq	%rbx, 64(%r11)
-	movq	72(%rax,%r10), %rbx
-	movq	%rbx, 72(%r11)
-	movq	80(%rax,%r10), %rbx
-	movq	%rbx, 80(%r11)
-	movq	88(%rax,%r10), %rbx
-	movq	%rbx, 88(%r11)
-	movq	96(%rax,%r10), %rbx
-	movq	%rbx, 96(%r11)
-	movq	104(%rax,%r10), %rbx
-	movq	%rbx, 104(%r11)
-	movq	112(%rax,%r10), %rbx
-	movq	%rbx, 112(%r11)
-	movq	120(%rax,%r10), %rbx
-	movq	%rbx, 120(%r11)
-	movq	128(%rax,%r10), %rbx
-	movq	%rbx, 128(%r11)
-	movq	136(%rax,%r10), %rbx
-	movq	%rbx, 136(%r11)
-	movq	144(%rax,%r10), %rbx
-	movq	%rbx, 144(%r11)
-	movq	152(%rax,%r10), %rbx
-	movq	%rbx, 152(%r11)
-	movq	160(%rax,%r10), %rbx
-	movq	%rbx, 160(%r11)
-	movq	168(%rax,%r10), %rbx
-	movq	%rbx, 168(%r11)
-	movq	176(%rax,%r10), %rbx
-	movq	%rbx, 176(%r11)
-	movq	184(%rax,%r10), %rbx
-	movq	%rbx, 184(%r11)
-	movq	192(%rax,%r10), %rbx
-	movq	%rbx, 192(%r11)
-	movq	200(%rax,%r10), %rbx
-	movq	%rbx, 200(%r11)
-	movq	208(%rax,%r10), %rbx
-	movq	%rbx, 208(%r11)
-	movq	216(%rax,%r10), %rbx
-	movq	%rbx, 216(%r11)
-	movq	224(%rax,%r10), %rbx
-	movq	%rbx, 224(%r11)
-	movq	232(%rax,%r10), %rbx
-	movq	%rbx, 232(%r11)
-	movq	240(%rax,%r10), %rbx
-	movq	%rbx, 240(%r11)
-	movq	248(%rax,%r10), %rbx
-	movq	%rbx, 248(%r11)
-	movq	256(%rax,%r10), %rbx
-	movq	%rbx, 256(%r11)
-	movq	264(%rax,%r10), %rbx
-	movq	%rbx, 264(%r11)
-	movq	272(%rax,%r10), %rbx
-	movq	%rbx, 272(%r11)
-	movq	280(%rax,%r10), %rbx
-	movq	%rbx, 280(%r11)
-	movq	288(%rax,%r10), %rbx
-	movq	%rbx, 288(%r11)
-	movq	296(%rax,%r10), %rbx
-	movq	%rbx, 296(%r11)
-	movq	304(%rax,%r10), %rbx
-	movq	%rbx, 304(%r11)
-	movq	312(%rax,%r10), %rbx
-	movq	%rbx, 312(%r11)
-	movq	320(%rax,%r10), %rbx
-	movq	%rbx, 320(%r11)
-	movq	328(%rax,%r10), %rbx
-	movq	%rbx, 328(%r11)
-	movq	336(%rax,%r10), %rbx
-	movq	%rbx, 336(%r11)
-	movq	344(%rax,%r10), %rbx
-	movq	%rbx, 344(%r11)
-	movq	352(%rax,%r10), %rbx
-	movq	%rbx, 352(%r11)
-	movq	360(%rax,%r10), %rbx
-	movq	%rbx, 360(%r11)
-	movq	368(%rax,%r10), %rbx
-	movq	%rbx, 368(%r11)
-	movq	376(%rax,%r10), %rbx
-	movq	%rbx, 376(%r11)
-	movq	384(%rax,%r10), %rbx
-	movq	%rbx, 384(%r11)
-	movq	392(%rax,%r10), %rbx
-	movq	%rbx, 392(%r11)
-	movq	400(%rax,%r10), %rbx
-	movq	%rbx, 400(%r11)
-	movq	408(%rax,%r10), %rbx
-	movq	%rbx, 408(%r11)
-	movq	416(%rax,%r10), %rbx
-	movq	%rbx, 416(%r11)
-	movq	424(%rax,%r10), %rbx
-	movq	%rbx, 424(%r11)
-	movq	432(%rax,%r10), %rbx
-	movq	%rbx, 432(%r11)
-	movq	440(%rax,%r10), %rbx
-	movq	%rbx, 440(%r11)
-	movq	448(%rax,%r10), %rbx
-	movq	%rbx, 448(%r11)
-	movq	456(%rax,%r10), %rbx
-	movq	%rbx, 456(%r11)
-	movq	464(%rax,%r10), %rbx
-	movq	%rbx, 464(%r11)
-	movq	472(%rax,%r10), %rbx
-	movq	%rbx, 472(%r11)
-	movq	480(%rax,%r10), %rbx
-	movq	%rbx, 480(%r11)
-	movq	488(%rax,%r10), %rbx
-	movq	%rbx, 488(%r11)
-	movq	496(%rax,%r10), %rbx
-	movq	%rbx, 496(%r11)
+	movq	(%rax,%r10), %r12
+	movq	%r12, (%r11)
+	movq	8(%rax,%r10), %r12
+	movq	%r12, 8(%r11)
+	movq	16(%rax,%r10), %r12
+	movq	%r12, 16(%r11)
+	movq	24(%rax,%r10), %r12
+	movq	%r12, 24(%r11)
+	movq	32(%rax,%r10), %r12
+	movq	%r12, 32(%r11)
+	movq	40(%rax,%r10), %r12
+	movq	%r12, 40(%r11)
+	movq	48(%rax,%r10), %r12
+	movq	%r12, 48(%r11)
+	movq	56(%rax,%r10), %r12
+	movq	%r12, 56(%r11)
+	movq	64(%rax,%r10), %r12
+	movq	%r12, 64(%r11)
+	movq	72(%rax,%r10), %r12
+	movq	%r12, 72(%r11)
+	movq	80(%rax,%r10), %r12
+	movq	%r12, 80(%r11)
+	movq	88(%rax,%r10), %r12
+	movq	%r12, 88(%r11)
+	movq	96(%rax,%r10), %r12
+	movq	%r12, 96(%r11)
+	movq	104(%rax,%r10), %r12
+	movq	%r12, 104(%r11)
+	movq	112(%rax,%r10), %r12
+	movq	%r12, 112(%r11)
+	movq	120(%rax,%r10), %r12
+	movq	%r12, 120(%r11)
+	movq	128(%rax,%r10), %r12
+	movq	%r12, 128(%r11)
+	movq	136(%rax,%r10), %r12
+	movq	%r12, 136(%r11)
+	movq	144(%rax,%r10), %r12
+	movq	%r12, 144(%r11)
+	movq	152(%rax,%r10), %r12
+	movq	%r12, 152(%r11)
+	movq	160(%rax,%r10), %r12
+	movq	%r12, 160(%r11)
+	movq	168(%rax,%r10), %r12
+	movq	%r12, 168(%r11)
+	movq	176(%rax,%r10), %r12
+	movq	%r12, 176(%r11)
+	movq	184(%rax,%r10), %r12
+	movq	%r12, 184(%r11)
+	movq	192(%rax,%r10), %r12
+	movq	%r12, 192(%r11)
+	movq	200(%rax,%r10), %r12
+	movq	%r12, 200(%r11)
+	movq	208(%rax,%r10), %r12
+	movq	%r12, 208(%r11)
+	movq	216(%rax,%r10), %r12
+	movq	%r12, 216(%r11)
+	movq	224(%rax,%r10), %r12
+	movq	%r12, 224(%r11)
+	movq	232(%rax,%r10), %r12
+	movq	%r12, 232(%r11)
+	movq	240(%rax,%r10), %r12
+	movq	%r12, 240(%r11)
+	movq	248(%rax,%r10), %r12
+	movq	%r12, 248(%r11)
+	movq	256(%rax,%r10), %r12
+	movq	%r12, 256(%r11)
+	movq	264(%rax,%r10), %r12
+	movq	%r12, 264(%r11)
+	movq	272(%rax,%r10), %r12
+	movq	%r12, 272(%r11)
+	movq	280(%rax,%r10), %r12
+	movq	%r12, 280(%r11)
+	movq	288(%rax,%r10), %r12
+	movq	%r12, 288(%r11)
+	movq	296(%rax,%r10), %r12
+	movq	%r12, 296(%r11)
+	movq	304(%rax,%r10), %r12
+	movq	%r12, 304(%r11)
+	movq	312(%rax,%r10), %r12
+	movq	%r12, 312(%r11)
+	movq	320(%rax,%r10), %r12
+	movq	%r12, 320(%r11)
+	movq	328(%rax,%r10), %r12
+	movq	%r12, 328(%r11)
+	movq	336(%rax,%r10), %r12
+	movq	%r12, 336(%r11)
+	movq	344(%rax,%r10), %r12
+	movq	%r12, 344(%r11)
+	movq	352(%rax,%r10), %r12
+	movq	%r12, 352(%r11)
+	movq	360(%rax,%r10), %r12
+	movq	%r12, 360(%r11)
+	movq	368(%rax,%r10), %r12
+	movq	%r12, 368(%r11)
+	movq	376(%rax,%r10), %r12
+	movq	%r12, 376(%r11)
+	movq	384(%rax,%r10), %r12
+	movq	%r12, 384(%r11)
+	movq	392(%rax,%r10), %r12
+	movq	%r12, 392(%r11)
+	movq	400(%rax,%r10), %r12
+	movq	%r12, 400(%r11)
+	movq	408(%rax,%r10), %r12
+	movq	%r12, 408(%r11)
+	movq	416(%rax,%r10), %r12
+	movq	%r12, 416(%r11)
+	movq	424(%rax,%r10), %r12
+	movq	%r12, 424(%r11)
+	movq	432(%rax,%r10), %r12
+	movq	%r12, 432(%r11)
+	movq	440(%rax,%r10), %r12
+	movq	%r12, 440(%r11)
+	movq	448(%rax,%r10), %r12
+	movq	%r12, 448(%r11)
+	movq	456(%rax,%r10), %r12
+	movq	%r12, 456(%r11)
+	movq	464(%rax,%r10), %r12
+	movq	%r12, 464(%r11)
+	movq	472(%rax,%r10), %r12
+	movq	%r12, 472(%r11)
+	movq	480(%rax,%r10), %r12
+	movq	%r12, 480(%r11)
+	movq	488(%rax,%r10), %r12
+	movq	%r12, 488(%r11)
+	movq	496(%rax,%r10), %r12
+	movq	%r12, 496(%r11)
 	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r9)
@@ -10580,7 +10580,7 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
 	leaq	32(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rsi, %xmm7
+	vmovq	%rdx, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
@@ -10626,7 +10626,7 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$7:
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$5:
-	cmpq	%rsi, %r10
+	cmpq	%rdx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	544(%rsp), %r11
@@ -10649,7 +10649,7 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$5:
 	movb	29(%r11), %cl
 	movb	%cl, 29(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10657,29 +10657,29 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%rcx, %rsi
-	addq	$63, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
+	movq	$0, %rcx
+	movq	%r9, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
 	movq	$8, %rdi
-	cmpq	$1280, %rsi
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$39
 	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$39:
-	cmpq	$2560, %rsi
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$38
 	movq	$2, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$38:
-	cmpq	$5120, %rsi
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$37
 	movq	$1, %rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$37:
 	movq	%rdx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%rcx, 568(%rsp)
-	movq	%rsi, 576(%rsp)
+	movq	%r9, 568(%rsp)
+	movq	%rcx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
 	movq	$0, %rsi
@@ -10703,16 +10703,16 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
 	movq	%rcx, 584(%rsp)
 	movq	%rdi, 592(%rsp)
 	movq	%rsi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
 	movq	%rbx, 600(%rsp)
-	movl	%edx, 612(%rsp)
+	movl	%edi, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %rdx
+	movq	560(%rsp), %r8
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10746,8 +10746,8 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
+	movq	%rbx, %rdx
+	movq	$0, %rdi
 	movq	%rsi, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
@@ -10755,12 +10755,12 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$34:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
 Lmctiny460896_240_37_3_handler_avx2__expand_job$32:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%rdx, %rbp
-	shrq	$5, %rdi
+	addq	%r8, %rbp
+	shrq	$5, %rdx
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$33
@@ -10774,11 +10774,11 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
 	movq	%r12, 48(%rsp,%r11)
 	movq	24(%rax,%r13), %r12
 	movq	%r12, 56(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$32
-	movq	$3200, %rdx
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10812,8 +10812,8 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
+	movq	%rbx, %rdx
+	movq	$0, %rdi
 	movq	%rsi, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
@@ -10821,28 +10821,28 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$30:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
 Lmctiny460896_240_37_3_handler_avx2__expand_job$28:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%rdx, %rbp
-	shrq	$5, %rdi
+	addq	%r8, %rbp
+	shrq	$5, %rdx
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
-	movq	(%rax,%r13), %rbx
-	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%rax,%r13), %rbx
-	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%rax,%r13), %rbx
-	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%rax,%r13), %rbx
-	movq	%rbx, 312(%rsp,%r11)
-	incq	%r8
+	movq	(%rax,%r13), %r12
+	movq	%r12, 288(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 296(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 304(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 312(%rsp,%r11)
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$27:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$28
 	movq	%rcx, %rdx
 	shrq	$6, %rdx
@@ -10880,10 +10880,10 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$23:
 	movq	$136256, %rax
 	movq	568(%rsp), %r9
 	movl	612(%rsp), %ecx
-	movq	600(%rsp), %r8
+	movq	600(%rsp), %rdi
 	movq	544(%rsp), %rdx
-	movq	552(%rsp), %rsi
-	movq	576(%rsp), %rdi
+	movq	552(%rsp), %r8
+	movq	576(%rsp), %rsi
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -10896,10 +10896,10 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$22:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$6:
 	testl	$1, %ecx
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
+	addq	%r8, %r11
 	movq	%r11, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$21
@@ -10989,8 +10989,8 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$11
 Lmctiny460896_240_37_3_handler_avx2__expand_job$9:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$7:
-	shrq	$5, %r8
-	addq	%rdi, %rax
+	shrq	$5, %rdi
+	addq	%rsi, %rax
 	shrl	$1, %ecx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$5:
 	cmpl	$0, %ecx
@@ -11009,64 +11009,64 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%rcx, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %r9
-	cmpq	$1280, %rdi
+	movq	$0, %rcx
+	movq	%r9, %rcx
+	addq	$32, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
+	movq	$8, %r10
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$58
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny460896_240_37_3_handler_avx2__open_job$58:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$57
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny460896_240_37_3_handler_avx2__open_job$57:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$56
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny460896_240_37_3_handler_avx2__open_job$56:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rcx, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%r9, 704(%rsp)
+	movq	%rcx, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 Lmctiny460896_240_37_3_handler_avx2__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$55
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__open_job$55:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__open_job$54
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_avx2__open_job$54:
-	cmpq	%r9, %rdi
+	cmpq	%r10, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$2
-	movl	%r10d, 764(%rsp)
+	movl	%r11d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r9, 728(%rsp)
-	movq	%r8, 736(%rsp)
+	movq	%r10, 728(%rsp)
+	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
-	movq	688(%rsp), %rdx
-	movq	696(%rsp), %r10
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rsi
+	movq	688(%rsp), %rsi
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %r9
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r9
-	movq	%rdi, 744(%rsp)
-	movq	%rcx, 752(%rsp)
+	movq	$0, %r10
+	movq	%rdx, 744(%rsp)
+	movq	%r9, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11099,10 +11099,10 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$54:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%rdx, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$50
 	movq	$8, %rbp
@@ -11113,11 +11113,11 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$51:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$52
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$52:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
@@ -11131,7 +11131,7 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$52:
 Lmctiny460896_240_37_3_handler_avx2__open_job$50:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$51
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11164,10 +11164,10 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$50:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%rdx, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$46
 	movq	$8, %rbp
@@ -11178,11 +11178,11 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$47:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$48
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$48:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
@@ -11212,68 +11212,68 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$46:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$146480, %r9
-	movq	%r8, %r11
-	movq	$0, %r10
-	movq	%rdi, %rbp
+	movq	$146480, %r10
+	movq	%rdi, %r11
+	movq	$0, %r8
+	movq	%rdx, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
 	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$45:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
 Lmctiny460896_240_37_3_handler_avx2__open_job$43:
-	imulq	$16, %r10, %r12
+	imulq	$16, %r8, %r12
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%rdx, %r13
+	addq	%rsi, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$44
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$44:
-	movq	(%rax,%r13), %rbx
-	movq	%rbx, 544(%rsp,%r12)
-	movq	8(%rax,%r13), %rbx
-	movq	%rbx, 552(%rsp,%r12)
-	incq	%r10
+	movq	(%rax,%r13), %r14
+	movq	%r14, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 552(%rsp,%r12)
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__open_job$42:
-	cmpq	%rbp, %r10
+	cmpq	%rbp, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$43
-	addq	$16, %rdx
-	movq	$126048, %r9
-	cmpq	$20480, %rcx
+	addq	$16, %rsi
+	movq	$126048, %r8
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$41
-	movq	$20480, %rcx
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$41:
 	movq	$146496, %r10
-	subq	%rcx, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$25
 Lmctiny460896_240_37_3_handler_avx2__open_job$26:
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%rdx, %r11
-	shrq	$5, %r8
+	addq	%rsi, %r11
+	shrq	$5, %rdi
 	cmpq	%r10, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$40
 	movq	%r10, %r11
 Lmctiny460896_240_37_3_handler_avx2__open_job$40:
-	movq	%r9, %rbx
+	movq	%r8, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$39
 	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$39:
-	cmpq	$16, %rcx
+	cmpq	$16, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$27
-	cmpq	$32, %rcx
+	cmpq	$32, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$31
-	cmpq	$64, %rcx
+	cmpq	$64, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$33
-	cmpq	$128, %rcx
+	cmpq	$128, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$35
-	leaq	-128(%rbx,%rcx), %rbp
-	leaq	-128(%r11,%rcx), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$37
 Lmctiny460896_240_37_3_handler_avx2__open_job$38:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -11303,8 +11303,8 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$35:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%rcx), %rbx
-	leaq	-64(%r11,%rcx), %r11
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -11314,8 +11314,8 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$36:
 Lmctiny460896_240_37_3_handler_avx2__open_job$33:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%rcx), %rbx
-	leaq	-32(%r11,%rcx), %r11
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__open_job$34:
@@ -11323,15 +11323,15 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$34:
 Lmctiny460896_240_37_3_handler_avx2__open_job$31:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%rcx), %rbx
-	leaq	-16(%r11,%rcx), %r11
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__open_job$32:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$28
 Lmctiny460896_240_37_3_handler_avx2__open_job$27:
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$29
 Lmctiny460896_240_37_3_handler_avx2__open_job$30:
 	movb	(%rax,%r11), %r12b
@@ -11342,12 +11342,12 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$29:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$30
 Lmctiny460896_240_37_3_handler_avx2__open_job$28:
-	addq	%rsi, %r9
-	decq	%rdi
+	addq	%rcx, %r8
+	decq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__open_job$25:
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$26
-	movq	744(%rsp), %rdi
+	movq	744(%rsp), %rdx
 	movq	752(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
@@ -11358,15 +11358,14 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$25:
 	call	Lmctiny460896_240_37_3_handler_avx2__open_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__open_job$24:
 	leaq	184(%rsp), %rsp
-	movl	%edx, %edi
 	movl	$-1, %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
 Lmctiny460896_240_37_3_handler_avx2__open_job$23:
-	movq	$136288, %rdx
+	movq	$136288, %rsi
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
-	movq	680(%rsp), %rsi
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
+	movq	680(%rsp), %r8
 	movq	712(%rsp), %r9
 	lfence
 	movq	$0, %rcx
@@ -11381,20 +11380,20 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$22:
 Lmctiny460896_240_37_3_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$7
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r10d
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%rsi, %rcx
+	addq	%r8, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$21
 	movq	%rbx, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$21:
-	movq	%rdx, %rcx
+	movq	%rsi, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$20
 	movq	%rbx, %rcx
@@ -11411,57 +11410,57 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$20:
 	leaq	-128(%rcx,%r11), %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$18
 Lmctiny460896_240_37_3_handler_avx2__open_job$19:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
-	vmovdqu	64(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbp)
-	vmovdqu	96(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	64(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	96(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
 	addq	$128, %rcx
 	addq	$128, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$18:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$19
-	vmovdqu	(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, (%rax,%r12)
-	vmovdqu	32(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r12)
-	vmovdqu	64(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r12)
-	vmovdqu	96(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r12)
+	vmovdqu	(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, (%rdx,%r12)
+	vmovdqu	32(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%r12)
+	vmovdqu	64(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%r12)
+	vmovdqu	96(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$16:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	leaq	-64(%rbp,%r11), %rbp
 	leaq	-64(%rcx,%r11), %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$17:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$14:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 	leaq	-32(%rbp,%r11), %rbp
 	leaq	-32(%rcx,%r11), %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$12:
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 	leaq	-16(%rbp,%r11), %rbp
 	leaq	-16(%rcx,%r11), %rcx
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$8:
@@ -11469,8 +11468,8 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$8:
 	addq	%r11, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$10
 Lmctiny460896_240_37_3_handler_avx2__open_job$11:
-	movb	(%rax,%rcx), %r13b
-	movb	%r13b, (%rax,%rbp)
+	movb	(%rdx,%rcx), %r13b
+	movb	%r13b, (%rdx,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$10:
@@ -11478,63 +11477,63 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$10:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$11
 Lmctiny460896_240_37_3_handler_avx2__open_job$9:
 Lmctiny460896_240_37_3_handler_avx2__open_job$7:
-	shrq	$5, %r8
-	addq	%r9, %rdx
+	shrq	$5, %rax
+	addq	%r9, %rsi
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$6
 	orl 	%r10d, 760(%rsp)
-	movl	764(%rsp), %r10d
+	movl	764(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r9
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_job$4:
 Lmctiny460896_240_37_3_handler_avx2__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%r9, %rsi
-	addq	$32, %rsi
-	addq	$63, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
+	movq	$0, %rcx
+	movq	%r9, %rcx
+	addq	$32, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
 	movq	$8, %r10
-	cmpq	$1280, %rsi
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$57
 	movq	$4, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$57:
-	cmpq	$2560, %rsi
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$56
 	movq	$2, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$56:
-	cmpq	$5120, %rsi
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$55
 	movq	$1, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$55:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
-	movq	%rcx, 688(%rsp)
+	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
 	movq	%r9, 704(%rsp)
-	movq	%rsi, 712(%rsp)
+	movq	%rcx, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 Lmctiny460896_240_37_3_handler_avx2__seal_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$54
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$54:
 	incq	%rcx
 	shrl	$1, %r11d
@@ -11542,28 +11541,28 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$54:
 	jne 	Lmctiny460896_240_37_3_handler_avx2__seal_job$53
 	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$53:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 	movl	%r11d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r10, 728(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%r8, 736(%rsp)
-	movl	%edx, 780(%rsp)
+	movq	%rdx, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%rdi, 736(%rsp)
+	movl	%esi, 780(%rsp)
 	movq	672(%rsp), %rax
-	movq	688(%rsp), %rdx
-	movq	696(%rsp), %r10
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rsi
+	movq	688(%rsp), %rsi
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %r9
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	%rax, 744(%rsp)
-	movq	%rdi, 752(%rsp)
-	movq	%rcx, 760(%rsp)
-	movq	%rsi, 768(%rsp)
+	movq	%rdx, 752(%rsp)
+	movq	%r9, 760(%rsp)
+	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11596,10 +11595,10 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$53:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%rdx, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$49
 	movq	$8, %rbp
@@ -11610,11 +11609,11 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$50:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$51
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_avx2__seal_job$51:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
@@ -11628,7 +11627,7 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$51:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$50
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11661,10 +11660,10 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%rdx, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
 	movq	$8, %rbp
@@ -11675,11 +11674,11 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$46:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$47
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_avx2__seal_job$47:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
@@ -11693,39 +11692,39 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$47:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$46
-	movq	$126048, %r9
-	cmpq	$20480, %rcx
+	movq	$126048, %r8
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$44
-	movq	$20480, %rcx
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$44:
 	movq	$146496, %r10
-	subq	%rcx, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$28
 Lmctiny460896_240_37_3_handler_avx2__seal_job$29:
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%rdx, %r11
-	shrq	$5, %r8
+	addq	%rsi, %r11
+	shrq	$5, %rdi
 	cmpq	%r10, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$43
 	movq	%r10, %r11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$43:
-	movq	%r9, %rbx
+	movq	%r8, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$42
 	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$42:
-	cmpq	$16, %rcx
+	cmpq	$16, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$30
-	cmpq	$32, %rcx
+	cmpq	$32, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$34
-	cmpq	$64, %rcx
+	cmpq	$64, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$36
-	cmpq	$128, %rcx
+	cmpq	$128, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$38
-	leaq	-128(%rbx,%rcx), %rbp
-	leaq	-128(%r11,%rcx), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$40
 Lmctiny460896_240_37_3_handler_avx2__seal_job$41:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -11755,8 +11754,8 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$38:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%rcx), %rbx
-	leaq	-64(%r11,%rcx), %r11
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -11766,8 +11765,8 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$39:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$36:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%rcx), %rbx
-	leaq	-32(%r11,%rcx), %r11
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$37:
@@ -11775,15 +11774,15 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$37:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$34:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%rcx), %rbx
-	leaq	-16(%r11,%rcx), %r11
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$35:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
 Lmctiny460896_240_37_3_handler_avx2__seal_job$30:
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$32
 Lmctiny460896_240_37_3_handler_avx2__seal_job$33:
 	movb	(%rax,%r11), %r12b
@@ -11794,10 +11793,10 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$33
 Lmctiny460896_240_37_3_handler_avx2__seal_job$31:
-	addq	%rsi, %r9
-	decq	%rdi
+	addq	%rcx, %r8
+	decq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$28:
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11815,7 +11814,7 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$28:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %rdi
+	movq	752(%rsp), %rdx
 	movq	760(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
@@ -11828,88 +11827,88 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$27:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
-	movq	768(%rsp), %rsi
+	movq	768(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
-	movq	$136272, %r9
-	movq	$146480, %r10
-	movq	$0, %r8
+	movq	$0, %rsi
+	movq	$136272, %r8
+	movq	$146480, %r9
+	movq	$0, %rdi
 	cmpq	$8, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$23
 	movq	$8, %rcx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$23
 Lmctiny460896_240_37_3_handler_avx2__seal_job$24:
-	imulq	$16, %r8, %rdx
-	movq	%r9, %rdi
-	cmpq	%r10, %rdi
+	imulq	$16, %rdi, %r11
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$25
-	movq	%r10, %rdi
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$25:
-	movq	544(%rsp,%rdx), %r11
-	movq	%r11, (%rax,%rdi)
-	movq	552(%rsp,%rdx), %r11
-	movq	%r11, 8(%rax,%rdi)
-	addq	%rsi, %r9
-	incq	%r8
+	movq	544(%rsp,%r11), %r10
+	movq	%r10, (%rax,%rsi)
+	movq	552(%rsp,%r11), %r10
+	movq	%r10, 8(%rax,%rsi)
+	addq	%rdx, %r8
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$23:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$24
-	movq	$136272, %rax
-	movq	704(%rsp), %r9
-	addq	$16, %r9
+	movq	$136272, %rcx
+	movq	704(%rsp), %r11
+	addq	$16, %r11
 	movl	780(%rsp), %edi
-	movq	736(%rsp), %r8
+	movq	736(%rsp), %rax
 	movq	672(%rsp), %rdx
-	movq	680(%rsp), %rcx
-	movq	712(%rsp), %rsi
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %r9
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r8
+	cmpq	$20480, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$22
-	movq	$20480, %r9
+	movq	$20480, %r11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$22:
 	movq	$146496, %r10
-	subq	%r9, %r10
+	subq	%r11, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$5
 Lmctiny460896_240_37_3_handler_avx2__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
-	movq	%r8, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rcx, %r11
-	movq	%r11, %rbx
+	movq	%rax, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	movq	%r8, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
 	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$21:
-	movq	%rax, %r11
-	cmpq	%r10, %r11
+	movq	%rcx, %r8
+	cmpq	%r10, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$20
-	movq	%r10, %r11
+	movq	%r10, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$20:
-	cmpq	$16, %r9
+	cmpq	$16, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$14
-	cmpq	$128, %r9
+	cmpq	$128, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$16
-	leaq	-128(%rbx,%r9), %rbp
-	leaq	-128(%r11,%r9), %r12
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%r8,%r11), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$18
 Lmctiny460896_240_37_3_handler_avx2__seal_job$19:
-	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	32(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	vmovdqu	64(%rdx,%r11), %ymm0
+	vmovdqu	64(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 64(%rdx,%rbx)
-	vmovdqu	96(%rdx,%r11), %ymm0
+	vmovdqu	96(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 96(%rdx,%rbx)
-	addq	$128, %r11
+	addq	$128, %r8
 	addq	$128, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$18:
 	cmpq	%rbp, %rbx
@@ -11924,52 +11923,52 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$18:
 	vmovdqu	%ymm0, 96(%rdx,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$16:
-	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	32(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	leaq	-64(%rbx,%r9), %rbx
-	leaq	-64(%r11,%r9), %r11
-	vmovdqu	(%rdx,%r11), %ymm0
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%r8,%r11), %r8
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	32(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$17:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$14:
-	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	leaq	-32(%rbx,%r9), %rbx
-	leaq	-32(%r11,%r9), %r11
-	vmovdqu	(%rdx,%r11), %ymm0
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%r8,%r11), %r8
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$12:
-	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	(%rdx,%r8), %xmm0
 	vmovdqu	%xmm0, (%rdx,%rbx)
-	leaq	-16(%rbx,%r9), %rbx
-	leaq	-16(%r11,%r9), %r11
-	vmovdqu	(%rdx,%r11), %xmm0
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%r8,%r11), %r8
+	vmovdqu	(%rdx,%r8), %xmm0
 	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$8:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$11:
-	movb	(%rdx,%r11), %r12b
+	movb	(%rdx,%r8), %r12b
 	movb	%r12b, (%rdx,%rbx)
-	incq	%r11
+	incq	%r8
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$9:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %rax
+	shrq	$5, %rax
+	addq	%r9, %rcx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$5:
 	cmpl	$0, %edi
@@ -11979,8 +11978,8 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$5:
 	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$2:
 	cmpl	$0, %r11d
@@ -11988,24 +11987,24 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	$1280, %rsi
+	movq	$0, %rcx
+	movq	$1280, %rcx
 	movq	$4, %r10
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
-	movq	%rcx, 24(%rsp)
+	movq	%rsi, 24(%rsp)
 	movq	%r9, 32(%rsp)
-	movq	%rsi, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
 Lmctiny460896_240_37_3_handler_avx2__hash_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$48
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$48:
 	incq	%rcx
 	shrl	$1, %r11d
@@ -12013,71 +12012,71 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$48:
 	jne 	Lmctiny460896_240_37_3_handler_avx2__hash_job$47
 	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$47:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
 	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
 	movq	%r10, 56(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%r8, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movq	%rdx, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%rdi, 64(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	32(%rsp), %r9
 	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rdx
+	movq	$0, %r8
 	movq	%rax, 72(%rsp)
-	movq	%rdi, 80(%rsp)
-	movq	%r11, 88(%rsp)
+	movq	%rdx, 80(%rsp)
+	movq	%r9, 88(%rsp)
 	movq	%rsi, 96(%rsp)
-	movq	$126016, %r9
-	cmpq	$20480, %r11
+	movq	$126016, %r8
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$46
-	movq	$20480, %r11
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$46:
 	movq	$146496, %r10
-	subq	%r11, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$30
 Lmctiny460896_240_37_3_handler_avx2__hash_job$31:
-	movq	%r8, %rdx
-	andq	$31, %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	%rcx, %rdx
-	shrq	$5, %r8
-	cmpq	%r10, %rdx
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	shrq	$5, %rdi
+	cmpq	%r10, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$45
-	movq	%r10, %rdx
+	movq	%r10, %r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$45:
-	movq	%r9, %rbx
+	movq	%r8, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$44
 	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$44:
-	cmpq	$16, %r11
+	cmpq	$16, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$32
-	cmpq	$32, %r11
+	cmpq	$32, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$36
-	cmpq	$64, %r11
+	cmpq	$64, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$38
-	cmpq	$128, %r11
+	cmpq	$128, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$40
-	leaq	-128(%rbx,%r11), %rbp
-	leaq	-128(%rdx,%r11), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$42
 Lmctiny460896_240_37_3_handler_avx2__hash_job$43:
-	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%rdx), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%rdx), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %rdx
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$42:
 	cmpq	%rbp, %rbx
@@ -12092,53 +12091,53 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$42:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$40:
-	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r11), %rbx
-	leaq	-64(%rdx,%r11), %rdx
-	vmovdqu	(%rax,%rdx), %ymm0
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rdx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$41:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
-	vmovdqu	(%rax,%rdx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r11), %rbx
-	leaq	-32(%rdx,%r11), %rdx
-	vmovdqu	(%rax,%rdx), %ymm0
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$39:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%rdx), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r11), %rbx
-	leaq	-16(%rdx,%r11), %rdx
-	vmovdqu	(%rax,%rdx), %xmm0
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$37:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$32:
 	movq	%rbx, %rbp
-	addq	%r11, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$34
 Lmctiny460896_240_37_3_handler_avx2__hash_job$35:
-	movb	(%rax,%rdx), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rdx
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$34:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$35
 Lmctiny460896_240_37_3_handler_avx2__hash_job$33:
-	addq	%rsi, %r9
-	decq	%rdi
+	addq	%rsi, %r8
+	decq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$30:
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12157,17 +12156,17 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$30:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %rcx
+	movq	88(%rsp), %r9
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rcx
 	addq	$126016, %rax
 	cmpq	$4, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$29
 	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$29:
-	cmpq	$1279, %rcx
+	cmpq	$1279, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$28
-	movq	$1279, %rcx
+	movq	$1279, %r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -12176,91 +12175,91 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$27:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rsi
+	movq	96(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
-	movq	$136256, %r9
-	movq	$146464, %r10
-	movq	$0, %r8
+	movq	$0, %rsi
+	movq	$136256, %r8
+	movq	$146464, %r9
+	movq	$0, %rdi
 	cmpq	$4, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$23
 	movq	$4, %rcx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$26:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$23
 Lmctiny460896_240_37_3_handler_avx2__hash_job$24:
-	imulq	$32, %r8, %rdx
-	movq	%r9, %rdi
-	cmpq	%r10, %rdi
+	imulq	$32, %rdi, %r11
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$25
-	movq	%r10, %rdi
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$25:
-	movq	104(%rsp,%rdx), %r11
-	movq	%r11, (%rax,%rdi)
-	movq	112(%rsp,%rdx), %r11
-	movq	%r11, 8(%rax,%rdi)
-	movq	120(%rsp,%rdx), %r11
-	movq	%r11, 16(%rax,%rdi)
-	movq	128(%rsp,%rdx), %r11
-	movq	%r11, 24(%rax,%rdi)
-	addq	%rsi, %r9
-	incq	%r8
+	movq	104(%rsp,%r11), %r10
+	movq	%r10, (%rax,%rsi)
+	movq	112(%rsp,%r11), %r10
+	movq	%r10, 8(%rax,%rsi)
+	movq	120(%rsp,%r11), %r10
+	movq	%r10, 16(%rax,%rsi)
+	movq	128(%rsp,%r11), %r10
+	movq	%r10, 24(%rax,%rsi)
+	addq	%rdx, %r8
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$23:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$24
 	movq	$136256, %rax
-	movq	$32, %r9
+	movq	$32, %r11
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %r8
+	movq	64(%rsp), %rcx
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rsi
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %r9
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r8
+	cmpq	$20480, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$22
-	movq	$20480, %r9
+	movq	$20480, %r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$22:
 	movq	$146496, %r10
-	subq	%r9, %r10
+	subq	%r11, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$5
 Lmctiny460896_240_37_3_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
-	movq	%r8, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rcx, %r11
-	movq	%r11, %rbx
+	movq	%rcx, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	movq	%r8, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
 	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$21:
-	movq	%rax, %r11
-	cmpq	%r10, %r11
+	movq	%rax, %r8
+	cmpq	%r10, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$20
-	movq	%r10, %r11
+	movq	%r10, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$20:
-	cmpq	$16, %r9
+	cmpq	$16, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$14
-	cmpq	$128, %r9
+	cmpq	$128, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$16
-	leaq	-128(%rbx,%r9), %rbp
-	leaq	-128(%r11,%r9), %r12
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%r8,%r11), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$18
 Lmctiny460896_240_37_3_handler_avx2__hash_job$19:
-	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	32(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	vmovdqu	64(%rdx,%r11), %ymm0
+	vmovdqu	64(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 64(%rdx,%rbx)
-	vmovdqu	96(%rdx,%r11), %ymm0
+	vmovdqu	96(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 96(%rdx,%rbx)
-	addq	$128, %r11
+	addq	$128, %r8
 	addq	$128, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
 	cmpq	%rbp, %rbx
@@ -12275,52 +12274,52 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
 	vmovdqu	%ymm0, 96(%rdx,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$16:
-	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	32(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	leaq	-64(%rbx,%r9), %rbx
-	leaq	-64(%r11,%r9), %r11
-	vmovdqu	(%rdx,%r11), %ymm0
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%r8,%r11), %r8
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	32(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$17:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$14:
-	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	leaq	-32(%rbx,%r9), %rbx
-	leaq	-32(%r11,%r9), %r11
-	vmovdqu	(%rdx,%r11), %ymm0
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%r8,%r11), %r8
+	vmovdqu	(%rdx,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$12:
-	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	(%rdx,%r8), %xmm0
 	vmovdqu	%xmm0, (%rdx,%rbx)
-	leaq	-16(%rbx,%r9), %rbx
-	leaq	-16(%r11,%r9), %r11
-	vmovdqu	(%rdx,%r11), %xmm0
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%r8,%r11), %r8
+	vmovdqu	(%rdx,%r8), %xmm0
 	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$11:
-	movb	(%rdx,%r11), %r12b
+	movb	(%rdx,%r8), %r12b
 	movb	%r12b, (%rdx,%rbx)
-	incq	%r11
+	incq	%r8
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$9:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$7:
-	shrq	$5, %r8
-	addq	%rsi, %rax
+	shrq	$5, %rcx
+	addq	%r9, %rax
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
@@ -12330,8 +12329,8 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$5:
 	movq	56(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$4:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$2:
 	cmpl	$0, %r11d
@@ -12339,14 +12338,15 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$146494, %r9
-	cmpq	%r9, %rsi
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$7
-	movq	%r9, %rsi
+	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%rsi), %r8
-	movzbq	1(%rax,%rsi), %rsi
+	movzbq	(%rax,%rdx), %r8
+	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r9
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -12356,20 +12356,20 @@ Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__match_lanes$5
-	movq	%rdx, %r13
-	cmpq	%r10, %r13
+	movq	%rsi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$6
-	movq	%r10, %r13
+	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r13), %rbx
-	andq	%r9, %rbx
-	subq	%r8, %rbx
-	movl	%edi, %r12d
-	orl 	%ebp, %r12d
-	cmpq	%rsi, %rbx
-	cmovb	%r12d, %edi
+	movzwq	(%rax,%rbx), %r13
+	andq	%r9, %r13
+	subq	%r8, %r13
+	movl	%edi, %ebx
+	orl 	%ebp, %ebx
+	cmpq	%rdx, %r13
+	cmovb	%ebx, %edi
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$5:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shll	$1, %ebp
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$3:
@@ -12394,13 +12394,13 @@ Lmctiny460896_240_37_3_handler_avx2__test_lanes$4:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$6
 	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$6:
-	movzwq	(%rax,%r13), %rbx
-	andq	%rdx, %rbx
-	subq	%r8, %rbx
-	movl	%edi, %ebp
-	orl 	%r10d, %ebp
-	cmpq	%rsi, %rbx
-	cmovb	%ebp, %edi
+	movzwq	(%rax,%r13), %r13
+	andq	%rdx, %r13
+	subq	%r8, %r13
+	movl	%edi, %ebx
+	orl 	%r10d, %ebx
+	cmpq	%rsi, %r13
+	cmovb	%ebx, %edi
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
 	shll	$1, %r10d
@@ -12413,80 +12413,80 @@ Lmctiny460896_240_37_3_handler_avx2__test_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14
 	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14:
 	movq	$146496, %r10
 	subq	%r9, %r10
-	movl	%ecx, %r11d
+	movl	%ecx, %edx
 	movl	$0, %edi
-	movl	$1, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %edx
 	je  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5
-	movq	%rsi, %r8
-	cmpq	%r10, %r8
+	movq	%r8, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13
-	movq	%r10, %r8
+	movq	%r10, %r11
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
 	cmpq	%r10, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12
 	movq	%r10, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12:
-	movq	$0, %r12
+	movq	$0, %r13
 	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6
-	movq	%r8, %r14
+	movq	%r11, %r14
 	addq	%r9, %r14
 	addq	$-8, %r14
-	movq	%rbp, %r13
-	addq	%r9, %r13
-	addq	$-8, %r13
+	movq	%rbp, %r12
+	addq	%r9, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r8), %r15
+	movq	(%rax,%r11), %r15
 	xorq	(%rax,%rbp), %r15
-	orq 	%r15, %r12
-	addq	$8, %r8
+	orq 	%r15, %r13
+	addq	$8, %r11
 	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r8
+	cmpq	%r14, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r8
-	xorq	(%rax,%r13), %r8
-	orq 	%r8, %r12
+	movq	(%rax,%r14), %r11
+	xorq	(%rax,%r12), %r11
+	orq 	%r11, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6:
-	movq	%r8, %r13
-	addq	%r9, %r13
+	movq	%r11, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r8), %r14
+	movzbq	(%rax,%r11), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
-	orq 	%r14, %r12
-	incq	%r8
+	orq 	%r14, %r13
+	incq	%r11
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r8
+	cmpq	%r12, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7:
-	movq	$1, %r8
+	movq	$1, %r11
 	movl	%edi, %ebp
-	orl 	%edx, %ebp
-	cmpq	%r8, %r12
+	orl 	%esi, %ebp
+	cmpq	%r11, %r13
 	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5:
-	addq	$3936, %rsi
+	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %edx
-	shrl	$1, %r11d
+	shll	$1, %esi
+	shrl	$1, %edx
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %edx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$2:
@@ -12500,39 +12500,39 @@ Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1:
 	movq	$146480, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3:
-	testl	$1, %edi
+	testl	$1, %edx
 	je  	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4
-	movq	%r8, %rcx
-	cmpq	%r9, %rcx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6
-	movq	%r9, %rcx
-Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6:
-	movq	%rdx, %rsi
+	movq	%r8, %rsi
 	cmpq	%r9, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6
 	movq	%r9, %rsi
+Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6:
+	movq	%r11, %rcx
+	cmpq	%r9, %rcx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5
+	movq	%r9, %rcx
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rsi), %r10
-	xorq	(%rax,%rcx), %r10
-	movq	8(%rax,%rsi), %rsi
-	xorq	8(%rax,%rcx), %rsi
-	movq	%r10, (%rax,%rcx)
-	movq	%rsi, 8(%rax,%rcx)
+	movq	(%rax,%rcx), %rdi
+	xorq	(%rax,%rsi), %rdi
+	movq	8(%rax,%rcx), %rcx
+	xorq	8(%rax,%rsi), %rcx
+	movq	%rdi, (%rax,%rsi)
+	movq	%rcx, 8(%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %rdx
-	shrl	$1, %edi
+	addq	$3936, %r11
+	shrl	$1, %edx
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %edx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$146495, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4
 	movq	%r8, %rsi
 	cmpq	%r9, %rsi
@@ -12541,190 +12541,193 @@ Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3:
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5:
 	movzbq	(%rax,%rsi), %r11
 	imulq	%rcx, %r11
-	addq	%r10, %r11
+	addq	%rbx, %r11
 	movb	%r11b, (%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
-	addq	%rdx, %r10
-	shrl	$1, %edi
+	addq	%rdx, %rbx
+	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__note_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r10b, %r9
+	movq	%r10, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
 	shrq	$7, %r9
 	andq	%rdx, %r9
 	imulq	$255, %r9, %r9
-	movq	125952(%rax), %r8
-	movq	%r8, %r11
-	xorq	%rcx, %r11
-	andq	%r9, %r11
-	xorq	%r11, %r8
-	movq	%r8, 125952(%rax)
+	movq	125952(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125952(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r9
+	movq	%r10, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
 	shrq	$7, %r9
 	andq	%rdx, %r9
 	imulq	$255, %r9, %r9
-	movq	125960(%rax), %r8
-	movq	%r8, %r11
-	xorq	%rcx, %r11
-	andq	%r9, %r11
-	xorq	%r11, %r8
-	movq	%r8, 125960(%rax)
+	movq	125960(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125960(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r9
+	movq	%r10, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
 	shrq	$7, %r9
 	andq	%rdx, %r9
 	imulq	$255, %r9, %r9
-	movq	125968(%rax), %r8
-	movq	%r8, %r11
-	xorq	%rcx, %r11
-	andq	%r9, %r11
-	xorq	%r11, %r8
-	movq	%r8, 125968(%rax)
+	movq	125968(%rax), %r11
+	movq	%r11, %r8
+	xorq	%rcx, %r8
+	andq	%r9, %r8
+	xorq	%r8, %r11
+	movq	%r11, 125968(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %rdx
-	movq	125976(%rax), %r8
-	movq	%r8, %r11
-	xorq	%rcx, %r11
-	andq	%rdx, %r11
-	xorq	%r11, %r8
-	movq	%r8, 125976(%rax)
+	andq	$255, %r10
+	imulq	%rdx, %r10
+	andq	%rsi, %r10
+	addq	%rdi, %r10
+	shrq	$7, %r10
+	andq	%rdx, %r10
+	imulq	$255, %r10, %rdx
+	movq	125976(%rax), %r10
+	movq	%r10, %r8
+	xorq	%rcx, %r8
+	andq	%rdx, %r8
+	xorq	%r8, %r10
+	movq	%r10, 125976(%rax)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$1:
 	lfence
-	movq	$0, %r9
-	movq	%rdx, 125984(%rax)
-	movq	%rsi, 125992(%rax)
-	movq	%rdi, 126000(%rax)
-	movq	%r8, 126008(%rax)
-	movq	$3936, %rdx
+	movq	$0, %r11
+	movq	%rcx, 125984(%rax)
+	movq	%rdx, 125992(%rax)
+	movq	%rsi, 126000(%rax)
+	movq	%rdi, 126008(%rax)
+	movq	$3936, %rcx
 	movq	$125984, %rsi
-	movq	$0, %rdi
-	movq	%rcx, %r8
-	cmpq	$20480, %r8
+	movq	$0, %rdx
+	movq	%r9, %rdi
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$19
-	movq	$20480, %r8
+	movq	$20480, %rdi
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$19:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$3:
 	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
-	movq	%r11, %rbx
+	movq	%r8, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$18
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$18:
-	movq	%rsi, %rcx
-	cmpq	%r9, %rcx
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$17
-	movq	%r9, %rcx
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$17:
-	cmpq	$16, %r8
+	cmpq	$16, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$5
-	cmpq	$32, %r8
+	cmpq	$32, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$9
-	cmpq	$64, %r8
+	cmpq	$64, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$11
-	cmpq	$128, %r8
+	cmpq	$128, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$13
-	leaq	-128(%rbx,%r8), %r12
-	leaq	-128(%rcx,%r8), %r13
+	leaq	-128(%rbx,%rdi), %r12
+	leaq	-128(%r11,%rdi), %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$15
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$16:
-	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%rcx), %ymm0
+	vmovdqu	64(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%rcx), %ymm0
+	vmovdqu	96(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %rcx
+	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$15:
 	cmpq	%r12, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$16
-	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	(%rax,%rbp), %ymm0
 	vmovdqu	%ymm0, (%rax,%r12)
-	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	32(%rax,%rbp), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%r12)
-	vmovdqu	64(%rax,%r13), %ymm0
+	vmovdqu	64(%rax,%rbp), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%r12)
-	vmovdqu	96(%rax,%r13), %ymm0
+	vmovdqu	96(%rax,%rbp), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$13:
-	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r8), %rbx
-	leaq	-64(%rcx,%r8), %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
+	leaq	-64(%rbx,%rdi), %rbx
+	leaq	-64(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$14:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$11:
-	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r8), %rbx
-	leaq	-32(%rcx,%r8), %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
+	leaq	-32(%rbx,%rdi), %rbx
+	leaq	-32(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$9:
-	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r8), %rbx
-	leaq	-16(%rcx,%r8), %rcx
-	vmovdqu	(%rax,%rcx), %xmm0
+	leaq	-16(%rbx,%rdi), %rbx
+	leaq	-16(%r11,%rdi), %r11
+	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$8:
-	movb	(%rax,%rcx), %r12b
+	movb	(%rax,%r11), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rcx
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$7:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$4:
-	addq	%rdx, %r11
-	addq	%rdi, %rsi
+	addq	%rcx, %r8
+	addq	%rdx, %rsi
 	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$2:
 	cmpl	$0, %r10d
@@ -12732,7 +12735,7 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$1:
 	lfence
-	movq	$0, %r10
+	movq	$0, %r11
 	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$19
 	movq	$20480, %r9
@@ -12743,10 +12746,10 @@ Lmctiny460896_240_37_3_handler_avx2__move_lanes$19:
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
-	movq	%r8, %rbx
-	cmpq	%r10, %rbx
+	movq	%r8, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$18
-	movq	%r10, %rbx
+	movq	%r10, %rbp
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$18:
 	movq	%rsi, %r11
 	cmpq	%r10, %r11
@@ -12761,38 +12764,38 @@ Lmctiny460896_240_37_3_handler_avx2__move_lanes$17:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$11
 	cmpq	$128, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$13
-	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%rbp,%r9), %rbx
 	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$15
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$16:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	vmovdqu	64(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbx)
+	vmovdqu	%ymm0, 64(%rax,%rbp)
 	vmovdqu	96(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbx)
+	vmovdqu	%ymm0, 96(%rax,%rbp)
 	addq	$128, %r11
-	addq	$128, %rbx
+	addq	$128, %rbp
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$15:
-	cmpq	%rbp, %rbx
+	cmpq	%rbx, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$16
 	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	%ymm0, 32(%rax,%rbx)
 	vmovdqu	64(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbp)
+	vmovdqu	%ymm0, 64(%rax,%rbx)
 	vmovdqu	96(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbp)
+	vmovdqu	%ymm0, 96(%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$13:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	%ymm0, (%rax,%rbp)
 	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r9), %rbx
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	leaq	-64(%rbp,%r9), %rbx
 	leaq	-64(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -12802,8 +12805,8 @@ Lmctiny460896_240_37_3_handler_avx2__move_lanes$14:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r9), %rbx
+	vmovdqu	%ymm0, (%rax,%rbp)
+	leaq	-32(%rbp,%r9), %rbx
 	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -12811,24 +12814,24 @@ Lmctiny460896_240_37_3_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r9), %rbx
+	vmovdqu	%xmm0, (%rax,%rbp)
+	leaq	-16(%rbp,%r9), %rbx
 	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$5:
-	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	movq	%rbp, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$8:
 	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	%r12b, (%rax,%rbp)
 	incq	%r11
-	incq	%rbx
+	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$7:
-	cmpq	%rbp, %rbx
+	cmpq	%rbx, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$4:
@@ -12965,17 +12968,17 @@ Lmctiny460896_240_37_3_handler_avx2__slice_offsets$2:
 	vmovdqu	%ymm2, 736(%rcx)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
-	movq	$8191, %rbx
-	vmovq	%rbx, %xmm7
+	movq	$8191, %r13
+	vmovq	%r13, %xmm7
 	vpbroadcastw	%xmm7, %ymm2
-	movq	$4608, %rbx
-	vmovq	%rbx, %xmm7
+	movq	$4608, %r13
+	vmovq	%r13, %xmm7
 	vpbroadcastw	%xmm7, %ymm3
-	movq	$96, %rbx
-	vmovq	%rbx, %xmm7
+	movq	$96, %r13
+	vmovq	%r13, %xmm7
 	vpbroadcastw	%xmm7, %ymm5
-	movq	$65535, %rbx
-	vmovq	%rbx, %xmm7
+	movq	$65535, %r13
+	vmovq	%r13, %xmm7
 	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
@@ -13241,7 +13244,8 @@ Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	%rdx, %rdi
 	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$16
 	movq	$8, %rdi
@@ -13303,29 +13307,29 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r10
-	movq	160(%rsp), %rbx
-	movq	168(%rsp), %r13
+	movq	152(%rsp), %rsi
+	movq	160(%rsp), %rbp
+	movq	168(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r13, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
-	movq	%r10, %rax
+	movq	%r9, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%rsi, %rax
 	addq	$10240, %rax
-	addq	$32, %r10
-	movq	%rbx, %rdx
-	cmpq	$1280, %rsi
+	addq	$32, %rsi
+	movq	%rbp, %rdi
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$9
-	movq	$0, %rdx
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r13
+	cmpq	$1232, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$8
-	movq	$0, %rdx
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$8:
-	cmpq	$4, %rdx
+	cmpq	$4, %rdi
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1
@@ -13333,98 +13337,99 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$2:
-	movq	$0, %rdx
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbx
+	cmpq	$4, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
-	leaq	-4(%rbx), %rdx
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %rdi
+	movq	144(%rsp), %rax
 	movq	160(%rsp), %rcx
 	lfence
-	movq	$0, %rax
-	leaq	16(%rsp), %rax
 	movq	$0, %rdx
-	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%rdi), %xmm0, %xmm0
+	leaq	16(%rsp), %rdx
+	movq	$0, %rdi
+	vmovdqu	(%rdx), %xmm0
+	vpcmpeqb	(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %r9d
 	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$0, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%rdi), %xmm0, %xmm0
+	orq 	%rsi, %rdi
+	vmovdqu	16(%rdx), %xmm0
+	vpcmpeqb	16(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %r9d
 	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$1, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%rdi), %xmm0, %xmm0
+	orq 	%rsi, %rdi
+	vmovdqu	32(%rdx), %xmm0
+	vpcmpeqb	32(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %r9d
 	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$2, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%rdi), %xmm0, %xmm0
+	orq 	%rsi, %rdi
+	vmovdqu	48(%rdx), %xmm0
+	vpcmpeqb	48(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %r9d
 	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$3, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%rdi), %xmm0, %xmm0
+	orq 	%rsi, %rdi
+	vmovdqu	64(%rdx), %xmm0
+	vpcmpeqb	64(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %r9d
 	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$4, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%rdi), %xmm0, %xmm0
+	orq 	%rsi, %rdi
+	vmovdqu	80(%rdx), %xmm0
+	vpcmpeqb	80(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %r9d
 	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$5, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%rdi), %xmm0, %xmm0
+	orq 	%rsi, %rdi
+	vmovdqu	96(%rdx), %xmm0
+	vpcmpeqb	96(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %r9d
 	movl	%r9d, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$6, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%rdi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %esi
+	orq 	%rsi, %rdi
+	vmovdqu	112(%rdx), %xmm0
+	vpcmpeqb	112(%rax), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %esi
 	incq	%rsi
 	shrq	$16, %rsi
 	shlq	$7, %rsi
-	orq 	%rsi, %rdx
+	orq 	%rsi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
-	andq	%rax, %rdx
+	andq	%rax, %rdi
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	%rdx, %rdi
 	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16
 	movq	$8, %rdi
@@ -13471,28 +13476,28 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r10
-	movq	24(%rsp), %rbx
-	movq	32(%rsp), %r13
+	movq	16(%rsp), %rsi
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	%r13, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
-	movq	%r10, %rax
+	movq	%r9, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%rsi, %rax
 	addq	$10240, %rax
-	addq	$10272, %r10
-	movq	%rbx, %rdx
-	cmpq	$1280, %rsi
+	addq	$10272, %rsi
+	movq	%rbp, %rdi
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9
-	movq	$0, %rdx
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r13
+	cmpq	$1232, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8
-	movq	$0, %rdx
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rdx
+	cmpq	$4, %rdi
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1
@@ -13500,14 +13505,14 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2:
-	movq	$0, %rdx
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbx
+	cmpq	$4, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
-	leaq	-4(%rbx), %rdx
+	leaq	-4(%rbp), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$5:
@@ -13516,31 +13521,32 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1:
-	cmpq	$4, %rdx
+	movq	%r8, %r11
+	cmpq	$4, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14
-	movq	$4, %rdx
+	movq	$4, %r11
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14:
-	movq	%rsi, %rdi
+	movq	%rdx, %rdi
 	cmpq	$1280, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13
 	movq	$1280, %rdi
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13:
-	movq	%r13, %rbp
-	cmpq	$1232, %rbp
+	movq	%r9, %r12
+	cmpq	$1232, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12
-	movq	$1232, %rbp
+	movq	$1232, %r12
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
-	movq	%rdx, %r8
+	movq	%r11, %r8
 	imulq	%rdi, %r8
 	vpbroadcastq	glob_data + 104(%rip), %ymm2
-	movq	%r8, %r11
-	vbroadcasti128	(%rax,%r11), %ymm0
-	addq	%rdi, %r11
-	vbroadcasti128	(%rax,%r11), %ymm1
-	addq	%rdi, %r11
-	vinserti128	$1, (%rax,%r11), %ymm0, %ymm0
-	addq	%rdi, %r11
-	vinserti128	$1, (%rax,%r11), %ymm1, %ymm1
+	movq	%r8, %r10
+	vbroadcasti128	(%rax,%r10), %ymm0
+	addq	%rdi, %r10
+	vbroadcasti128	(%rax,%r10), %ymm1
+	addq	%rdi, %r10
+	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
+	addq	%rdi, %r10
+	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 96(%rip), %ymm0
@@ -13587,41 +13593,41 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %r11
-	movq	%rbp, %r9
-	cmpq	$0, %r9
+	movq	$0, %rbx
+	movq	%r12, %r10
+	cmpq	$0, %r10
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10
-	movq	$77, %r11
+	movq	$77, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10:
-	decq	%r9
+	decq	%r10
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11:
-	shrq	$4, %r9
-	imulq	$16, %r9, %r9
-	subq	%r9, %rbp
-	addq	%r8, %r9
-	movq	%r9, %r12
-	vbroadcasti128	(%r10,%r12), %ymm6
-	addq	%rdi, %r12
-	vbroadcasti128	(%r10,%r12), %ymm7
-	addq	%rdi, %r12
-	vinserti128	$1, (%r10,%r12), %ymm6, %ymm6
-	addq	%rdi, %r12
-	vinserti128	$1, (%r10,%r12), %ymm7, %ymm8
+	shrq	$4, %r10
+	imulq	$16, %r10, %r10
+	subq	%r10, %r12
+	addq	%r8, %r10
+	movq	%r10, %r13
+	vbroadcasti128	(%rsi,%r13), %ymm6
+	addq	%rdi, %r13
+	vbroadcasti128	(%rsi,%r13), %ymm7
+	addq	%rdi, %r13
+	vinserti128	$1, (%rsi,%r13), %ymm6, %ymm6
+	addq	%rdi, %r13
+	vinserti128	$1, (%rsi,%r13), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
-	cmpq	$8, %rbp
+	cmpq	$8, %r12
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6
-	cmpq	$16, %rbp
+	cmpq	$16, %r12
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8
 	vpbroadcastq	glob_data + 72(%rip), %ymm6
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
-	addq	$-8, %rbp
-	imulq	$8, %rbp, %r12
+	addq	$-8, %r12
+	imulq	$8, %r12, %r13
 	vpbroadcastq	glob_data + 80(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%r13, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13630,9 +13636,9 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6:
-	imulq	$8, %rbp, %r12
+	imulq	$8, %r12, %r13
 	vpbroadcastq	glob_data + 80(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%r13, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13644,28 +13650,28 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
 	vpbroadcastq	glob_data + 72(%rip), %ymm6
-	movq	%r8, %rbp
+	movq	%r8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3:
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	movq	%r13, %r12
+	cmpq	%r10, %r12
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r10,%r12), %ymm7
+	vbroadcasti128	(%rsi,%r12), %ymm7
 	addq	%rdi, %r12
-	vbroadcasti128	(%r10,%r12), %ymm8
+	vbroadcasti128	(%rsi,%r12), %ymm8
 	addq	%rdi, %r12
-	vinserti128	$1, (%r10,%r12), %ymm7, %ymm9
+	vinserti128	$1, (%rsi,%r12), %ymm7, %ymm9
 	addq	%rdi, %r12
-	vinserti128	$1, (%r10,%r12), %ymm8, %ymm8
+	vinserti128	$1, (%rsi,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%r11
+	incq	%rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %r11
+	movq	$77, %rbx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpand	%ymm2, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
@@ -13740,9 +13746,9 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %rbp
+	addq	$16, %r13
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
-	cmpq	$77, %r11
+	cmpq	$77, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13775,14 +13781,14 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%r8), %r11
-	vbroadcasti128	(%rax,%r11), %ymm6
-	addq	%rdi, %r11
-	vbroadcasti128	(%rax,%r11), %ymm7
-	addq	%rdi, %r11
-	vinserti128	$1, (%rax,%r11), %ymm6, %ymm6
-	addq	%rdi, %r11
-	vinserti128	$1, (%rax,%r11), %ymm7, %ymm7
+	leaq	16(%r8), %r10
+	vbroadcasti128	(%rax,%r10), %ymm6
+	addq	%rdi, %r10
+	vbroadcasti128	(%rax,%r10), %ymm7
+	addq	%rdi, %r10
+	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
+	addq	%rdi, %r10
+	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13819,11 +13825,11 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpunpcklqdq	%ymm14, %ymm7, %ymm0
 	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %rdx, %rdx
-	vmovdqu	%xmm0, (%rcx,%rdx)
-	vmovdqu	%xmm1, 16(%rcx,%rdx)
-	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
-	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
+	imulq	$16, %r11, %r10
+	vmovdqu	%xmm0, (%rcx,%r10)
+	vmovdqu	%xmm1, 16(%rcx,%r10)
+	vextracti128	$1, %ymm0, 32(%rcx,%r10)
+	vextracti128	$1, %ymm1, 48(%rcx,%r10)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13852,40 +13858,41 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %rsi
-	shrq	$3, %rsi
-	movq	%rsi, %r11
-	cmpq	$159, %r11
+	movq	%r9, %rcx
+	shrq	$3, %rcx
+	movq	%rcx, %r10
+	cmpq	$159, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13
-	movq	$159, %r11
+	movq	$159, %r10
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13:
-	movq	$0, %rsi
-	movq	$0, %r10
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm6, %ymm6
+	movq	$0, %r11
+	movq	$0, %r8
+	vpbroadcastq	(%rax,%r10,8), %ymm6
+	vpbroadcastq	1280(%rax,%r10,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r10,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r10,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r9
 	shlq	%cl, %r9
 	decq	%r9
-	movq	$31, %r8
-	shlq	%cl, %r8
+	movq	$31, %rsi
+	shlq	%cl, %rsi
 	vmovq	%r9, %xmm7
 	vpbroadcastq	%xmm7, %ymm0
 	vpand	%ymm0, %ymm6, %ymm6
-	vmovq	%r8, %xmm7
+	vmovq	%rsi, %xmm7
 	vpbroadcastq	%xmm7, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r10, %rcx
-	cmpq	%r11, %rsi
+	imulq	$32, %r8, %rcx
+	cmpq	%r10, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %rsi
 	vmovq	%rsi, %xmm7
@@ -13893,26 +13900,26 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7:
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r10
-	movq	$160, %rsi
+	movq	$17, %r8
+	movq	$160, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%rsi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rsi,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rsi,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rsi,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm6, %ymm6
-	incq	%r10
-	incq	%rsi
+	vpbroadcastq	(%rax,%r11,8), %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	incq	%r8
+	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r10
+	cmpq	$17, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 112(%rip), %rcx
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -14077,12 +14084,12 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpsllq	$56, %ymm1, %ymm5
 	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
-	vpxor	832(%rsp), %ymm0, %ymm1
-	vpsrlq	$50, %ymm1, %ymm14
-	vpsllq	$14, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm1
-	vmovdqu	%ymm1, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpxor	832(%rsp), %ymm0, %ymm0
+	vpsrlq	$50, %ymm0, %ymm14
+	vpsllq	$14, %ymm0, %ymm5
+	vpor	%ymm14, %ymm5, %ymm0
+	vmovdqu	%ymm0, 992(%rsp)
+	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -14090,152 +14097,152 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	992(%rsp), %ymm5
 	vpandn	%ymm3, %ymm2, %ymm6
 	vpxor	%ymm1, %ymm6, %ymm6
-	vpxor	%ymm0, %ymm6, %ymm6
-	vmovdqu	%ymm6, 64(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 96(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 128(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 160(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 192(%rsp)
+	vpxor	%ymm0, %ymm6, %ymm0
+	vmovdqu	%ymm0, 64(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rsp)
 	vmovdqu	1024(%rsp), %ymm1
 	vmovdqu	1056(%rsp), %ymm2
 	vmovdqu	1088(%rsp), %ymm3
 	vmovdqu	1120(%rsp), %ymm4
 	vmovdqu	1152(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 224(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 256(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 288(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 320(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 352(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rsp)
 	vmovdqu	1184(%rsp), %ymm1
 	vmovdqu	1216(%rsp), %ymm2
 	vmovdqu	1248(%rsp), %ymm3
 	vmovdqu	1280(%rsp), %ymm4
 	vmovdqu	1312(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 384(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 416(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 448(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 480(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 512(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 512(%rsp)
 	vmovdqu	1344(%rsp), %ymm1
 	vmovdqu	1376(%rsp), %ymm2
 	vmovdqu	1408(%rsp), %ymm3
 	vmovdqu	1440(%rsp), %ymm4
 	vmovdqu	1472(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 544(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 608(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 640(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 672(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 672(%rsp)
 	vmovdqu	1504(%rsp), %ymm1
 	vmovdqu	1536(%rsp), %ymm2
 	vmovdqu	1568(%rsp), %ymm3
 	vmovdqu	1600(%rsp), %ymm4
 	vmovdqu	1632(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm6
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 704(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm6
-	vpxor	%ymm2, %ymm6, %ymm6
-	vmovdqu	%ymm6, 736(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vmovdqu	%ymm3, 768(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm3
-	vpxor	%ymm4, %ymm3, %ymm3
-	vmovdqu	%ymm3, 800(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm1
-	vpxor	%ymm5, %ymm1, %ymm1
-	vmovdqu	%ymm1, 832(%rsp)
-	incq	%r8
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 832(%rsp)
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10
-	movq	$0, %r10
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$8:
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %rsi
+	cmpq	$160, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r8
-	movq	%r8, (%rdx)
-	movq	96(%rsp), %r8
-	movq	%r8, 8(%rdx)
-	movq	128(%rsp), %r8
-	movq	%r8, 16(%rdx)
-	movq	160(%rsp), %r8
-	movq	%r8, 24(%rdx)
+	movq	64(%rsp), %r10
+	movq	%r10, (%rdx)
+	movq	96(%rsp), %r10
+	movq	%r10, 8(%rdx)
+	movq	128(%rsp), %r10
+	movq	%r10, 16(%rdx)
+	movq	160(%rsp), %r10
+	movq	%r10, 24(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r8
-	movq	%r8, 32(%rdx)
-	movq	104(%rsp), %r8
-	movq	%r8, 40(%rdx)
-	movq	136(%rsp), %r8
-	movq	%r8, 48(%rdx)
-	movq	168(%rsp), %r8
-	movq	%r8, 56(%rdx)
+	movq	72(%rsp), %r10
+	movq	%r10, 32(%rdx)
+	movq	104(%rsp), %r10
+	movq	%r10, 40(%rdx)
+	movq	136(%rsp), %r10
+	movq	%r10, 48(%rdx)
+	movq	168(%rsp), %r10
+	movq	%r10, 56(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r8
-	movq	%r8, 64(%rdx)
-	movq	112(%rsp), %r8
-	movq	%r8, 72(%rdx)
-	movq	144(%rsp), %r8
-	movq	%r8, 80(%rdx)
-	movq	176(%rsp), %r8
-	movq	%r8, 88(%rdx)
+	movq	80(%rsp), %r10
+	movq	%r10, 64(%rdx)
+	movq	112(%rsp), %r10
+	movq	%r10, 72(%rdx)
+	movq	144(%rsp), %r10
+	movq	%r10, 80(%rdx)
+	movq	176(%rsp), %r10
+	movq	%r10, 88(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r8
-	movq	%r8, 96(%rdx)
-	movq	120(%rsp), %r8
-	movq	%r8, 104(%rdx)
-	movq	152(%rsp), %r8
-	movq	%r8, 112(%rdx)
-	movq	184(%rsp), %r8
-	movq	%r8, 120(%rdx)
+	movq	88(%rsp), %r10
+	movq	%r10, 96(%rdx)
+	movq	120(%rsp), %r10
+	movq	%r10, 104(%rdx)
+	movq	152(%rsp), %r10
+	movq	%r10, 112(%rdx)
+	movq	184(%rsp), %r10
+	movq	%r10, 120(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1:
@@ -14249,38 +14256,38 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$6:
 	divl	%r10d
 	incl	%eax
 	vmovd	%r10d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
-	vmovd	%eax, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	vmovdqu	%ymm1, 32(%rsp)
-	vmovdqu	%ymm0, 64(%rsp)
-	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	%ymm1, 96(%rsp)
-	vmovdqu	%ymm1, 128(%rsp)
-	vmovdqu	%ymm1, 160(%rsp)
-	vmovdqu	%ymm1, 192(%rsp)
-	vmovdqu	%ymm1, 224(%rsp)
-	vmovdqu	%ymm1, 256(%rsp)
-	vmovdqu	%ymm1, 288(%rsp)
-	vmovdqu	%ymm1, 320(%rsp)
-	vmovdqu	%ymm1, 352(%rsp)
-	vmovdqu	%ymm1, 384(%rsp)
-	vmovdqu	%ymm1, 416(%rsp)
-	vmovdqu	%ymm1, 448(%rsp)
-	vmovdqu	%ymm1, 480(%rsp)
-	vmovdqu	%ymm1, 512(%rsp)
-	vmovdqu	%ymm1, 544(%rsp)
-	vmovdqu	%ymm1, 576(%rsp)
-	vmovdqu	%ymm1, 608(%rsp)
-	vmovdqu	%ymm1, 640(%rsp)
-	vmovdqu	%ymm1, 672(%rsp)
-	vmovdqu	%ymm1, 704(%rsp)
-	vmovdqu	%ymm1, 736(%rsp)
-	vmovdqu	%ymm1, 768(%rsp)
-	vmovdqu	%ymm1, 800(%rsp)
-	vmovdqu	%ymm1, 832(%rsp)
-	vmovdqu	%ymm1, 864(%rsp)
-	vmovdqu	%ymm1, 896(%rsp)
+	vmovd	%eax, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
+	vmovdqu	%ymm0, 32(%rsp)
+	vmovdqu	%ymm1, 64(%rsp)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rsp)
+	vmovdqu	%ymm0, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vmovdqu	%ymm0, 192(%rsp)
+	vmovdqu	%ymm0, 224(%rsp)
+	vmovdqu	%ymm0, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vmovdqu	%ymm0, 320(%rsp)
+	vmovdqu	%ymm0, 352(%rsp)
+	vmovdqu	%ymm0, 384(%rsp)
+	vmovdqu	%ymm0, 416(%rsp)
+	vmovdqu	%ymm0, 448(%rsp)
+	vmovdqu	%ymm0, 480(%rsp)
+	vmovdqu	%ymm0, 512(%rsp)
+	vmovdqu	%ymm0, 544(%rsp)
+	vmovdqu	%ymm0, 576(%rsp)
+	vmovdqu	%ymm0, 608(%rsp)
+	vmovdqu	%ymm0, 640(%rsp)
+	vmovdqu	%ymm0, 672(%rsp)
+	vmovdqu	%ymm0, 704(%rsp)
+	vmovdqu	%ymm0, 736(%rsp)
+	vmovdqu	%ymm0, 768(%rsp)
+	vmovdqu	%ymm0, 800(%rsp)
+	vmovdqu	%ymm0, 832(%rsp)
+	vmovdqu	%ymm0, 864(%rsp)
+	vmovdqu	%ymm0, 896(%rsp)
 	leaq	96(%rsp), %rax
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1
@@ -14291,11 +14298,11 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$5:
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3:
-	movl	%eax, %r8d
-	vmovd	%r8d, %xmm7
-	vpbroadcastd	%xmm7, %ymm1
-	vpslld	$3, %ymm1, %ymm1
-	vpaddd	glob_data + 32(%rip), %ymm1, %ymm1
+	movl	%eax, %r9d
+	vmovd	%r9d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
+	vpslld	$3, %ymm0, %ymm0
+	vpaddd	glob_data + 32(%rip), %ymm0, %ymm1
 	vpmulld	64(%rsp), %ymm1, %ymm0
 	vpsrld	$16, %ymm0, %ymm0
 	vpmulld	32(%rsp), %ymm0, %ymm2
@@ -14307,54 +14314,54 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3:
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
 	imulq	$512, %rax, %rdx
-	vmovdqu	416(%rsp), %ymm1
-	vpxor	(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, (%rdi,%rdx)
-	vmovdqu	448(%rsp), %ymm1
-	vpxor	32(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 32(%rdi,%rdx)
-	vmovdqu	480(%rsp), %ymm1
-	vpxor	64(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 64(%rdi,%rdx)
-	vmovdqu	512(%rsp), %ymm1
-	vpxor	96(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 96(%rdi,%rdx)
-	vmovdqu	544(%rsp), %ymm1
-	vpxor	128(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 128(%rdi,%rdx)
-	vmovdqu	576(%rsp), %ymm1
-	vpxor	160(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 160(%rdi,%rdx)
-	vmovdqu	608(%rsp), %ymm1
-	vpxor	192(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 192(%rdi,%rdx)
-	vmovdqu	640(%rsp), %ymm1
-	vpxor	224(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 224(%rdi,%rdx)
-	vmovdqu	672(%rsp), %ymm1
-	vpxor	256(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 256(%rdi,%rdx)
-	vmovdqu	704(%rsp), %ymm1
-	vpxor	288(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 288(%rdi,%rdx)
-	vmovdqu	736(%rsp), %ymm1
-	vpxor	320(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%rdx)
-	vmovdqu	768(%rsp), %ymm1
-	vpxor	352(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 352(%rdi,%rdx)
-	vmovdqu	800(%rsp), %ymm1
-	vpxor	384(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 384(%rdi,%rdx)
-	vmovdqu	832(%rsp), %ymm1
-	vpxor	416(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 416(%rdi,%rdx)
-	vmovdqu	864(%rsp), %ymm1
-	vpxor	448(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 448(%rdi,%rdx)
-	vmovdqu	896(%rsp), %ymm1
-	vpxor	480(%rcx,%rdx), %ymm1, %ymm1
-	vmovdqu	%ymm1, 480(%rdi,%rdx)
+	vmovdqu	416(%rsp), %ymm0
+	vpxor	(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%rdi,%rdx)
+	vmovdqu	448(%rsp), %ymm0
+	vpxor	32(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rdi,%rdx)
+	vmovdqu	480(%rsp), %ymm0
+	vpxor	64(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rdi,%rdx)
+	vmovdqu	512(%rsp), %ymm0
+	vpxor	96(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rdi,%rdx)
+	vmovdqu	544(%rsp), %ymm0
+	vpxor	128(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rdi,%rdx)
+	vmovdqu	576(%rsp), %ymm0
+	vpxor	160(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rdi,%rdx)
+	vmovdqu	608(%rsp), %ymm0
+	vpxor	192(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rdi,%rdx)
+	vmovdqu	640(%rsp), %ymm0
+	vpxor	224(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rdi,%rdx)
+	vmovdqu	672(%rsp), %ymm0
+	vpxor	256(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rdi,%rdx)
+	vmovdqu	704(%rsp), %ymm0
+	vpxor	288(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rdi,%rdx)
+	vmovdqu	736(%rsp), %ymm0
+	vpxor	320(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rdi,%rdx)
+	vmovdqu	768(%rsp), %ymm0
+	vpxor	352(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rdi,%rdx)
+	vmovdqu	800(%rsp), %ymm0
+	vpxor	384(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rdi,%rdx)
+	vmovdqu	832(%rsp), %ymm0
+	vpxor	416(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rdi,%rdx)
+	vmovdqu	864(%rsp), %ymm0
+	vpxor	448(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rdi,%rdx)
+	vmovdqu	896(%rsp), %ymm0
+	vpxor	480(%rcx,%rdx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rdi,%rdx)
 	incq	%rax
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$2:
 	cmpq	%rsi, %rax
@@ -14387,11 +14394,11 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1:
 	vmovdqu	%ymm2, 480(%rsp)
 	vpermd	256(%r8), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r8), %ymm0, %ymm2
-	vmovdqu	%ymm2, 256(%rsp)
+	vpermd	288(%r8), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
-	vpxor	%ymm1, %ymm1, %ymm1
-	vmovdqu	%ymm1, 320(%rsp)
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rsp)
 	leaq	544(%rsp), %r8
 	leaq	32(%rsp), %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
@@ -14494,14 +14501,14 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%rdx)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 304(%rip), %ymm1
-	vmovdqu	%ymm1, 32(%rsp)
-	vpbroadcastd	glob_data + 308(%rip), %ymm1
-	vmovdqu	%ymm1, 192(%rsp)
-	vpbroadcastd	glob_data + 312(%rip), %ymm1
-	vmovdqu	%ymm1, 352(%rsp)
-	vpbroadcastd	glob_data + 316(%rip), %ymm1
-	vmovdqu	%ymm1, 512(%rsp)
+	vpbroadcastd	glob_data + 304(%rip), %ymm0
+	vmovdqu	%ymm0, 32(%rsp)
+	vpbroadcastd	glob_data + 308(%rip), %ymm0
+	vmovdqu	%ymm0, 192(%rsp)
+	vpbroadcastd	glob_data + 312(%rip), %ymm0
+	vmovdqu	%ymm0, 352(%rsp)
+	vpbroadcastd	glob_data + 316(%rip), %ymm0
+	vmovdqu	%ymm0, 512(%rsp)
 	vmovdqu	(%r8), %ymm1
 	vmovdqu	32(%r8), %ymm2
 	vmovdqu	64(%r8), %ymm3
@@ -14582,22 +14589,22 @@ Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
 	leaq	32(%rsp), %r9
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$2:
-	vmovdqu	544(%rsp), %ymm1
-	vmovdqu	%ymm1, (%rax)
-	vmovdqu	704(%rsp), %ymm1
-	vmovdqu	%ymm1, 32(%rax)
-	vmovdqu	864(%rsp), %ymm1
-	vmovdqu	%ymm1, 64(%rax)
-	vmovdqu	1024(%rsp), %ymm1
-	vmovdqu	%ymm1, 96(%rax)
-	vmovdqu	736(%rsp), %ymm1
-	vmovdqu	%ymm1, 128(%rax)
-	vmovdqu	768(%rsp), %ymm1
-	vmovdqu	%ymm1, 160(%rax)
-	vmovdqu	800(%rsp), %ymm1
-	vmovdqu	%ymm1, 192(%rax)
-	vmovdqu	832(%rsp), %ymm1
-	vmovdqu	%ymm1, 224(%rax)
+	vmovdqu	544(%rsp), %ymm0
+	vmovdqu	%ymm0, (%rax)
+	vmovdqu	704(%rsp), %ymm0
+	vmovdqu	%ymm0, 32(%rax)
+	vmovdqu	864(%rsp), %ymm0
+	vmovdqu	%ymm0, 64(%rax)
+	vmovdqu	1024(%rsp), %ymm0
+	vmovdqu	%ymm0, 96(%rax)
+	vmovdqu	736(%rsp), %ymm0
+	vmovdqu	%ymm0, 128(%rax)
+	vmovdqu	768(%rsp), %ymm0
+	vmovdqu	%ymm0, 160(%rax)
+	vmovdqu	800(%rsp), %ymm0
+	vmovdqu	%ymm0, 192(%rax)
+	vmovdqu	832(%rsp), %ymm0
+	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1:
 	vmovdqu	320(%r9), %ymm9
@@ -14605,58 +14612,58 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1:
 	vmovdqu	480(%r9), %ymm10
 	vmovdqu	%ymm10, 480(%r8)
 	vmovdqu	(%r9), %ymm9
-	vmovdqu	32(%r9), %ymm11
-	vmovdqu	64(%r9), %ymm12
-	vmovdqu	96(%r9), %ymm8
-	vmovdqu	128(%r9), %ymm7
+	vmovdqu	32(%r9), %ymm4
+	vmovdqu	64(%r9), %ymm6
+	vmovdqu	96(%r9), %ymm5
+	vmovdqu	128(%r9), %ymm2
 	vmovdqu	160(%r9), %ymm10
-	vmovdqu	192(%r9), %ymm0
-	vmovdqu	224(%r9), %ymm13
-	vmovdqu	256(%r9), %ymm1
-	vmovdqu	288(%r9), %ymm2
-	vmovdqu	352(%r9), %ymm3
-	vmovdqu	384(%r9), %ymm4
-	vmovdqu	416(%r9), %ymm5
-	vmovdqu	448(%r9), %ymm6
+	vmovdqu	192(%r9), %ymm8
+	vmovdqu	224(%r9), %ymm7
+	vmovdqu	256(%r9), %ymm11
+	vmovdqu	288(%r9), %ymm3
+	vmovdqu	352(%r9), %ymm0
+	vmovdqu	384(%r9), %ymm1
+	vmovdqu	416(%r9), %ymm12
+	vmovdqu	448(%r9), %ymm13
 	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm4, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm11, %ymm10, %ymm15
+	vpaddd	%ymm1, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm9, %ymm7, %ymm15
+	vpaddd	%ymm4, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm9, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm10, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm7, %ymm1, %ymm15
+	vpaddd	%ymm3, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm4, %ymm15
+	vpaddd	%ymm11, %ymm1, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm11, %ymm15
+	vpaddd	%ymm12, %ymm4, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
@@ -14665,82 +14672,82 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3:
 	vmovdqu	320(%r8), %ymm9
 	vmovdqu	%ymm10, 160(%r8)
 	vmovdqu	480(%r8), %ymm10
-	vpaddd	%ymm0, %ymm9, %ymm15
+	vpaddd	%ymm8, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm3, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm10, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm12, %ymm15
+	vpaddd	%ymm0, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm13, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm13, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm5, %ymm7, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm0, %ymm15
+	vpaddd	%ymm6, %ymm8, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm3, %ymm15
+	vpaddd	%ymm7, %ymm0, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm2, %ymm9, %ymm15
+	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm6, %ymm10, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm9, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm10, %ymm4, %ymm15
+	vpaddd	%ymm9, %ymm0, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm3, %ymm1, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm0, %ymm11, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm5, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm1, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm11, %ymm3, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm6, %ymm15
+	vpaddd	%ymm12, %ymm13, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
@@ -14749,42 +14756,42 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3:
 	vmovdqu	(%r8), %ymm9
 	vmovdqu	%ymm10, 480(%r8)
 	vmovdqu	160(%r8), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
+	vpaddd	%ymm5, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm7, %ymm10, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm9, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm9, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm12, %ymm8, %ymm15
+	vpaddd	%ymm4, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm8, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm6, %ymm5, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm7, %ymm15
+	vpaddd	%ymm7, %ymm2, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
@@ -14794,188 +14801,188 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3
 	vmovdqu	%ymm9, (%r8)
-	vmovdqu	%ymm11, 32(%r8)
-	vmovdqu	%ymm12, 64(%r8)
-	vmovdqu	%ymm8, 96(%r8)
-	vmovdqu	%ymm7, 128(%r8)
+	vmovdqu	%ymm4, 32(%r8)
+	vmovdqu	%ymm6, 64(%r8)
+	vmovdqu	%ymm5, 96(%r8)
+	vmovdqu	%ymm2, 128(%r8)
 	vmovdqu	%ymm10, 160(%r8)
-	vmovdqu	%ymm0, 192(%r8)
-	vmovdqu	%ymm13, 224(%r8)
-	vmovdqu	%ymm1, 256(%r8)
-	vmovdqu	%ymm2, 288(%r8)
-	vmovdqu	%ymm3, 352(%r8)
-	vmovdqu	%ymm4, 384(%r8)
-	vmovdqu	%ymm5, 416(%r8)
-	vmovdqu	%ymm6, 448(%r8)
+	vmovdqu	%ymm8, 192(%r8)
+	vmovdqu	%ymm7, 224(%r8)
+	vmovdqu	%ymm11, 256(%r8)
+	vmovdqu	%ymm3, 288(%r8)
+	vmovdqu	%ymm0, 352(%r8)
+	vmovdqu	%ymm1, 384(%r8)
+	vmovdqu	%ymm12, 416(%r8)
+	vmovdqu	%ymm13, 448(%r8)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1:
-	movq	$0, %rdx
+	movq	$0, %r10
 	movq	%rax, 8(%rsp)
-	movq	%r10, 16(%rsp)
-	movq	%rbx, 24(%rsp)
-	movq	%rsi, 32(%rsp)
-	movq	%r13, 40(%rsp)
+	movq	%rsi, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%r9, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3:
-	movq	%rdx, %r8
-	imulq	%rsi, %r8
-	movq	%rdx, 48(%rsp)
+	movq	%r10, %rdi
+	imulq	%rdx, %rdi
+	movq	%r10, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r8, %rcx
-	cmpq	$10208, %rcx
+	movq	%rdi, %r8
+	cmpq	$10208, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %r8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %rsi
-	andq	(%rax,%rcx), %rsi
-	movq	$1152921487695413244, %r11
-	andq	8(%rax,%rcx), %r11
-	movq	%r11, %rbx
-	shrq	$2, %rbx
-	addq	%r11, %rbx
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	movq	$1152921487695413247, %r12
+	andq	(%rax,%r8), %r12
+	movq	$1152921487695413244, %rbp
+	andq	8(%rax,%r8), %rbp
+	movq	%rbp, %r10
+	shrq	$2, %r10
+	addq	%rbp, %r10
+	movq	16(%rax,%r8), %rcx
+	movq	24(%rax,%r8), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r12
-	movq	$0, %rdi
+	movq	$0, %rbx
+	movq	$0, %r14
 	movq	$0, %rax
-	leaq	(%rcx,%r13), %rbp
-	cmpq	$10208, %rbp
+	leaq	(%r8,%r9), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10
-	movq	$10208, %rbp
+	movq	$10208, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%r8), %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9:
-	movq	-16(%r10,%rcx), %r8
-	movq	-8(%r10,%rcx), %r9
-	addq	%r8, %r12
-	adcq	%r9, %rdi
+	movq	-16(%rsi,%r13), %rdi
+	movq	-8(%rsi,%r13), %r8
+	addq	%rdi, %rbx
+	adcq	%r8, %r14
 	adcq	$1, %rax
 	movq	%rax, %r8
-	imulq	%rbx, %r8
-	movq	%rax, %r14
-	imulq	%rsi, %r14
-	movq	%rsi, %rax
-	mulq	%r12
-	movq	%rax, %r9
+	imulq	%r10, %r8
+	movq	%rax, %rdi
+	imulq	%r12, %rdi
+	movq	%r12, %rax
+	mulq	%rbx
+	movq	%rax, %r11
 	addq	%rdx, %r8
-	movq	%rbx, %rax
-	mulq	%rdi
-	addq	%rax, %r9
+	movq	%r10, %rax
+	mulq	%r14
+	addq	%rax, %r11
 	adcq	%rdx, %r8
-	movq	%r11, %rax
-	mulq	%r12
+	movq	%rbp, %rax
+	mulq	%rbx
 	addq	%rax, %r8
-	adcq	%rdx, %r14
-	movq	%rsi, %rax
-	mulq	%rdi
+	adcq	%rdx, %rdi
+	movq	%r12, %rax
+	mulq	%r14
 	addq	%rax, %r8
-	adcq	%rdx, %r14
-	movq	%r14, %rax
+	adcq	%rdx, %rdi
+	movq	%rdi, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r8, %rdi
-	movq	%r14, %rax
+	leaq	(%rax,%rax,4), %rbx
+	movq	%r8, %r14
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%r9, %r12
-	adcq	$0, %rdi
+	addq	%r11, %rbx
+	adcq	$0, %r14
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r13
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8:
-	cmpq	%rbp, %rcx
+	cmpq	%rcx, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9
-	andq	$15, %r13
-	cmpq	$0, %r13
+	andq	$15, %r9
+	cmpq	$0, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r13, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r13, %rcx
+	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	movq	%r8, %r9
-	decq	%r9
-	andq	$8, %r13
-	cmpq	$0, %r13
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %rcx
+	decq	%rcx
+	andq	$8, %r9
+	cmpq	$0, %r9
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5
-	movq	(%r10,%rdx), %r14
-	andq	8(%r10,%rdx), %r9
-	leaq	(%r9,%r8), %rcx
+	movq	(%rsi,%rdx), %r8
+	andq	8(%rsi,%rdx), %rcx
+	leaq	(%rcx,%rdi), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5:
-	andq	(%r10,%rdx), %r9
-	leaq	(%r9,%r8), %r14
+	andq	(%rsi,%rdx), %rcx
+	leaq	(%rcx,%rdi), %r8
 	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6:
-	addq	%r14, %r12
-	adcq	%rcx, %rdi
+	addq	%r8, %rbx
+	adcq	%rcx, %r14
 	adcq	$0, %rax
-	movq	%rax, %r9
-	imulq	%rbx, %r9
-	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rsi, %rax
-	mulq	%r12
 	movq	%rax, %r8
-	addq	%rdx, %r9
-	movq	%rbx, %rax
-	mulq	%rdi
+	imulq	%r10, %r8
+	movq	%rax, %rdi
+	imulq	%r12, %rdi
+	movq	%r12, %rax
+	mulq	%rbx
+	movq	%rax, %r11
+	addq	%rdx, %r8
+	movq	%r10, %rax
+	mulq	%r14
+	addq	%rax, %r11
+	adcq	%rdx, %r8
+	movq	%rbp, %rax
+	mulq	%rbx
 	addq	%rax, %r8
-	adcq	%rdx, %r9
-	movq	%r11, %rax
-	mulq	%r12
-	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%rdi
-	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%rcx, %rax
+	adcq	%rdx, %rdi
+	movq	%r12, %rax
+	mulq	%r14
+	addq	%rax, %r8
+	adcq	%rdx, %rdi
+	movq	%rdi, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r9, %rdi
-	movq	%rcx, %rax
+	leaq	(%rax,%rax,4), %rbx
+	movq	%r8, %r14
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%r8, %r12
-	adcq	$0, %rdi
+	addq	%r11, %rbx
+	adcq	$0, %r14
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%r12, %r8
-	movq	%rdi, %r9
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%rbx, %r8
+	movq	%r14, %rdi
 	addq	$5, %r8
-	adcq	$0, %r9
+	adcq	$0, %rdi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r12, %r8
+	cmovb	%rbx, %r8
 	cmpq	$4, %rax
-	cmovb	%rdi, %r9
-	addq	%rdx, %r8
-	adcq	%rcx, %r9
-	movq	48(%rsp), %rdx
+	cmovb	%r14, %rdi
+	addq	%rcx, %r8
+	adcq	%rdx, %rdi
+	movq	48(%rsp), %r10
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r10
-	movq	24(%rsp), %rbx
-	movq	32(%rsp), %rsi
-	movq	40(%rsp), %r13
+	movq	16(%rsp), %rsi
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %r9
 	lfence
-	movq	$0, %rdi
-	movq	%rdx, %r11
+	movq	$0, %r11
+	movq	%r10, %r11
 	imulq	$2, %r11, %r11
 	movq	%r8, (%rcx,%r11,8)
-	movq	%r9, 8(%rcx,%r11,8)
-	incq	%rdx
+	movq	%rdi, 8(%rcx,%r11,8)
+	incq	%r10
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2:
-	cmpq	%rbx, %rdx
+	cmpq	%rbp, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3
 	ret
 	.data

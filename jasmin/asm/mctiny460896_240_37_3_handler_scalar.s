@@ -107,23 +107,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$975:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$875:
-	movl	64(%rsp), %edi
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$974
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$974:
-	movl	%edi, 64(%rsp)
+	movl	%esi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdi
+	cmpq	$412, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$972
-	cmpq	$418, %rdi
+	cmpq	$418, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$972
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$973:
@@ -141,7 +141,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$971:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -150,7 +150,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$970:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -159,7 +159,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$969:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -180,21 +180,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$968:
 Lmctiny460896_240_37_3_handler_scalar__handle$967:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	104(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$966:
 	movl	$0, 104(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$959
 Lmctiny460896_240_37_3_handler_scalar__handle$960:
-	movq	%rax, 8(%rsp)
+	movq	%rcx, 8(%rsp)
 	movl	104(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -236,9 +236,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$964:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$963:
@@ -249,12 +249,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$963:
 	movl	%ecx, 104(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$962:
 Lmctiny460896_240_37_3_handler_scalar__handle$961:
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$959:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$960
 	movl	104(%rsp), %ecx
 	notl	%ecx
@@ -263,10 +263,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$959:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$952
 Lmctiny460896_240_37_3_handler_scalar__handle$953:
-	movq	%rax, 8(%rsp)
+	movq	%rcx, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -308,9 +308,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$957:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$956:
@@ -321,12 +321,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$956:
 	movl	%ecx, 100(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$955:
 Lmctiny460896_240_37_3_handler_scalar__handle$954:
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$952:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$953
 	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -351,12 +351,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$951:
 Lmctiny460896_240_37_3_handler_scalar__handle$950:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$949:
 	movq	$2752, %r8
@@ -380,8 +380,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$947:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	100(%rsp), %r10d
+	movq	$96, %rdx
+	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$946:
@@ -389,7 +389,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$946:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$945:
@@ -480,38 +480,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$937:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$936:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$935
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$935:
-	movl	%edi, 100(%rsp)
+	movl	%esi, 100(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$934:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r9
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -531,7 +531,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$932:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -539,18 +539,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$931:
 	movl	%edi, 68(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	68(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$930:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rdi
+	movq	$384, %r9
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -558,38 +558,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$929:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	68(%rsp), %edi
+	movl	68(%rsp), %r10d
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$928:
 	leaq	1472(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$927:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$577, %rdi
-	movl	68(%rsp), %r10d
+	movq	$577, %rdx
+	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$926:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$925:
 	movq	$1857, %r8
@@ -613,8 +613,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$923:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$733, %rdi
-	movl	68(%rsp), %r10d
+	movq	$733, %rdx
+	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$922:
@@ -630,23 +630,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$922:
 Lmctiny460896_240_37_3_handler_scalar__handle$921:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	68(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$920:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$904
 Lmctiny460896_240_37_3_handler_scalar__handle$905:
-	movq	%rax, 16(%rsp)
+	movq	%rcx, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -698,10 +698,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$917:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$909
 Lmctiny460896_240_37_3_handler_scalar__handle$910:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	64(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -726,17 +726,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$916:
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$911
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 104(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	104(%rsp), %r10d
+	movq	$86, %rdx
+	movl	104(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$915:
@@ -763,9 +763,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$914:
 	movq	$274, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$913:
@@ -776,12 +776,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$913:
 	movl	%ecx, 64(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$912:
 Lmctiny460896_240_37_3_handler_scalar__handle$911:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$909:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$910
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -797,21 +797,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$907:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$906:
-	movq	16(%rsp), %rax
+	movq	16(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$904:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$905
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7310222235790369401, %rcx
-	movq	$7307970479026434931, %rdx
-	movq	$121, %rsi
+	movq	$7307970479026434931, %rsi
+	movq	$121, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$903:
 	movq	$1312, %r8
@@ -907,8 +907,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$893:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$434, %rdi
-	movl	84(%rsp), %r10d
+	movq	$434, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$892:
@@ -953,9 +953,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$888:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$887:
@@ -1030,9 +1030,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$880:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$879:
@@ -1051,12 +1051,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$876:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdi
+	cmpq	$277, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$873
-	cmpq	$277, %rdi
+	cmpq	$277, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$873
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$874:
@@ -1074,7 +1074,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$872:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1083,7 +1083,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$871:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1092,22 +1092,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$870:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r8
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$869:
 	movl	%edi, 76(%rsp)
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$868
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$868:
-	movl	%edi, 76(%rsp)
+	movl	%esi, 76(%rsp)
 	movl	$0, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -1123,21 +1123,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$868:
 Lmctiny460896_240_37_3_handler_scalar__handle$867:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$866:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$859
 Lmctiny460896_240_37_3_handler_scalar__handle$860:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -1179,9 +1179,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$864:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$863:
@@ -1192,12 +1192,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$863:
 	movl	%ecx, 80(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$862:
 Lmctiny460896_240_37_3_handler_scalar__handle$861:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$859:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$860
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -1206,10 +1206,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$859:
 	movl	$0, 92(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$852
 Lmctiny460896_240_37_3_handler_scalar__handle$853:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1251,9 +1251,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$857:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$856:
@@ -1264,12 +1264,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$856:
 	movl	%ecx, 92(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$855:
 Lmctiny460896_240_37_3_handler_scalar__handle$854:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$852:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$853
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -1294,12 +1294,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$851:
 Lmctiny460896_240_37_3_handler_scalar__handle$850:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	92(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$849:
 	movq	$2752, %r8
@@ -1323,8 +1323,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$847:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	92(%rsp), %r10d
+	movq	$96, %rdx
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$846:
@@ -1332,7 +1332,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$846:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$845:
@@ -1423,9 +1423,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$837:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$836:
@@ -1439,7 +1439,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$835:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1447,18 +1447,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$834:
 	movl	%edi, 84(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$833:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rdi
+	movq	$384, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -1466,38 +1466,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$832:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$831:
 	leaq	1472(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$830:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$577, %rdi
-	movl	84(%rsp), %r10d
+	movq	$577, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$829:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$828:
 	movq	$1857, %r8
@@ -1521,8 +1521,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$826:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$733, %rdi
-	movl	84(%rsp), %r10d
+	movq	$733, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$825:
@@ -1567,9 +1567,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$821:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$820:
@@ -1635,9 +1635,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$814:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$813:
@@ -1655,12 +1655,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$811:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$808
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$808
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$809:
@@ -1678,7 +1678,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$807:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1687,7 +1687,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$806:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1696,7 +1696,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$805:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1704,12 +1704,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$804:
 	movl	%edi, 84(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$803:
 	movq	$2752, %r8
@@ -1724,8 +1724,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$802:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$801:
@@ -1740,12 +1740,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$799:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$796
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$796
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$797:
@@ -1763,7 +1763,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$795:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1772,7 +1772,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$794:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1781,7 +1781,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$793:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1806,12 +1806,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$791:
 Lmctiny460896_240_37_3_handler_scalar__handle$785:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$790:
 	movq	$2752, %r8
@@ -1835,8 +1835,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$788:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$787:
@@ -1870,32 +1870,32 @@ Lmctiny460896_240_37_3_handler_scalar__handle$782:
 	movq	$1052, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$781:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$780
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$780:
-	movl	%edi, 96(%rsp)
+	movl	%esi, 96(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$779:
 	movq	$2752, %r8
@@ -1910,8 +1910,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$778:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	96(%rsp), %r10d
+	movq	$64, %rdx
+	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$777:
@@ -1925,7 +1925,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$776:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$775:
@@ -1946,12 +1946,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$775:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8101729870300734073, %rcx
-	movq	$7307970448944885349, %rdx
-	movq	$121, %rsi
+	movq	$7307970448944885349, %rsi
+	movq	$121, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$774:
 	movq	$1500, %r8
@@ -1984,8 +1984,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$771:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$316, %rdi
-	movl	84(%rsp), %r10d
+	movq	$316, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$770:
@@ -2031,12 +2031,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$767:
 Lmctiny460896_240_37_3_handler_scalar__handle$766:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$765:
 	movq	$64, 8(%rsp)
@@ -2044,9 +2044,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$765:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$764:
@@ -2094,9 +2094,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$760:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$759:
@@ -2115,12 +2115,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$756:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$753
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$753
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$754:
@@ -2138,7 +2138,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$752:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2147,7 +2147,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$751:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2156,7 +2156,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$750:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2181,12 +2181,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$748:
 Lmctiny460896_240_37_3_handler_scalar__handle$742:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$747:
 	movq	$2752, %r8
@@ -2210,8 +2210,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$745:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$744:
@@ -2245,32 +2245,32 @@ Lmctiny460896_240_37_3_handler_scalar__handle$739:
 	movq	$1052, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$738:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$737
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$737:
-	movl	%edi, 96(%rsp)
+	movl	%esi, 96(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$736:
 	movq	$2752, %r8
@@ -2285,8 +2285,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$735:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	96(%rsp), %r10d
+	movq	$64, %rdx
+	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$734:
@@ -2300,7 +2300,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$733:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$732:
@@ -2372,12 +2372,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$728:
 Lmctiny460896_240_37_3_handler_scalar__handle$727:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$726:
 	movq	$64, 8(%rsp)
@@ -2385,9 +2385,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$726:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$725:
@@ -2444,9 +2444,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$720:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$719:
@@ -2480,23 +2480,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$453:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$615:
-	movl	64(%rsp), %edi
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$714
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$714:
-	movl	%edi, 72(%rsp)
+	movl	%esi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdi
+	cmpq	$412, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$712
-	cmpq	$418, %rdi
+	cmpq	$418, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$712
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$713:
@@ -2514,7 +2514,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$711:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2523,7 +2523,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$710:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2532,7 +2532,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$709:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2553,21 +2553,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$708:
 Lmctiny460896_240_37_3_handler_scalar__handle$707:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	92(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$706:
 	movl	$0, 92(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$699
 Lmctiny460896_240_37_3_handler_scalar__handle$700:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -2609,9 +2609,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$704:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$703:
@@ -2622,12 +2622,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$703:
 	movl	%ecx, 92(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$702:
 Lmctiny460896_240_37_3_handler_scalar__handle$701:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$699:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$700
 	movl	92(%rsp), %ecx
 	notl	%ecx
@@ -2636,10 +2636,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$699:
 	movl	$0, 76(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$692
 Lmctiny460896_240_37_3_handler_scalar__handle$693:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	104(%rsp), %ecx
@@ -2681,9 +2681,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$697:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$696:
@@ -2694,12 +2694,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$696:
 	movl	%ecx, 76(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$695:
 Lmctiny460896_240_37_3_handler_scalar__handle$694:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$692:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$693
 	movl	92(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -2724,12 +2724,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$691:
 Lmctiny460896_240_37_3_handler_scalar__handle$690:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$689:
 	movq	$2752, %r8
@@ -2753,8 +2753,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$687:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$686:
@@ -2762,7 +2762,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$686:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$685:
@@ -2853,38 +2853,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$677:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$676:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$675
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$675:
-	movl	%edi, 76(%rsp)
+	movl	%esi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$674:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r9
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -2904,7 +2904,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$672:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2912,18 +2912,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$671:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	76(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$670:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rdi
+	movq	$384, %r9
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -2931,38 +2931,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$669:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r10d
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$668:
 	leaq	1472(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$667:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$577, %rdi
-	movl	76(%rsp), %r10d
+	movq	$577, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$666:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$665:
 	movq	$1857, %r8
@@ -2986,8 +2986,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$663:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$765, %rdi
-	movl	76(%rsp), %r10d
+	movq	$765, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$662:
@@ -3003,23 +3003,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$662:
 Lmctiny460896_240_37_3_handler_scalar__handle$661:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	76(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$660:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$644
 Lmctiny460896_240_37_3_handler_scalar__handle$645:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3071,10 +3071,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$657:
 	andl	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$649
 Lmctiny460896_240_37_3_handler_scalar__handle$650:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3099,17 +3099,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$656:
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$651
 	movq	40(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 104(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	104(%rsp), %r10d
+	movq	$86, %rdx
+	movl	104(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$655:
@@ -3136,9 +3136,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$654:
 	movq	$274, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$653:
@@ -3149,12 +3149,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$653:
 	movl	%ecx, 96(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$652:
 Lmctiny460896_240_37_3_handler_scalar__handle$651:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$649:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$650
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -3170,21 +3170,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$647:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$646:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$644:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$645
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7310222235790369401, %rcx
-	movq	$7307970479026434931, %rdx
-	movq	$121, %rsi
+	movq	$7307970479026434931, %rsi
+	movq	$121, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$643:
 	movq	$1312, %r8
@@ -3280,8 +3280,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$633:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$466, %rdi
-	movl	84(%rsp), %r10d
+	movq	$466, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$632:
@@ -3326,9 +3326,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$628:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$627:
@@ -3403,9 +3403,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$620:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$619:
@@ -3424,12 +3424,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$616:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdi
+	cmpq	$277, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$613
-	cmpq	$277, %rdi
+	cmpq	$277, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$613
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$614:
@@ -3447,7 +3447,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$612:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -3456,7 +3456,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$611:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -3465,22 +3465,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$610:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r8
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$609:
 	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$608
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$608:
-	movl	%edi, 80(%rsp)
+	movl	%esi, 80(%rsp)
 	movl	$0, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -3496,21 +3496,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$608:
 Lmctiny460896_240_37_3_handler_scalar__handle$607:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$606:
 	movl	$0, 76(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$599
 Lmctiny460896_240_37_3_handler_scalar__handle$600:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -3552,9 +3552,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$604:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$603:
@@ -3565,12 +3565,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$603:
 	movl	%ecx, 76(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$602:
 Lmctiny460896_240_37_3_handler_scalar__handle$601:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$599:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$600
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -3579,10 +3579,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$599:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$592
 Lmctiny460896_240_37_3_handler_scalar__handle$593:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3624,9 +3624,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$597:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$596:
@@ -3637,12 +3637,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$596:
 	movl	%ecx, 72(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$595:
 Lmctiny460896_240_37_3_handler_scalar__handle$594:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$592:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$593
 	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -3667,12 +3667,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$591:
 Lmctiny460896_240_37_3_handler_scalar__handle$590:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$589:
 	movq	$2752, %r8
@@ -3696,8 +3696,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$587:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	72(%rsp), %r10d
+	movq	$96, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$586:
@@ -3705,7 +3705,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$586:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$585:
@@ -3796,9 +3796,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$577:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$576:
@@ -3812,7 +3812,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$575:
 	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -3820,18 +3820,18 @@ Lmctiny460896_240_37_3_handler_scalar__handle$574:
 	movl	%edi, 84(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$573:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rdi
+	movq	$384, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -3839,38 +3839,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$572:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$571:
 	leaq	1472(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$570:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$577, %rdi
-	movl	84(%rsp), %r10d
+	movq	$577, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$569:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$568:
 	movq	$1857, %r8
@@ -3894,8 +3894,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$566:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$765, %rdi
-	movl	84(%rsp), %r10d
+	movq	$765, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$565:
@@ -3940,9 +3940,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$561:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$560:
@@ -4008,9 +4008,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$554:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$553:
@@ -4028,12 +4028,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$551:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$548
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$548
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$549:
@@ -4051,7 +4051,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$547:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4060,7 +4060,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$546:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4069,7 +4069,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$545:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4077,12 +4077,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$544:
 	movl	%edi, 84(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$543:
 	movq	$2752, %r8
@@ -4097,8 +4097,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$542:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$541:
@@ -4113,12 +4113,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$539:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$536
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$536
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$537:
@@ -4136,7 +4136,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$535:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4145,7 +4145,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$534:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4154,7 +4154,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$533:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4179,12 +4179,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$531:
 Lmctiny460896_240_37_3_handler_scalar__handle$525:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$530:
 	movq	$2752, %r8
@@ -4208,8 +4208,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$528:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$527:
@@ -4243,32 +4243,32 @@ Lmctiny460896_240_37_3_handler_scalar__handle$522:
 	movq	$1020, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$521:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$520
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$520:
-	movl	%edi, 92(%rsp)
+	movl	%esi, 92(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$519:
 	movq	$2752, %r8
@@ -4283,8 +4283,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$518:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	92(%rsp), %r10d
+	movq	$64, %rdx
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$517:
@@ -4298,7 +4298,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$516:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$515:
@@ -4319,12 +4319,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$515:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8101729870300734073, %rcx
-	movq	$7307970448944885349, %rdx
-	movq	$121, %rsi
+	movq	$7307970448944885349, %rsi
+	movq	$121, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$514:
 	movq	$1532, %r8
@@ -4357,8 +4357,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$511:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$348, %rdi
-	movl	84(%rsp), %r10d
+	movq	$348, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$510:
@@ -4404,12 +4404,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$507:
 Lmctiny460896_240_37_3_handler_scalar__handle$506:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$505:
 	movq	$64, 24(%rsp)
@@ -4417,9 +4417,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$505:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$504:
@@ -4467,9 +4467,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$500:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$499:
@@ -4488,12 +4488,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$496:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$493
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$493
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$494:
@@ -4511,7 +4511,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$492:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4520,7 +4520,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$491:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4529,7 +4529,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$490:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4554,12 +4554,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$488:
 Lmctiny460896_240_37_3_handler_scalar__handle$482:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$487:
 	movq	$2752, %r8
@@ -4583,8 +4583,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$485:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$484:
@@ -4618,32 +4618,32 @@ Lmctiny460896_240_37_3_handler_scalar__handle$479:
 	movq	$1020, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$478:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$477
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$477:
-	movl	%edi, 92(%rsp)
+	movl	%esi, 92(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$476:
 	movq	$2752, %r8
@@ -4658,8 +4658,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$475:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	92(%rsp), %r10d
+	movq	$64, %rdx
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$474:
@@ -4673,7 +4673,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$473:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$472:
@@ -4745,12 +4745,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$468:
 Lmctiny460896_240_37_3_handler_scalar__handle$467:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$466:
 	movq	$64, 24(%rsp)
@@ -4758,9 +4758,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$466:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$465:
@@ -4817,9 +4817,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$460:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$459:
@@ -4838,23 +4838,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$456:
 Lmctiny460896_240_37_3_handler_scalar__handle$454:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$382:
-	movl	64(%rsp), %edi
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$452
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$452:
-	movl	%edi, 76(%rsp)
+	movl	%esi, 76(%rsp)
 	movl	76(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$450
-	cmpq	$1215, %rdi
+	cmpq	$1215, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$450
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$451:
@@ -4872,7 +4872,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$449:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4881,7 +4881,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$448:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4890,7 +4890,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$447:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r8
+	movq	$3, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4911,21 +4911,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$446:
 Lmctiny460896_240_37_3_handler_scalar__handle$445:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$444:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$437
 Lmctiny460896_240_37_3_handler_scalar__handle$438:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	104(%rsp), %ecx
@@ -4967,9 +4967,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$442:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$441:
@@ -4980,12 +4980,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$441:
 	movl	%ecx, 72(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$440:
 Lmctiny460896_240_37_3_handler_scalar__handle$439:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$437:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$438
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -4994,10 +4994,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$437:
 	movl	$0, 80(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$430
 Lmctiny460896_240_37_3_handler_scalar__handle$431:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -5039,9 +5039,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$435:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$434:
@@ -5052,12 +5052,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$434:
 	movl	%ecx, 80(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$433:
 Lmctiny460896_240_37_3_handler_scalar__handle$432:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$430:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$431
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -5082,12 +5082,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$429:
 Lmctiny460896_240_37_3_handler_scalar__handle$428:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$427:
 	movq	$2752, %r8
@@ -5111,8 +5111,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$425:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$424:
@@ -5120,7 +5120,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$424:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$423:
@@ -5211,38 +5211,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$415:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$414:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$413
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$413:
-	movl	%edi, 80(%rsp)
+	movl	%esi, 80(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$412:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r9
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -5283,12 +5283,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$409:
 Lmctiny460896_240_37_3_handler_scalar__handle$408:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$407:
 	movq	$64, 24(%rsp)
@@ -5296,9 +5296,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$407:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$406:
@@ -5317,19 +5317,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$406:
 Lmctiny460896_240_37_3_handler_scalar__handle$405:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7306000111139709561, %rcx
-	movq	$499985379184, %rdx
-	movq	$0, %rsi
+	movq	$499985379184, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$404:
 	movq	$2752, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$403:
@@ -5337,8 +5337,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$403:
 	movq	$2784, %rcx
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1088, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$402:
@@ -5355,8 +5355,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$401:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %rdi
-	movl	84(%rsp), %r10d
+	movq	$128, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$400:
@@ -5391,8 +5391,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$397:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	84(%rsp), %r10d
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$396:
@@ -5426,12 +5426,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$394:
 Lmctiny460896_240_37_3_handler_scalar__handle$393:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$392:
 	movq	$32, 24(%rsp)
@@ -5439,9 +5439,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$392:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$391:
@@ -5489,9 +5489,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$387:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$386:
@@ -5509,23 +5509,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$384:
 Lmctiny460896_240_37_3_handler_scalar__handle$383:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$332:
-	movl	64(%rsp), %edi
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$381
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$381:
-	movl	%edi, 72(%rsp)
+	movl	%esi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdi
+	cmpq	$1224, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$379
-	cmpq	$1230, %rdi
+	cmpq	$1230, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$379
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$380:
@@ -5543,7 +5543,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$378:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -5552,7 +5552,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$377:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -5561,7 +5561,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$376:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r8
+	movq	$2, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -5582,21 +5582,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$375:
 Lmctiny460896_240_37_3_handler_scalar__handle$374:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$373:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$366
 Lmctiny460896_240_37_3_handler_scalar__handle$367:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -5638,9 +5638,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$371:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$370:
@@ -5651,12 +5651,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$370:
 	movl	%ecx, 80(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$369:
 Lmctiny460896_240_37_3_handler_scalar__handle$368:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$366:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$367
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5665,10 +5665,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$366:
 	movl	$0, 76(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$359
 Lmctiny460896_240_37_3_handler_scalar__handle$360:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -5710,9 +5710,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$364:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$363:
@@ -5723,12 +5723,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$363:
 	movl	%ecx, 76(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$362:
 Lmctiny460896_240_37_3_handler_scalar__handle$361:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$359:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$360
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -5753,12 +5753,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$358:
 Lmctiny460896_240_37_3_handler_scalar__handle$357:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$356:
 	movq	$2752, %r8
@@ -5782,8 +5782,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$354:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$353:
@@ -5791,7 +5791,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$353:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$352:
@@ -5882,38 +5882,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$344:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$343:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$342
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$342:
-	movl	%edi, 76(%rsp)
+	movl	%esi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$341:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r9
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -5956,9 +5956,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$337:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$336:
@@ -5976,23 +5976,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$334:
 Lmctiny460896_240_37_3_handler_scalar__handle$333:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$284:
-	movl	64(%rsp), %edi
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$331
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$331:
-	movl	%edi, 80(%rsp)
+	movl	%esi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$329
-	cmpq	$1215, %rdi
+	cmpq	$1215, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$329
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$330:
@@ -6010,7 +6010,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$328:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6019,7 +6019,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$327:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6028,7 +6028,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$326:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r8
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6045,21 +6045,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$325:
 Lmctiny460896_240_37_3_handler_scalar__handle$324:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$323:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$316
 Lmctiny460896_240_37_3_handler_scalar__handle$317:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -6101,9 +6101,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$321:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$320:
@@ -6114,12 +6114,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$320:
 	movl	%ecx, 72(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$319:
 Lmctiny460896_240_37_3_handler_scalar__handle$318:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$316:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$317
 	movq	(%rsp), %rax
 	movl	80(%rsp), %r10d
@@ -6159,9 +6159,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$311:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$310:
@@ -6175,12 +6175,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$310:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7021147434708525689, %rcx
-	movq	$8747515638372985699, %rdx
-	movq	$0, %rsi
+	movq	$8747515638372985699, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$309:
 	movq	$1312, %r8
@@ -6213,20 +6213,20 @@ Lmctiny460896_240_37_3_handler_scalar__handle$306:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$305:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$304:
 	movq	$2752, %r8
@@ -6250,8 +6250,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$302:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	84(%rsp), %r10d
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$301:
@@ -6309,12 +6309,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$297:
 Lmctiny460896_240_37_3_handler_scalar__handle$296:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$295:
 	movq	$64, 24(%rsp)
@@ -6322,9 +6322,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$295:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$294:
@@ -6381,9 +6381,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$289:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$288:
@@ -6414,7 +6414,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$283:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6423,7 +6423,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$282:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6432,7 +6432,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$281:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r8
+	movq	$5, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6449,21 +6449,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$280:
 Lmctiny460896_240_37_3_handler_scalar__handle$279:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$65279, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$278:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$271
 Lmctiny460896_240_37_3_handler_scalar__handle$272:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -6505,9 +6505,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$276:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$275:
@@ -6518,12 +6518,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$275:
 	movl	%ecx, 80(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$274:
 Lmctiny460896_240_37_3_handler_scalar__handle$273:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$271:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$272
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -6537,12 +6537,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$270:
 Lmctiny460896_240_37_3_handler_scalar__handle$269:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdx
-	movq	$0, %rsi
+	movq	$6647137, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$268:
 	movq	$2752, %r8
@@ -6557,8 +6557,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$267:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	80(%rsp), %r10d
+	movq	$64, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$266:
@@ -6574,21 +6574,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$266:
 Lmctiny460896_240_37_3_handler_scalar__handle$265:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$264:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$263:
@@ -6619,7 +6619,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$259:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6628,7 +6628,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$258:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6637,7 +6637,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$257:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r8
+	movq	$4, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -6654,21 +6654,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$256:
 Lmctiny460896_240_37_3_handler_scalar__handle$255:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$65535, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$254:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$247
 Lmctiny460896_240_37_3_handler_scalar__handle$248:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -6710,9 +6710,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$252:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$251:
@@ -6723,12 +6723,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$251:
 	movl	%ecx, 100(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$250:
 Lmctiny460896_240_37_3_handler_scalar__handle$249:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$247:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$248
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
@@ -6742,12 +6742,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$246:
 Lmctiny460896_240_37_3_handler_scalar__handle$245:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdx
-	movq	$0, %rsi
+	movq	$6647137, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$244:
 	movq	$2752, %r8
@@ -6762,8 +6762,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$243:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	100(%rsp), %r10d
+	movq	$64, %rdx
+	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$242:
@@ -6779,21 +6779,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$242:
 Lmctiny460896_240_37_3_handler_scalar__handle$241:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$240:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$239:
@@ -6812,26 +6812,26 @@ Lmctiny460896_240_37_3_handler_scalar__handle$237:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$235
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$235:
-	cmpq	$1179, %rdi
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$234
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdi
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$233
-	movq	$1179, %rdi
+	movq	$1179, %rdx
 Lmctiny460896_240_37_3_handler_scalar__handle$233:
-	movq	%rdi, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6843,21 +6843,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$233:
 Lmctiny460896_240_37_3_handler_scalar__handle$232:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1537, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$231:
 	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$230:
@@ -6885,12 +6885,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$227:
 Lmctiny460896_240_37_3_handler_scalar__handle$214:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8295751938406052709, %rcx
-	movq	$7366004, %rdx
-	movq	$0, %rsi
+	movq	$7366004, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$225:
 	movq	$2752, %r8
@@ -6914,8 +6914,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$223:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	64(%rsp), %r10d
+	movq	$86, %rdx
+	movl	64(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$222:
@@ -6943,12 +6943,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$221:
 Lmctiny460896_240_37_3_handler_scalar__handle$220:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	64(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$219:
 	movq	$3040, %r8
@@ -6965,9 +6965,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$218:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	64(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	64(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$217:
@@ -6991,33 +6991,33 @@ Lmctiny460896_240_37_3_handler_scalar__handle$215:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$213
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$213:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$212
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$211
-	movq	$168, %rdi
+	movq	$168, %rdx
 Lmctiny460896_240_37_3_handler_scalar__handle$211:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$210
-	movq	$1232, %rdi
+	movq	$1232, %rdx
 Lmctiny460896_240_37_3_handler_scalar__handle$210:
-	addq	$-143, %rdi
-	movq	%rdi, 24(%rsp)
-	addq	$-25, %rdi
-	movq	%rdi, 32(%rsp)
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
 	movq	$506381209866536711, %rcx
@@ -7036,9 +7036,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$208:
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$207:
@@ -7048,7 +7048,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$207:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7057,7 +7057,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$206:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
@@ -7067,7 +7067,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$205:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r8
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7076,7 +7076,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$204:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
@@ -7097,19 +7097,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$200:
 	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$199:
 	movl	%edi, 84(%rsp)
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8223694344368124773, %rcx
-	movq	$128038972256613, %rdx
-	movq	$0, %rsi
+	movq	$128038972256613, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$198:
 	movq	$1312, %r8
@@ -7142,20 +7142,20 @@ Lmctiny460896_240_37_3_handler_scalar__handle$195:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$199, %rdi
-	movl	84(%rsp), %r10d
+	movq	$199, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$194:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8223694344368124773, %rcx
-	movq	$2037149797, %rdx
-	movq	$0, %rsi
+	movq	$2037149797, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$193:
 	movq	$2752, %r8
@@ -7179,8 +7179,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$191:
 	movq	$3520, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	84(%rsp), %r10d
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$190:
@@ -7200,7 +7200,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$187:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7209,7 +7209,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$186:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7218,7 +7218,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$185:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r8
+	movq	$6, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7235,21 +7235,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$184:
 Lmctiny460896_240_37_3_handler_scalar__handle$183:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$182:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$175
 Lmctiny460896_240_37_3_handler_scalar__handle$176:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -7291,9 +7291,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$180:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$179:
@@ -7304,12 +7304,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$179:
 	movl	%ecx, 84(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$178:
 Lmctiny460896_240_37_3_handler_scalar__handle$177:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$175:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$176
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -7325,12 +7325,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$172:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %rdi
+	cmpq	$1045, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$169
-	cmpq	$1045, %rdi
+	cmpq	$1045, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$169
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$170:
@@ -7348,7 +7348,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$168:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7357,7 +7357,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$167:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$24, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7366,32 +7366,32 @@ Lmctiny460896_240_37_3_handler_scalar__handle$166:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r8
+	movq	$96, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$165:
 	movl	%edi, 96(%rsp)
-	movl	96(%rsp), %edi
+	movl	96(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$164
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$164:
-	movl	%edi, 76(%rsp)
-	movl	96(%rsp), %edi
+	movl	%esi, 76(%rsp)
+	movl	96(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$163
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$163:
-	movl	%edi, 96(%rsp)
+	movl	%esi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7406,21 +7406,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$163:
 Lmctiny460896_240_37_3_handler_scalar__handle$162:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$161:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$154
 Lmctiny460896_240_37_3_handler_scalar__handle$155:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7462,9 +7462,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$159:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$158:
@@ -7475,12 +7475,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$158:
 	movl	%ecx, 72(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$157:
 Lmctiny460896_240_37_3_handler_scalar__handle$156:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$154:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$155
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7489,10 +7489,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$154:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$147
 Lmctiny460896_240_37_3_handler_scalar__handle$148:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -7534,9 +7534,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$152:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$151:
@@ -7547,12 +7547,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$151:
 	movl	%ecx, 80(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$150:
 Lmctiny460896_240_37_3_handler_scalar__handle$149:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$147:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$148
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -7577,12 +7577,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$146:
 Lmctiny460896_240_37_3_handler_scalar__handle$145:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$144:
 	movq	$2752, %r8
@@ -7606,8 +7606,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$142:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$141:
@@ -7615,7 +7615,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$141:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$140:
@@ -7706,9 +7706,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$132:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$131:
@@ -7717,21 +7717,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$131:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r8
+	movq	$22, %r9
 	movq	$234, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$130:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$96
 Lmctiny460896_240_37_3_handler_scalar__handle$97:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7833,9 +7833,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$120:
 	movq	$1, 32(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$18, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7896,10 +7896,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$116:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$5, 48(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$108
 Lmctiny460896_240_37_3_handler_scalar__handle$109:
-	movq	%rax, 56(%rsp)
+	movq	%rcx, 56(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7924,17 +7924,17 @@ Lmctiny460896_240_37_3_handler_scalar__handle$115:
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$110
 	movq	56(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 112(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 112(%rsp)
 	movl	112(%rsp), %ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 112(%rsp)
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	112(%rsp), %r10d
+	movq	$64, %rdx
+	movl	112(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$114:
@@ -7961,9 +7961,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$113:
 	movq	$3045, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	48(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	108(%rsp), %r10d
+	movq	48(%rsp), %r9
+	subq	%r9, %rsi
+	movl	108(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$112:
@@ -7974,12 +7974,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$112:
 	movl	%ecx, 88(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$111:
 Lmctiny460896_240_37_3_handler_scalar__handle$110:
-	movq	56(%rsp), %rax
+	movq	56(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$108:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$109
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8013,13 +8013,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$106:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$101
-	movl	%ecx, %esi
-	negl	%esi
-	andl	%ecx, %esi
-	andl	104(%rsp), %esi
+	movl	%ecx, %r8d
+	negl	%r8d
+	andl	%ecx, %r8d
+	andl	104(%rsp), %r8d
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %esi
+	cmpl	$0, %r8d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$102
 	movq	(%rsp), %rax
 	movl	96(%rsp), %r10d
@@ -8050,27 +8050,27 @@ Lmctiny460896_240_37_3_handler_scalar__handle$99:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$98:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$96:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$97
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$95:
 	movq	$0, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rdi
+	movq	$384, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -8079,7 +8079,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$94:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r8
+	movq	$22, %r9
 	movq	$234, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -8122,12 +8122,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$90:
 Lmctiny460896_240_37_3_handler_scalar__handle$89:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$88:
 	movq	$64, 24(%rsp)
@@ -8135,9 +8135,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$88:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$87:
@@ -8194,9 +8194,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$82:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$81:
@@ -8214,12 +8214,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$79:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %rdi
+	cmpq	$1231, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$76
-	cmpq	$1231, %rdi
+	cmpq	$1231, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$76
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$77:
@@ -8237,7 +8237,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$75:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -8246,7 +8246,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$74:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$68, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -8255,7 +8255,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$73:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r8
+	movq	$64, %r9
 	movq	$14, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -8264,7 +8264,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$72:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdi
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8275,26 +8275,26 @@ Lmctiny460896_240_37_3_handler_scalar__handle$71:
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$70
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$70:
-	movl	%edi, 84(%rsp)
-	movl	80(%rsp), %edi
+	movl	%esi, 84(%rsp)
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$69
-	movl	$0, %edi
+	movl	$0, %esi
 Lmctiny460896_240_37_3_handler_scalar__handle$69:
-	movl	%edi, 80(%rsp)
+	movl	%esi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8309,21 +8309,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$69:
 Lmctiny460896_240_37_3_handler_scalar__handle$68:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$67:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$60
 Lmctiny460896_240_37_3_handler_scalar__handle$61:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
@@ -8365,9 +8365,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$65:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$64:
@@ -8378,12 +8378,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$64:
 	movl	%ecx, 88(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$63:
 Lmctiny460896_240_37_3_handler_scalar__handle$62:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$60:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$61
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8392,10 +8392,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$60:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$53
 Lmctiny460896_240_37_3_handler_scalar__handle$54:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8437,9 +8437,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$57:
@@ -8450,12 +8450,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$57:
 	movl	%ecx, 84(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$56:
 Lmctiny460896_240_37_3_handler_scalar__handle$55:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__handle$53:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$54
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
@@ -8480,12 +8480,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$52:
 Lmctiny460896_240_37_3_handler_scalar__handle$51:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$50:
 	movq	$2752, %r8
@@ -8509,8 +8509,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$48:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	84(%rsp), %r10d
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$47:
@@ -8518,7 +8518,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$47:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$46:
@@ -8590,7 +8590,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$41:
 	movq	$3232, %r8
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$40:
@@ -8637,12 +8637,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$37:
 Lmctiny460896_240_37_3_handler_scalar__handle$36:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	92(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
@@ -8650,9 +8650,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$35:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	92(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$34:
@@ -8699,26 +8699,26 @@ Lmctiny460896_240_37_3_handler_scalar__handle$30:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$28:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$384, %rdi
+	movq	$384, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -8847,7 +8847,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8895,9 +8895,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$15:
@@ -8949,9 +8949,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$10:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$9:
@@ -8999,9 +8999,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$5:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$4:
@@ -9674,18 +9674,18 @@ Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$15
 	movq	$1280, %rdx
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$15:
-	movq	$0, %rsi
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$4
-	movq	%rsi, %r8
+	movq	%rdi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$14
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$14:
 	movq	$0, %rcx
-	movq	$4608, %r10
+	movq	$4608, %rsi
 	leaq	520(%rsp), %r11
 	movq	%r8, %r9
 	addq	$1280, %r9
@@ -10107,18 +10107,18 @@ Lmctiny460896_240_37_3_handler_scalar__expand_lanes$12:
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$11:
 	movzwq	1096(%rsp,%r12,2), %rbx
 	subq	%rcx, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%rsi, %rbx
 	cmovnb	%r9, %rbx
 	movw	%bx, 1096(%rsp,%r12,2)
 	incq	%r12
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$10:
 	cmpq	$192, %r12
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$11
-	addq	$63, %r10
-	shrq	$6, %r10
-	cmpq	$72, %r10
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	cmpq	$72, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$9
-	movq	$72, %r10
+	movq	$72, %rsi
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$9:
 	movq	$0, %r9
 	movq	$0, %rbp
@@ -10143,7 +10143,7 @@ Lmctiny460896_240_37_3_handler_scalar__expand_lanes$7:
 	movq	%r13, (%r11,%rbp,8)
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$5:
-	cmpq	%r10, %rbp
+	cmpq	%rsi, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$6
 	addq	$1280, %r8
 	addq	%rdx, %r8
@@ -10293,10 +10293,10 @@ Lmctiny460896_240_37_3_handler_scalar__expand_lanes$5:
 	movq	568(%r11), %rcx
 	movq	%rcx, 568(%rax,%r8)
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$4:
-	addq	$3936, %rsi
-	shrl	$1, %edi
+	addq	$3936, %rdi
+	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$1:
@@ -11141,27 +11141,27 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$2:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdi, %rsi
+	movq	%r9, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r8
+	movq	$8, %rdi
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$33
-	movq	$4, %r8
+	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$33:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$32
-	movq	$2, %r8
+	movq	$2, %rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$32:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$31
-	movq	$1, %r8
+	movq	$1, %rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$31:
 	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rax, 24(%rsp)
-	movq	%rdi, 32(%rsp)
+	movq	%r9, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
@@ -11178,19 +11178,19 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$30:
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__expand_job$29
-	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$29:
-	cmpq	%r8, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$2
 	movl	%r10d, 584(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r8, 56(%rsp)
+	movq	%rdi, 56(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 64(%rsp)
-	movl	%edi, 588(%rsp)
+	movl	%esi, 588(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
 	movq	40(%rsp), %rcx
@@ -11231,14 +11231,14 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$29:
 	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%rdx, %r10
-	cmpq	$8, %r10
+	movq	%rdx, %r11
+	cmpq	$8, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$25
-	movq	$8, %r10
+	movq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$28:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$25
 Lmctiny460896_240_37_3_handler_scalar__expand_job$26:
-	imulq	$32, %r8, %r11
+	imulq	$32, %r8, %r10
 	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
@@ -11250,16 +11250,16 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$26:
 	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_scalar__expand_job$27:
 	movq	(%rax,%r13), %r12
-	movq	%r12, 72(%rsp,%r11)
+	movq	%r12, 72(%rsp,%r10)
 	movq	8(%rax,%r13), %r12
-	movq	%r12, 80(%rsp,%r11)
+	movq	%r12, 80(%rsp,%r10)
 	movq	16(%rax,%r13), %r12
-	movq	%r12, 88(%rsp,%r11)
+	movq	%r12, 88(%rsp,%r10)
 	movq	24(%rax,%r13), %r12
-	movq	%r12, 96(%rsp,%r11)
+	movq	%r12, 96(%rsp,%r10)
 	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$25:
-	cmpq	%r10, %r8
+	cmpq	%r11, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$26
 	movq	$3200, %rsi
 	movq	$0, 328(%rsp)
@@ -11297,14 +11297,14 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$25:
 	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%rdx, %r10
-	cmpq	$8, %r10
+	movq	%rdx, %r11
+	cmpq	$8, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$21
-	movq	$8, %r10
+	movq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$21
 Lmctiny460896_240_37_3_handler_scalar__expand_job$22:
-	imulq	$32, %r8, %r11
+	imulq	$32, %r8, %r10
 	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
@@ -11316,16 +11316,16 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$22:
 	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_scalar__expand_job$23:
 	movq	(%rax,%r13), %r12
-	movq	%r12, 328(%rsp,%r11)
+	movq	%r12, 328(%rsp,%r10)
 	movq	8(%rax,%r13), %r12
-	movq	%r12, 336(%rsp,%r11)
+	movq	%r12, 336(%rsp,%r10)
 	movq	16(%rax,%r13), %r12
-	movq	%r12, 344(%rsp,%r11)
+	movq	%r12, 344(%rsp,%r10)
 	movq	24(%rax,%r13), %r12
-	movq	%r12, 352(%rsp,%r11)
+	movq	%r12, 352(%rsp,%r10)
 	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$21:
-	cmpq	%r10, %r8
+	cmpq	%r11, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$22
 	movq	%rcx, %r9
 	shrq	$6, %r9
@@ -11388,38 +11388,38 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$6:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$15
 	movq	%r10, %r11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$15:
-	movq	%rcx, %rbx
-	cmpq	%r10, %rbx
+	movq	%rcx, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$14
-	movq	%r10, %rbx
+	movq	%r10, %rbp
 Lmctiny460896_240_37_3_handler_scalar__expand_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$8
-	leaq	-8(%r11,%r9), %rbp
-	leaq	-8(%rbx,%r9), %r12
+	leaq	-8(%r11,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$12
 Lmctiny460896_240_37_3_handler_scalar__expand_job$13:
-	movq	(%rax,%rbx), %r13
+	movq	(%rax,%rbp), %r13
 	movq	%r13, (%rax,%r11)
-	addq	$8, %rbx
+	addq	$8, %rbp
 	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$12:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$13
 	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbp)
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$7
 Lmctiny460896_240_37_3_handler_scalar__expand_job$8:
-	movq	%r11, %rbp
-	addq	%r9, %rbp
+	movq	%r11, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$11:
-	movb	(%rax,%rbx), %r12b
+	movb	(%rax,%rbp), %r12b
 	movb	%r12b, (%rax,%r11)
-	incq	%rbx
+	incq	%rbp
 	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$10:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$11
 Lmctiny460896_240_37_3_handler_scalar__expand_job$9:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$7:
@@ -11431,7 +11431,7 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$5:
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__expand_job$6
 	movl	584(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r8
+	movq	56(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
@@ -11443,64 +11443,64 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__open_job$1:
 	lfence
-	movq	$0, %r8
-	movq	%rdi, %r8
-	addq	$32, %r8
-	addq	$63, %r8
-	shrq	$6, %r8
-	imulq	$64, %r8, %r8
-	movq	$8, %r9
-	cmpq	$1280, %r8
+	movq	$0, %rdi
+	movq	%r9, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	$8, %r10
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$46
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$46:
-	cmpq	$2560, %r8
+	cmpq	$2560, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$45
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$45:
-	cmpq	$5120, %r8
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$44
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$44:
 	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
 	movq	%rax, 32(%rsp)
-	movq	%rdi, 40(%rsp)
-	movq	%r8, 48(%rsp)
+	movq	%r9, 40(%rsp)
+	movq	%rdi, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$2
 Lmctiny460896_240_37_3_handler_scalar__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__open_job$43
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rsi
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__open_job$43:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__open_job$42
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$42:
-	cmpq	%r9, %rsi
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$2
-	movl	%r10d, 740(%rsp)
+	movl	%r11d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movq	%r8, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdi
-	movq	48(%rsp), %rdx
+	movq	40(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
 	movq	$0, %r10
-	movq	%rsi, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%rdi, 80(%rsp)
+	movq	%rdx, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11536,7 +11536,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$42:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$38
 	movq	$8, %rbp
@@ -11601,7 +11601,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$38:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$34
 	movq	$8, %rbp
@@ -11649,20 +11649,19 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$34:
 	movq	$146480, %r9
 	movq	%r8, %r11
 	movq	$0, %r10
-	movq	%rsi, %rbx
-	cmpq	$8, %rbx
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$30
-	movq	$8, %rbx
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_scalar__open_job$33:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$30
 Lmctiny460896_240_37_3_handler_scalar__open_job$31:
 	imulq	$16, %r10, %r12
-	movq	%r11, %rbp
-	andq	$31, %rbp
-	imulq	$3936, %rbp, %rbp
-	addq	%rcx, %rbp
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rcx, %r13
 	shrq	$5, %r11
-	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$32
 	movq	%r9, %r13
@@ -11673,16 +11672,16 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$32:
 	movq	%r13, 104(%rsp,%r12)
 	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$30:
-	cmpq	%rbx, %r10
+	cmpq	%rbp, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$31
 	addq	$16, %rcx
 	movq	$126048, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$29
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__open_job$29:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$19
 Lmctiny460896_240_37_3_handler_scalar__open_job$20:
 	movq	%r8, %r10
@@ -11699,10 +11698,10 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$28:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$27
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$27:
-	cmpq	$8, %rdi
+	cmpq	$8, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$21
-	leaq	-8(%rbx,%rdi), %rbp
-	leaq	-8(%r10,%rdi), %r12
+	leaq	-8(%rbx,%rdx), %rbp
+	leaq	-8(%r10,%rdx), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$25
 Lmctiny460896_240_37_3_handler_scalar__open_job$26:
 	movq	(%rax,%r10), %r13
@@ -11717,7 +11716,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$25:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$22
 Lmctiny460896_240_37_3_handler_scalar__open_job$21:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$23
 Lmctiny460896_240_37_3_handler_scalar__open_job$24:
 	movb	(%rax,%r10), %r12b
@@ -11728,16 +11727,16 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$23:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$24
 Lmctiny460896_240_37_3_handler_scalar__open_job$22:
-	addq	%rdx, %r11
-	decq	%rsi
+	addq	%rsi, %r11
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__open_job$19:
-	cmpq	$0, %rsi
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$20
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r9
+	movq	88(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	96(%rsp), %rdx
+	leaq	96(%rsp), %rsi
 	leaq	224(%rsp), %rax
 	leaq	480(%rsp), %rcx
 	leaq	-160(%rsp), %rsp
@@ -11820,74 +11819,74 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$6
 	orl 	%r10d, 736(%rsp)
-	movl	740(%rsp), %r10d
+	movl	740(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__open_job$4:
 Lmctiny460896_240_37_3_handler_scalar__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$3
 	movl	736(%rsp), %ecx
 	ret
 Lmctiny460896_240_37_3_handler_scalar__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdi, %rsi
+	movq	%r9, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r9
+	movq	$8, %r10
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$45
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$45:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$44
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$44:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$43
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$43:
 	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rax, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r9, 40(%rsp)
 	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
 	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$2
 Lmctiny460896_240_37_3_handler_scalar__seal_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__seal_job$42
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
 	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$42:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__seal_job$41
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$41:
-	cmpq	%r9, %rdi
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$2
-	movl	%r10d, 752(%rsp)
+	movl	%r11d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movq	%rdi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 72(%rsp)
-	movl	%edx, 756(%rsp)
+	movl	%esi, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
@@ -12029,53 +12028,52 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$33:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$34
 	movq	$126048, %r11
-	movq	%rdx, %r9
-	cmpq	$20480, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$32
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$32:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$22
 Lmctiny460896_240_37_3_handler_scalar__seal_job$23:
-	movq	%r8, %rdx
-	andq	$31, %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	%rcx, %rdx
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
 	shrq	$5, %r8
-	cmpq	%r10, %rdx
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$31
-	movq	%r10, %rdx
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$31:
 	movq	%r11, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$30
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$30:
-	cmpq	$8, %r9
+	cmpq	$8, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$24
-	leaq	-8(%rbx,%r9), %rbp
-	leaq	-8(%rdx,%r9), %r12
+	leaq	-8(%rbx,%rdx), %rbp
+	leaq	-8(%r10,%rdx), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$28
 Lmctiny460896_240_37_3_handler_scalar__seal_job$29:
-	movq	(%rax,%rdx), %r13
+	movq	(%rax,%r10), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %rdx
+	addq	$8, %r10
 	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$28:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$29
-	movq	(%rax,%r12), %rdx
-	movq	%rdx, (%rax,%rbp)
+	movq	(%rax,%r12), %r10
+	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$25
 Lmctiny460896_240_37_3_handler_scalar__seal_job$24:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$26
 Lmctiny460896_240_37_3_handler_scalar__seal_job$27:
-	movb	(%rax,%rdx), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rdx
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$26:
 	cmpq	%rbp, %rbx
@@ -12103,10 +12101,10 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$22:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	88(%rsp), %rdi
-	movq	96(%rsp), %r9
+	movq	96(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	112(%rsp), %rdx
+	leaq	112(%rsp), %rsi
 	leaq	240(%rsp), %rax
 	leaq	496(%rsp), %rcx
 	leaq	-32(%rsp), %rsp
@@ -12121,27 +12119,26 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$21:
 	movq	$136272, %r11
 	movq	$146480, %r9
 	movq	$0, %r8
-	movq	%rcx, %r10
-	cmpq	$8, %r10
+	cmpq	$8, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$17
-	movq	$8, %r10
+	movq	$8, %rcx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$20:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$17
 Lmctiny460896_240_37_3_handler_scalar__seal_job$18:
-	imulq	$16, %r8, %rcx
+	imulq	$16, %r8, %r10
 	movq	%r11, %rsi
 	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$19
 	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$19:
-	movq	112(%rsp,%rcx), %rdi
+	movq	112(%rsp,%r10), %rdi
 	movq	%rdi, (%rax,%rsi)
-	movq	120(%rsp,%rcx), %rcx
-	movq	%rcx, 8(%rax,%rsi)
+	movq	120(%rsp,%r10), %rdi
+	movq	%rdi, 8(%rax,%rsi)
 	addq	%rdx, %r11
 	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__seal_job$17:
-	cmpq	%r10, %r8
+	cmpq	%rcx, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$18
 	movq	$136272, %r11
 	movq	40(%rsp), %r9
@@ -12171,25 +12168,25 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$6:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$15
 	movq	%r10, %rsi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$15:
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %r12
+	cmpq	%r10, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$14
-	movq	%r10, %rbp
+	movq	%r10, %r12
 Lmctiny460896_240_37_3_handler_scalar__seal_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$8
 	leaq	-8(%rsi,%r9), %rbx
-	leaq	-8(%rbp,%r9), %r12
+	leaq	-8(%r12,%r9), %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$12
 Lmctiny460896_240_37_3_handler_scalar__seal_job$13:
-	movq	(%rax,%rbp), %r13
+	movq	(%rax,%r12), %r13
 	movq	%r13, (%rax,%rsi)
-	addq	$8, %rbp
+	addq	$8, %r12
 	addq	$8, %rsi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$12:
 	cmpq	%rbx, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$13
-	movq	(%rax,%r12), %rsi
+	movq	(%rax,%rbp), %rsi
 	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$7
 Lmctiny460896_240_37_3_handler_scalar__seal_job$8:
@@ -12197,9 +12194,9 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$8:
 	addq	%r9, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$11:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%rsi)
-	incq	%rbp
+	movb	(%rax,%r12), %r13b
+	movb	%r13b, (%rax,%rsi)
+	incq	%r12
 	incq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$10:
 	cmpq	%rbx, %rsi
@@ -12212,122 +12209,122 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$7:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__seal_job$6
-	movl	752(%rsp), %r10d
+	movl	752(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
 	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$4:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__seal_job$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %r8
-	movq	$1280, %rdx
-	movq	$4, %r9
+	movq	$0, %rdi
+	movq	$1280, %rdi
+	movq	$4, %r10
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rdi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$2
 Lmctiny460896_240_37_3_handler_scalar__hash_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__hash_job$36
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rsi
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$36:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__hash_job$35
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$35:
-	cmpq	%r9, %rsi
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$2
-	movl	%r10d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r9, 56(%rsp)
-	movq	%rsi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%r10, 56(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r9
 	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r9
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%rsi, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%rdi, 80(%rsp)
+	movq	%r9, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$34
-	movq	$20480, %rdi
+	movq	$20480, %r9
 Lmctiny460896_240_37_3_handler_scalar__hash_job$34:
-	movq	$146496, %r9
-	subq	%rdi, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$24
 Lmctiny460896_240_37_3_handler_scalar__hash_job$25:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	movq	%r8, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
 	shrq	$5, %r8
-	cmpq	%r9, %r10
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$33
-	movq	%r9, %r10
+	movq	%r10, %rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$33:
 	movq	%r11, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$32
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$32:
-	cmpq	$8, %rdi
+	cmpq	$8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$26
-	leaq	-8(%rbx,%rdi), %rbp
-	leaq	-8(%r10,%rdi), %r12
+	leaq	-8(%rbx,%r9), %rbp
+	leaq	-8(%rsi,%r9), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$30
 Lmctiny460896_240_37_3_handler_scalar__hash_job$31:
-	movq	(%rax,%r10), %r13
+	movq	(%rax,%rsi), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r10
+	addq	$8, %rsi
 	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$30:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$31
-	movq	(%rax,%r12), %r10
-	movq	%r10, (%rax,%rbp)
+	movq	(%rax,%r12), %rsi
+	movq	%rsi, (%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$27
 Lmctiny460896_240_37_3_handler_scalar__hash_job$26:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$28
 Lmctiny460896_240_37_3_handler_scalar__hash_job$29:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%rsi), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%rsi
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$28:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$29
 Lmctiny460896_240_37_3_handler_scalar__hash_job$27:
 	addq	%rdx, %r11
-	decq	%rsi
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
-	cmpq	$0, %rsi
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$25
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12346,7 +12343,7 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r9
+	movq	88(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12354,11 +12351,11 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$23:
-	cmpq	$1279, %r9
+	cmpq	$1279, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$22
-	movq	$1279, %r9
+	movq	$1279, %rdx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$22:
-	leaq	104(%rsp), %rdx
+	leaq	104(%rsp), %rsi
 	leaq	-440(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__hash_job$21:
@@ -12371,31 +12368,30 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$21:
 	movq	$136256, %r11
 	movq	$146464, %r9
 	movq	$0, %r8
-	movq	%rcx, %r10
-	cmpq	$4, %r10
+	cmpq	$4, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$17
-	movq	$4, %r10
+	movq	$4, %rcx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$20:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$17
 Lmctiny460896_240_37_3_handler_scalar__hash_job$18:
-	imulq	$32, %r8, %rcx
+	imulq	$32, %r8, %r10
 	movq	%r11, %rsi
 	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$19
 	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$19:
-	movq	104(%rsp,%rcx), %rdi
+	movq	104(%rsp,%r10), %rdi
 	movq	%rdi, (%rax,%rsi)
-	movq	112(%rsp,%rcx), %rdi
+	movq	112(%rsp,%r10), %rdi
 	movq	%rdi, 8(%rax,%rsi)
-	movq	120(%rsp,%rcx), %rdi
+	movq	120(%rsp,%r10), %rdi
 	movq	%rdi, 16(%rax,%rsi)
-	movq	128(%rsp,%rcx), %rcx
-	movq	%rcx, 24(%rax,%rsi)
+	movq	128(%rsp,%r10), %rdi
+	movq	%rdi, 24(%rax,%rsi)
 	addq	%rdx, %r11
 	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__hash_job$17:
-	cmpq	%r10, %r8
+	cmpq	%rcx, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$18
 	movq	$136256, %r11
 	movq	$32, %r9
@@ -12465,30 +12461,30 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$7:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$6
-	movl	232(%rsp), %r10d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r9
+	movq	56(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$4:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$146494, %r9
 	movq	%r8, %rdx
 	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__match_lanes$7
 	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$7:
-	movzbq	(%rax,%rdx), %r8
+	movzbq	(%rax,%rdx), %r9
 	movzbq	1(%rax,%rdx), %rdx
-	movq	$255, %r9
+	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
@@ -12503,8 +12499,8 @@ Lmctiny460896_240_37_3_handler_scalar__match_lanes$4:
 	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$6:
 	movzwq	(%rax,%r13), %r12
-	andq	%r9, %r12
-	subq	%r8, %r12
+	andq	%r8, %r12
+	subq	%r9, %r12
 	movl	%edi, %ebx
 	orl 	%r15d, %ebx
 	cmpq	%rdx, %r12
@@ -12522,110 +12518,109 @@ Lmctiny460896_240_37_3_handler_scalar__match_lanes$2:
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r9
-	movl	%ecx, %r10d
+	movq	$146494, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r11d
+	movl	$1, %r8d
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__test_lanes$3
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__test_lanes$5
 	movq	%rbp, %r13
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__test_lanes$6
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$6:
 	movzwq	(%rax,%r13), %r12
 	andq	%rdx, %r12
-	subq	%r8, %r12
+	subq	%r9, %r12
 	movl	%edi, %ebx
-	orl 	%r11d, %ebx
+	orl 	%r8d, %ebx
 	cmpq	%rsi, %r12
 	cmovb	%ebx, %edi
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
-	shll	$1, %r11d
-	shrl	$1, %r10d
+	shll	$1, %r8d
+	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__test_lanes$4
 	call	Lmctiny460896_240_37_3_handler_scalar__publish$1
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %r9
-	cmpq	$20480, %r9
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$14
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$14:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$3
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$5
-	movq	%r8, %rsi
-	cmpq	%r10, %rsi
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13
-	movq	%r10, %rsi
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$12
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r9
+	cmpq	$8, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6
-	movq	%rsi, %r14
-	addq	%r9, %r14
+	movq	%r10, %r14
+	addq	%rdx, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r9, %r13
+	addq	%rdx, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$10
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$11:
-	movq	(%rax,%rsi), %r15
+	movq	(%rax,%r10), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %rsi
+	addq	$8, %r10
 	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$10:
-	cmpq	%r14, %rsi
+	cmpq	%r14, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$11
-	movq	(%rax,%r14), %rsi
-	xorq	(%rax,%r13), %rsi
-	orq 	%rsi, %r12
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6:
-	movq	%rsi, %r13
-	addq	%r9, %r13
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$9:
-	movzbq	(%rax,%rsi), %r14
+	movzbq	(%rax,%r10), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%rsi
+	incq	%r10
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$8:
-	cmpq	%r13, %rsi
+	cmpq	%r13, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$7:
-	movq	$1, %rsi
+	movq	$1, %r10
 	movl	%edi, %ebp
-	orl 	%edx, %ebp
-	cmpq	%rsi, %r12
+	orl 	%esi, %ebp
+	cmpq	%r10, %r12
 	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %edx
+	shll	$1, %esi
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$3:
 	cmpl	$0, %r11d
@@ -12695,64 +12690,67 @@ Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__note_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125952(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125952(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125960(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125960(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125968(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125968(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %rdx
-	movq	125976(%rax), %rsi
-	movq	%rsi, %r8
-	xorq	%rcx, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
 	andq	%rdx, %r8
-	xorq	%r8, %rsi
+	imulq	$255, %r8, %r8
+	movq	125952(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125952(%rax)
+	shrq	$8, %r10
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125960(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125960(%rax)
+	shrq	$8, %r10
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125968(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125968(%rax)
+	shrq	$8, %r10
+	andq	$255, %r10
+	imulq	%rdx, %r10
+	andq	%rsi, %r10
+	addq	%rdi, %r10
+	shrq	$7, %r10
+	andq	%rdx, %r10
+	imulq	$255, %r10, %rdx
+	movq	125976(%rax), %rsi
+	movq	%rsi, %r11
+	xorq	%rcx, %r11
+	andq	%rdx, %r11
+	xorq	%r11, %rsi
 	movq	%rsi, 125976(%rax)
 	ret
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$1:
@@ -12760,17 +12758,17 @@ Lmctiny460896_240_37_3_handler_scalar__put_lanes$1:
 	movq	$0, %r9
 	movq	%r8, 125984(%rax)
 	movq	%rcx, 125992(%rax)
-	movq	%rdx, 126000(%rax)
-	movq	%rsi, 126008(%rax)
+	movq	%rsi, 126000(%rax)
+	movq	%rdi, 126008(%rax)
 	movq	$3936, %rcx
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %rdi
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$13
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$13:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$3:
 	testl	$1, %r10d
@@ -12785,10 +12783,10 @@ Lmctiny460896_240_37_3_handler_scalar__put_lanes$12:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$11:
-	cmpq	$8, %rdi
+	cmpq	$8, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$5
-	leaq	-8(%r8,%rdi), %rbx
-	leaq	-8(%rbp,%rdi), %r12
+	leaq	-8(%r8,%rdx), %rbx
+	leaq	-8(%rbp,%rdx), %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$10:
 	movq	(%rax,%rbp), %r13
@@ -12803,7 +12801,7 @@ Lmctiny460896_240_37_3_handler_scalar__put_lanes$9:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$4
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$5:
 	movq	%r8, %rbx
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$8:
 	movb	(%rax,%rbp), %r12b
@@ -12816,7 +12814,7 @@ Lmctiny460896_240_37_3_handler_scalar__put_lanes$7:
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$6:
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$4:
 	addq	%rcx, %r11
-	addq	%rdx, %rsi
+	addq	%rdi, %rsi
 	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$2:
 	cmpl	$0, %r10d
@@ -12884,16 +12882,17 @@ Lmctiny460896_240_37_3_handler_scalar__move_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$9
 	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$9:
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$8
 	movq	$10208, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -12946,19 +12945,19 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %r13
+	movq	16(%rsp), %rsi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r12
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%rdi, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %r9
-	movq	%r13, %rax
+	movq	%r12, %rdi
+	addq	$95, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %r9
+	movq	%rsi, %rax
 	addq	$10240, %rax
-	addq	$32, %r13
+	addq	$32, %rsi
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$2:
@@ -13032,16 +13031,17 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$9
 	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$9:
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$8
 	movq	$10208, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -13079,34 +13079,35 @@ Lmctiny460896_240_37_3_handler_scalar__seal_lanes$4:
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r13
+	movq	16(%rsp), %rsi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r12
 	lfence
 	movq	$0, %rax
-	movq	%rdi, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %r9
-	movq	%r13, %rax
+	movq	%r12, %rdi
+	addq	$95, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %r9
+	movq	%rsi, %rax
 	addq	$10240, %rax
-	addq	$10272, %r13
+	addq	$10272, %rsi
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$1:
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	shrq	$3, %r10
-	cmpq	$159, %r10
+	movq	%r10, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$12
-	movq	$159, %r10
+	movq	$159, %r9
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$12:
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3:
-	cmpq	%rdi, %rsi
+	cmpq	%rdi, %r8
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$4
 	movq	$0, 48(%rsp)
 	movq	$0, 56(%rsp)
@@ -13133,335 +13134,335 @@ Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
-	movq	$0, %r11
+	movq	$0, %r10
 	movq	$0, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$6:
-	imulq	$160, %rsi, %rcx
-	addq	%r11, %rcx
+	imulq	$160, %r8, %rcx
+	addq	%r10, %rcx
 	movq	(%rax,%rcx,8), %r12
-	movq	%rbx, %r8
-	cmpq	%r10, %r11
+	movq	%rbx, %r11
+	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$10
-	movq	%r9, %rcx
+	movq	%rdx, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r11
-	shlq	%cl, %r11
-	decq	%r11
+	movq	$1, %r10
+	shlq	%cl, %r10
+	decq	%r10
 	movq	$31, %rbx
 	shlq	%cl, %rbx
-	andq	%r11, %r12
+	andq	%r10, %r12
 	xorq	%rbx, %r12
 	movq	$-9223372036854775808, %rcx
 	xorq	%rcx, 176(%rsp)
 	movq	$17, %rbx
-	movq	$160, %r11
+	movq	$160, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$11
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$10:
 	incq	%rbx
-	incq	%r11
+	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$11:
-	xorq	%r12, 48(%rsp,%r8,8)
+	xorq	%r12, 48(%rsp,%r11,8)
 	cmpq	$17, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5
-	movq	$0, %rcx
+	movq	$0, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$9:
-	movq	48(%rsp), %r8
-	xorq	88(%rsp), %r8
-	xorq	128(%rsp), %r8
-	xorq	168(%rsp), %r8
-	xorq	208(%rsp), %r8
-	movq	%r8, 8(%rsp)
-	movq	56(%rsp), %r8
-	xorq	96(%rsp), %r8
-	xorq	136(%rsp), %r8
-	xorq	176(%rsp), %r8
-	xorq	216(%rsp), %r8
-	movq	%r8, 16(%rsp)
-	movq	64(%rsp), %r8
-	xorq	104(%rsp), %r8
-	xorq	144(%rsp), %r8
-	xorq	184(%rsp), %r8
-	xorq	224(%rsp), %r8
-	movq	%r8, 24(%rsp)
-	movq	72(%rsp), %r8
-	xorq	112(%rsp), %r8
-	xorq	152(%rsp), %r8
-	xorq	192(%rsp), %r8
-	xorq	232(%rsp), %r8
-	movq	%r8, 32(%rsp)
-	movq	80(%rsp), %r8
-	xorq	120(%rsp), %r8
-	xorq	160(%rsp), %r8
-	xorq	200(%rsp), %r8
-	xorq	240(%rsp), %r8
-	movq	%r8, 40(%rsp)
-	movq	16(%rsp), %r8
-	rolq	$1, %r8
-	xorq	40(%rsp), %r8
+	movq	48(%rsp), %rcx
+	xorq	88(%rsp), %rcx
+	xorq	128(%rsp), %rcx
+	xorq	168(%rsp), %rcx
+	xorq	208(%rsp), %rcx
+	movq	%rcx, 8(%rsp)
+	movq	56(%rsp), %rcx
+	xorq	96(%rsp), %rcx
+	xorq	136(%rsp), %rcx
+	xorq	176(%rsp), %rcx
+	xorq	216(%rsp), %rcx
+	movq	%rcx, 16(%rsp)
+	movq	64(%rsp), %rcx
+	xorq	104(%rsp), %rcx
+	xorq	144(%rsp), %rcx
+	xorq	184(%rsp), %rcx
+	xorq	224(%rsp), %rcx
+	movq	%rcx, 24(%rsp)
+	movq	72(%rsp), %rcx
+	xorq	112(%rsp), %rcx
+	xorq	152(%rsp), %rcx
+	xorq	192(%rsp), %rcx
+	xorq	232(%rsp), %rcx
+	movq	%rcx, 32(%rsp)
+	movq	80(%rsp), %rcx
+	xorq	120(%rsp), %rcx
+	xorq	160(%rsp), %rcx
+	xorq	200(%rsp), %rcx
+	xorq	240(%rsp), %rcx
+	movq	%rcx, 40(%rsp)
+	movq	16(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	40(%rsp), %rcx
 	movq	48(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	movq	%r12, 248(%rsp)
 	movq	88(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$36, %r12
 	movq	%r12, 376(%rsp)
 	movq	128(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$3, %r12
 	movq	%r12, 304(%rsp)
 	movq	168(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$41, %r12
 	movq	%r12, 432(%rsp)
 	movq	208(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$18, %r12
 	movq	%r12, 360(%rsp)
-	movq	24(%rsp), %r8
-	rolq	$1, %r8
-	xorq	8(%rsp), %r8
+	movq	24(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	8(%rsp), %rcx
 	movq	56(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$1, %r12
 	movq	%r12, 328(%rsp)
 	movq	96(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$44, %r12
 	movq	%r12, 256(%rsp)
 	movq	136(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$10, %r12
 	movq	%r12, 384(%rsp)
 	movq	176(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$45, %r12
 	movq	%r12, 312(%rsp)
 	movq	216(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$2, %r12
 	movq	%r12, 440(%rsp)
-	movq	32(%rsp), %r8
-	rolq	$1, %r8
-	xorq	16(%rsp), %r8
+	movq	32(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	16(%rsp), %rcx
 	movq	64(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$62, %r12
 	movq	%r12, 408(%rsp)
 	movq	104(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$6, %r12
 	movq	%r12, 336(%rsp)
 	movq	144(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$43, %r12
 	movq	%r12, 264(%rsp)
 	movq	184(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$15, %r12
 	movq	%r12, 392(%rsp)
 	movq	224(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$61, %r12
 	movq	%r12, 320(%rsp)
-	movq	40(%rsp), %r8
-	rolq	$1, %r8
-	xorq	24(%rsp), %r8
+	movq	40(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	24(%rsp), %rcx
 	movq	72(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$28, %r12
 	movq	%r12, 288(%rsp)
 	movq	112(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$55, %r12
 	movq	%r12, 416(%rsp)
 	movq	152(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$25, %r12
 	movq	%r12, 344(%rsp)
 	movq	192(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$21, %r12
 	movq	%r12, 272(%rsp)
 	movq	232(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$56, %r12
 	movq	%r12, 400(%rsp)
-	movq	8(%rsp), %r8
-	rolq	$1, %r8
-	xorq	32(%rsp), %r8
+	movq	8(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	32(%rsp), %rcx
 	movq	80(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$27, %r12
 	movq	%r12, 368(%rsp)
 	movq	120(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$20, %r12
 	movq	%r12, 296(%rsp)
 	movq	160(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$39, %r12
 	movq	%r12, 424(%rsp)
 	movq	200(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$8, %r12
 	movq	%r12, 352(%rsp)
 	movq	240(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%rcx, %r12
 	rolq	$14, %r12
 	movq	%r12, 280(%rsp)
-	movq	256(%rsp), %r8
-	notq	%r8
-	andq	264(%rsp), %r8
-	xorq	248(%rsp), %r8
-	movq	%r8, 48(%rsp)
-	movq	264(%rsp), %r8
-	notq	%r8
-	andq	272(%rsp), %r8
-	xorq	256(%rsp), %r8
-	movq	%r8, 56(%rsp)
-	movq	272(%rsp), %r8
-	notq	%r8
-	andq	280(%rsp), %r8
-	xorq	264(%rsp), %r8
-	movq	%r8, 64(%rsp)
-	movq	280(%rsp), %r8
-	notq	%r8
-	andq	248(%rsp), %r8
-	xorq	272(%rsp), %r8
-	movq	%r8, 72(%rsp)
-	movq	248(%rsp), %r8
-	notq	%r8
-	andq	256(%rsp), %r8
-	xorq	280(%rsp), %r8
-	movq	%r8, 80(%rsp)
-	movq	296(%rsp), %r8
-	notq	%r8
-	andq	304(%rsp), %r8
-	xorq	288(%rsp), %r8
-	movq	%r8, 88(%rsp)
-	movq	304(%rsp), %r8
-	notq	%r8
-	andq	312(%rsp), %r8
-	xorq	296(%rsp), %r8
-	movq	%r8, 96(%rsp)
-	movq	312(%rsp), %r8
-	notq	%r8
-	andq	320(%rsp), %r8
-	xorq	304(%rsp), %r8
-	movq	%r8, 104(%rsp)
-	movq	320(%rsp), %r8
-	notq	%r8
-	andq	288(%rsp), %r8
-	xorq	312(%rsp), %r8
-	movq	%r8, 112(%rsp)
-	movq	288(%rsp), %r8
-	notq	%r8
-	andq	296(%rsp), %r8
-	xorq	320(%rsp), %r8
-	movq	%r8, 120(%rsp)
-	movq	336(%rsp), %r8
-	notq	%r8
-	andq	344(%rsp), %r8
-	xorq	328(%rsp), %r8
-	movq	%r8, 128(%rsp)
-	movq	344(%rsp), %r8
-	notq	%r8
-	andq	352(%rsp), %r8
-	xorq	336(%rsp), %r8
-	movq	%r8, 136(%rsp)
-	movq	352(%rsp), %r8
-	notq	%r8
-	andq	360(%rsp), %r8
-	xorq	344(%rsp), %r8
-	movq	%r8, 144(%rsp)
-	movq	360(%rsp), %r8
-	notq	%r8
-	andq	328(%rsp), %r8
-	xorq	352(%rsp), %r8
-	movq	%r8, 152(%rsp)
-	movq	328(%rsp), %r8
-	notq	%r8
-	andq	336(%rsp), %r8
-	xorq	360(%rsp), %r8
-	movq	%r8, 160(%rsp)
-	movq	376(%rsp), %r8
-	notq	%r8
-	andq	384(%rsp), %r8
-	xorq	368(%rsp), %r8
-	movq	%r8, 168(%rsp)
-	movq	384(%rsp), %r8
-	notq	%r8
-	andq	392(%rsp), %r8
-	xorq	376(%rsp), %r8
-	movq	%r8, 176(%rsp)
-	movq	392(%rsp), %r8
-	notq	%r8
-	andq	400(%rsp), %r8
-	xorq	384(%rsp), %r8
-	movq	%r8, 184(%rsp)
-	movq	400(%rsp), %r8
-	notq	%r8
-	andq	368(%rsp), %r8
-	xorq	392(%rsp), %r8
-	movq	%r8, 192(%rsp)
-	movq	368(%rsp), %r8
-	notq	%r8
-	andq	376(%rsp), %r8
-	xorq	400(%rsp), %r8
-	movq	%r8, 200(%rsp)
-	movq	416(%rsp), %r8
-	notq	%r8
-	andq	424(%rsp), %r8
-	xorq	408(%rsp), %r8
-	movq	%r8, 208(%rsp)
-	movq	424(%rsp), %r8
-	notq	%r8
-	andq	432(%rsp), %r8
-	xorq	416(%rsp), %r8
-	movq	%r8, 216(%rsp)
-	movq	432(%rsp), %r8
-	notq	%r8
-	andq	440(%rsp), %r8
-	xorq	424(%rsp), %r8
-	movq	%r8, 224(%rsp)
-	movq	440(%rsp), %r8
-	notq	%r8
-	andq	408(%rsp), %r8
-	xorq	432(%rsp), %r8
-	movq	%r8, 232(%rsp)
-	movq	408(%rsp), %r8
-	notq	%r8
-	andq	416(%rsp), %r8
-	xorq	440(%rsp), %r8
-	movq	%r8, 240(%rsp)
-	leaq	glob_data + 0(%rip), %r8
-	movq	(%r8,%rcx,8), %r8
-	xorq	%r8, 48(%rsp)
-	incq	%rcx
+	movq	256(%rsp), %rcx
+	notq	%rcx
+	andq	264(%rsp), %rcx
+	xorq	248(%rsp), %rcx
+	movq	%rcx, 48(%rsp)
+	movq	264(%rsp), %rcx
+	notq	%rcx
+	andq	272(%rsp), %rcx
+	xorq	256(%rsp), %rcx
+	movq	%rcx, 56(%rsp)
+	movq	272(%rsp), %rcx
+	notq	%rcx
+	andq	280(%rsp), %rcx
+	xorq	264(%rsp), %rcx
+	movq	%rcx, 64(%rsp)
+	movq	280(%rsp), %rcx
+	notq	%rcx
+	andq	248(%rsp), %rcx
+	xorq	272(%rsp), %rcx
+	movq	%rcx, 72(%rsp)
+	movq	248(%rsp), %rcx
+	notq	%rcx
+	andq	256(%rsp), %rcx
+	xorq	280(%rsp), %rcx
+	movq	%rcx, 80(%rsp)
+	movq	296(%rsp), %rcx
+	notq	%rcx
+	andq	304(%rsp), %rcx
+	xorq	288(%rsp), %rcx
+	movq	%rcx, 88(%rsp)
+	movq	304(%rsp), %rcx
+	notq	%rcx
+	andq	312(%rsp), %rcx
+	xorq	296(%rsp), %rcx
+	movq	%rcx, 96(%rsp)
+	movq	312(%rsp), %rcx
+	notq	%rcx
+	andq	320(%rsp), %rcx
+	xorq	304(%rsp), %rcx
+	movq	%rcx, 104(%rsp)
+	movq	320(%rsp), %rcx
+	notq	%rcx
+	andq	288(%rsp), %rcx
+	xorq	312(%rsp), %rcx
+	movq	%rcx, 112(%rsp)
+	movq	288(%rsp), %rcx
+	notq	%rcx
+	andq	296(%rsp), %rcx
+	xorq	320(%rsp), %rcx
+	movq	%rcx, 120(%rsp)
+	movq	336(%rsp), %rcx
+	notq	%rcx
+	andq	344(%rsp), %rcx
+	xorq	328(%rsp), %rcx
+	movq	%rcx, 128(%rsp)
+	movq	344(%rsp), %rcx
+	notq	%rcx
+	andq	352(%rsp), %rcx
+	xorq	336(%rsp), %rcx
+	movq	%rcx, 136(%rsp)
+	movq	352(%rsp), %rcx
+	notq	%rcx
+	andq	360(%rsp), %rcx
+	xorq	344(%rsp), %rcx
+	movq	%rcx, 144(%rsp)
+	movq	360(%rsp), %rcx
+	notq	%rcx
+	andq	328(%rsp), %rcx
+	xorq	352(%rsp), %rcx
+	movq	%rcx, 152(%rsp)
+	movq	328(%rsp), %rcx
+	notq	%rcx
+	andq	336(%rsp), %rcx
+	xorq	360(%rsp), %rcx
+	movq	%rcx, 160(%rsp)
+	movq	376(%rsp), %rcx
+	notq	%rcx
+	andq	384(%rsp), %rcx
+	xorq	368(%rsp), %rcx
+	movq	%rcx, 168(%rsp)
+	movq	384(%rsp), %rcx
+	notq	%rcx
+	andq	392(%rsp), %rcx
+	xorq	376(%rsp), %rcx
+	movq	%rcx, 176(%rsp)
+	movq	392(%rsp), %rcx
+	notq	%rcx
+	andq	400(%rsp), %rcx
+	xorq	384(%rsp), %rcx
+	movq	%rcx, 184(%rsp)
+	movq	400(%rsp), %rcx
+	notq	%rcx
+	andq	368(%rsp), %rcx
+	xorq	392(%rsp), %rcx
+	movq	%rcx, 192(%rsp)
+	movq	368(%rsp), %rcx
+	notq	%rcx
+	andq	376(%rsp), %rcx
+	xorq	400(%rsp), %rcx
+	movq	%rcx, 200(%rsp)
+	movq	416(%rsp), %rcx
+	notq	%rcx
+	andq	424(%rsp), %rcx
+	xorq	408(%rsp), %rcx
+	movq	%rcx, 208(%rsp)
+	movq	424(%rsp), %rcx
+	notq	%rcx
+	andq	432(%rsp), %rcx
+	xorq	416(%rsp), %rcx
+	movq	%rcx, 216(%rsp)
+	movq	432(%rsp), %rcx
+	notq	%rcx
+	andq	440(%rsp), %rcx
+	xorq	424(%rsp), %rcx
+	movq	%rcx, 224(%rsp)
+	movq	440(%rsp), %rcx
+	notq	%rcx
+	andq	408(%rsp), %rcx
+	xorq	432(%rsp), %rcx
+	movq	%rcx, 232(%rsp)
+	movq	408(%rsp), %rcx
+	notq	%rcx
+	andq	416(%rsp), %rcx
+	xorq	440(%rsp), %rcx
+	movq	%rcx, 240(%rsp)
+	leaq	glob_data + 0(%rip), %rcx
+	movq	(%rcx,%r11,8), %rcx
+	xorq	%rcx, 48(%rsp)
+	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$8:
-	cmpq	$24, %rcx
+	cmpq	$24, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$9
 	movq	$0, %rbx
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$7:
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5:
-	cmpq	$160, %r11
+	cmpq	$160, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$6
-	imulq	$4, %rsi, %rcx
-	movq	48(%rsp), %r8
-	movq	%r8, (%rdx,%rcx,8)
-	movq	56(%rsp), %r8
-	movq	%r8, 8(%rdx,%rcx,8)
-	movq	64(%rsp), %r8
-	movq	%r8, 16(%rdx,%rcx,8)
-	movq	72(%rsp), %r8
-	movq	%r8, 24(%rdx,%rcx,8)
+	imulq	$4, %r8, %rcx
+	movq	48(%rsp), %r10
+	movq	%r10, (%rsi,%rcx,8)
+	movq	56(%rsp), %r10
+	movq	%r10, 8(%rsi,%rcx,8)
+	movq	64(%rsp), %r10
+	movq	%r10, 16(%rsi,%rcx,8)
+	movq	72(%rsp), %r10
+	movq	%r10, 24(%rsi,%rcx,8)
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$4:
-	incq	%rsi
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$2:
-	cmpq	$4, %rsi
+	cmpq	$4, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$1:
@@ -13497,14 +13498,14 @@ Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$1:
 	movl	$0, 96(%rsp)
 	movl	$0, 164(%rsp)
 	movl	$0, 100(%rsp)
-	movl	glob_data + 192(%rip), %edx
-	movl	%edx, 104(%rsp)
-	movl	glob_data + 196(%rip), %edx
-	movl	%edx, 124(%rsp)
-	movl	glob_data + 200(%rip), %edx
-	movl	%edx, 144(%rsp)
-	movl	glob_data + 204(%rip), %edx
-	movl	%edx, 164(%rsp)
+	movl	glob_data + 192(%rip), %esi
+	movl	%esi, 104(%rsp)
+	movl	glob_data + 196(%rip), %esi
+	movl	%esi, 124(%rsp)
+	movl	glob_data + 200(%rip), %esi
+	movl	%esi, 144(%rsp)
+	movl	glob_data + 204(%rip), %esi
+	movl	%esi, 164(%rsp)
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
@@ -13894,10 +13895,10 @@ Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$2:
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1:
 	movq	$0, %r10
 	movq	%rax, 8(%rsp)
-	movq	%r13, 16(%rsp)
+	movq	%rsi, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%r9, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r12, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$2
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3:
 	movq	%r10, %rcx
@@ -13908,153 +13909,153 @@ Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %r11
-	andq	(%rax,%rcx), %r11
-	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%rcx), %rsi
-	movq	%rsi, %r10
-	shrq	$2, %r10
-	addq	%rsi, %r10
+	movq	$1152921487695413247, %rbx
+	andq	(%rax,%rcx), %rbx
+	movq	$1152921487695413244, %r10
+	andq	8(%rax,%rcx), %r10
+	movq	%r10, %r8
+	shrq	$2, %r8
+	addq	%r10, %r8
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
 	movq	$0, %r14
-	movq	$0, %rbp
+	movq	$0, %r13
 	movq	$0, %rax
-	leaq	(%rcx,%rdi), %rbx
-	cmpq	$10208, %rbx
+	leaq	(%rcx,%r12), %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$10
-	movq	$10208, %rbx
+	movq	$10208, %r11
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %r12
+	leaq	16(%rcx), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$8
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$9:
-	movq	-16(%r13,%r12), %rcx
-	movq	-8(%r13,%r12), %rdx
-	addq	%rcx, %r14
-	adcq	%rdx, %rbp
+	movq	-16(%rsi,%rcx), %rdi
+	movq	-8(%rsi,%rcx), %rdx
+	addq	%rdi, %r14
+	adcq	%rdx, %r13
 	adcq	$1, %rax
-	movq	%rax, %rcx
-	imulq	%r10, %rcx
-	movq	%rax, %r8
-	imulq	%r11, %r8
-	movq	%r11, %rax
+	movq	%rax, %rbp
+	imulq	%r8, %rbp
+	movq	%rax, %rdi
+	imulq	%rbx, %rdi
+	movq	%rbx, %rax
 	mulq	%r14
 	movq	%rax, %r9
-	addq	%rdx, %rcx
-	movq	%r10, %rax
-	mulq	%rbp
-	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%r14
-	addq	%rax, %rcx
-	adcq	%rdx, %r8
-	movq	%r11, %rax
-	mulq	%rbp
-	addq	%rax, %rcx
-	adcq	%rdx, %r8
+	addq	%rdx, %rbp
 	movq	%r8, %rax
+	mulq	%r13
+	addq	%rax, %r9
+	adcq	%rdx, %rbp
+	movq	%r10, %rax
+	mulq	%r14
+	addq	%rax, %rbp
+	adcq	%rdx, %rdi
+	movq	%rbx, %rax
+	mulq	%r13
+	addq	%rax, %rbp
+	adcq	%rdx, %rdi
+	movq	%rdi, %rax
 	shrq	$2, %rax
 	leaq	(%rax,%rax,4), %r14
-	movq	%rcx, %rbp
-	movq	%r8, %rax
+	movq	%rbp, %r13
+	movq	%rdi, %rax
 	andq	$3, %rax
 	addq	%r9, %r14
-	adcq	$0, %rbp
+	adcq	$0, %r13
 	adcq	$0, %rax
-	addq	$16, %r12
+	addq	$16, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$8:
-	cmpq	%rbx, %r12
+	cmpq	%r11, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$9
-	andq	$15, %rdi
-	cmpq	$0, %rdi
+	andq	$15, %r12
+	cmpq	$0, %r12
 	je  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$4
-	movq	%r12, %rdx
+	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rdi, %rcx
+	movq	%r12, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	movq	%r8, %r9
-	decq	%r9
-	andq	$8, %rdi
-	cmpq	$0, %rdi
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %rcx
+	decq	%rcx
+	andq	$8, %r12
+	cmpq	$0, %r12
 	je  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$5
-	movq	(%r13,%rdx), %rdi
-	andq	8(%r13,%rdx), %r9
-	leaq	(%r9,%r8), %rcx
+	movq	(%rsi,%rdx), %r9
+	andq	8(%rsi,%rdx), %rcx
+	leaq	(%rcx,%rdi), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$6
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$5:
-	andq	(%r13,%rdx), %r9
-	leaq	(%r9,%r8), %rdi
+	andq	(%rsi,%rdx), %rcx
+	leaq	(%rcx,%rdi), %r9
 	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$6:
-	addq	%rdi, %r14
-	adcq	%rcx, %rbp
+	addq	%r9, %r14
+	adcq	%rcx, %r13
 	adcq	$0, %rax
-	movq	%rax, %r8
-	imulq	%r10, %r8
+	movq	%rax, %rdi
+	imulq	%r8, %rdi
 	movq	%rax, %rcx
-	imulq	%r11, %rcx
-	movq	%r11, %rax
+	imulq	%rbx, %rcx
+	movq	%rbx, %rax
 	mulq	%r14
 	movq	%rax, %r9
-	addq	%rdx, %r8
-	movq	%r10, %rax
-	mulq	%rbp
+	addq	%rdx, %rdi
+	movq	%r8, %rax
+	mulq	%r13
 	addq	%rax, %r9
-	adcq	%rdx, %r8
-	movq	%rsi, %rax
+	adcq	%rdx, %rdi
+	movq	%r10, %rax
 	mulq	%r14
-	addq	%rax, %r8
+	addq	%rax, %rdi
 	adcq	%rdx, %rcx
-	movq	%r11, %rax
-	mulq	%rbp
-	addq	%rax, %r8
+	movq	%rbx, %rax
+	mulq	%r13
+	addq	%rax, %rdi
 	adcq	%rdx, %rcx
 	movq	%rcx, %rax
 	shrq	$2, %rax
 	leaq	(%rax,%rax,4), %r14
-	movq	%r8, %rbp
+	movq	%rdi, %r13
 	movq	%rcx, %rax
 	andq	$3, %rax
 	addq	%r9, %r14
-	adcq	$0, %rbp
+	adcq	$0, %r13
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r14, %r8
-	movq	%rbp, %rsi
-	addq	$5, %r8
-	adcq	$0, %rsi
+	movq	%r14, %rdi
+	movq	%r13, %r8
+	addq	$5, %rdi
+	adcq	$0, %r8
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r14, %r8
+	cmovb	%r14, %rdi
 	cmpq	$4, %rax
-	cmovb	%rbp, %rsi
-	addq	%rdx, %r8
-	adcq	%rcx, %rsi
+	cmovb	%r13, %r8
+	addq	%rdx, %rdi
+	adcq	%rcx, %r8
 	movq	48(%rsp), %r10
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r13
+	movq	16(%rsp), %rsi
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdi
+	movq	40(%rsp), %r12
 	lfence
 	movq	$0, %r11
 	movq	%r10, %r11
 	imulq	$2, %r11, %r11
-	movq	%r8, (%rdx,%r11,8)
-	movq	%rsi, 8(%rdx,%r11,8)
+	movq	%rdi, (%rdx,%r11,8)
+	movq	%r8, 8(%rdx,%r11,8)
 	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$2:
 	cmpq	%rcx, %r10

@@ -118,12 +118,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$875:
 Lmctiny6688128_240_37_2_handler_avx2__handle$974:
 	movl	%edx, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r10
+	cmpq	$464, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$972
-	cmpq	$470, %r10
+	cmpq	$470, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$972
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$973:
@@ -135,14 +135,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$972:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$971:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$970:
@@ -150,8 +150,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$970:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %r8
-	movq	$2, %rdi
+	movq	$254, %rdi
+	movq	$2, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$969:
@@ -159,8 +159,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$969:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %r8
-	movq	$1, %rdi
+	movq	$254, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$968:
@@ -175,17 +175,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$968:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$967:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	104(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$966:
 	movl	$0, 104(%rsp)
@@ -229,16 +229,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$965:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$964:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r10
-	subq	%r10, %rcx
-	movl	76(%rsp), %r9d
+	movq	16(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$963:
@@ -301,16 +301,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$958:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$957:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r10
-	subq	%r10, %rcx
-	movl	72(%rsp), %r9d
+	movq	16(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$956:
@@ -337,7 +337,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$952:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$951:
 	movq	$3296, %r8
@@ -346,17 +346,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$951:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$950:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	100(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$949:
 	movq	$2752, %r8
@@ -365,7 +365,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$949:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$948:
 	movq	$2784, %r8
@@ -374,22 +374,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$948:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$947:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	100(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$946:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$945:
@@ -403,7 +403,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$945:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$944:
 	movq	$9, 16(%rsp)
@@ -415,7 +415,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$944:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$943:
 	movq	$9, 16(%rsp)
@@ -427,7 +427,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$943:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$942:
 	movq	$9, 16(%rsp)
@@ -439,7 +439,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$942:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$941:
 	movl	104(%rsp), %ecx
@@ -473,16 +473,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$938:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$937:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r10
-	subq	%r10, %rcx
-	movl	100(%rsp), %r9d
+	movq	16(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$936:
@@ -500,19 +500,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$935:
 	movl	%edx, 100(%rsp)
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	100(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$934:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %r10
-	movl	100(%rsp), %edi
+	movq	$96, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$933:
@@ -531,27 +531,27 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$932:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$256, %rdi
+	movq	$0, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$931:
 	movl	%edx, 68(%rsp)
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	68(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$930:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r10
-	movl	68(%rsp), %edi
+	movq	$512, %rsi
+	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$929:
@@ -565,18 +565,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$928:
 	leaq	2424(%rsp), %rsp
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	68(%rsp), %edi
 	movq	$2, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$927:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$837, %r10
+	movq	$837, %rsi
 	movl	68(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -584,12 +584,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$926:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	68(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$925:
 	movq	$2117, %r8
@@ -598,7 +598,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$925:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$924:
 	movq	$2325, %r8
@@ -607,13 +607,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$924:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$923:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1045, %r10
+	movq	$1045, %rsi
 	movl	68(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -625,17 +625,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$922:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$921:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	68(%rsp), %edi
 	movq	$769, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$920:
 	movl	$0, 84(%rsp)
@@ -644,9 +644,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$920:
 Lmctiny6688128_240_37_2_handler_avx2__handle$905:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -664,7 +664,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$905:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$919:
 	movq	$2752, %r8
@@ -675,7 +675,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$919:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$918:
 	movq	$2784, %r8
@@ -686,7 +686,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$918:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$917:
 	movl	$-1, %ecx
@@ -726,16 +726,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$916:
 	cmpl	$0, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$911
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 104(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	104(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -756,16 +756,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$915:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$914:
 	movq	$2880, %r8
 	movq	$326, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %rcx
-	movl	96(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$913:
@@ -806,12 +806,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$904:
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$905
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
-	movq	$121, %r9
+	movq	$7307970479026434931, %r9
+	movq	$121, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$903:
 	movq	$1312, %r8
@@ -820,7 +820,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$903:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$902:
 	movq	$1344, %r8
@@ -829,7 +829,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$902:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$901:
 	movq	$1366, %r8
@@ -838,7 +838,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$901:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$900:
 	movq	$1398, %r8
@@ -847,7 +847,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$900:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$899:
 	movq	$1606, %r8
@@ -856,7 +856,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$898:
 	movq	$1606, %r8
@@ -865,7 +865,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$898:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$897:
 	movq	$1638, %r8
@@ -874,7 +874,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$897:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$896:
 	movq	$1670, %r8
@@ -883,7 +883,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$896:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$895:
 	movq	$1702, %r8
@@ -892,7 +892,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$895:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$894:
 	movq	$1734, %r8
@@ -901,13 +901,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$894:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$893:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$486, %r10
+	movq	$486, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -919,7 +919,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$892:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$891:
 	movq	$3200, %r8
@@ -928,7 +928,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$891:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$890:
 	movq	$3222, %r8
@@ -937,15 +937,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$890:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$889:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$888:
 	movq	$32, 16(%rsp)
@@ -953,9 +953,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$888:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	16(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$887:
@@ -969,7 +969,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$887:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$886:
 	movq	$1329, %r8
@@ -978,7 +978,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$886:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$885:
 	movq	$1537, %r8
@@ -987,7 +987,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$885:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$884:
 	movq	$1537, %r8
@@ -996,7 +996,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$884:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$883:
 	movq	$289, 16(%rsp)
@@ -1006,7 +1006,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$883:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$882:
 	movq	$3222, %r8
@@ -1015,24 +1015,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$882:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$881:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$880:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	16(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$879:
@@ -1043,7 +1043,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$879:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$878:
 Lmctiny6688128_240_37_2_handler_avx2__handle$877:
@@ -1051,12 +1051,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$876:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r10
+	cmpq	$329, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$873
-	cmpq	$329, %r10
+	cmpq	$329, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$873
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$874:
@@ -1068,14 +1068,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$873:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$872:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$871:
@@ -1083,8 +1083,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$871:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %r8
-	movq	$2, %rdi
+	movq	$254, %rdi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$870:
@@ -1092,8 +1092,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$870:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$255, %r8
-	movq	$1, %rdi
+	movq	$255, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$869:
@@ -1118,17 +1118,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$868:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$867:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$866:
 	movl	$0, 80(%rsp)
@@ -1172,16 +1172,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$865:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$864:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %rcx
-	movl	72(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$863:
@@ -1244,16 +1244,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$858:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$857:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %rcx
-	movl	88(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$856:
@@ -1280,7 +1280,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$852:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$851:
 	movq	$3296, %r8
@@ -1289,17 +1289,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$851:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$850:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	92(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$849:
 	movq	$2752, %r8
@@ -1308,7 +1308,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$849:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$848:
 	movq	$2784, %r8
@@ -1317,22 +1317,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$848:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$847:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	92(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$846:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$845:
@@ -1346,7 +1346,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$844:
 	movq	$9, 8(%rsp)
@@ -1358,7 +1358,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$844:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$843:
 	movq	$9, 8(%rsp)
@@ -1370,7 +1370,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$843:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$842:
 	movq	$9, 8(%rsp)
@@ -1382,7 +1382,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$842:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$841:
 	movl	80(%rsp), %ecx
@@ -1416,16 +1416,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$838:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$837:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %rcx
-	movl	92(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$836:
@@ -1439,27 +1439,27 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$835:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$256, %rdi
+	movq	$0, %rdi
+	movq	$256, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$834:
 	movl	%edx, 84(%rsp)
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$833:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r10
-	movl	84(%rsp), %edi
+	movq	$512, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$832:
@@ -1473,18 +1473,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$831:
 	leaq	2424(%rsp), %rsp
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	84(%rsp), %edi
 	movq	$2, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$830:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$837, %r10
+	movq	$837, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -1492,12 +1492,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$829:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$828:
 	movq	$2117, %r8
@@ -1506,7 +1506,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$828:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$827:
 	movq	$2325, %r8
@@ -1515,13 +1515,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$827:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$826:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1045, %r10
+	movq	$1045, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -1533,7 +1533,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$825:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$824:
 	movq	$3200, %r8
@@ -1542,7 +1542,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$824:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$823:
 	movq	$3222, %r8
@@ -1551,15 +1551,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$823:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$822:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$821:
 	movq	$32, 8(%rsp)
@@ -1567,9 +1567,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$821:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$820:
@@ -1583,7 +1583,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$820:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$819:
 	movq	$1329, %r8
@@ -1592,7 +1592,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$819:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$818:
 	movq	$1537, %r8
@@ -1601,7 +1601,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$818:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$817:
 	movq	$257, 8(%rsp)
@@ -1611,7 +1611,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$817:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$816:
 	movq	$3222, %r8
@@ -1620,24 +1620,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$816:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$815:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$814:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$813:
@@ -1648,19 +1648,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$813:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$812:
 Lmctiny6688128_240_37_2_handler_avx2__handle$811:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r10
+	cmpq	$792, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$808
-	cmpq	$792, %r10
+	cmpq	$792, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$808
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$809:
@@ -1672,14 +1672,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$808:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$807:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$806:
@@ -1687,8 +1687,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$806:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$805:
@@ -1696,20 +1696,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$805:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$804:
 	movl	%edx, 84(%rsp)
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$803:
 	movq	$2752, %r8
@@ -1718,20 +1718,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$803:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$802:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$801:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
@@ -1740,12 +1740,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$799:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r10
+	cmpq	$792, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$796
-	cmpq	$792, %r10
+	cmpq	$792, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$796
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$797:
@@ -1757,14 +1757,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$796:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$795:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$794:
@@ -1772,8 +1772,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$794:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$793:
@@ -1781,8 +1781,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$793:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$792:
@@ -1799,19 +1799,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$792:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$791:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$786
 Lmctiny6688128_240_37_2_handler_avx2__handle$785:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$521392562292, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$790:
 	movq	$2752, %r8
@@ -1820,7 +1820,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$790:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$789:
 	movq	$2784, %r8
@@ -1829,13 +1829,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$789:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$788:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -1848,7 +1848,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$786:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$240, %r10
+	movq	$240, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$784:
 	movq	$512, 8(%rsp)
@@ -1863,16 +1863,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$783:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$782:
 	movq	$0, %r8
 	movq	$1000, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %rcx
-	movl	76(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$781:
@@ -1890,12 +1890,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$780:
 	movl	%edx, 96(%rsp)
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	96(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$779:
 	movq	$2752, %r8
@@ -1904,28 +1904,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$779:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$778:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	96(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$777:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$776:
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$775:
@@ -1946,12 +1946,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$775:
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
-	movq	$121, %r9
+	movq	$7307970448944885349, %r9
+	movq	$121, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$774:
 	movq	$1552, %r8
@@ -1960,7 +1960,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$774:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$773:
 	movq	$1584, %r8
@@ -1969,7 +1969,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$773:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$772:
 	movq	$1616, %r8
@@ -1978,13 +1978,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$772:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$771:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$368, %r10
+	movq	$368, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -1996,7 +1996,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$770:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$769:
 	movq	$2912, %r8
@@ -2005,7 +2005,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$769:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$768:
 	movq	$9, 8(%rsp)
@@ -2017,7 +2017,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$768:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$767:
 	movq	$3200, %r8
@@ -2026,17 +2026,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$767:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$766:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$765:
 	movq	$64, 8(%rsp)
@@ -2044,9 +2044,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$765:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$764:
@@ -2060,7 +2060,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$764:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$763:
 	movq	$81, 8(%rsp)
@@ -2070,7 +2070,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$763:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$762:
 	movq	$3222, %r8
@@ -2079,24 +2079,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$762:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$761:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$760:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$759:
@@ -2107,7 +2107,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$759:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$758:
 Lmctiny6688128_240_37_2_handler_avx2__handle$757:
@@ -2115,12 +2115,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$756:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r10
+	cmpq	$792, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$753
-	cmpq	$792, %r10
+	cmpq	$792, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$753
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$754:
@@ -2132,14 +2132,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$753:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$752:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$751:
@@ -2147,8 +2147,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$751:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$750:
@@ -2156,8 +2156,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$750:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$749:
@@ -2174,19 +2174,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$749:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$748:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$743
 Lmctiny6688128_240_37_2_handler_avx2__handle$742:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$521392562292, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$747:
 	movq	$2752, %r8
@@ -2195,7 +2195,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$747:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$746:
 	movq	$2784, %r8
@@ -2204,13 +2204,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$746:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$745:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -2223,7 +2223,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$743:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$240, %r10
+	movq	$240, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$741:
 	movq	$512, 8(%rsp)
@@ -2238,16 +2238,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$740:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$739:
 	movq	$0, %r8
 	movq	$1000, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %rcx
-	movl	76(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$738:
@@ -2265,12 +2265,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$737:
 	movl	%edx, 96(%rsp)
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	96(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$736:
 	movq	$2752, %r8
@@ -2279,28 +2279,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$736:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$735:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	96(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$734:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$733:
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$732:
@@ -2328,7 +2328,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$732:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$731:
 	movq	$9, 8(%rsp)
@@ -2340,7 +2340,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$731:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$730:
 	movq	$2880, %r8
@@ -2349,7 +2349,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$729:
 	movq	$2912, %r8
@@ -2358,7 +2358,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$729:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$728:
 	movq	$3200, %r8
@@ -2367,17 +2367,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$728:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$727:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$726:
 	movq	$64, 8(%rsp)
@@ -2385,9 +2385,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$726:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$725:
@@ -2401,7 +2401,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$725:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$724:
 	movq	$1280, %r8
@@ -2410,7 +2410,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$724:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$723:
 	movq	$81, 8(%rsp)
@@ -2420,7 +2420,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$723:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$722:
 	movq	$3222, %r8
@@ -2429,24 +2429,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$722:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$721:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$720:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$719:
@@ -2457,7 +2457,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$719:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$718:
 Lmctiny6688128_240_37_2_handler_avx2__handle$717:
@@ -2491,12 +2491,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$615:
 Lmctiny6688128_240_37_2_handler_avx2__handle$714:
 	movl	%edx, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r10
+	cmpq	$464, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$712
-	cmpq	$470, %r10
+	cmpq	$470, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$712
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$713:
@@ -2508,14 +2508,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$712:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$711:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$710:
@@ -2523,8 +2523,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$710:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %r8
-	movq	$2, %rdi
+	movq	$254, %rdi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$709:
@@ -2532,8 +2532,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$709:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %r8
-	movq	$1, %rdi
+	movq	$254, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$708:
@@ -2548,17 +2548,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$708:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$707:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	92(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$706:
 	movl	$0, 92(%rsp)
@@ -2602,16 +2602,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$705:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$704:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	104(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$703:
@@ -2674,16 +2674,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$698:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$697:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	88(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$696:
@@ -2710,7 +2710,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$692:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$691:
 	movq	$3296, %r8
@@ -2719,17 +2719,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$691:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$690:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	76(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$689:
 	movq	$2752, %r8
@@ -2738,7 +2738,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$689:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$688:
 	movq	$2784, %r8
@@ -2747,22 +2747,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$688:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$687:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$686:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$685:
@@ -2776,7 +2776,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$685:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$684:
 	movq	$9, 24(%rsp)
@@ -2788,7 +2788,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$684:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$683:
 	movq	$9, 24(%rsp)
@@ -2800,7 +2800,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$683:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$682:
 	movq	$9, 24(%rsp)
@@ -2812,7 +2812,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$682:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$681:
 	movl	92(%rsp), %ecx
@@ -2846,16 +2846,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$678:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$677:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	76(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$676:
@@ -2873,19 +2873,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$675:
 	movl	%edx, 76(%rsp)
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	76(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$674:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %r10
-	movl	76(%rsp), %edi
+	movq	$96, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$673:
@@ -2904,27 +2904,27 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$672:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$256, %rdi
+	movq	$0, %rdi
+	movq	$256, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$671:
 	movl	%edx, 76(%rsp)
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	76(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$670:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r10
-	movl	76(%rsp), %edi
+	movq	$512, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$669:
@@ -2938,18 +2938,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$668:
 	leaq	2424(%rsp), %rsp
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %edi
 	movq	$2, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$667:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$837, %r10
+	movq	$837, %rsi
 	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -2957,12 +2957,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$666:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$665:
 	movq	$2117, %r8
@@ -2971,7 +2971,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$665:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$664:
 	movq	$2325, %r8
@@ -2980,13 +2980,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$664:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$663:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1077, %r10
+	movq	$1077, %rsi
 	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -2998,17 +2998,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$662:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$661:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	76(%rsp), %edi
 	movq	$769, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$660:
 	movl	$0, 84(%rsp)
@@ -3017,9 +3017,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$660:
 Lmctiny6688128_240_37_2_handler_avx2__handle$645:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3037,7 +3037,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$645:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$659:
 	movq	$2752, %r8
@@ -3048,7 +3048,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$659:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$658:
 	movq	$2784, %r8
@@ -3059,7 +3059,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$658:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$657:
 	movl	$-1, %ecx
@@ -3079,10 +3079,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$650:
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movl	92(%rsp), %eax
+	movl	92(%rsp), %ecx
 	lfence
-	movq	$0, %rcx
-	cmpl	$0, %eax
+	movq	$0, %rax
+	cmpl	$0, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$651
 	movq	$342, %rsi
 	movq	40(%rsp), %rcx
@@ -3099,16 +3099,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$656:
 	cmpl	$0, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$651
 	movq	40(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 104(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	104(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -3129,16 +3129,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$655:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$654:
 	movq	$2880, %r8
 	movq	$326, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %r10
-	subq	%r10, %rcx
-	movl	92(%rsp), %r9d
+	movq	32(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$653:
@@ -3179,12 +3179,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$644:
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$645
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
-	movq	$121, %r9
+	movq	$7307970479026434931, %r9
+	movq	$121, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$643:
 	movq	$1312, %r8
@@ -3193,7 +3193,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$643:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$642:
 	movq	$1344, %r8
@@ -3202,7 +3202,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$642:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$641:
 	movq	$1366, %r8
@@ -3211,7 +3211,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$641:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$640:
 	movq	$1398, %r8
@@ -3220,7 +3220,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$640:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$639:
 	movq	$1606, %r8
@@ -3229,7 +3229,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$639:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$638:
 	movq	$1638, %r8
@@ -3238,7 +3238,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$638:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$637:
 	movq	$1670, %r8
@@ -3247,7 +3247,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$637:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$636:
 	movq	$1702, %r8
@@ -3256,7 +3256,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$636:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$635:
 	movq	$1734, %r8
@@ -3265,7 +3265,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$635:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$634:
 	movq	$1766, %r8
@@ -3274,13 +3274,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$634:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$633:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$518, %r10
+	movq	$518, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -3292,7 +3292,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$632:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$631:
 	movq	$3200, %r8
@@ -3301,7 +3301,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$631:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$630:
 	movq	$3222, %r8
@@ -3310,15 +3310,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$630:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$629:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$628:
 	movq	$32, 24(%rsp)
@@ -3326,9 +3326,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$628:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$627:
@@ -3342,7 +3342,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$627:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$626:
 	movq	$1329, %r8
@@ -3351,7 +3351,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$626:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$625:
 	movq	$1537, %r8
@@ -3360,7 +3360,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$625:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$624:
 	movq	$1569, %r8
@@ -3369,7 +3369,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$624:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$623:
 	movq	$321, 24(%rsp)
@@ -3379,7 +3379,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$623:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$622:
 	movq	$3222, %r8
@@ -3388,24 +3388,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$622:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$621:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$620:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$619:
@@ -3416,7 +3416,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$619:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$618:
 Lmctiny6688128_240_37_2_handler_avx2__handle$617:
@@ -3424,12 +3424,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$616:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r10
+	cmpq	$329, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$613
-	cmpq	$329, %r10
+	cmpq	$329, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$613
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$614:
@@ -3441,14 +3441,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$612:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$611:
@@ -3456,8 +3456,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$611:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$254, %r8
-	movq	$2, %rdi
+	movq	$254, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$610:
@@ -3465,8 +3465,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$610:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$255, %r8
-	movq	$1, %rdi
+	movq	$255, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$609:
@@ -3491,17 +3491,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$608:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$607:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	76(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$606:
 	movl	$0, 76(%rsp)
@@ -3545,16 +3545,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$605:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$604:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	100(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$603:
@@ -3617,16 +3617,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$598:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$597:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	88(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$596:
@@ -3653,7 +3653,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$592:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$591:
 	movq	$3296, %r8
@@ -3662,17 +3662,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$591:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$590:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	72(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$589:
 	movq	$2752, %r8
@@ -3681,7 +3681,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$589:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$588:
 	movq	$2784, %r8
@@ -3690,22 +3690,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$588:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$587:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	72(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$586:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$585:
@@ -3719,7 +3719,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$585:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$584:
 	movq	$9, 24(%rsp)
@@ -3731,7 +3731,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$584:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$583:
 	movq	$9, 24(%rsp)
@@ -3743,7 +3743,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$583:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$582:
 	movq	$9, 24(%rsp)
@@ -3755,7 +3755,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$582:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$581:
 	movl	76(%rsp), %ecx
@@ -3789,16 +3789,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$578:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$577:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	72(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$576:
@@ -3812,27 +3812,27 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$575:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$256, %rdi
+	movq	$0, %rdi
+	movq	$256, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$574:
 	movl	%edx, 84(%rsp)
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$573:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r10
-	movl	84(%rsp), %edi
+	movq	$512, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$572:
@@ -3846,18 +3846,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$571:
 	leaq	2424(%rsp), %rsp
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	84(%rsp), %edi
 	movq	$2, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$570:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$837, %r10
+	movq	$837, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -3865,12 +3865,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$569:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$568:
 	movq	$2117, %r8
@@ -3879,7 +3879,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$568:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$567:
 	movq	$2325, %r8
@@ -3888,13 +3888,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$567:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$566:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1077, %r10
+	movq	$1077, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -3906,7 +3906,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$565:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$564:
 	movq	$3200, %r8
@@ -3915,7 +3915,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$564:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$563:
 	movq	$3222, %r8
@@ -3924,15 +3924,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$563:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$562:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$561:
 	movq	$32, 24(%rsp)
@@ -3940,9 +3940,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$561:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$560:
@@ -3956,7 +3956,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$560:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$559:
 	movq	$1329, %r8
@@ -3965,7 +3965,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$559:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r10
+	movq	$208, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$558:
 	movq	$1537, %r8
@@ -3974,7 +3974,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$558:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$557:
 	movq	$289, 24(%rsp)
@@ -3984,7 +3984,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$557:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$556:
 	movq	$3222, %r8
@@ -3993,24 +3993,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$556:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$555:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$554:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$553:
@@ -4021,19 +4021,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$553:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$552:
 Lmctiny6688128_240_37_2_handler_avx2__handle$551:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r10
+	cmpq	$824, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$548
-	cmpq	$824, %r10
+	cmpq	$824, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$548
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$549:
@@ -4045,14 +4045,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$548:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$547:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$546:
@@ -4060,8 +4060,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$546:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$545:
@@ -4069,20 +4069,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$545:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$544:
 	movl	%edx, 84(%rsp)
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$543:
 	movq	$2752, %r8
@@ -4091,20 +4091,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$543:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$542:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
@@ -4113,12 +4113,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$539:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r10
+	cmpq	$824, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$536
-	cmpq	$824, %r10
+	cmpq	$824, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$536
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$537:
@@ -4130,14 +4130,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$536:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$535:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$534:
@@ -4145,8 +4145,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$534:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$533:
@@ -4154,8 +4154,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$533:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$532:
@@ -4172,19 +4172,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$532:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$531:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$526
 Lmctiny6688128_240_37_2_handler_avx2__handle$525:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$521392562292, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$530:
 	movq	$2752, %r8
@@ -4193,7 +4193,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$530:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$529:
 	movq	$2784, %r8
@@ -4202,13 +4202,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$529:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$528:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -4221,7 +4221,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$526:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$272, %r10
+	movq	$272, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$524:
 	movq	$512, 24(%rsp)
@@ -4236,16 +4236,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$523:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$522:
 	movq	$0, %r8
 	movq	$968, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	80(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$521:
@@ -4263,12 +4263,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$520:
 	movl	%edx, 92(%rsp)
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	92(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$519:
 	movq	$2752, %r8
@@ -4277,28 +4277,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$519:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$518:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	92(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$517:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$516:
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$515:
@@ -4319,12 +4319,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$515:
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
-	movq	$121, %r9
+	movq	$7307970448944885349, %r9
+	movq	$121, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$514:
 	movq	$1584, %r8
@@ -4333,7 +4333,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$514:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$513:
 	movq	$1616, %r8
@@ -4342,7 +4342,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$513:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$512:
 	movq	$1648, %r8
@@ -4351,13 +4351,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$512:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$511:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$400, %r10
+	movq	$400, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -4369,7 +4369,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$510:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$509:
 	movq	$2912, %r8
@@ -4378,7 +4378,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$509:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$508:
 	movq	$9, 24(%rsp)
@@ -4390,7 +4390,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$508:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$507:
 	movq	$3200, %r8
@@ -4399,17 +4399,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$507:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$506:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$505:
 	movq	$64, 24(%rsp)
@@ -4417,9 +4417,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$505:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$504:
@@ -4433,7 +4433,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$504:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$503:
 	movq	$81, 24(%rsp)
@@ -4443,7 +4443,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$503:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$502:
 	movq	$3222, %r8
@@ -4452,24 +4452,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$502:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$501:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$500:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$499:
@@ -4480,7 +4480,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$499:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$498:
 Lmctiny6688128_240_37_2_handler_avx2__handle$497:
@@ -4488,12 +4488,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$496:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r10
+	cmpq	$824, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$493
-	cmpq	$824, %r10
+	cmpq	$824, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$493
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$494:
@@ -4505,14 +4505,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$493:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$492:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$491:
@@ -4520,8 +4520,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$491:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$490:
@@ -4529,8 +4529,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$490:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$489:
@@ -4547,19 +4547,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$489:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$488:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$483
 Lmctiny6688128_240_37_2_handler_avx2__handle$482:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
-	movq	$0, %r9
+	movq	$521392562292, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$487:
 	movq	$2752, %r8
@@ -4568,7 +4568,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$487:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$486:
 	movq	$2784, %r8
@@ -4577,13 +4577,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$486:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$485:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -4596,7 +4596,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$483:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$272, %r10
+	movq	$272, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$481:
 	movq	$512, 24(%rsp)
@@ -4611,16 +4611,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$479:
 	movq	$0, %r8
 	movq	$968, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	80(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$478:
@@ -4638,12 +4638,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$477:
 	movl	%edx, 92(%rsp)
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	92(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$476:
 	movq	$2752, %r8
@@ -4652,28 +4652,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$475:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	92(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$474:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$473:
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$472:
@@ -4701,7 +4701,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$472:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$471:
 	movq	$9, 24(%rsp)
@@ -4713,7 +4713,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$471:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$470:
 	movq	$2880, %r8
@@ -4722,7 +4722,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$470:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$469:
 	movq	$2912, %r8
@@ -4731,7 +4731,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$469:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$468:
 	movq	$3200, %r8
@@ -4740,17 +4740,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$468:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$467:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$466:
 	movq	$64, 24(%rsp)
@@ -4758,9 +4758,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$466:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$465:
@@ -4774,7 +4774,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$465:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$464:
 	movq	$1280, %r8
@@ -4783,7 +4783,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$464:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$463:
 	movq	$81, 24(%rsp)
@@ -4793,7 +4793,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$463:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$462:
 	movq	$3222, %r8
@@ -4802,24 +4802,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$462:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$461:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$460:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$459:
@@ -4830,7 +4830,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$459:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$458:
 Lmctiny6688128_240_37_2_handler_avx2__handle$457:
@@ -4849,12 +4849,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$382:
 Lmctiny6688128_240_37_2_handler_avx2__handle$452:
 	movl	%edx, 76(%rsp)
 	movl	76(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
+	cmpq	$1209, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$450
-	cmpq	$1215, %r10
+	cmpq	$1215, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$450
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$451:
@@ -4866,14 +4866,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$450:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$449:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$448:
@@ -4881,8 +4881,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$448:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$447:
@@ -4890,8 +4890,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$447:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$3, %r8
-	movq	$1, %rdi
+	movq	$3, %rdi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$446:
@@ -4906,17 +4906,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$446:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$445:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	72(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$444:
 	movl	$0, 72(%rsp)
@@ -4960,16 +4960,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$443:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	96(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$441:
@@ -5032,16 +5032,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$436:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$435:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	88(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$434:
@@ -5068,7 +5068,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$430:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$429:
 	movq	$3296, %r8
@@ -5077,17 +5077,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$429:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$428:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$427:
 	movq	$2752, %r8
@@ -5096,7 +5096,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$427:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$426:
 	movq	$2784, %r8
@@ -5105,22 +5105,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$426:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$425:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$424:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$423:
@@ -5134,7 +5134,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$423:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$422:
 	movq	$9, 24(%rsp)
@@ -5146,7 +5146,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$422:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$421:
 	movq	$9, 24(%rsp)
@@ -5158,7 +5158,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$421:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$420:
 	movq	$9, 24(%rsp)
@@ -5170,7 +5170,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$420:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$419:
 	movl	72(%rsp), %ecx
@@ -5204,16 +5204,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$416:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$415:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	80(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$414:
@@ -5231,19 +5231,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$413:
 	movl	%edx, 80(%rsp)
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	80(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$412:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %r10
-	movl	80(%rsp), %edi
+	movq	$96, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$411:
@@ -5260,7 +5260,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$411:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$410:
 	movq	$2912, %r8
@@ -5269,7 +5269,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$410:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$409:
 	movq	$3200, %r8
@@ -5278,17 +5278,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$409:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$408:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$407:
 	movq	$64, 24(%rsp)
@@ -5296,9 +5296,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$407:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$406:
@@ -5312,23 +5312,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$406:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$405:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$7306000111139709561, %rdx
-	movq	$499985379184, %rsi
-	movq	$0, %r9
+	movq	$499985379184, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$404:
 	movq	$2752, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
+	movq	$1184, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -5337,7 +5337,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$403:
 	movq	$2784, %r8
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %r10
+	movq	$1088, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -5349,13 +5349,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$402:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$401:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %r10
+	movq	$128, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -5367,7 +5367,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$400:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$399:
 	movq	$2752, %r8
@@ -5376,7 +5376,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$399:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$398:
 	movq	$2784, %r8
@@ -5385,13 +5385,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$398:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$397:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -5403,7 +5403,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$396:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$395:
 	movq	$1361, %r8
@@ -5412,7 +5412,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$395:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$394:
 	movq	$3200, %r8
@@ -5421,17 +5421,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$394:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$393:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$769, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$392:
 	movq	$32, 24(%rsp)
@@ -5439,9 +5439,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$392:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$391:
@@ -5455,7 +5455,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$391:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$390:
 	movq	$152, 24(%rsp)
@@ -5465,7 +5465,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$390:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$389:
 	movq	$3222, %r8
@@ -5474,24 +5474,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$389:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$388:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$387:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$386:
@@ -5502,7 +5502,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$386:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$385:
 Lmctiny6688128_240_37_2_handler_avx2__handle$384:
@@ -5520,12 +5520,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$332:
 Lmctiny6688128_240_37_2_handler_avx2__handle$381:
 	movl	%edx, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r10
+	cmpq	$1224, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$379
-	cmpq	$1230, %r10
+	cmpq	$1230, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$379
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$380:
@@ -5537,14 +5537,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$379:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$378:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$377:
@@ -5552,8 +5552,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$377:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$376:
@@ -5561,8 +5561,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$376:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$2, %r8
-	movq	$1, %rdi
+	movq	$2, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$375:
@@ -5577,17 +5577,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$375:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$374:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$373:
 	movl	$0, 80(%rsp)
@@ -5631,16 +5631,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$371:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	92(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$370:
@@ -5703,16 +5703,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$365:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$364:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	88(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$363:
@@ -5739,7 +5739,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$359:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$358:
 	movq	$3296, %r8
@@ -5748,17 +5748,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$358:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$357:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	76(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$356:
 	movq	$2752, %r8
@@ -5767,7 +5767,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$356:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$355:
 	movq	$2784, %r8
@@ -5776,22 +5776,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$355:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$354:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$353:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$352:
@@ -5805,7 +5805,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$352:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$351:
 	movq	$9, 24(%rsp)
@@ -5817,7 +5817,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$351:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$350:
 	movq	$9, 24(%rsp)
@@ -5829,7 +5829,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$350:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$349:
 	movq	$9, 24(%rsp)
@@ -5841,7 +5841,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$349:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$348:
 	movl	80(%rsp), %ecx
@@ -5875,16 +5875,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$345:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$344:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	76(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$343:
@@ -5902,19 +5902,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$342:
 	movl	%edx, 76(%rsp)
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	76(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$341:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %r10
-	movl	76(%rsp), %edi
+	movq	$96, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$340:
@@ -5932,7 +5932,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$340:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$339:
 	movq	$3222, %r8
@@ -5941,24 +5941,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$339:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$338:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$337:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$336:
@@ -5969,7 +5969,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$336:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$335:
 Lmctiny6688128_240_37_2_handler_avx2__handle$334:
@@ -5987,12 +5987,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$284:
 Lmctiny6688128_240_37_2_handler_avx2__handle$331:
 	movl	%edx, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
+	cmpq	$1209, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$329
-	cmpq	$1215, %r10
+	cmpq	$1215, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$329
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$330:
@@ -6004,14 +6004,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$329:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$328:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$327:
@@ -6019,8 +6019,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$327:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$326:
@@ -6028,8 +6028,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$326:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$1, %r8
 	movq	$1, %rdi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$325:
@@ -6040,17 +6040,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$325:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$324:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$323:
 	movl	$0, 72(%rsp)
@@ -6094,16 +6094,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$322:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$321:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	96(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$320:
@@ -6137,7 +6137,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$314:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$313:
 	movq	$1088, 24(%rsp)
@@ -6152,16 +6152,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$312:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$311:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	72(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$310:
@@ -6175,12 +6175,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$310:
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$7021147434708525689, %rdx
-	movq	$8747515638372985699, %rsi
-	movq	$0, %r9
+	movq	$8747515638372985699, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$309:
 	movq	$1312, %r8
@@ -6189,7 +6189,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$309:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$308:
 	movq	$1344, %r8
@@ -6198,7 +6198,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$308:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r10
+	movq	$1088, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$307:
 	movq	$2432, %r8
@@ -6207,13 +6207,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$307:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$306:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
+	movq	$1184, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -6221,12 +6221,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$305:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$304:
 	movq	$2752, %r8
@@ -6235,7 +6235,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$304:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$303:
 	movq	$2784, %r8
@@ -6244,13 +6244,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$303:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$302:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -6265,7 +6265,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$301:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$300:
 	movq	$9, 24(%rsp)
@@ -6277,7 +6277,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$300:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$299:
 	movq	$2880, %r8
@@ -6286,7 +6286,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$299:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$298:
 	movq	$2912, %r8
@@ -6295,7 +6295,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$298:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$297:
 	movq	$3200, %r8
@@ -6304,17 +6304,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$296:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$295:
 	movq	$64, 24(%rsp)
@@ -6322,9 +6322,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$295:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$294:
@@ -6338,7 +6338,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$294:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$293:
 	movq	$1280, %r8
@@ -6347,7 +6347,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$293:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$292:
 	movq	$81, 24(%rsp)
@@ -6357,7 +6357,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$292:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$291:
 	movq	$3222, %r8
@@ -6366,24 +6366,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$291:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$290:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$289:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$288:
@@ -6394,7 +6394,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$288:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$287:
 Lmctiny6688128_240_37_2_handler_avx2__handle$286:
@@ -6408,14 +6408,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$260:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$283:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$282:
@@ -6423,8 +6423,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$282:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$281:
@@ -6432,8 +6432,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$281:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$5, %r8
-	movq	$1, %rdi
+	movq	$5, %rdi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$280:
@@ -6444,17 +6444,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$280:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$279:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	100(%rsp), %edi
 	movq	$65279, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$278:
 	movl	$0, 80(%rsp)
@@ -6498,16 +6498,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$277:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$276:
 	movq	$2880, %r8
 	movq	$2593, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %r10
-	subq	%r10, %rcx
-	movl	96(%rsp), %r9d
+	movq	32(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$275:
@@ -6537,12 +6537,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$270:
 Lmctiny6688128_240_37_2_handler_avx2__handle$269:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	80(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
-	movq	$0, %r9
+	movq	$6647137, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$268:
 	movq	$2752, %r8
@@ -6551,13 +6551,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$268:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$267:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -6569,26 +6569,26 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$266:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$265:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %edi
 	movq	$1793, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$264:
 	movq	$3456, %r8
 	movq	$2648, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	80(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$263:
@@ -6600,7 +6600,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$263:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r10
+	movq	$16, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$262:
 Lmctiny6688128_240_37_2_handler_avx2__handle$261:
@@ -6613,14 +6613,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$236:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$259:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$258:
@@ -6628,8 +6628,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$258:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$257:
@@ -6637,8 +6637,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$257:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$4, %r8
-	movq	$1, %rdi
+	movq	$4, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$256:
@@ -6649,17 +6649,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$256:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$255:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	72(%rsp), %edi
 	movq	$65535, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$254:
 	movl	$0, 100(%rsp)
@@ -6703,16 +6703,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$252:
 	movq	$2880, %r8
 	movq	$2593, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %r10
-	subq	%r10, %rcx
-	movl	96(%rsp), %r9d
+	movq	32(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$251:
@@ -6742,12 +6742,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$246:
 Lmctiny6688128_240_37_2_handler_avx2__handle$245:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	100(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
-	movq	$0, %r9
+	movq	$6647137, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$244:
 	movq	$2752, %r8
@@ -6756,13 +6756,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$244:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$243:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	100(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -6774,26 +6774,26 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$242:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$241:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	100(%rsp), %edi
 	movq	$1793, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$240:
 	movq	$3456, %r8
 	movq	$2648, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	100(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$239:
@@ -6805,59 +6805,59 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$239:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r10
+	movq	$16, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$238:
 Lmctiny6688128_240_37_2_handler_avx2__handle$237:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r10
+	cmpq	$0, %rsi
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$235
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$235:
-	cmpq	$1179, %r10
+	cmpq	$1179, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$234
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r10
+	cmpq	$1179, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$233
-	movq	$1179, %r10
+	movq	$1179, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__handle$233:
-	movq	%r10, 24(%rsp)
+	movq	%rsi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$232:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$1537, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$231:
 	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$230:
@@ -6868,7 +6868,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$230:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r10
+	movq	$13, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$229:
 	movq	$1256, %r8
@@ -6877,7 +6877,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$229:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$228:
 Lmctiny6688128_240_37_2_handler_avx2__handle$227:
@@ -6885,12 +6885,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$227:
 Lmctiny6688128_240_37_2_handler_avx2__handle$214:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	64(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$8295751938406052709, %rdx
-	movq	$7366004, %rsi
-	movq	$0, %r9
+	movq	$7366004, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$225:
 	movq	$2752, %r8
@@ -6899,7 +6899,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$225:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$224:
 	movq	$2784, %r8
@@ -6908,13 +6908,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$224:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$223:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	64(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -6929,7 +6929,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$222:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$221:
 	movq	$3200, %r8
@@ -6938,17 +6938,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$221:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$220:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	64(%rsp), %edi
 	movq	$1793, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$219:
 	movq	$3040, %r8
@@ -6957,7 +6957,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$219:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$218:
 	movq	$64, 24(%rsp)
@@ -6965,9 +6965,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$218:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	64(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$217:
@@ -6981,7 +6981,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$217:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$216:
 	movl	64(%rsp), %ecx
@@ -6991,33 +6991,33 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$215:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rsi
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$213
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$213:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$212
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rsi
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$211
-	movq	$168, %r10
+	movq	$168, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__handle$211:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$210
-	movq	$1232, %r10
+	movq	$1232, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__handle$210:
-	addq	$-143, %r10
-	movq	%r10, 24(%rsp)
-	addq	$-25, %r10
-	movq	%r10, 32(%rsp)
+	addq	$-143, %rsi
+	movq	%rsi, 24(%rsp)
+	addq	$-25, %rsi
+	movq	%rsi, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r8d
 	movq	$506381209866536711, %rcx
@@ -7029,16 +7029,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$209:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$208:
 	movq	$0, %r8
 	movq	$1137, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	72(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$207:
@@ -7048,8 +7048,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$207:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$206:
@@ -7057,9 +7057,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$206:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rsi
-	movq	$0, %r8
-	movq	32(%rsp), %rdi
-	incq	%rdi
+	movq	$0, %rdi
+	movq	32(%rsp), %r8
+	incq	%r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$205:
@@ -7067,8 +7067,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$205:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$1, %r8
 	movq	$1, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$204:
@@ -7076,9 +7076,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$204:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rsi
-	movq	$0, %r8
-	movq	24(%rsp), %rdi
-	incq	%rdi
+	movq	$0, %rdi
+	movq	24(%rsp), %r8
+	incq	%r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$203:
@@ -7094,22 +7094,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$188:
 	movq	$434041037028460038, %rcx
 	call	Lmctiny6688128_240_37_2_handler_avx2__note_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$200:
-	movq	$2912, %r8
+	movq	$2912, %r10
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$199:
 	movl	%edx, 84(%rsp)
 	movq	$1280, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$8223694344368124773, %rdx
-	movq	$128038972256613, %rsi
-	movq	$0, %r9
+	movq	$128038972256613, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$198:
 	movq	$1312, %r8
@@ -7118,7 +7118,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$198:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$197:
 	movq	$1344, %r8
@@ -7127,7 +7127,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$197:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$196:
 	movq	$1376, %r8
@@ -7136,13 +7136,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$196:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r10
+	movq	$103, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$195:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %r10
+	movq	$199, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -7150,12 +7150,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$194:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$8223694344368124773, %rdx
-	movq	$2037149797, %rsi
-	movq	$0, %r9
+	movq	$2037149797, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$193:
 	movq	$2752, %r8
@@ -7164,7 +7164,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$193:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$192:
 	movq	$2784, %r8
@@ -7173,13 +7173,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$192:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$191:
 	movq	$3520, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -7194,14 +7194,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$171:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$187:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$186:
@@ -7209,8 +7209,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$186:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$2, %rdi
+	movq	$0, %rdi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$185:
@@ -7218,8 +7218,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$185:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$6, %r8
-	movq	$1, %rdi
+	movq	$6, %rdi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$184:
@@ -7230,17 +7230,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$184:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$183:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	100(%rsp), %edi
 	movq	$1793, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$182:
 	movl	$0, 84(%rsp)
@@ -7284,16 +7284,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$181:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$180:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	80(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$179:
@@ -7325,12 +7325,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$172:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %r10
+	cmpq	$1045, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$169
-	cmpq	$1045, %r10
+	cmpq	$1045, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$169
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$170:
@@ -7342,14 +7342,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$169:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$168:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$167:
@@ -7357,8 +7357,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$167:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$46, %rdi
+	movq	$0, %rdi
+	movq	$46, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$166:
@@ -7366,8 +7366,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$166:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$96, %r8
-	movq	$1, %rdi
+	movq	$96, %rdi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$165:
@@ -7401,17 +7401,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$163:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$162:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	72(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$161:
 	movl	$0, 72(%rsp)
@@ -7455,16 +7455,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$160:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$159:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	88(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$158:
@@ -7527,16 +7527,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$153:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$152:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	104(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$151:
@@ -7563,7 +7563,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$147:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$146:
 	movq	$3296, %r8
@@ -7572,17 +7572,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$146:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$145:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$144:
 	movq	$2752, %r8
@@ -7591,7 +7591,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$144:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$143:
 	movq	$2784, %r8
@@ -7600,22 +7600,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$142:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$141:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$140:
@@ -7629,7 +7629,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$140:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$139:
 	movq	$9, 24(%rsp)
@@ -7641,7 +7641,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$138:
 	movq	$9, 24(%rsp)
@@ -7653,7 +7653,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$138:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$137:
 	movq	$9, 24(%rsp)
@@ -7665,7 +7665,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$137:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$136:
 	movl	72(%rsp), %ecx
@@ -7699,16 +7699,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$133:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$132:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	72(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$131:
@@ -7717,8 +7717,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$131:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$44, %r8
-	movq	$212, %rdi
+	movq	$44, %rdi
+	movq	$212, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$130:
@@ -7729,9 +7729,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$130:
 Lmctiny6688128_240_37_2_handler_avx2__handle$97:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7757,7 +7757,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$97:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$129:
 	movq	$2752, %r8
@@ -7768,7 +7768,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$128:
 	movq	$2784, %r8
@@ -7779,7 +7779,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$128:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$127:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$123
@@ -7793,7 +7793,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$122:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$126:
 	movq	$2752, %r8
@@ -7804,7 +7804,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$126:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$125:
 	movq	$2784, %r8
@@ -7815,7 +7815,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$125:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$124:
 Lmctiny6688128_240_37_2_handler_avx2__handle$123:
@@ -7833,9 +7833,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$120:
 	movq	$1, 32(%rsp)
 Lmctiny6688128_240_37_2_handler_avx2__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$11, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7850,23 +7850,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$119:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$2, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$118:
-	movq	$3223, %r8
+	movq	$3223, %rsi
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r11
+	movq	$64, %r10
 	movq	$1, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$117:
 	movq	$0, %rdx
@@ -7887,7 +7887,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$100:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$22, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$116:
 	movl	$0, 88(%rsp)
@@ -7924,16 +7924,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$115:
 	cmpl	$0, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$110
 	movq	56(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 112(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	movl	%r8d, 112(%rsp)
 	movl	112(%rsp), %ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 112(%rsp)
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	112(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -7954,16 +7954,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$114:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$113:
 	movq	$2880, %r8
 	movq	$3045, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	48(%rsp), %r10
-	subq	%r10, %rcx
-	movl	108(%rsp), %r9d
+	movq	48(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	108(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$112:
@@ -7993,15 +7993,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$108:
 	movq	(%rsp), %rax
 	movq	$5, %rcx
 	movq	$3936, %rdx
-	movq	$5, %r10
+	movq	$5, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$107:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r11
+	movq	$2, %r10
 	movq	$0, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$106:
 	movl	88(%rsp), %ecx
@@ -8013,13 +8013,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$106:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$101
-	movl	%ecx, %r8d
-	negl	%r8d
-	andl	%ecx, %r8d
-	andl	104(%rsp), %r8d
+	movl	%ecx, %r10d
+	negl	%r10d
+	andl	%ecx, %r10d
+	andl	104(%rsp), %r10d
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$102
 	movq	(%rsp), %rax
 	movl	96(%rsp), %r8d
@@ -8059,19 +8059,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$96:
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$97
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$95:
 	movq	$0, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r10
-	movl	84(%rsp), %edi
+	movq	$512, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$94:
@@ -8079,8 +8079,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$94:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$44, %r8
-	movq	$212, %rdi
+	movq	$44, %rdi
+	movq	$212, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$93:
@@ -8099,7 +8099,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$92:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$91:
 	movq	$2912, %r8
@@ -8108,7 +8108,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$91:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$90:
 	movq	$3200, %r8
@@ -8117,17 +8117,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$89:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$88:
 	movq	$64, 24(%rsp)
@@ -8135,9 +8135,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$88:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$87:
@@ -8151,7 +8151,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$87:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$86:
 	movq	$1280, %r8
@@ -8160,7 +8160,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$86:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$85:
 	movq	$91, 24(%rsp)
@@ -8170,7 +8170,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$84:
 	movq	$3222, %r8
@@ -8179,24 +8179,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$84:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$83:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$82:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$81:
@@ -8207,19 +8207,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$81:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$80:
 Lmctiny6688128_240_37_2_handler_avx2__handle$79:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %r10
+	cmpq	$1231, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$76
-	cmpq	$1231, %r10
+	cmpq	$1231, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$76
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$77:
@@ -8231,14 +8231,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$76:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$75:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
-	movq	$0, %r8
-	movq	$1, %rdi
+	movq	$0, %rdi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$74:
@@ -8246,8 +8246,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$74:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$0, %r8
-	movq	$90, %rdi
+	movq	$0, %rdi
+	movq	$90, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$73:
@@ -8255,16 +8255,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$73:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
-	movq	$64, %r8
-	movq	$21, %rdi
+	movq	$64, %rdi
+	movq	$21, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$72:
 	movl	%edx, 72(%rsp)
-	movq	$2583, %r8
+	movq	$2583, %r10
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r10
+	movq	$103, %rsi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8304,17 +8304,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$68:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	88(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$67:
 	movl	$0, 88(%rsp)
@@ -8358,16 +8358,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$66:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$65:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	96(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$64:
@@ -8430,16 +8430,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$58:
 	movq	$2880, %r8
 	movq	$2647, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	100(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$57:
@@ -8466,7 +8466,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$53:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$52:
 	movq	$3296, %r8
@@ -8475,17 +8475,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$52:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$51:
 	movq	$2720, %r8
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$50:
 	movq	$2752, %r8
@@ -8494,7 +8494,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$49:
 	movq	$2784, %r8
@@ -8503,22 +8503,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$49:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$48:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$47:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %r10
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$46:
@@ -8532,7 +8532,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$46:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$45:
 	movq	$9, 24(%rsp)
@@ -8544,7 +8544,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$45:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$44:
 	movq	$9, 24(%rsp)
@@ -8556,7 +8556,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$44:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$43:
 	movq	$9, 24(%rsp)
@@ -8568,7 +8568,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$42:
 	movl	88(%rsp), %ecx
@@ -8587,10 +8587,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$42:
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$41:
 	movl	%edx, 92(%rsp)
-	movq	$3232, %r8
+	movq	$3232, %r10
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
-	movq	$32, %r10
+	movq	$32, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$40:
@@ -8601,7 +8601,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$39:
 	movl	92(%rsp), %ecx
@@ -8614,7 +8614,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$39:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$38:
 	movq	$2912, %r8
@@ -8623,7 +8623,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$38:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$37:
 	movq	$3200, %r8
@@ -8632,17 +8632,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$37:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$36:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
-	movq	$2, %r10
+	movq	$2, %rsi
 	movl	92(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
@@ -8650,9 +8650,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$35:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	92(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	92(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$34:
@@ -8666,7 +8666,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$34:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8675,7 +8675,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8684,7 +8684,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8693,13 +8693,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
@@ -8707,19 +8707,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	(%rsp), %rax
-	movq	$24, %r10
+	movq	$24, %rsi
 	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r10
-	movl	84(%rsp), %edi
+	movq	$512, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$27:
@@ -8814,7 +8814,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8823,7 +8823,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8832,7 +8832,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8841,13 +8841,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$512, %r10
+	movq	$512, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$21:
-	movq	$2687, %r8
+	movq	$2687, %r10
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8873,7 +8873,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$30, %r10
+	movq	$30, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$18:
 	movq	$1110, 24(%rsp)
@@ -8888,16 +8888,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$16:
 	movq	$0, %r8
 	movq	$1159, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %rcx
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rcx
+	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$15:
@@ -8915,7 +8915,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8924,7 +8924,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -8933,15 +8933,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$11:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$10:
 	movq	$5, 24(%rsp)
@@ -8949,9 +8949,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$10:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$9:
@@ -8965,7 +8965,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$8:
 	movq	$103, 24(%rsp)
@@ -8975,7 +8975,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -8984,24 +8984,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$6:
-	movq	$3222, %r8
+	movq	$3222, %rsi
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$5:
 	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$4:
@@ -9012,7 +9012,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$3:
 Lmctiny6688128_240_37_2_handler_avx2__handle$2:
@@ -9495,20 +9495,20 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$1:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$12
 	movq	$1280, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$12:
-	movq	$0, %r9
+	movq	$0, %r8
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$4
-	movq	%r9, %r8
-	cmpq	$122016, %r8
+	movq	%r8, %rsi
+	cmpq	$122016, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11
-	movq	$122016, %r8
+	movq	$122016, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11:
 	movq	$0, %rcx
-	movq	$6688, %rsi
+	movq	$6688, %r9
 	leaq	544(%rsp), %r12
-	movq	%r8, %r10
+	movq	%rsi, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
 	movq	(%rax,%r10), %rbx
@@ -9747,7 +9747,7 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11:
 	leaq	32(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rsi, %xmm7
+	vmovq	%r9, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
@@ -9793,229 +9793,229 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$7:
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$5:
-	cmpq	%rsi, %r10
+	cmpq	%r9, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$6
-	addq	$1280, %r8
-	addq	%rdx, %r8
+	addq	$1280, %rsi
+	addq	%rdx, %rsi
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%rax,%r8)
+	movq	%r10, (%rax,%rsi)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%rax,%r8)
+	movq	%r10, 8(%rax,%rsi)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%rax,%r8)
+	movq	%r10, 16(%rax,%rsi)
 	movq	24(%r11), %r10
-	movq	%r10, 24(%rax,%r8)
+	movq	%r10, 24(%rax,%rsi)
 	movq	32(%r11), %r10
-	movq	%r10, 32(%rax,%r8)
+	movq	%r10, 32(%rax,%rsi)
 	movq	40(%r11), %r10
-	movq	%r10, 40(%rax,%r8)
+	movq	%r10, 40(%rax,%rsi)
 	movq	48(%r11), %r10
-	movq	%r10, 48(%rax,%r8)
+	movq	%r10, 48(%rax,%rsi)
 	movq	56(%r11), %r10
-	movq	%r10, 56(%rax,%r8)
+	movq	%r10, 56(%rax,%rsi)
 	movq	64(%r11), %r10
-	movq	%r10, 64(%rax,%r8)
+	movq	%r10, 64(%rax,%rsi)
 	movq	72(%r11), %r10
-	movq	%r10, 72(%rax,%r8)
+	movq	%r10, 72(%rax,%rsi)
 	movq	80(%r11), %r10
-	movq	%r10, 80(%rax,%r8)
+	movq	%r10, 80(%rax,%rsi)
 	movq	88(%r11), %r10
-	movq	%r10, 88(%rax,%r8)
+	movq	%r10, 88(%rax,%rsi)
 	movq	96(%r11), %r10
-	movq	%r10, 96(%rax,%r8)
+	movq	%r10, 96(%rax,%rsi)
 	movq	104(%r11), %r10
-	movq	%r10, 104(%rax,%r8)
+	movq	%r10, 104(%rax,%rsi)
 	movq	112(%r11), %r10
-	movq	%r10, 112(%rax,%r8)
+	movq	%r10, 112(%rax,%rsi)
 	movq	120(%r11), %r10
-	movq	%r10, 120(%rax,%r8)
+	movq	%r10, 120(%rax,%rsi)
 	movq	128(%r11), %r10
-	movq	%r10, 128(%rax,%r8)
+	movq	%r10, 128(%rax,%rsi)
 	movq	136(%r11), %r10
-	movq	%r10, 136(%rax,%r8)
+	movq	%r10, 136(%rax,%rsi)
 	movq	144(%r11), %r10
-	movq	%r10, 144(%rax,%r8)
+	movq	%r10, 144(%rax,%rsi)
 	movq	152(%r11), %r10
-	movq	%r10, 152(%rax,%r8)
+	movq	%r10, 152(%rax,%rsi)
 	movq	160(%r11), %r10
-	movq	%r10, 160(%rax,%r8)
+	movq	%r10, 160(%rax,%rsi)
 	movq	168(%r11), %r10
-	movq	%r10, 168(%rax,%r8)
+	movq	%r10, 168(%rax,%rsi)
 	movq	176(%r11), %r10
-	movq	%r10, 176(%rax,%r8)
+	movq	%r10, 176(%rax,%rsi)
 	movq	184(%r11), %r10
-	movq	%r10, 184(%rax,%r8)
+	movq	%r10, 184(%rax,%rsi)
 	movq	192(%r11), %r10
-	movq	%r10, 192(%rax,%r8)
+	movq	%r10, 192(%rax,%rsi)
 	movq	200(%r11), %r10
-	movq	%r10, 200(%rax,%r8)
+	movq	%r10, 200(%rax,%rsi)
 	movq	208(%r11), %r10
-	movq	%r10, 208(%rax,%r8)
+	movq	%r10, 208(%rax,%rsi)
 	movq	216(%r11), %r10
-	movq	%r10, 216(%rax,%r8)
+	movq	%r10, 216(%rax,%rsi)
 	movq	224(%r11), %r10
-	movq	%r10, 224(%rax,%r8)
+	movq	%r10, 224(%rax,%rsi)
 	movq	232(%r11), %r10
-	movq	%r10, 232(%rax,%r8)
+	movq	%r10, 232(%rax,%rsi)
 	movq	240(%r11), %r10
-	movq	%r10, 240(%rax,%r8)
+	movq	%r10, 240(%rax,%rsi)
 	movq	248(%r11), %r10
-	movq	%r10, 248(%rax,%r8)
+	movq	%r10, 248(%rax,%rsi)
 	movq	256(%r11), %r10
-	movq	%r10, 256(%rax,%r8)
+	movq	%r10, 256(%rax,%rsi)
 	movq	264(%r11), %r10
-	movq	%r10, 264(%rax,%r8)
+	movq	%r10, 264(%rax,%rsi)
 	movq	272(%r11), %r10
-	movq	%r10, 272(%rax,%r8)
+	movq	%r10, 272(%rax,%rsi)
 	movq	280(%r11), %r10
-	movq	%r10, 280(%rax,%r8)
+	movq	%r10, 280(%rax,%rsi)
 	movq	288(%r11), %r10
-	movq	%r10, 288(%rax,%r8)
+	movq	%r10, 288(%rax,%rsi)
 	movq	296(%r11), %r10
-	movq	%r10, 296(%rax,%r8)
+	movq	%r10, 296(%rax,%rsi)
 	movq	304(%r11), %r10
-	movq	%r10, 304(%rax,%r8)
+	movq	%r10, 304(%rax,%rsi)
 	movq	312(%r11), %r10
-	movq	%r10, 312(%rax,%r8)
+	movq	%r10, 312(%rax,%rsi)
 	movq	320(%r11), %r10
-	movq	%r10, 320(%rax,%r8)
+	movq	%r10, 320(%rax,%rsi)
 	movq	328(%r11), %r10
-	movq	%r10, 328(%rax,%r8)
+	movq	%r10, 328(%rax,%rsi)
 	movq	336(%r11), %r10
-	movq	%r10, 336(%rax,%r8)
+	movq	%r10, 336(%rax,%rsi)
 	movq	344(%r11), %r10
-	movq	%r10, 344(%rax,%r8)
+	movq	%r10, 344(%rax,%rsi)
 	movq	352(%r11), %r10
-	movq	%r10, 352(%rax,%r8)
+	movq	%r10, 352(%rax,%rsi)
 	movq	360(%r11), %r10
-	movq	%r10, 360(%rax,%r8)
+	movq	%r10, 360(%rax,%rsi)
 	movq	368(%r11), %r10
-	movq	%r10, 368(%rax,%r8)
+	movq	%r10, 368(%rax,%rsi)
 	movq	376(%r11), %r10
-	movq	%r10, 376(%rax,%r8)
+	movq	%r10, 376(%rax,%rsi)
 	movq	384(%r11), %r10
-	movq	%r10, 384(%rax,%r8)
+	movq	%r10, 384(%rax,%rsi)
 	movq	392(%r11), %r10
-	movq	%r10, 392(%rax,%r8)
+	movq	%r10, 392(%rax,%rsi)
 	movq	400(%r11), %r10
-	movq	%r10, 400(%rax,%r8)
+	movq	%r10, 400(%rax,%rsi)
 	movq	408(%r11), %r10
-	movq	%r10, 408(%rax,%r8)
+	movq	%r10, 408(%rax,%rsi)
 	movq	416(%r11), %r10
-	movq	%r10, 416(%rax,%r8)
+	movq	%r10, 416(%rax,%rsi)
 	movq	424(%r11), %r10
-	movq	%r10, 424(%rax,%r8)
+	movq	%r10, 424(%rax,%rsi)
 	movq	432(%r11), %r10
-	movq	%r10, 432(%rax,%r8)
+	movq	%r10, 432(%rax,%rsi)
 	movq	440(%r11), %r10
-	movq	%r10, 440(%rax,%r8)
+	movq	%r10, 440(%rax,%rsi)
 	movq	448(%r11), %r10
-	movq	%r10, 448(%rax,%r8)
+	movq	%r10, 448(%rax,%rsi)
 	movq	456(%r11), %r10
-	movq	%r10, 456(%rax,%r8)
+	movq	%r10, 456(%rax,%rsi)
 	movq	464(%r11), %r10
-	movq	%r10, 464(%rax,%r8)
+	movq	%r10, 464(%rax,%rsi)
 	movq	472(%r11), %r10
-	movq	%r10, 472(%rax,%r8)
+	movq	%r10, 472(%rax,%rsi)
 	movq	480(%r11), %r10
-	movq	%r10, 480(%rax,%r8)
+	movq	%r10, 480(%rax,%rsi)
 	movq	488(%r11), %r10
-	movq	%r10, 488(%rax,%r8)
+	movq	%r10, 488(%rax,%rsi)
 	movq	496(%r11), %r10
-	movq	%r10, 496(%rax,%r8)
+	movq	%r10, 496(%rax,%rsi)
 	movq	504(%r11), %r10
-	movq	%r10, 504(%rax,%r8)
+	movq	%r10, 504(%rax,%rsi)
 	movq	512(%r11), %r10
-	movq	%r10, 512(%rax,%r8)
+	movq	%r10, 512(%rax,%rsi)
 	movq	520(%r11), %r10
-	movq	%r10, 520(%rax,%r8)
+	movq	%r10, 520(%rax,%rsi)
 	movq	528(%r11), %r10
-	movq	%r10, 528(%rax,%r8)
+	movq	%r10, 528(%rax,%rsi)
 	movq	536(%r11), %r10
-	movq	%r10, 536(%rax,%r8)
+	movq	%r10, 536(%rax,%rsi)
 	movq	544(%r11), %r10
-	movq	%r10, 544(%rax,%r8)
+	movq	%r10, 544(%rax,%rsi)
 	movq	552(%r11), %r10
-	movq	%r10, 552(%rax,%r8)
+	movq	%r10, 552(%rax,%rsi)
 	movq	560(%r11), %r10
-	movq	%r10, 560(%rax,%r8)
+	movq	%r10, 560(%rax,%rsi)
 	movq	568(%r11), %r10
-	movq	%r10, 568(%rax,%r8)
+	movq	%r10, 568(%rax,%rsi)
 	movq	576(%r11), %r10
-	movq	%r10, 576(%rax,%r8)
+	movq	%r10, 576(%rax,%rsi)
 	movq	584(%r11), %r10
-	movq	%r10, 584(%rax,%r8)
+	movq	%r10, 584(%rax,%rsi)
 	movq	592(%r11), %r10
-	movq	%r10, 592(%rax,%r8)
+	movq	%r10, 592(%rax,%rsi)
 	movq	600(%r11), %r10
-	movq	%r10, 600(%rax,%r8)
+	movq	%r10, 600(%rax,%rsi)
 	movq	608(%r11), %r10
-	movq	%r10, 608(%rax,%r8)
+	movq	%r10, 608(%rax,%rsi)
 	movq	616(%r11), %r10
-	movq	%r10, 616(%rax,%r8)
+	movq	%r10, 616(%rax,%rsi)
 	movq	624(%r11), %r10
-	movq	%r10, 624(%rax,%r8)
+	movq	%r10, 624(%rax,%rsi)
 	movq	632(%r11), %r10
-	movq	%r10, 632(%rax,%r8)
+	movq	%r10, 632(%rax,%rsi)
 	movq	640(%r11), %r10
-	movq	%r10, 640(%rax,%r8)
+	movq	%r10, 640(%rax,%rsi)
 	movq	648(%r11), %r10
-	movq	%r10, 648(%rax,%r8)
+	movq	%r10, 648(%rax,%rsi)
 	movq	656(%r11), %r10
-	movq	%r10, 656(%rax,%r8)
+	movq	%r10, 656(%rax,%rsi)
 	movq	664(%r11), %r10
-	movq	%r10, 664(%rax,%r8)
+	movq	%r10, 664(%rax,%rsi)
 	movq	672(%r11), %r10
-	movq	%r10, 672(%rax,%r8)
+	movq	%r10, 672(%rax,%rsi)
 	movq	680(%r11), %r10
-	movq	%r10, 680(%rax,%r8)
+	movq	%r10, 680(%rax,%rsi)
 	movq	688(%r11), %r10
-	movq	%r10, 688(%rax,%r8)
+	movq	%r10, 688(%rax,%rsi)
 	movq	696(%r11), %r10
-	movq	%r10, 696(%rax,%r8)
+	movq	%r10, 696(%rax,%rsi)
 	movq	704(%r11), %r10
-	movq	%r10, 704(%rax,%r8)
+	movq	%r10, 704(%rax,%rsi)
 	movq	712(%r11), %r10
-	movq	%r10, 712(%rax,%r8)
+	movq	%r10, 712(%rax,%rsi)
 	movq	720(%r11), %r10
-	movq	%r10, 720(%rax,%r8)
+	movq	%r10, 720(%rax,%rsi)
 	movq	728(%r11), %r10
-	movq	%r10, 728(%rax,%r8)
+	movq	%r10, 728(%rax,%rsi)
 	movq	736(%r11), %r10
-	movq	%r10, 736(%rax,%r8)
+	movq	%r10, 736(%rax,%rsi)
 	movq	744(%r11), %r10
-	movq	%r10, 744(%rax,%r8)
+	movq	%r10, 744(%rax,%rsi)
 	movq	752(%r11), %r10
-	movq	%r10, 752(%rax,%r8)
+	movq	%r10, 752(%rax,%rsi)
 	movq	760(%r11), %r10
-	movq	%r10, 760(%rax,%r8)
+	movq	%r10, 760(%rax,%rsi)
 	movq	768(%r11), %r10
-	movq	%r10, 768(%rax,%r8)
+	movq	%r10, 768(%rax,%rsi)
 	movq	776(%r11), %r10
-	movq	%r10, 776(%rax,%r8)
+	movq	%r10, 776(%rax,%rsi)
 	movq	784(%r11), %r10
-	movq	%r10, 784(%rax,%r8)
+	movq	%r10, 784(%rax,%rsi)
 	movq	792(%r11), %r10
-	movq	%r10, 792(%rax,%r8)
+	movq	%r10, 792(%rax,%rsi)
 	movq	800(%r11), %r10
-	movq	%r10, 800(%rax,%r8)
+	movq	%r10, 800(%rax,%rsi)
 	movq	808(%r11), %r10
-	movq	%r10, 808(%rax,%r8)
+	movq	%r10, 808(%rax,%rsi)
 	movq	816(%r11), %r10
-	movq	%r10, 816(%rax,%r8)
+	movq	%r10, 816(%rax,%rsi)
 	movq	824(%r11), %r10
-	movq	%r10, 824(%rax,%r8)
+	movq	%r10, 824(%rax,%rsi)
 	movb	832(%r11), %cl
-	movb	%cl, 832(%rax,%r8)
+	movb	%cl, 832(%rax,%rsi)
 	movb	833(%r11), %cl
-	movb	%cl, 833(%rax,%r8)
+	movb	%cl, 833(%rax,%rsi)
 	movb	834(%r11), %cl
-	movb	%cl, 834(%rax,%r8)
+	movb	%cl, 834(%rax,%rsi)
 	movb	835(%r11), %cl
-	movb	%cl, 835(%rax,%r8)
+	movb	%cl, 835(%rax,%rsi)
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$4:
-	addq	$3936, %r9
+	addq	$3936, %r8
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$2:
 	cmpl	$0, %edi
@@ -10029,128 +10029,128 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$1:
 Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$4
-	movq	%rcx, %r8
-	cmpq	$122016, %r8
+	movq	%rcx, %rsi
+	cmpq	$122016, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5
-	movq	$122016, %r8
+	movq	$122016, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
-	movq	%r8, %rsi
-	addq	$1280, %rsi
+	movq	%rsi, %r8
+	addq	$1280, %r8
 	leaq	32(%rsp), %r11
 	movq	$0, 24(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rax,%rsi), %r10
+	movq	(%rax,%r8), %r10
 	movq	%r10, (%r11)
-	movq	8(%rax,%rsi), %r10
+	movq	8(%rax,%r8), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rax,%rsi), %r10
+	movq	16(%rax,%r8), %r10
 	movq	%r10, 16(%r11)
-	movb	24(%rax,%rsi), %dl
+	movb	24(%rax,%r8), %dl
 	movb	%dl, 24(%r11)
-	movb	25(%rax,%rsi), %dl
+	movb	25(%rax,%r8), %dl
 	movb	%dl, 25(%r11)
-	movb	26(%rax,%rsi), %dl
+	movb	26(%rax,%r8), %dl
 	movb	%dl, 26(%r11)
-	movb	27(%rax,%rsi), %dl
+	movb	27(%rax,%r8), %dl
 	movb	%dl, 27(%r11)
-	movb	28(%rax,%rsi), %dl
+	movb	28(%rax,%r8), %dl
 	movb	%dl, 28(%r11)
-	movb	29(%rax,%rsi), %dl
+	movb	29(%rax,%r8), %dl
 	movb	%dl, 29(%r11)
-	movq	%r8, %rsi
+	movq	%rsi, %r8
 	leaq	64(%rsp), %rdx
-	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rdx)
-	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	32(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rdx)
-	vmovdqu	64(%rax,%rsi), %ymm0
+	vmovdqu	64(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 64(%rdx)
-	vmovdqu	96(%rax,%rsi), %ymm0
+	vmovdqu	96(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 96(%rdx)
-	vmovdqu	128(%rax,%rsi), %ymm0
+	vmovdqu	128(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 128(%rdx)
-	vmovdqu	160(%rax,%rsi), %ymm0
+	vmovdqu	160(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 160(%rdx)
-	vmovdqu	192(%rax,%rsi), %ymm0
+	vmovdqu	192(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 192(%rdx)
-	vmovdqu	224(%rax,%rsi), %ymm0
+	vmovdqu	224(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 224(%rdx)
-	vmovdqu	256(%rax,%rsi), %ymm0
+	vmovdqu	256(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 256(%rdx)
-	vmovdqu	288(%rax,%rsi), %ymm0
+	vmovdqu	288(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 288(%rdx)
-	vmovdqu	320(%rax,%rsi), %ymm0
+	vmovdqu	320(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 320(%rdx)
-	vmovdqu	352(%rax,%rsi), %ymm0
+	vmovdqu	352(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 352(%rdx)
-	vmovdqu	384(%rax,%rsi), %ymm0
+	vmovdqu	384(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 384(%rdx)
-	vmovdqu	416(%rax,%rsi), %ymm0
+	vmovdqu	416(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 416(%rdx)
-	vmovdqu	448(%rax,%rsi), %ymm0
+	vmovdqu	448(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 448(%rdx)
-	vmovdqu	480(%rax,%rsi), %ymm0
+	vmovdqu	480(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 480(%rdx)
-	vmovdqu	512(%rax,%rsi), %ymm0
+	vmovdqu	512(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 512(%rdx)
-	vmovdqu	544(%rax,%rsi), %ymm0
+	vmovdqu	544(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 544(%rdx)
-	vmovdqu	576(%rax,%rsi), %ymm0
+	vmovdqu	576(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 576(%rdx)
-	vmovdqu	608(%rax,%rsi), %ymm0
+	vmovdqu	608(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 608(%rdx)
-	vmovdqu	640(%rax,%rsi), %ymm0
+	vmovdqu	640(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 640(%rdx)
-	vmovdqu	672(%rax,%rsi), %ymm0
+	vmovdqu	672(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 672(%rdx)
-	vmovdqu	704(%rax,%rsi), %ymm0
+	vmovdqu	704(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 704(%rdx)
-	vmovdqu	736(%rax,%rsi), %ymm0
+	vmovdqu	736(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 736(%rdx)
-	vmovdqu	768(%rax,%rsi), %ymm0
+	vmovdqu	768(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 768(%rdx)
-	vmovdqu	800(%rax,%rsi), %ymm0
+	vmovdqu	800(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 800(%rdx)
-	vmovdqu	832(%rax,%rsi), %ymm0
+	vmovdqu	832(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 832(%rdx)
-	vmovdqu	864(%rax,%rsi), %ymm0
+	vmovdqu	864(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 864(%rdx)
-	vmovdqu	896(%rax,%rsi), %ymm0
+	vmovdqu	896(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 896(%rdx)
-	vmovdqu	928(%rax,%rsi), %ymm0
+	vmovdqu	928(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 928(%rdx)
-	vmovdqu	960(%rax,%rsi), %ymm0
+	vmovdqu	960(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 960(%rdx)
-	vmovdqu	992(%rax,%rsi), %ymm0
+	vmovdqu	992(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 992(%rdx)
-	vmovdqu	1024(%rax,%rsi), %ymm0
+	vmovdqu	1024(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 1024(%rdx)
-	vmovdqu	1056(%rax,%rsi), %ymm0
+	vmovdqu	1056(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 1056(%rdx)
-	vmovdqu	1088(%rax,%rsi), %ymm0
+	vmovdqu	1088(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 1088(%rdx)
-	vmovdqu	1110(%rax,%rsi), %ymm0
+	vmovdqu	1110(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 1110(%rdx)
 	leaq	1206(%rsp), %rdx
-	leaq	64(%rsp), %rsi
+	leaq	64(%rsp), %r8
 	leaq	32(%rsp), %r9
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	(%rsi), %ymm0
+	vmovdqu	(%r8), %ymm0
 	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	30(%rsi), %ymm1
+	vmovdqu	30(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpunpckldq	%ymm1, %ymm0, %ymm7
 	vpunpckhdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	60(%rsi), %ymm1
+	vmovdqu	60(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	90(%rsi), %ymm2
+	vmovdqu	90(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
@@ -10160,22 +10160,22 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	120(%rsi), %ymm1
+	vmovdqu	120(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	150(%rsi), %ymm2
+	vmovdqu	150(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
 	vpunpckhdq	%ymm2, %ymm1, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	180(%rsi), %ymm2
+	vmovdqu	180(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	210(%rsi), %ymm3
+	vmovdqu	210(%r8), %ymm3
 	vpand	(%r9), %ymm3, %ymm3
 	vpxor	%ymm3, %ymm15, %ymm3
 	vpunpckldq	%ymm3, %ymm2, %ymm7
@@ -10210,22 +10210,22 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	xorq	%r11, %r10
 	movb	%r10b, (%rdx)
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	240(%rsi), %ymm0
+	vmovdqu	240(%r8), %ymm0
 	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	270(%rsi), %ymm1
+	vmovdqu	270(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpunpckldq	%ymm1, %ymm0, %ymm7
 	vpunpckhdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	300(%rsi), %ymm1
+	vmovdqu	300(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	330(%rsi), %ymm2
+	vmovdqu	330(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
@@ -10235,22 +10235,22 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	360(%rsi), %ymm1
+	vmovdqu	360(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	390(%rsi), %ymm2
+	vmovdqu	390(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
 	vpunpckhdq	%ymm2, %ymm1, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	420(%rsi), %ymm2
+	vmovdqu	420(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	450(%rsi), %ymm3
+	vmovdqu	450(%r8), %ymm3
 	vpand	(%r9), %ymm3, %ymm3
 	vpxor	%ymm3, %ymm15, %ymm3
 	vpunpckldq	%ymm3, %ymm2, %ymm7
@@ -10261,9 +10261,9 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	vpxor	%ymm14, %ymm7, %ymm1
 	vperm2i128	$32, %ymm1, %ymm0, %ymm7
 	vperm2i128	$49, %ymm1, %ymm0, %ymm14
-	vpxor	%ymm14, %ymm7, %ymm6
-	vpsrld	$16, %ymm6, %ymm0
-	vpxor	%ymm0, %ymm6, %ymm6
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpsrld	$16, %ymm7, %ymm0
+	vpxor	%ymm0, %ymm7, %ymm6
 	vpsrld	$8, %ymm6, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
 	vpsrld	$4, %ymm6, %ymm0
@@ -10285,22 +10285,22 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	xorq	%r11, %r10
 	movb	%r10b, 1(%rdx)
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	480(%rsi), %ymm0
+	vmovdqu	480(%r8), %ymm0
 	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	510(%rsi), %ymm1
+	vmovdqu	510(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpunpckldq	%ymm1, %ymm0, %ymm7
 	vpunpckhdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	540(%rsi), %ymm1
+	vmovdqu	540(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	570(%rsi), %ymm2
+	vmovdqu	570(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
@@ -10310,22 +10310,22 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	600(%rsi), %ymm1
+	vmovdqu	600(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	630(%rsi), %ymm2
+	vmovdqu	630(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
 	vpunpckhdq	%ymm2, %ymm1, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	660(%rsi), %ymm2
+	vmovdqu	660(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	690(%rsi), %ymm3
+	vmovdqu	690(%r8), %ymm3
 	vpand	(%r9), %ymm3, %ymm3
 	vpxor	%ymm3, %ymm15, %ymm3
 	vpunpckldq	%ymm3, %ymm2, %ymm7
@@ -10360,22 +10360,22 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	xorq	%r11, %r10
 	movb	%r10b, 2(%rdx)
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	720(%rsi), %ymm0
+	vmovdqu	720(%r8), %ymm0
 	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	750(%rsi), %ymm1
+	vmovdqu	750(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpunpckldq	%ymm1, %ymm0, %ymm7
 	vpunpckhdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	780(%rsi), %ymm1
+	vmovdqu	780(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	810(%rsi), %ymm2
+	vmovdqu	810(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
@@ -10385,22 +10385,22 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	840(%rsi), %ymm1
+	vmovdqu	840(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	870(%rsi), %ymm2
+	vmovdqu	870(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
 	vpunpckhdq	%ymm2, %ymm1, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	900(%rsi), %ymm2
+	vmovdqu	900(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	930(%rsi), %ymm3
+	vmovdqu	930(%r8), %ymm3
 	vpand	(%r9), %ymm3, %ymm3
 	vpxor	%ymm3, %ymm15, %ymm3
 	vpunpckldq	%ymm3, %ymm2, %ymm7
@@ -10435,22 +10435,22 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	xorq	%r11, %r10
 	movb	%r10b, 3(%rdx)
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	960(%rsi), %ymm0
+	vmovdqu	960(%r8), %ymm0
 	vpand	(%r9), %ymm0, %ymm0
 	vpxor	%ymm0, %ymm15, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	990(%rsi), %ymm1
+	vmovdqu	990(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpunpckldq	%ymm1, %ymm0, %ymm7
 	vpunpckhdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	1020(%rsi), %ymm1
+	vmovdqu	1020(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	1050(%rsi), %ymm2
+	vmovdqu	1050(%r8), %ymm2
 	vpand	(%r9), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm15, %ymm2
 	vpunpckldq	%ymm2, %ymm1, %ymm7
@@ -10460,7 +10460,7 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm0
 	vpxor	%ymm15, %ymm15, %ymm15
-	vmovdqu	1080(%rsi), %ymm1
+	vmovdqu	1080(%r8), %ymm1
 	vpand	(%r9), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm15, %ymm1
 	vpxor	%ymm2, %ymm2, %ymm2
@@ -10500,18 +10500,18 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	shrq	$32, %r11
 	xorq	%r11, %r10
 	movb	%r10b, 4(%rdx)
-	addq	$2880, %r8
+	addq	$2880, %rsi
 	leaq	1206(%rsp), %r11
 	movb	(%r11), %dl
-	movb	%dl, (%rax,%r8)
+	movb	%dl, (%rax,%rsi)
 	movb	1(%r11), %dl
-	movb	%dl, 1(%rax,%r8)
+	movb	%dl, 1(%rax,%rsi)
 	movb	2(%r11), %dl
-	movb	%dl, 2(%rax,%r8)
+	movb	%dl, 2(%rax,%rsi)
 	movb	3(%r11), %dl
-	movb	%dl, 3(%rax,%r8)
+	movb	%dl, 3(%rax,%rsi)
 	movb	4(%r11), %dl
-	movb	%dl, 4(%rax,%r8)
+	movb	%dl, 4(%rax,%rsi)
 Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rcx
 	shrl	$1, %edi
@@ -10756,56 +10756,56 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$2:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$1:
 	lfence
 	movq	$0, %rcx
-	movq	%r10, %rcx
+	movq	%rsi, %rcx
 	addq	$63, %rcx
 	shrq	$6, %rcx
 	imulq	$64, %rcx, %rcx
-	movq	$8, %rsi
+	movq	$8, %rdi
 	cmpq	$1280, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$39
-	movq	$4, %rsi
+	movq	$4, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$39:
 	cmpq	$2560, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$38
-	movq	$2, %rsi
+	movq	$2, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$38:
 	cmpq	$5120, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$37
-	movq	$1, %rsi
+	movq	$1, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$37:
 	movq	%rdx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r10, 568(%rsp)
+	movq	%rsi, 568(%rsp)
 	movq	%rcx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
 	movq	$0, %rdx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$2
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$36
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
 	incq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$36:
 	incq	%rcx
-	shrl	$1, %edi
-	cmpl	$0, %edi
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$35
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$35:
-	cmpq	%rsi, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$2
-	movl	%edi, 608(%rsp)
+	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rsi, 592(%rsp)
+	movq	%rdi, 592(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	decl	%r8d
 	movq	%rbx, 600(%rsp)
-	movl	%esi, 612(%rsp)
+	movl	%r8d, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
@@ -10977,20 +10977,20 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$24:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$23:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %rcx
-	movq	568(%rsp), %r10
+	movq	568(%rsp), %r9
 	movl	612(%rsp), %edi
 	movq	600(%rsp), %rax
 	movq	544(%rsp), %rdx
 	movq	552(%rsp), %rsi
 	movq	576(%rsp), %r8
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$22
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$22:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$5
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$6:
 	testl	$1, %edi
@@ -11000,25 +11000,25 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$6:
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
 	movq	%r11, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$21
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$21:
 	movq	%rcx, %r11
-	cmpq	%r9, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$20
-	movq	%r9, %r11
+	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$20:
-	cmpq	$16, %r10
+	cmpq	$16, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$14
-	cmpq	$128, %r10
+	cmpq	$128, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$16
-	leaq	-128(%rbx,%r10), %rbp
-	leaq	-128(%r11,%r10), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$18
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$19:
 	vmovdqu	(%rdx,%r11), %ymm0
@@ -11048,8 +11048,8 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$16:
 	vmovdqu	%ymm0, (%rdx,%rbx)
 	vmovdqu	32(%rdx,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	leaq	-64(%rbx,%r10), %rbx
-	leaq	-64(%r11,%r10), %r11
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
 	vmovdqu	(%rdx,%r11), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
 	vmovdqu	32(%rdx,%r11), %ymm0
@@ -11059,8 +11059,8 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$17:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$14:
 	vmovdqu	(%rdx,%r11), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
-	leaq	-32(%rbx,%r10), %rbx
-	leaq	-32(%r11,%r10), %r11
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rdx,%r11), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$15:
@@ -11068,15 +11068,15 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$15:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$12:
 	vmovdqu	(%rdx,%r11), %xmm0
 	vmovdqu	%xmm0, (%rdx,%rbx)
-	leaq	-16(%rbx,%r10), %rbx
-	leaq	-16(%r11,%r10), %r11
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rdx,%r11), %xmm0
 	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$7
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$10
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$11:
 	movb	(%rdx,%r11), %r12b
@@ -11094,44 +11094,44 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$7:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__expand_job$6
-	movl	608(%rsp), %edi
+	movl	608(%rsp), %r10d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rsi
+	movq	592(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
 	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__expand_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%r10, %rdi
+	movq	$0, %rdi
+	movq	%rsi, %rdi
 	addq	$32, %rdi
 	addq	$63, %rdi
 	shrq	$6, %rdi
 	imulq	$64, %rdi, %rdi
-	movq	$8, %rsi
+	movq	$8, %r9
 	cmpq	$1280, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$58
-	movq	$4, %rsi
+	movq	$4, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$58:
 	cmpq	$2560, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$57
-	movq	$2, %rsi
+	movq	$2, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$57:
 	cmpq	$5120, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$56
-	movq	$1, %rsi
+	movq	$1, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$56:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r10, 704(%rsp)
+	movq	%rsi, 704(%rsp)
 	movq	%rdi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
@@ -11139,33 +11139,33 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$56:
 	movq	$0, %rdx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$2
 Lmctiny6688128_240_37_2_handler_avx2__open_job$3:
-	testl	$1, %r9d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__open_job$55
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
 	incq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$55:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__open_job$54
-	movq	$0, %rsi
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$54:
-	cmpq	%rsi, %rdx
+	cmpq	%r9, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$2
-	movl	%r9d, 764(%rsp)
+	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%rsi, 728(%rsp)
+	movq	%r9, 728(%rsp)
 	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
-	movq	704(%rsp), %r9
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %r8
 	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rdx, 744(%rsp)
-	movq	%r9, 752(%rsp)
+	movq	%r8, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11198,7 +11198,7 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$54:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %r9
 	movq	%rdi, %r11
 	movq	$0, %rbx
 	movq	%rdx, %rbp
@@ -11212,11 +11212,11 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$51:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$52
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6688128_240_37_2_handler_avx2__open_job$52:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
@@ -11230,7 +11230,7 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$52:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$50:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$51
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11263,7 +11263,7 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$50:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %r9
 	movq	%rdi, %r11
 	movq	$0, %rbx
 	movq	%rdx, %rbp
@@ -11277,11 +11277,11 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$47:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$48
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6688128_240_37_2_handler_avx2__open_job$48:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
@@ -11311,44 +11311,42 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$46:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$146480, %r10
+	movq	$146480, %r9
 	movq	%rdi, %r11
-	movq	$0, %r8
-	movq	%rdx, %rbx
-	cmpq	$8, %rbx
+	movq	$0, %r10
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$42
-	movq	$8, %rbx
+	movq	$8, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__open_job$45:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$42
 Lmctiny6688128_240_37_2_handler_avx2__open_job$43:
-	imulq	$16, %r8, %r12
-	movq	%r11, %rbp
-	andq	$31, %rbp
-	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rsi, %r13
 	shrq	$5, %r11
-	movq	%rbp, %r13
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$44
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6688128_240_37_2_handler_avx2__open_job$44:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 544(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 552(%rsp,%r12)
-	incq	%r8
+	movq	(%rax,%r13), %rbx
+	movq	%rbx, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %rbx
+	movq	%rbx, 552(%rsp,%r12)
+	incq	%r10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$42:
-	cmpq	%rbx, %r8
+	cmpq	%rbp, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$43
 	addq	$16, %rsi
-	movq	$126048, %r8
-	movq	%r9, %r10
-	cmpq	$20480, %r10
+	movq	$126048, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$41
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny6688128_240_37_2_handler_avx2__open_job$41:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r8, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$25
 Lmctiny6688128_240_37_2_handler_avx2__open_job$26:
 	movq	%rdi, %r11
@@ -11356,25 +11354,25 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$26:
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
 	shrq	$5, %rdi
-	cmpq	%r9, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$40
-	movq	%r9, %r11
+	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_avx2__open_job$40:
-	movq	%r8, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$39
 	movq	%r9, %rbx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$39
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$39:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$27
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$31
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$33
-	cmpq	$128, %r10
+	cmpq	$128, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$35
-	leaq	-128(%rbx,%r10), %rbp
-	leaq	-128(%r11,%r10), %r12
+	leaq	-128(%rbx,%r8), %rbp
+	leaq	-128(%r11,%r8), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$37
 Lmctiny6688128_240_37_2_handler_avx2__open_job$38:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -11404,8 +11402,8 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$35:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r10), %rbx
-	leaq	-64(%r11,%r10), %r11
+	leaq	-64(%rbx,%r8), %rbx
+	leaq	-64(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -11415,8 +11413,8 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$36:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$33:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r10), %rbx
-	leaq	-32(%r11,%r10), %r11
+	leaq	-32(%rbx,%r8), %rbx
+	leaq	-32(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$34:
@@ -11424,15 +11422,15 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$34:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$31:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r10), %rbx
-	leaq	-16(%r11,%r10), %r11
+	leaq	-16(%rbx,%r8), %rbx
+	leaq	-16(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$32:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$28
 Lmctiny6688128_240_37_2_handler_avx2__open_job$27:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$29
 Lmctiny6688128_240_37_2_handler_avx2__open_job$30:
 	movb	(%rax,%r11), %r12b
@@ -11443,13 +11441,13 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$29:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$30
 Lmctiny6688128_240_37_2_handler_avx2__open_job$28:
-	addq	%rcx, %r8
+	addq	%rcx, %r9
 	decq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$25:
 	cmpq	$0, %rdx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$26
 	movq	744(%rsp), %rdx
-	movq	752(%rsp), %r11
+	movq	752(%rsp), %rsi
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11462,15 +11460,15 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$24:
 	movl	$-1, %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__publish$1
 Lmctiny6688128_240_37_2_handler_avx2__open_job$23:
-	movq	$136288, %r8
+	movq	$136288, %r9
 	movq	704(%rsp), %r11
 	movq	736(%rsp), %rax
 	movq	672(%rsp), %rsi
-	movq	680(%rsp), %r10
+	movq	680(%rsp), %r8
 	movq	712(%rsp), %rdi
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r9d
+	movl	$0, %r10d
 	cmpq	$20480, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$22
 	movq	$20480, %r11
@@ -11484,17 +11482,17 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$6:
 	movq	%rax, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
-	orl 	%ebp, %r9d
+	orl 	%ebp, %r10d
 	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r10, %rcx
+	addq	%r8, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$21
 	movq	%rbx, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__open_job$21:
-	movq	%r8, %rcx
+	movq	%r9, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$20
 	movq	%rbx, %rcx
@@ -11579,90 +11577,90 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$10:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$7:
 	shrq	$5, %rax
-	addq	%rdi, %r8
+	addq	%rdi, %r9
 	shrl	$1, %edx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$5:
 	cmpl	$0, %edx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$6
-	orl 	%r9d, 760(%rsp)
-	movl	764(%rsp), %r9d
+	orl 	%r10d, 760(%rsp)
+	movl	764(%rsp), %r10d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %rsi
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
 	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%r10, %rdi
+	movq	$0, %rdi
+	movq	%rsi, %rdi
 	addq	$32, %rdi
 	addq	$63, %rdi
 	shrq	$6, %rdi
 	imulq	$64, %rdi, %rdi
-	movq	$8, %rsi
+	movq	$8, %r9
 	cmpq	$1280, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$57
-	movq	$4, %rsi
+	movq	$4, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$57:
 	cmpq	$2560, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$56
-	movq	$2, %rsi
+	movq	$2, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$56:
 	cmpq	$5120, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$55
-	movq	$1, %rsi
+	movq	$1, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$55:
 	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r10, 704(%rsp)
+	movq	%rsi, 704(%rsp)
 	movq	%rdi, 712(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
 	movq	$0, %rdx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$2
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$3:
-	testl	$1, %r9d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$54
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
 	incq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$54:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$53
-	movq	$0, %rsi
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$53:
-	cmpq	%rsi, %rdx
+	cmpq	%r9, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$2
-	movl	%r9d, 776(%rsp)
+	movl	%r10d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%rsi, 728(%rsp)
+	movq	%r9, 728(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	decl	%r8d
 	movq	%rdi, 736(%rsp)
-	movl	%esi, 780(%rsp)
+	movl	%r8d, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
-	movq	704(%rsp), %r9
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %r8
 	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rax, 744(%rsp)
 	movq	%rdx, 752(%rsp)
-	movq	%r9, 760(%rsp)
+	movq	%r8, 760(%rsp)
 	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -11696,7 +11694,7 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$53:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %r9
 	movq	%rdi, %r11
 	movq	$0, %rbx
 	movq	%rdx, %rbp
@@ -11710,11 +11708,11 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$50:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$51
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$51:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
@@ -11728,7 +11726,7 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$51:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$49:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$50
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11761,7 +11759,7 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$49:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %r9
 	movq	%rdi, %r11
 	movq	$0, %rbx
 	movq	%rdx, %rbp
@@ -11775,11 +11773,11 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$46:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$47
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$47:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
@@ -11793,14 +11791,13 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$47:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$46
-	movq	$126048, %r8
-	movq	%r9, %r10
-	cmpq	$20480, %r10
+	movq	$126048, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$44
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$44:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r8, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$28
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$29:
 	movq	%rdi, %r11
@@ -11808,25 +11805,25 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$29:
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
 	shrq	$5, %rdi
-	cmpq	%r9, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$43
-	movq	%r9, %r11
+	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$43:
-	movq	%r8, %rbx
-	cmpq	%r9, %rbx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$42
 	movq	%r9, %rbx
+	cmpq	%r10, %rbx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$42
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$42:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$30
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$34
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$36
-	cmpq	$128, %r10
+	cmpq	$128, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$38
-	leaq	-128(%rbx,%r10), %rbp
-	leaq	-128(%r11,%r10), %r12
+	leaq	-128(%rbx,%r8), %rbp
+	leaq	-128(%r11,%r8), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$40
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$41:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -11856,8 +11853,8 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$38:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r10), %rbx
-	leaq	-64(%r11,%r10), %r11
+	leaq	-64(%rbx,%r8), %rbx
+	leaq	-64(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -11867,8 +11864,8 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$39:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$36:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r10), %rbx
-	leaq	-32(%r11,%r10), %r11
+	leaq	-32(%rbx,%r8), %rbx
+	leaq	-32(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$37:
@@ -11876,15 +11873,15 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$37:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$34:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r10), %rbx
-	leaq	-16(%r11,%r10), %r11
+	leaq	-16(%rbx,%r8), %rbx
+	leaq	-16(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$35:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$31
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$30:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$32
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$33:
 	movb	(%rax,%r11), %r12b
@@ -11895,7 +11892,7 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$33
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$31:
-	addq	%rcx, %r8
+	addq	%rcx, %r9
 	decq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$28:
 	cmpq	$0, %rdx
@@ -11917,7 +11914,7 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$28:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	752(%rsp), %rdx
-	movq	760(%rsp), %r11
+	movq	760(%rsp), %rsi
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11932,47 +11929,46 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$27:
 	movq	768(%rsp), %rdi
 	lfence
 	movq	$0, %rdx
-	movq	$136272, %r8
-	movq	$146480, %r9
-	movq	$0, %rdx
-	movq	%rcx, %rsi
-	cmpq	$8, %rsi
+	movq	$136272, %r9
+	movq	$146480, %r10
+	movq	$0, %r8
+	cmpq	$8, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$23
-	movq	$8, %rsi
+	movq	$8, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$26:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$23
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$24:
-	imulq	$16, %rdx, %rcx
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	imulq	$16, %r8, %rdx
+	movq	%r9, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$25
-	movq	%r9, %r10
+	movq	%r10, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$25:
-	movq	544(%rsp,%rcx), %r11
-	movq	%r11, (%rax,%r10)
-	movq	552(%rsp,%rcx), %r11
-	movq	%r11, 8(%rax,%r10)
-	addq	%rdi, %r8
-	incq	%rdx
+	movq	544(%rsp,%rdx), %r11
+	movq	%r11, (%rax,%rsi)
+	movq	552(%rsp,%rdx), %r11
+	movq	%r11, 8(%rax,%rsi)
+	addq	%rdi, %r9
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$23:
-	cmpq	%rsi, %rdx
+	cmpq	%rcx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$24
-	movq	$136272, %r8
-	movq	704(%rsp), %r10
-	addq	$16, %r10
+	movq	$136272, %r9
+	movq	704(%rsp), %r8
+	addq	$16, %r8
 	movl	780(%rsp), %ecx
 	movq	736(%rsp), %rax
 	movq	672(%rsp), %rdx
 	movq	680(%rsp), %rsi
 	movq	712(%rsp), %rdi
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %r10
+	cmpq	$20480, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$22
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$22:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r8, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$5
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$6:
 	testl	$1, %ecx
@@ -11981,57 +11977,57 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$6:
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$21
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$21:
-	movq	%r8, %r11
-	cmpq	%r9, %r11
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$20
 	movq	%r9, %r11
+	cmpq	%r10, %r11
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$20
+	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$20:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$14
-	cmpq	$128, %r10
+	cmpq	$128, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$16
-	leaq	-128(%rbp,%r10), %rbx
-	leaq	-128(%r11,%r10), %r12
+	leaq	-128(%rbx,%r8), %rbp
+	leaq	-128(%r11,%r8), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$18
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$19:
 	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	%ymm0, (%rdx,%rbx)
 	vmovdqu	32(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	vmovdqu	64(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	%ymm0, 64(%rdx,%rbx)
 	vmovdqu	96(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, 96(%rdx,%rbp)
+	vmovdqu	%ymm0, 96(%rdx,%rbx)
 	addq	$128, %r11
-	addq	$128, %rbp
+	addq	$128, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$18:
-	cmpq	%rbx, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$19
 	vmovdqu	(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	%ymm0, (%rdx,%rbp)
 	vmovdqu	32(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	vmovdqu	64(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 64(%rdx,%rbx)
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
 	vmovdqu	96(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 96(%rdx,%rbx)
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$16:
 	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	%ymm0, (%rdx,%rbx)
 	vmovdqu	32(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
-	leaq	-64(%rbp,%r10), %rbx
-	leaq	-64(%r11,%r10), %r11
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	leaq	-64(%rbx,%r8), %rbx
+	leaq	-64(%r11,%r8), %r11
 	vmovdqu	(%rdx,%r11), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
 	vmovdqu	32(%rdx,%r11), %ymm0
@@ -12040,116 +12036,116 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$17:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$14:
 	vmovdqu	(%rdx,%r11), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	leaq	-32(%rbp,%r10), %rbx
-	leaq	-32(%r11,%r10), %r11
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	leaq	-32(%rbx,%r8), %rbx
+	leaq	-32(%r11,%r8), %r11
 	vmovdqu	(%rdx,%r11), %ymm0
 	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$15:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$12:
 	vmovdqu	(%rdx,%r11), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
-	leaq	-16(%rbp,%r10), %rbx
-	leaq	-16(%r11,%r10), %r11
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	leaq	-16(%rbx,%r8), %rbx
+	leaq	-16(%r11,%r8), %r11
 	vmovdqu	(%rdx,%r11), %xmm0
 	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$8:
-	movq	%rbp, %rbx
-	addq	%r10, %rbx
+	movq	%rbx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$11:
 	movb	(%rdx,%r11), %r12b
-	movb	%r12b, (%rdx,%rbp)
+	movb	%r12b, (%rdx,%rbx)
 	incq	%r11
-	incq	%rbp
+	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$10:
-	cmpq	%rbx, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$11
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$7:
 	shrq	$5, %rax
-	addq	%rdi, %r8
+	addq	%rdi, %r9
 	shrl	$1, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$5:
 	cmpl	$0, %ecx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__seal_job$6
-	movl	776(%rsp), %r9d
+	movl	776(%rsp), %r10d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %rsi
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
 	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__seal_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$1280, %rdi
-	movq	$4, %rsi
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r10, 32(%rsp)
+	movq	%rsi, 32(%rsp)
 	movq	%rdi, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
+	movq	$0, %r10
 	movq	$0, %r11
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$2
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$3:
 	testl	$1, %edx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$48
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
+	imulq	$32, %r10, %r10
+	addq	%rcx, %r10
 	incq	%r11
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$48:
 	incq	%rcx
 	shrl	$1, %edx
 	cmpl	$0, %edx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$47
-	movq	$0, %rsi
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$47:
-	cmpq	%rsi, %r11
+	cmpq	%r9, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$2
 	movl	%edx, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rsi, 56(%rsp)
+	movq	%r9, 56(%rsp)
 	movq	%r11, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%r8, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movl	$1, %r8d
+	shll	%cl, %r8d
+	decl	%r8d
+	movq	%r10, 64(%rsp)
+	movl	%r8d, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r10
+	movq	32(%rsp), %r8
 	movq	40(%rsp), %rdi
 	lfence
 	movq	$0, %rdx
 	movq	%rax, 72(%rsp)
 	movq	%r11, 80(%rsp)
-	movq	%r10, 88(%rsp)
+	movq	%r8, 88(%rsp)
 	movq	%rdi, 96(%rsp)
 	movq	$126016, %rsi
-	cmpq	$20480, %r10
+	cmpq	$20480, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$46
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$46:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$30
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$31:
-	movq	%r8, %rdx
+	movq	%r10, %rdx
 	andq	$31, %rdx
 	imulq	$3936, %rdx, %rdx
 	addq	%rcx, %rdx
-	shrq	$5, %r8
+	shrq	$5, %r10
 	cmpq	%r9, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$45
 	movq	%r9, %rdx
@@ -12159,16 +12155,16 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$45:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$44
 	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$44:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$32
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$36
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$38
-	cmpq	$128, %r10
+	cmpq	$128, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$40
-	leaq	-128(%rbx,%r10), %rbp
-	leaq	-128(%rdx,%r10), %r12
+	leaq	-128(%rbx,%r8), %rbp
+	leaq	-128(%rdx,%r8), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$42
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$43:
 	vmovdqu	(%rax,%rdx), %ymm0
@@ -12198,8 +12194,8 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$40:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r10), %rbx
-	leaq	-64(%rdx,%r10), %rdx
+	leaq	-64(%rbx,%r8), %rbx
+	leaq	-64(%rdx,%r8), %rdx
 	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%rdx), %ymm0
@@ -12209,8 +12205,8 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$41:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$38:
 	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r10), %rbx
-	leaq	-32(%rdx,%r10), %rdx
+	leaq	-32(%rbx,%r8), %rbx
+	leaq	-32(%rdx,%r8), %rdx
 	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$39:
@@ -12218,15 +12214,15 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$39:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$36:
 	vmovdqu	(%rax,%rdx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r10), %rbx
-	leaq	-16(%rdx,%r10), %rdx
+	leaq	-16(%rbx,%r8), %rbx
+	leaq	-16(%rdx,%r8), %rdx
 	vmovdqu	(%rax,%rdx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$37:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$33
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$32:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$34
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$35:
 	movb	(%rax,%rdx), %r12b
@@ -12267,10 +12263,10 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$30:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$29
 	movq	$4, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$29:
-	movq	%rcx, %r10
-	cmpq	$1279, %r10
+	movq	%rcx, %r8
+	cmpq	$1279, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$28
-	movq	$1279, %r10
+	movq	$1279, %r8
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$28:
 	leaq	104(%rsp), %rsi
 	leaq	-1656(%rsp), %rsp
@@ -12282,50 +12278,49 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$27:
 	movq	96(%rsp), %rdi
 	lfence
 	movq	$0, %rdx
-	movq	$136256, %r8
-	movq	$146464, %r9
-	movq	$0, %rdx
-	movq	%rcx, %rsi
-	cmpq	$4, %rsi
+	movq	$136256, %r9
+	movq	$146464, %r10
+	movq	$0, %r8
+	cmpq	$4, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$23
-	movq	$4, %rsi
+	movq	$4, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$26:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$23
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$24:
-	imulq	$32, %rdx, %rcx
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	imulq	$32, %r8, %rdx
+	movq	%r9, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$25
-	movq	%r9, %r10
+	movq	%r10, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$25:
-	movq	104(%rsp,%rcx), %r11
-	movq	%r11, (%rax,%r10)
-	movq	112(%rsp,%rcx), %r11
-	movq	%r11, 8(%rax,%r10)
-	movq	120(%rsp,%rcx), %r11
-	movq	%r11, 16(%rax,%r10)
-	movq	128(%rsp,%rcx), %r11
-	movq	%r11, 24(%rax,%r10)
-	addq	%rdi, %r8
-	incq	%rdx
+	movq	104(%rsp,%rdx), %r11
+	movq	%r11, (%rax,%rsi)
+	movq	112(%rsp,%rdx), %r11
+	movq	%r11, 8(%rax,%rsi)
+	movq	120(%rsp,%rdx), %r11
+	movq	%r11, 16(%rax,%rsi)
+	movq	128(%rsp,%rdx), %r11
+	movq	%r11, 24(%rax,%rsi)
+	addq	%rdi, %r9
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$23:
-	cmpq	%rsi, %rdx
+	cmpq	%rcx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$24
 	movq	$136256, %rcx
-	movq	$32, %r10
+	movq	$32, %r9
 	movl	236(%rsp), %edx
 	movq	64(%rsp), %rax
 	movq	8(%rsp), %rsi
 	movq	16(%rsp), %r8
 	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$22
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$22:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$5
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$6:
 	testl	$1, %edx
@@ -12335,25 +12330,25 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$6:
 	imulq	$3936, %r11, %r11
 	addq	%r8, %r11
 	movq	%r11, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$21
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$21:
 	movq	%rcx, %r11
-	cmpq	%r9, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$20
-	movq	%r9, %r11
+	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$20:
-	cmpq	$16, %r10
+	cmpq	$16, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$14
-	cmpq	$128, %r10
+	cmpq	$128, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$16
-	leaq	-128(%rbx,%r10), %rbp
-	leaq	-128(%r11,%r10), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$18
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$19:
 	vmovdqu	(%rsi,%r11), %ymm0
@@ -12383,8 +12378,8 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$16:
 	vmovdqu	%ymm0, (%rsi,%rbx)
 	vmovdqu	32(%rsi,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rsi,%rbx)
-	leaq	-64(%rbx,%r10), %rbx
-	leaq	-64(%r11,%r10), %r11
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
 	vmovdqu	(%rsi,%r11), %ymm0
 	vmovdqu	%ymm0, (%rsi,%rbx)
 	vmovdqu	32(%rsi,%r11), %ymm0
@@ -12394,8 +12389,8 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$17:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$14:
 	vmovdqu	(%rsi,%r11), %ymm0
 	vmovdqu	%ymm0, (%rsi,%rbx)
-	leaq	-32(%rbx,%r10), %rbx
-	leaq	-32(%r11,%r10), %r11
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rsi,%r11), %ymm0
 	vmovdqu	%ymm0, (%rsi,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$15:
@@ -12403,15 +12398,15 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$15:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$12:
 	vmovdqu	(%rsi,%r11), %xmm0
 	vmovdqu	%xmm0, (%rsi,%rbx)
-	leaq	-16(%rbx,%r10), %rbx
-	leaq	-16(%r11,%r10), %r11
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rsi,%r11), %xmm0
 	vmovdqu	%xmm0, (%rsi,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$11:
 	movb	(%rsi,%r11), %r12b
@@ -12431,10 +12426,10 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$5:
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__hash_job$6
 	movl	232(%rsp), %edx
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rsi
+	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
+	movq	$0, %r10
 	movq	$0, %r11
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$2:
@@ -12443,15 +12438,15 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$146494, %r9
 	movq	%r8, %rdx
 	cmpq	%r9, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$7
 	movq	%r9, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%rdx), %r8
-	movzbq	1(%rax,%rdx), %rdi
+	movzbq	(%rax,%rdx), %rdi
+	movzbq	1(%rax,%rdx), %r8
 	movq	$255, %r9
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -12468,10 +12463,10 @@ Lmctiny6688128_240_37_2_handler_avx2__match_lanes$4:
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$6:
 	movzwq	(%rax,%r13), %rbx
 	andq	%r9, %rbx
-	subq	%r8, %rbx
+	subq	%rdi, %rbx
 	movl	%edx, %r12d
 	orl 	%ebp, %r12d
-	cmpq	%rdi, %rbx
+	cmpq	%r8, %rbx
 	cmovb	%r12d, %edx
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
@@ -12501,10 +12496,10 @@ Lmctiny6688128_240_37_2_handler_avx2__test_lanes$4:
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%r13), %rbx
 	andq	%rsi, %rbx
-	subq	%r8, %rbx
+	subq	%rdi, %rbx
 	movl	%edx, %ebp
 	orl 	%r10d, %ebp
-	cmpq	%rdi, %rbx
+	cmpq	%r8, %rbx
 	cmovb	%ebp, %edx
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
@@ -12519,20 +12514,20 @@ Lmctiny6688128_240_37_2_handler_avx2__test_lanes$2:
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1:
 	lfence
 	movq	$0, %rdx
-	cmpq	$20480, %r10
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$14
-	movq	$20480, %r10
+	movq	$20480, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%rsi, %r9
 	movl	%ecx, %edi
 	movl	$0, %edx
-	movl	$1, %esi
+	movl	$1, %r8d
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$4:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$5
-	movq	%r8, %r11
+	movq	%r10, %r11
 	cmpq	%r9, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$13
 	movq	%r9, %r11
@@ -12543,13 +12538,13 @@ Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r10
+	cmpq	$8, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$6
 	movq	%r11, %r14
-	addq	%r10, %r14
+	addq	%rsi, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r10, %r13
+	addq	%rsi, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$10
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$11:
@@ -12567,7 +12562,7 @@ Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$10:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$7
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$6:
 	movq	%r11, %r13
-	addq	%r10, %r13
+	addq	%rsi, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$8
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$9:
 	movzbq	(%rax,%r11), %r14
@@ -12582,13 +12577,13 @@ Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$8:
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$7:
 	movq	$1, %r11
 	movl	%edx, %ebp
-	orl 	%esi, %ebp
+	orl 	%r8d, %ebp
 	cmpq	%r11, %r12
 	cmovb	%ebp, %edx
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$5:
-	addq	$3936, %r8
+	addq	$3936, %r10
 	addq	$3936, %rbx
-	shll	$1, %esi
+	shll	$1, %r8d
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$3:
 	cmpl	$0, %edi
@@ -12607,25 +12602,25 @@ Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1:
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$3:
 	testl	$1, %edx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$4
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$6
-	movq	%r9, %r10
+	movq	%r9, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$6:
-	movq	%rsi, %rcx
+	movq	%r10, %rcx
 	cmpq	%r9, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$5
 	movq	%r9, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$5:
 	movq	(%rax,%rcx), %rdi
-	xorq	(%rax,%r10), %rdi
+	xorq	(%rax,%rsi), %rdi
 	movq	8(%rax,%rcx), %rcx
-	xorq	8(%rax,%r10), %rcx
-	movq	%rdi, (%rax,%r10)
-	movq	%rcx, 8(%rax,%r10)
+	xorq	8(%rax,%rsi), %rcx
+	movq	%rdi, (%rax,%rsi)
+	movq	%rcx, 8(%rax,%rsi)
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %rsi
+	addq	$3936, %r10
 	shrl	$1, %edx
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edx
@@ -12633,27 +12628,27 @@ Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$146495, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r8d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$4
-	movq	%r8, %r10
-	cmpq	%r9, %r10
+	movq	%rsi, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$5
-	movq	%r9, %r10
+	movq	%r9, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%r10), %rsi
-	imulq	%rcx, %rsi
-	addq	%r11, %rsi
-	movb	%sil, (%rax,%r10)
+	movzbq	(%rax,%rdi), %r11
+	imulq	%rcx, %r11
+	addq	%r10, %r11
+	movb	%r11b, (%rax,%rdi)
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$4:
-	addq	$3936, %r8
-	addq	%rdx, %r11
-	shrl	$1, %edi
+	addq	$3936, %rsi
+	addq	%rdx, %r10
+	shrl	$1, %r8d
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r8d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__note_lanes$1:
@@ -12662,7 +12657,8 @@ Lmctiny6688128_240_37_2_handler_avx2__note_lanes$1:
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r8b, %r9
+	movq	%r8, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
@@ -12676,7 +12672,8 @@ Lmctiny6688128_240_37_2_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125952(%rax)
 	shrq	$8, %r8
-	movzbq	%r8b, %r9
+	movq	%r8, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
@@ -12690,7 +12687,8 @@ Lmctiny6688128_240_37_2_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125960(%rax)
 	shrq	$8, %r8
-	movzbq	%r8b, %r9
+	movq	%r8, %r9
+	andq	$255, %r9
 	imulq	%rdx, %r9
 	andq	%rsi, %r9
 	addq	%rdi, %r9
@@ -12704,13 +12702,13 @@ Lmctiny6688128_240_37_2_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125968(%rax)
 	shrq	$8, %r8
-	movzbq	%r8b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %rsi
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %rsi
 	movq	125976(%rax), %r10
 	movq	%r10, %r11
 	xorq	%rcx, %r11
@@ -12723,17 +12721,17 @@ Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1:
 	movq	$0, %r11
 	movq	%rcx, 125984(%rax)
 	movq	%rdx, 125992(%rax)
-	movq	%rsi, 126000(%rax)
-	movq	%r9, 126008(%rax)
+	movq	%r9, 126000(%rax)
+	movq	%r10, 126008(%rax)
 	movq	$3936, %rcx
-	movq	$125984, %rsi
+	movq	$125984, %r11
 	movq	$0, %rdx
-	cmpq	$20480, %r10
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$19
-	movq	$20480, %r10
+	movq	$20480, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$19:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%rsi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$3:
 	testl	$1, %edi
@@ -12743,32 +12741,32 @@ Lmctiny6688128_240_37_2_handler_avx2__put_lanes$3:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$18
 	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$18:
-	movq	%rsi, %r11
-	cmpq	%r9, %r11
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$17
-	movq	%r9, %r11
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$17:
-	cmpq	$16, %r10
+	cmpq	$16, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$5
-	cmpq	$32, %r10
+	cmpq	$32, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$9
-	cmpq	$64, %r10
+	cmpq	$64, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$11
-	cmpq	$128, %r10
+	cmpq	$128, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$13
-	leaq	-128(%rbx,%r10), %rbp
-	leaq	-128(%r11,%r10), %r12
+	leaq	-128(%rbx,%rsi), %rbp
+	leaq	-128(%r10,%rsi), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$15
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$16:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r11), %ymm0
+	vmovdqu	64(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r11), %ymm0
+	vmovdqu	96(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %r11
+	addq	$128, %r10
 	addq	$128, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$15:
 	cmpq	%rbp, %rbx
@@ -12783,44 +12781,44 @@ Lmctiny6688128_240_37_2_handler_avx2__put_lanes$15:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$13:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r10), %rbx
-	leaq	-64(%r11,%r10), %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	leaq	-64(%rbx,%rsi), %rbx
+	leaq	-64(%r10,%rsi), %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$14:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$11:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r10), %rbx
-	leaq	-32(%r11,%r10), %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	leaq	-32(%rbx,%rsi), %rbx
+	leaq	-32(%r10,%rsi), %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$9:
-	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r10), %rbx
-	leaq	-16(%r11,%r10), %r11
-	vmovdqu	(%rax,%r11), %xmm0
+	leaq	-16(%rbx,%rsi), %rbx
+	leaq	-16(%r10,%rsi), %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rsi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$7
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$8:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$7:
 	cmpq	%rbp, %rbx
@@ -12828,7 +12826,7 @@ Lmctiny6688128_240_37_2_handler_avx2__put_lanes$7:
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$6:
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4:
 	addq	%rcx, %r8
-	addq	%rdx, %rsi
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$2:
 	cmpl	$0, %edi
@@ -12837,36 +12835,36 @@ Lmctiny6688128_240_37_2_handler_avx2__put_lanes$2:
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1:
 	lfence
 	movq	$0, %r11
-	cmpq	$20480, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$19
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$19:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$4
 	movq	%r8, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$18
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$18:
 	movq	%rsi, %r11
-	cmpq	%r9, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$17
-	movq	%r9, %r11
+	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$17:
-	cmpq	$16, %r10
+	cmpq	$16, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$5
-	cmpq	$32, %r10
+	cmpq	$32, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$9
-	cmpq	$64, %r10
+	cmpq	$64, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$11
-	cmpq	$128, %r10
+	cmpq	$128, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$13
-	leaq	-128(%rbx,%r10), %rbp
-	leaq	-128(%r11,%r10), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$15
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$16:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -12896,8 +12894,8 @@ Lmctiny6688128_240_37_2_handler_avx2__move_lanes$13:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%r10), %rbx
-	leaq	-64(%r11,%r10), %r11
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -12907,8 +12905,8 @@ Lmctiny6688128_240_37_2_handler_avx2__move_lanes$14:
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%r10), %rbx
-	leaq	-32(%r11,%r10), %r11
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$12:
@@ -12916,15 +12914,15 @@ Lmctiny6688128_240_37_2_handler_avx2__move_lanes$12:
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%r10), %rbx
-	leaq	-16(%r11,%r10), %r11
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$7
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$8:
 	movb	(%rax,%r11), %r12b
@@ -13473,12 +13471,11 @@ Lmctiny6688128_240_37_2_handler_avx2__select_positions$1:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
 	cmpq	$8, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$16
 	movq	$8, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$16:
-	movq	%r11, %rsi
 	cmpq	$10208, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$15
 	movq	$10208, %rsi
@@ -13492,18 +13489,18 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$15:
 	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$12
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$13:
-	movq	%rax, %rdi
-	imulq	%rsi, %rdi
-	imulq	$64, %rdi, %r11
-	movq	%r11, %rdi
-	cmpq	$10208, %rdi
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r8
+	movq	%r8, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$14
-	movq	$10208, %rdi
+	movq	$10208, %r11
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%rdi)
-	movq	$0, 8(%rcx,%rdi)
-	movq	$0, 16(%rcx,%rdi)
-	movq	$0, 24(%rcx,%rdi)
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$12:
 	cmpq	%rdx, %rax
@@ -13536,25 +13533,25 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r12
-	movq	160(%rsp), %rbx
-	movq	168(%rsp), %r10
+	movq	152(%rsp), %rdi
+	movq	160(%rsp), %rbp
+	movq	168(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r10, %rdi
-	addq	$95, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	%r12, %rax
+	movq	%rsi, %r8
+	addq	$95, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r8
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$32, %r12
-	movq	%rbx, %rdx
-	cmpq	$1280, %rdi
+	addq	$32, %rdi
+	movq	%rbp, %rdx
+	cmpq	$1280, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$9
 	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$8
 	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$8:
@@ -13566,14 +13563,14 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$2:
-	movq	$0, %r8
+	movq	$0, %r10
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbx
+	cmpq	$4, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3
-	leaq	-4(%rbx), %r8
+	leaq	-4(%rbp), %r10
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$5:
@@ -13584,72 +13581,72 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3:
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rdx
-	leaq	16(%rsp), %rsi
+	leaq	16(%rsp), %r9
 	movq	$0, %rdx
-	vmovdqu	(%rsi), %xmm0
+	vmovdqu	(%r9), %xmm0
 	vpcmpeqb	(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$0, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	16(%rsi), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$0, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	16(%r9), %xmm0
 	vpcmpeqb	16(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$1, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	32(%rsi), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$1, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	32(%r9), %xmm0
 	vpcmpeqb	32(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$2, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	48(%rsi), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$2, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	48(%r9), %xmm0
 	vpcmpeqb	48(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$3, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	64(%rsi), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$3, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	64(%r9), %xmm0
 	vpcmpeqb	64(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$4, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	80(%rsi), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$4, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	80(%r9), %xmm0
 	vpcmpeqb	80(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$5, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	96(%rsi), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$5, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	96(%r9), %xmm0
 	vpcmpeqb	96(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$6, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	112(%rsi), %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$6, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	112(%r9), %xmm0
 	vpcmpeqb	112(%rax), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %esi
-	movl	%esi, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$7, %rdi
-	orq 	%rdi, %rdx
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$7, %rsi
+	orq 	%rsi, %rdx
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
@@ -13657,12 +13654,11 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
 	cmpq	$8, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$16
 	movq	$8, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$16:
-	movq	%r11, %rsi
 	cmpq	$10208, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$15
 	movq	$10208, %rsi
@@ -13676,18 +13672,18 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$15:
 	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$12
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$13:
-	movq	%rax, %rdi
-	imulq	%rsi, %rdi
-	imulq	$64, %rdi, %r11
-	movq	%r11, %rdi
-	cmpq	$10208, %rdi
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r8
+	movq	%r8, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$14
-	movq	$10208, %rdi
+	movq	$10208, %r11
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%rdi)
-	movq	$0, 8(%rcx,%rdi)
-	movq	$0, 16(%rcx,%rdi)
-	movq	$0, 24(%rcx,%rdi)
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$12:
 	cmpq	%rdx, %rax
@@ -13705,24 +13701,24 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$11:
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r12
-	movq	24(%rsp), %rbx
-	movq	32(%rsp), %r10
+	movq	16(%rsp), %rdi
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	movq	%r10, %rdi
-	addq	$95, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	%r12, %rax
+	movq	%rsi, %r8
+	addq	$95, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r8
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$10272, %r12
-	movq	%rbx, %rdx
-	cmpq	$1280, %rdi
+	addq	$10272, %rdi
+	movq	%rbp, %rdx
+	cmpq	$1280, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$9
 	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$8
 	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$8:
@@ -13734,14 +13730,14 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$2:
-	movq	$0, %r8
+	movq	$0, %r10
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbx
+	cmpq	$4, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3
-	leaq	-4(%rbx), %r8
+	leaq	-4(%rbp), %r10
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$5:
@@ -13750,32 +13746,32 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$4:
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1:
-	movq	%r8, %rdx
+	movq	%r10, %rdx
 	cmpq	$4, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$14
 	movq	$4, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$14:
-	movq	%rdi, %r8
-	cmpq	$1280, %r8
+	movq	%r8, %r9
+	cmpq	$1280, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$13
-	movq	$1280, %r8
+	movq	$1280, %r9
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$13:
-	movq	%r10, %rbp
-	cmpq	$1232, %rbp
+	movq	%rsi, %r12
+	cmpq	$1232, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$12
-	movq	$1232, %rbp
+	movq	$1232, %r12
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$12:
-	movq	%rdx, %rsi
-	imulq	%r8, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
 	vpbroadcastq	glob_data + 104(%rip), %ymm2
-	movq	%rsi, %r11
-	vbroadcasti128	(%rax,%r11), %ymm0
-	addq	%r8, %r11
-	vbroadcasti128	(%rax,%r11), %ymm1
-	addq	%r8, %r11
-	vinserti128	$1, (%rax,%r11), %ymm0, %ymm0
-	addq	%r8, %r11
-	vinserti128	$1, (%rax,%r11), %ymm1, %ymm1
+	movq	%r11, %r10
+	vbroadcasti128	(%rax,%r10), %ymm0
+	addq	%r9, %r10
+	vbroadcasti128	(%rax,%r10), %ymm1
+	addq	%r9, %r10
+	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
+	addq	%r9, %r10
+	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 96(%rip), %ymm0
@@ -13822,41 +13818,41 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %r11
-	movq	%rbp, %r9
-	cmpq	$0, %r9
+	movq	$0, %rbx
+	movq	%r12, %r10
+	cmpq	$0, %r10
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$10
-	movq	$77, %r11
+	movq	$77, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$11
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$10:
-	decq	%r9
+	decq	%r10
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$11:
-	shrq	$4, %r9
-	imulq	$16, %r9, %r9
-	subq	%r9, %rbp
-	addq	%rsi, %r9
-	movq	%r9, %r13
-	vbroadcasti128	(%r12,%r13), %ymm6
-	addq	%r8, %r13
-	vbroadcasti128	(%r12,%r13), %ymm7
-	addq	%r8, %r13
-	vinserti128	$1, (%r12,%r13), %ymm6, %ymm6
-	addq	%r8, %r13
-	vinserti128	$1, (%r12,%r13), %ymm7, %ymm8
+	shrq	$4, %r10
+	imulq	$16, %r10, %r10
+	subq	%r10, %r12
+	addq	%r11, %r10
+	movq	%r10, %r13
+	vbroadcasti128	(%rdi,%r13), %ymm6
+	addq	%r9, %r13
+	vbroadcasti128	(%rdi,%r13), %ymm7
+	addq	%r9, %r13
+	vinserti128	$1, (%rdi,%r13), %ymm6, %ymm6
+	addq	%r9, %r13
+	vinserti128	$1, (%rdi,%r13), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
-	cmpq	$8, %rbp
+	cmpq	$8, %r12
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$6
-	cmpq	$16, %rbp
+	cmpq	$16, %r12
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$8
 	vpbroadcastq	glob_data + 72(%rip), %ymm6
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$7
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$8:
-	addq	$-8, %rbp
-	imulq	$8, %rbp, %r13
+	addq	$-8, %r12
+	imulq	$8, %r12, %r12
 	vpbroadcastq	glob_data + 80(%rip), %ymm8
-	vmovq	%r13, %xmm9
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13865,9 +13861,9 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$8:
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$7
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$6:
-	imulq	$8, %rbp, %r13
+	imulq	$8, %r12, %r12
 	vpbroadcastq	glob_data + 80(%rip), %ymm8
-	vmovq	%r13, %xmm9
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13879,28 +13875,28 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
 	vpbroadcastq	glob_data + 72(%rip), %ymm6
-	movq	%rsi, %rbp
+	movq	%r11, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$3:
-	movq	%rbp, %r13
-	cmpq	%r9, %r13
+	movq	%r13, %r12
+	cmpq	%r10, %r12
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r12,%r13), %ymm7
-	addq	%r8, %r13
-	vbroadcasti128	(%r12,%r13), %ymm8
-	addq	%r8, %r13
-	vinserti128	$1, (%r12,%r13), %ymm7, %ymm9
-	addq	%r8, %r13
-	vinserti128	$1, (%r12,%r13), %ymm8, %ymm8
+	vbroadcasti128	(%rdi,%r12), %ymm7
+	addq	%r9, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm8
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm9
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%r11
+	incq	%rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$5
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %r11
+	movq	$77, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$5:
 	vpand	%ymm2, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
@@ -13975,9 +13971,9 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %rbp
+	addq	$16, %r13
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2:
-	cmpq	$77, %r11
+	cmpq	$77, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -14010,14 +14006,14 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%rsi), %r11
-	vbroadcasti128	(%rax,%r11), %ymm6
-	addq	%r8, %r11
-	vbroadcasti128	(%rax,%r11), %ymm7
-	addq	%r8, %r11
-	vinserti128	$1, (%rax,%r11), %ymm6, %ymm6
-	addq	%r8, %r11
-	vinserti128	$1, (%rax,%r11), %ymm7, %ymm7
+	leaq	16(%r11), %r10
+	vbroadcasti128	(%rax,%r10), %ymm6
+	addq	%r9, %r10
+	vbroadcasti128	(%rax,%r10), %ymm7
+	addq	%r9, %r10
+	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
+	addq	%r9, %r10
+	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -14087,41 +14083,41 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r10, %rcx
+	movq	%r8, %rcx
 	shrq	$3, %rcx
-	movq	%rcx, %r11
-	cmpq	$159, %r11
+	movq	%rcx, %r10
+	cmpq	$159, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$13
-	movq	$159, %r11
+	movq	$159, %r10
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$13:
+	movq	$0, %r11
 	movq	$0, %rdi
-	movq	$0, %r8
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpbroadcastq	(%rax,%r10,8), %ymm6
+	vpbroadcastq	1280(%rax,%r10,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpbroadcastq	2560(%rax,%r10,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpbroadcastq	3840(%rax,%r10,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	movq	%r10, %rcx
+	movq	%r8, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
+	movq	$1, %r8
+	shlq	%cl, %r8
+	decq	%r8
+	movq	$31, %r9
 	shlq	%cl, %r9
-	decq	%r9
-	movq	$31, %r10
-	shlq	%cl, %r10
-	vmovq	%r9, %xmm7
+	vmovq	%r8, %xmm7
 	vpbroadcastq	%xmm7, %ymm0
 	vpand	%ymm0, %ymm6, %ymm6
-	vmovq	%r10, %xmm7
+	vmovq	%r9, %xmm7
 	vpbroadcastq	%xmm7, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r8, %rcx
-	cmpq	%r11, %rdi
+	imulq	$32, %rdi, %rcx
+	cmpq	%r10, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %rdi
 	vmovq	%rdi, %xmm7
@@ -14129,26 +14125,26 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7:
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r8
-	movq	$160, %rdi
+	movq	$17, %rdi
+	movq	$160, %r11
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$12
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%rdi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rdi,8), %ymm0
+	vpbroadcastq	(%rax,%r11,8), %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rdi,8), %ymm0
+	vpbroadcastq	2560(%rax,%r11,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rdi,8), %ymm0
+	vpbroadcastq	3840(%rax,%r11,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r8
 	incq	%rdi
+	incq	%r11
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r8
+	cmpq	$17, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 112(%rip), %rcx
-	movq	$0, %r8
+	movq	$0, %rdi
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$9
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -14318,7 +14314,7 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpbroadcastq	(%rcx,%rdi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -14420,14 +14416,14 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r8
+	incq	%rdi
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10
-	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$8:
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %rdi
+	cmpq	$160, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$5
@@ -14835,48 +14831,92 @@ Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%r9), %ymm9
-	vmovdqu	%ymm9, 320(%rsi)
-	vmovdqu	480(%r9), %ymm10
-	vmovdqu	%ymm10, 480(%rsi)
-	vmovdqu	(%r9), %ymm9
+	vmovdqu	320(%r9), %ymm0
+	vmovdqu	%ymm0, 320(%rsi)
+	vmovdqu	480(%r9), %ymm3
+	vmovdqu	%ymm3, 480(%rsi)
+	vmovdqu	(%r9), %ymm0
 	vmovdqu	32(%r9), %ymm11
-	vmovdqu	64(%r9), %ymm12
-	vmovdqu	96(%r9), %ymm8
-	vmovdqu	128(%r9), %ymm7
-	vmovdqu	160(%r9), %ymm10
-	vmovdqu	192(%r9), %ymm0
-	vmovdqu	224(%r9), %ymm13
-	vmovdqu	256(%r9), %ymm1
-	vmovdqu	288(%r9), %ymm2
-	vmovdqu	352(%r9), %ymm3
-	vmovdqu	384(%r9), %ymm4
-	vmovdqu	416(%r9), %ymm5
-	vmovdqu	448(%r9), %ymm6
+	vmovdqu	64(%r9), %ymm1
+	vmovdqu	96(%r9), %ymm2
+	vmovdqu	128(%r9), %ymm9
+	vmovdqu	160(%r9), %ymm3
+	vmovdqu	192(%r9), %ymm4
+	vmovdqu	224(%r9), %ymm5
+	vmovdqu	256(%r9), %ymm12
+	vmovdqu	288(%r9), %ymm10
+	vmovdqu	352(%r9), %ymm6
+	vmovdqu	384(%r9), %ymm7
+	vmovdqu	416(%r9), %ymm13
+	vmovdqu	448(%r9), %ymm8
 	movq	$0, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$2
 Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm4, %ymm9, %ymm15
+	vpaddd	%ymm7, %ymm0, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm0, %ymm9, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm3, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm9, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm11, %ymm10, %ymm15
+	vpaddd	%ymm10, %ymm13, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm12, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vmovdqu	%ymm0, (%rsi)
+	vmovdqu	320(%rsi), %ymm0
+	vmovdqu	%ymm3, 160(%rsi)
+	vmovdqu	480(%rsi), %ymm3
+	vpaddd	%ymm4, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm6, %ymm3, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm9, %ymm7, %ymm15
+	vpaddd	%ymm0, %ymm8, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm10, %ymm2, %ymm15
+	vpaddd	%ymm3, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm7, %ymm1, %ymm15
+	vpaddd	%ymm8, %ymm1, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
@@ -14884,38 +14924,34 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpaddd	%ymm2, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
 	vpaddd	%ymm1, %ymm4, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm11, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm5, %ymm6, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vmovdqu	%ymm9, (%rsi)
-	vmovdqu	320(%rsi), %ymm9
-	vmovdqu	%ymm10, 160(%rsi)
-	vmovdqu	480(%rsi), %ymm10
-	vpaddd	%ymm0, %ymm9, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm10, %ymm0, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm3, %ymm10, %ymm15
+	vpaddd	%ymm8, %ymm3, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm9, %ymm6, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm0, %ymm6, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm10, %ymm8, %ymm15
+	vpaddd	%ymm3, %ymm7, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
@@ -14923,44 +14959,48 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpaddd	%ymm6, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm3, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm2, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
+	vpaddd	%ymm7, %ymm13, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm6, %ymm10, %ymm15
+	vmovdqu	%ymm0, 320(%rsi)
+	vmovdqu	(%rsi), %ymm0
+	vmovdqu	%ymm3, 480(%rsi)
+	vmovdqu	160(%rsi), %ymm3
+	vpaddd	%ymm2, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm9, %ymm3, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm9, %ymm3, %ymm15
+	vpaddd	%ymm0, %ymm11, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm10, %ymm4, %ymm15
+	vpaddd	%ymm3, %ymm4, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm3, %ymm1, %ymm15
+	vpaddd	%ymm11, %ymm1, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
@@ -14968,249 +15008,204 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpaddd	%ymm4, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
 	vpaddd	%ymm1, %ymm2, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vmovdqu	%ymm9, 320(%rsi)
-	vmovdqu	(%rsi), %ymm9
-	vmovdqu	%ymm10, 480(%rsi)
-	vmovdqu	160(%rsi), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm7, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm9, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm12, %ymm8, %ymm15
+	vpaddd	%ymm5, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
 	incq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%rsi)
+	vmovdqu	%ymm0, (%rsi)
 	vmovdqu	%ymm11, 32(%rsi)
-	vmovdqu	%ymm12, 64(%rsi)
-	vmovdqu	%ymm8, 96(%rsi)
-	vmovdqu	%ymm7, 128(%rsi)
-	vmovdqu	%ymm10, 160(%rsi)
-	vmovdqu	%ymm0, 192(%rsi)
-	vmovdqu	%ymm13, 224(%rsi)
-	vmovdqu	%ymm1, 256(%rsi)
-	vmovdqu	%ymm2, 288(%rsi)
-	vmovdqu	%ymm3, 352(%rsi)
-	vmovdqu	%ymm4, 384(%rsi)
-	vmovdqu	%ymm5, 416(%rsi)
-	vmovdqu	%ymm6, 448(%rsi)
+	vmovdqu	%ymm1, 64(%rsi)
+	vmovdqu	%ymm2, 96(%rsi)
+	vmovdqu	%ymm9, 128(%rsi)
+	vmovdqu	%ymm3, 160(%rsi)
+	vmovdqu	%ymm4, 192(%rsi)
+	vmovdqu	%ymm5, 224(%rsi)
+	vmovdqu	%ymm12, 256(%rsi)
+	vmovdqu	%ymm10, 288(%rsi)
+	vmovdqu	%ymm6, 352(%rsi)
+	vmovdqu	%ymm7, 384(%rsi)
+	vmovdqu	%ymm13, 416(%rsi)
+	vmovdqu	%ymm8, 448(%rsi)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$1:
-	movq	$0, %rdx
+	movq	$0, %r9
 	movq	%rax, 8(%rsp)
-	movq	%r12, 16(%rsp)
-	movq	%rbx, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%r10, 40(%rsp)
+	movq	%rdi, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%r8, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$2
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$3:
-	movq	%rdx, %rsi
-	imulq	%rdi, %rsi
-	movq	%rdx, 48(%rsp)
+	movq	%r9, %r11
+	imulq	%r8, %r11
+	movq	%r9, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%rsi, %rcx
-	cmpq	$10208, %rcx
+	cmpq	$10208, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %r11
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %rdi
-	andq	(%rax,%rcx), %rdi
-	movq	$1152921487695413244, %r11
-	andq	8(%rax,%rcx), %r11
-	movq	%r11, %rsi
-	shrq	$2, %rsi
-	addq	%r11, %rsi
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	movq	$1152921487695413247, %r12
+	andq	(%rax,%r11), %r12
+	movq	$1152921487695413244, %r9
+	andq	8(%rax,%r11), %r9
+	movq	%r9, %r10
+	shrq	$2, %r10
+	addq	%r9, %r10
+	movq	16(%rax,%r11), %rcx
+	movq	24(%rax,%r11), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r13
-	movq	$0, %rbp
+	movq	$0, %rbx
+	movq	$0, %r14
 	movq	$0, %rax
-	leaq	(%rcx,%r10), %rbx
-	cmpq	$10208, %rbx
+	leaq	(%r11,%rsi), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$10
-	movq	$10208, %rbx
+	movq	$10208, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %r9
+	leaq	16(%r11), %r8
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$8
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$9:
-	movq	-16(%r12,%r9), %rcx
-	movq	-8(%r12,%r9), %r8
-	addq	%rcx, %r13
-	adcq	%r8, %rbp
+	movq	-16(%rdi,%r8), %rdx
+	movq	-8(%rdi,%r8), %r11
+	addq	%rdx, %rbx
+	adcq	%r11, %r14
 	adcq	$1, %rax
-	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rax, %r8
-	imulq	%rdi, %r8
-	movq	%rdi, %rax
-	mulq	%r13
-	movq	%rax, %r14
-	addq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%rbp
-	addq	%rax, %r14
-	adcq	%rdx, %rcx
+	movq	%rax, %rbp
+	imulq	%r10, %rbp
+	movq	%rax, %r11
+	imulq	%r12, %r11
+	movq	%r12, %rax
+	mulq	%rbx
+	movq	%rax, %r13
+	addq	%rdx, %rbp
+	movq	%r10, %rax
+	mulq	%r14
+	addq	%rax, %r13
+	adcq	%rdx, %rbp
+	movq	%r9, %rax
+	mulq	%rbx
+	addq	%rax, %rbp
+	adcq	%rdx, %r11
+	movq	%r12, %rax
+	mulq	%r14
+	addq	%rax, %rbp
+	adcq	%rdx, %r11
 	movq	%r11, %rax
-	mulq	%r13
-	addq	%rax, %rcx
-	adcq	%rdx, %r8
-	movq	%rdi, %rax
-	mulq	%rbp
-	addq	%rax, %rcx
-	adcq	%rdx, %r8
-	movq	%r8, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r13
-	movq	%rcx, %rbp
-	movq	%r8, %rax
+	leaq	(%rax,%rax,4), %rbx
+	movq	%rbp, %r14
+	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%r14, %r13
-	adcq	$0, %rbp
+	addq	%r13, %rbx
+	adcq	$0, %r14
 	adcq	$0, %rax
-	addq	$16, %r9
+	addq	$16, %r8
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$8:
-	cmpq	%rbx, %r9
+	cmpq	%rcx, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$9
-	andq	$15, %r10
-	cmpq	$0, %r10
+	andq	$15, %rsi
+	cmpq	$0, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$4
-	movq	%r9, %rdx
+	movq	%r8, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r10, %rcx
+	movq	%rsi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r8
 	shlq	%cl, %r8
-	movq	%r8, %r9
-	decq	%r9
-	andq	$8, %r10
-	cmpq	$0, %r10
+	movq	%r8, %rcx
+	decq	%rcx
+	andq	$8, %rsi
+	cmpq	$0, %rsi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$5
-	movq	(%r12,%rdx), %r10
-	andq	8(%r12,%rdx), %r9
-	leaq	(%r9,%r8), %rcx
+	movq	(%rdi,%rdx), %rsi
+	andq	8(%rdi,%rdx), %rcx
+	leaq	(%rcx,%r8), %rcx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$6
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$5:
-	andq	(%r12,%rdx), %r9
-	leaq	(%r9,%r8), %r10
+	andq	(%rdi,%rdx), %rcx
+	leaq	(%rcx,%r8), %rsi
 	movq	$0, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$6:
-	addq	%r10, %r13
-	adcq	%rcx, %rbp
+	addq	%rsi, %rbx
+	adcq	%rcx, %r14
 	adcq	$0, %rax
 	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rax, %r9
-	imulq	%rdi, %r9
-	movq	%rdi, %rax
-	mulq	%r13
-	movq	%rax, %r8
+	imulq	%r10, %rcx
+	movq	%rax, %r11
+	imulq	%r12, %r11
+	movq	%r12, %rax
+	mulq	%rbx
+	movq	%rax, %rsi
 	addq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%rbp
-	addq	%rax, %r8
+	movq	%r10, %rax
+	mulq	%r14
+	addq	%rax, %rsi
 	adcq	%rdx, %rcx
+	movq	%r9, %rax
+	mulq	%rbx
+	addq	%rax, %rcx
+	adcq	%rdx, %r11
+	movq	%r12, %rax
+	mulq	%r14
+	addq	%rax, %rcx
+	adcq	%rdx, %r11
 	movq	%r11, %rax
-	mulq	%r13
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
-	movq	%rdi, %rax
-	mulq	%rbp
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
-	movq	%r9, %rax
 	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r13
-	movq	%rcx, %rbp
-	movq	%r9, %rax
+	leaq	(%rax,%rax,4), %rbx
+	movq	%rcx, %r14
+	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%r8, %r13
-	adcq	$0, %rbp
+	addq	%rsi, %rbx
+	adcq	$0, %r14
 	adcq	$0, %rax
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%r13, %r8
-	movq	%rbp, %r9
-	addq	$5, %r8
-	adcq	$0, %r9
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rsi
+	movq	%rbx, %rdx
+	movq	%r14, %r11
+	addq	$5, %rdx
+	adcq	$0, %r11
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r13, %r8
+	cmovb	%rbx, %rdx
 	cmpq	$4, %rax
-	cmovb	%rbp, %r9
-	addq	%rdx, %r8
-	adcq	%rcx, %r9
-	movq	48(%rsp), %rdx
+	cmovb	%r14, %r11
+	addq	%rcx, %rdx
+	adcq	%rsi, %r11
+	movq	48(%rsp), %r9
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r12
-	movq	24(%rsp), %rbx
-	movq	32(%rsp), %rdi
-	movq	40(%rsp), %r10
+	movq	16(%rsp), %rdi
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %r8
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
-	movq	%rdx, %r11
-	imulq	$2, %r11, %r11
-	movq	%r8, (%rcx,%r11,8)
-	movq	%r9, 8(%rcx,%r11,8)
-	incq	%rdx
+	movq	$0, %r10
+	movq	%r9, %r10
+	imulq	$2, %r10, %r10
+	movq	%rdx, (%rcx,%r10,8)
+	movq	%r11, 8(%rcx,%r10,8)
+	incq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$2:
-	cmpq	%rbx, %rdx
+	cmpq	%rbp, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$3
 	ret
 	.data

@@ -118,12 +118,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$875:
 Lmctiny6688128_240_37_2_handler_scalar__handle$974:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r9
+	cmpq	$464, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$972
-	cmpq	$470, %r9
+	cmpq	$470, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$972
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$973:
@@ -141,7 +141,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$971:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -150,7 +150,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$970:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -159,7 +159,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$969:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -180,8 +180,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$968:
 Lmctiny6688128_240_37_2_handler_scalar__handle$967:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	104(%rsp), %edi
+	movq	$2, %rdi
+	movl	104(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -236,9 +236,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$964:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$963:
@@ -308,9 +308,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$957:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$956:
@@ -351,8 +351,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$951:
 Lmctiny6688128_240_37_2_handler_scalar__handle$950:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	100(%rsp), %edi
+	movq	$32, %rdi
+	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -380,8 +380,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$947:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	100(%rsp), %r11d
+	movq	$96, %rdi
+	movl	100(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$946:
@@ -389,7 +389,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$946:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$945:
@@ -480,9 +480,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$937:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$936:
@@ -500,8 +500,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$935:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	100(%rsp), %edi
+	movq	$24, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -511,7 +511,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$934:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %r9
+	movq	$96, %rdi
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -531,7 +531,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$932:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -539,8 +539,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$931:
 	movl	%edi, 68(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	68(%rsp), %edi
+	movq	$24, %rdi
+	movl	68(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -550,7 +550,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$930:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r9
+	movq	$512, %rdi
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -565,8 +565,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$928:
 	leaq	1888(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %r9
-	movl	68(%rsp), %edi
+	movq	$1, %rdi
+	movl	68(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -576,16 +576,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$927:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r9
-	movl	68(%rsp), %r11d
+	movq	$837, %rdi
+	movl	68(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$926:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %r9
-	movl	68(%rsp), %edi
+	movq	$1, %rdi
+	movl	68(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -613,8 +613,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$923:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1045, %r9
-	movl	68(%rsp), %r11d
+	movq	$1045, %rdi
+	movl	68(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$922:
@@ -630,8 +630,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$922:
 Lmctiny6688128_240_37_2_handler_scalar__handle$921:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	68(%rsp), %edi
+	movq	$2, %rdi
+	movl	68(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -735,8 +735,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$916:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	104(%rsp), %r11d
+	movq	$86, %rdi
+	movl	104(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$915:
@@ -763,9 +763,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$914:
 	movq	$326, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$913:
@@ -806,8 +806,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$904:
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$905
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7310222235790369401, %rcx
 	movq	$7307970479026434931, %rdx
@@ -907,8 +907,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$893:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$486, %r9
-	movl	84(%rsp), %r11d
+	movq	$486, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$892:
@@ -953,9 +953,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$888:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$887:
@@ -1030,9 +1030,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$880:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$879:
@@ -1051,12 +1051,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$876:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r9
+	cmpq	$329, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$873
-	cmpq	$329, %r9
+	cmpq	$329, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$873
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$874:
@@ -1074,7 +1074,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$872:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1083,7 +1083,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$871:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1092,7 +1092,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$870:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r11
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1123,8 +1123,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$868:
 Lmctiny6688128_240_37_2_handler_scalar__handle$867:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -1179,9 +1179,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$864:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$863:
@@ -1251,9 +1251,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$857:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$856:
@@ -1294,8 +1294,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$851:
 Lmctiny6688128_240_37_2_handler_scalar__handle$850:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	92(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -1323,8 +1323,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$847:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	92(%rsp), %r11d
+	movq	$96, %rdi
+	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$846:
@@ -1332,7 +1332,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$846:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$845:
@@ -1423,9 +1423,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$837:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	92(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$836:
@@ -1439,7 +1439,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$835:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1447,8 +1447,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$834:
 	movl	%edi, 84(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -1458,7 +1458,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$833:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r9
+	movq	$512, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -1473,8 +1473,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$831:
 	leaq	1888(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %r9
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -1484,16 +1484,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$830:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r9
-	movl	84(%rsp), %r11d
+	movq	$837, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$829:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %r9
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -1521,8 +1521,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$826:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1045, %r9
-	movl	84(%rsp), %r11d
+	movq	$1045, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$825:
@@ -1567,9 +1567,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$821:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$820:
@@ -1635,9 +1635,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$814:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$813:
@@ -1655,12 +1655,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$811:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r9
+	cmpq	$792, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$808
-	cmpq	$792, %r9
+	cmpq	$792, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$808
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$809:
@@ -1678,7 +1678,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$807:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1687,7 +1687,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$806:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1696,7 +1696,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$805:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1704,8 +1704,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$804:
 	movl	%edi, 84(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
 	movq	$0, %rdx
@@ -1724,13 +1724,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$802:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$801:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
@@ -1740,12 +1740,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$799:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r9
+	cmpq	$792, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$796
-	cmpq	$792, %r9
+	cmpq	$792, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$796
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$797:
@@ -1763,7 +1763,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$795:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1772,7 +1772,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$794:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1781,7 +1781,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$793:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -1806,8 +1806,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$791:
 Lmctiny6688128_240_37_2_handler_scalar__handle$785:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
 	movq	$521392562292, %rdx
@@ -1835,8 +1835,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$788:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	76(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$787:
@@ -1870,9 +1870,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$782:
 	movq	$1000, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$781:
@@ -1890,8 +1890,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$780:
 	movl	%edi, 96(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	96(%rsp), %edi
+	movq	$32, %rdi
+	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
 	movq	$0, %rdx
@@ -1910,13 +1910,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$778:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	96(%rsp), %r11d
+	movq	$64, %rdi
+	movl	96(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$777:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edi
@@ -1925,7 +1925,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$776:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$775:
@@ -1946,8 +1946,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$775:
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8101729870300734073, %rcx
 	movq	$7307970448944885349, %rdx
@@ -1984,8 +1984,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$771:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$368, %r9
-	movl	84(%rsp), %r11d
+	movq	$368, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$770:
@@ -2031,8 +2031,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$767:
 Lmctiny6688128_240_37_2_handler_scalar__handle$766:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -2044,9 +2044,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$765:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$764:
@@ -2094,9 +2094,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$760:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$759:
@@ -2115,12 +2115,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$756:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r9
+	cmpq	$792, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$753
-	cmpq	$792, %r9
+	cmpq	$792, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$753
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$754:
@@ -2138,7 +2138,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$752:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -2147,7 +2147,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$751:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -2156,7 +2156,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$750:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -2181,8 +2181,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$748:
 Lmctiny6688128_240_37_2_handler_scalar__handle$742:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
 	movq	$521392562292, %rdx
@@ -2210,8 +2210,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$745:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	76(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$744:
@@ -2245,9 +2245,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$739:
 	movq	$1000, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$738:
@@ -2265,8 +2265,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$737:
 	movl	%edi, 96(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	96(%rsp), %edi
+	movq	$32, %rdi
+	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
 	movq	$0, %rdx
@@ -2285,13 +2285,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$735:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	96(%rsp), %r11d
+	movq	$64, %rdi
+	movl	96(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$734:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edi
@@ -2300,7 +2300,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$733:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$732:
@@ -2372,8 +2372,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$728:
 Lmctiny6688128_240_37_2_handler_scalar__handle$727:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -2385,9 +2385,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$726:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$725:
@@ -2444,9 +2444,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$720:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$719:
@@ -2491,12 +2491,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$615:
 Lmctiny6688128_240_37_2_handler_scalar__handle$714:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r9
+	cmpq	$464, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$712
-	cmpq	$470, %r9
+	cmpq	$470, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$712
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$713:
@@ -2514,7 +2514,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$711:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -2523,7 +2523,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$710:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -2532,7 +2532,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$709:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -2553,8 +2553,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$708:
 Lmctiny6688128_240_37_2_handler_scalar__handle$707:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	92(%rsp), %edi
+	movq	$2, %rdi
+	movl	92(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -2609,9 +2609,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$704:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$703:
@@ -2681,9 +2681,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$697:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$696:
@@ -2724,8 +2724,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$691:
 Lmctiny6688128_240_37_2_handler_scalar__handle$690:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -2753,8 +2753,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$687:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	76(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$686:
@@ -2762,7 +2762,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$686:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$685:
@@ -2853,9 +2853,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$677:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$676:
@@ -2873,8 +2873,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$675:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	76(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -2884,7 +2884,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$674:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %r9
+	movq	$96, %rdi
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -2904,7 +2904,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$672:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -2912,8 +2912,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$671:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	76(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -2923,7 +2923,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$670:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r9
+	movq	$512, %rdi
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -2938,8 +2938,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$668:
 	leaq	1888(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %r9
-	movl	76(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -2949,16 +2949,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$667:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r9
-	movl	76(%rsp), %r11d
+	movq	$837, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$666:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %r9
-	movl	76(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -2986,8 +2986,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$663:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1077, %r9
-	movl	76(%rsp), %r11d
+	movq	$1077, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$662:
@@ -3003,8 +3003,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$662:
 Lmctiny6688128_240_37_2_handler_scalar__handle$661:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	76(%rsp), %edi
+	movq	$2, %rdi
+	movl	76(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -3108,8 +3108,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$656:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	104(%rsp), %r11d
+	movq	$86, %rdi
+	movl	104(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$655:
@@ -3136,9 +3136,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$654:
 	movq	$326, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	92(%rsp), %r11d
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$653:
@@ -3179,8 +3179,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$644:
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$645
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7310222235790369401, %rcx
 	movq	$7307970479026434931, %rdx
@@ -3280,8 +3280,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$633:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$518, %r9
-	movl	84(%rsp), %r11d
+	movq	$518, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$632:
@@ -3326,9 +3326,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$628:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$627:
@@ -3403,9 +3403,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$620:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$619:
@@ -3424,12 +3424,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$616:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r9
+	cmpq	$329, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$613
-	cmpq	$329, %r9
+	cmpq	$329, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$613
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$614:
@@ -3447,7 +3447,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$612:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -3456,7 +3456,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$611:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -3465,7 +3465,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$610:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r11
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -3496,8 +3496,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$608:
 Lmctiny6688128_240_37_2_handler_scalar__handle$607:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	76(%rsp), %edi
+	movq	$2, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -3552,9 +3552,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$604:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$603:
@@ -3624,9 +3624,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$597:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$596:
@@ -3667,8 +3667,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$591:
 Lmctiny6688128_240_37_2_handler_scalar__handle$590:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -3696,8 +3696,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$587:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	72(%rsp), %r11d
+	movq	$96, %rdi
+	movl	72(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$586:
@@ -3705,7 +3705,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$586:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$585:
@@ -3796,9 +3796,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$577:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$576:
@@ -3812,7 +3812,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$575:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -3820,8 +3820,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$574:
 	movl	%edi, 84(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -3831,7 +3831,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$573:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r9
+	movq	$512, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -3846,8 +3846,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$571:
 	leaq	1888(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %r9
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -3857,16 +3857,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$570:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r9
-	movl	84(%rsp), %r11d
+	movq	$837, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$569:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %r9
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -3894,8 +3894,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$566:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1077, %r9
-	movl	84(%rsp), %r11d
+	movq	$1077, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$565:
@@ -3940,9 +3940,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$561:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$560:
@@ -4008,9 +4008,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$554:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$553:
@@ -4028,12 +4028,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$551:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r9
+	cmpq	$824, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$548
-	cmpq	$824, %r9
+	cmpq	$824, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$548
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$549:
@@ -4051,7 +4051,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$547:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4060,7 +4060,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$546:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4069,7 +4069,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$545:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4077,8 +4077,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$544:
 	movl	%edi, 84(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
 	movq	$0, %rdx
@@ -4097,13 +4097,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$542:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$541:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
@@ -4113,12 +4113,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$539:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r9
+	cmpq	$824, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$536
-	cmpq	$824, %r9
+	cmpq	$824, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$536
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$537:
@@ -4136,7 +4136,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$535:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4145,7 +4145,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$534:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4154,7 +4154,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$533:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4179,8 +4179,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$531:
 Lmctiny6688128_240_37_2_handler_scalar__handle$525:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
 	movq	$521392562292, %rdx
@@ -4208,8 +4208,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$528:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$527:
@@ -4243,9 +4243,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$522:
 	movq	$968, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$521:
@@ -4263,8 +4263,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$520:
 	movl	%edi, 92(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	92(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
 	movq	$0, %rdx
@@ -4283,13 +4283,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$518:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	92(%rsp), %r11d
+	movq	$64, %rdi
+	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$517:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edi
@@ -4298,7 +4298,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$516:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$515:
@@ -4319,8 +4319,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$515:
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8101729870300734073, %rcx
 	movq	$7307970448944885349, %rdx
@@ -4357,8 +4357,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$511:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$400, %r9
-	movl	84(%rsp), %r11d
+	movq	$400, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$510:
@@ -4404,8 +4404,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$507:
 Lmctiny6688128_240_37_2_handler_scalar__handle$506:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -4417,9 +4417,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$505:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$504:
@@ -4467,9 +4467,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$500:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$499:
@@ -4488,12 +4488,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$496:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r9
+	cmpq	$824, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$493
-	cmpq	$824, %r9
+	cmpq	$824, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$493
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$494:
@@ -4511,7 +4511,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$492:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4520,7 +4520,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$491:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4529,7 +4529,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$490:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4554,8 +4554,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$488:
 Lmctiny6688128_240_37_2_handler_scalar__handle$482:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
 	movq	$521392562292, %rdx
@@ -4583,8 +4583,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$485:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$484:
@@ -4618,9 +4618,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$479:
 	movq	$968, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$478:
@@ -4638,8 +4638,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$477:
 	movl	%edi, 92(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	92(%rsp), %edi
+	movq	$32, %rdi
+	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
 	movq	$0, %rdx
@@ -4658,13 +4658,13 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$475:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	92(%rsp), %r11d
+	movq	$64, %rdi
+	movl	92(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$474:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edi
@@ -4673,7 +4673,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$473:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$472:
@@ -4745,8 +4745,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$468:
 Lmctiny6688128_240_37_2_handler_scalar__handle$467:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -4758,9 +4758,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$466:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$465:
@@ -4817,9 +4817,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$460:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$459:
@@ -4849,12 +4849,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$382:
 Lmctiny6688128_240_37_2_handler_scalar__handle$452:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r9
+	cmpq	$1209, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$450
-	cmpq	$1215, %r9
+	cmpq	$1215, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$450
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$451:
@@ -4872,7 +4872,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$449:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4881,7 +4881,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$448:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4890,7 +4890,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$447:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r11
+	movq	$3, %r9
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -4911,8 +4911,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$446:
 Lmctiny6688128_240_37_2_handler_scalar__handle$445:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -4967,9 +4967,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$442:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$441:
@@ -5039,9 +5039,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$435:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$434:
@@ -5082,8 +5082,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$429:
 Lmctiny6688128_240_37_2_handler_scalar__handle$428:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -5111,8 +5111,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$425:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$424:
@@ -5120,7 +5120,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$424:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$423:
@@ -5211,9 +5211,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$415:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$414:
@@ -5231,8 +5231,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$413:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	80(%rsp), %edi
+	movq	$24, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -5242,7 +5242,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$412:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %r9
+	movq	$96, %rdi
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -5283,8 +5283,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$409:
 Lmctiny6688128_240_37_2_handler_scalar__handle$408:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -5296,9 +5296,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$407:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$406:
@@ -5317,8 +5317,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$406:
 Lmctiny6688128_240_37_2_handler_scalar__handle$405:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7306000111139709561, %rcx
 	movq	$499985379184, %rdx
@@ -5328,8 +5328,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$404:
 	movq	$2752, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r9
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$403:
@@ -5337,8 +5337,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$403:
 	movq	$2784, %rcx
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %r9
-	movl	84(%rsp), %r11d
+	movq	$1088, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$402:
@@ -5355,8 +5355,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$401:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %r9
-	movl	84(%rsp), %r11d
+	movq	$128, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$400:
@@ -5391,8 +5391,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$397:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	84(%rsp), %r11d
+	movq	$86, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$396:
@@ -5426,8 +5426,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$394:
 Lmctiny6688128_240_37_2_handler_scalar__handle$393:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -5439,9 +5439,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$392:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$391:
@@ -5489,9 +5489,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$387:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$386:
@@ -5520,12 +5520,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$332:
 Lmctiny6688128_240_37_2_handler_scalar__handle$381:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r9
+	cmpq	$1224, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$379
-	cmpq	$1230, %r9
+	cmpq	$1230, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$379
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$380:
@@ -5543,7 +5543,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$378:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -5552,7 +5552,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$377:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -5561,7 +5561,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$376:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -5582,8 +5582,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$375:
 Lmctiny6688128_240_37_2_handler_scalar__handle$374:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -5638,9 +5638,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$371:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	92(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$370:
@@ -5710,9 +5710,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$364:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$363:
@@ -5753,8 +5753,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$358:
 Lmctiny6688128_240_37_2_handler_scalar__handle$357:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -5782,8 +5782,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$354:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	76(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$353:
@@ -5791,7 +5791,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$353:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$352:
@@ -5882,9 +5882,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$344:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$343:
@@ -5902,8 +5902,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$342:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	76(%rsp), %edi
+	movq	$24, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -5913,7 +5913,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$341:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %r9
+	movq	$96, %rdi
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -5956,9 +5956,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$337:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$336:
@@ -5987,12 +5987,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$284:
 Lmctiny6688128_240_37_2_handler_scalar__handle$331:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r9
+	cmpq	$1209, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$329
-	cmpq	$1215, %r9
+	cmpq	$1215, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$329
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$330:
@@ -6010,7 +6010,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$328:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6019,7 +6019,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$327:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6028,7 +6028,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$326:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6045,8 +6045,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$325:
 Lmctiny6688128_240_37_2_handler_scalar__handle$324:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -6101,9 +6101,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$321:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$320:
@@ -6159,9 +6159,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$311:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$310:
@@ -6175,8 +6175,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$310:
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7021147434708525689, %rcx
 	movq	$8747515638372985699, %rdx
@@ -6213,16 +6213,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$306:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r9
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$305:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -6250,8 +6250,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$302:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	84(%rsp), %r11d
+	movq	$96, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$301:
@@ -6309,8 +6309,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$297:
 Lmctiny6688128_240_37_2_handler_scalar__handle$296:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -6322,9 +6322,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$295:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$294:
@@ -6381,9 +6381,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$289:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$288:
@@ -6414,7 +6414,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$283:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6423,7 +6423,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$282:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6432,7 +6432,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$281:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r11
+	movq	$5, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6449,8 +6449,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$280:
 Lmctiny6688128_240_37_2_handler_scalar__handle$279:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$65279, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -6505,9 +6505,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$276:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$275:
@@ -6537,8 +6537,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$270:
 Lmctiny6688128_240_37_2_handler_scalar__handle$269:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$7935463968216413029, %rcx
 	movq	$6647137, %rdx
@@ -6557,8 +6557,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$267:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	80(%rsp), %r11d
+	movq	$64, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$266:
@@ -6574,8 +6574,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$266:
 Lmctiny6688128_240_37_2_handler_scalar__handle$265:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -6586,9 +6586,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$264:
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$263:
@@ -6619,7 +6619,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$259:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6628,7 +6628,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$258:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6637,7 +6637,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$257:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r11
+	movq	$4, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -6654,8 +6654,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$256:
 Lmctiny6688128_240_37_2_handler_scalar__handle$255:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$65535, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -6710,9 +6710,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$252:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$251:
@@ -6742,8 +6742,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$246:
 Lmctiny6688128_240_37_2_handler_scalar__handle$245:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	100(%rsp), %edi
+	movq	$32, %rdi
+	movl	100(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$7935463968216413029, %rcx
 	movq	$6647137, %rdx
@@ -6762,8 +6762,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$243:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	100(%rsp), %r11d
+	movq	$64, %rdi
+	movl	100(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$242:
@@ -6779,8 +6779,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$242:
 Lmctiny6688128_240_37_2_handler_scalar__handle$241:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -6791,9 +6791,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$240:
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$239:
@@ -6812,26 +6812,26 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$237:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r9
+	cmpq	$0, %rdi
 	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$235
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$235:
-	cmpq	$1179, %r9
+	cmpq	$1179, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$234
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r9
+	cmpq	$1179, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$233
-	movq	$1179, %r9
+	movq	$1179, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__handle$233:
-	movq	%r9, 24(%rsp)
+	movq	%rdi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6843,8 +6843,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$233:
 Lmctiny6688128_240_37_2_handler_scalar__handle$232:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1537, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -6855,9 +6855,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$231:
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$230:
@@ -6885,8 +6885,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$227:
 Lmctiny6688128_240_37_2_handler_scalar__handle$214:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	64(%rsp), %edi
+	movq	$32, %rdi
+	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8295751938406052709, %rcx
 	movq	$7366004, %rdx
@@ -6914,8 +6914,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$223:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	64(%rsp), %r11d
+	movq	$86, %rdi
+	movl	64(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$222:
@@ -6943,8 +6943,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$221:
 Lmctiny6688128_240_37_2_handler_scalar__handle$220:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	64(%rsp), %edi
+	movq	$2, %rdi
+	movl	64(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -6965,9 +6965,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$218:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	64(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	64(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$217:
@@ -6991,33 +6991,33 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$215:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r9
+	cmpq	$168, %rdi
 	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$213
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$213:
-	cmpq	$1232, %r9
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$212
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r9
+	cmpq	$168, %rdi
 	jnb 	Lmctiny6688128_240_37_2_handler_scalar__handle$211
-	movq	$168, %r9
+	movq	$168, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__handle$211:
-	cmpq	$1232, %r9
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__handle$210
-	movq	$1232, %r9
+	movq	$1232, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__handle$210:
-	addq	$-143, %r9
-	movq	%r9, 24(%rsp)
-	addq	$-25, %r9
-	movq	%r9, 32(%rsp)
+	addq	$-143, %rdi
+	movq	%rdi, 24(%rsp)
+	addq	$-25, %rdi
+	movq	%rdi, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
 	movq	$506381209866536711, %rcx
@@ -7036,9 +7036,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$208:
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$207:
@@ -7048,7 +7048,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$207:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7057,7 +7057,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$206:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
@@ -7067,7 +7067,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$205:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7076,7 +7076,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$204:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
@@ -7097,15 +7097,15 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$200:
 	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$199:
 	movl	%edi, 84(%rsp)
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8223694344368124773, %rcx
 	movq	$128038972256613, %rdx
@@ -7142,16 +7142,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$195:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$199, %r9
-	movl	84(%rsp), %r11d
+	movq	$199, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$194:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8223694344368124773, %rcx
 	movq	$2037149797, %rdx
@@ -7179,8 +7179,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$191:
 	movq	$3520, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	84(%rsp), %r11d
+	movq	$86, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$190:
@@ -7200,7 +7200,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$187:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7209,7 +7209,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$186:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7218,7 +7218,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$185:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r11
+	movq	$6, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7235,8 +7235,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$184:
 Lmctiny6688128_240_37_2_handler_scalar__handle$183:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -7291,9 +7291,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$180:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$179:
@@ -7325,12 +7325,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$172:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %r9
+	cmpq	$1045, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$169
-	cmpq	$1045, %r9
+	cmpq	$1045, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$169
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$170:
@@ -7348,7 +7348,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$168:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7357,7 +7357,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$167:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$46, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7366,7 +7366,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$166:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7406,8 +7406,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$163:
 Lmctiny6688128_240_37_2_handler_scalar__handle$162:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -7462,9 +7462,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$159:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$158:
@@ -7534,9 +7534,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$152:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$151:
@@ -7577,8 +7577,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$146:
 Lmctiny6688128_240_37_2_handler_scalar__handle$145:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -7606,8 +7606,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$142:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$141:
@@ -7615,7 +7615,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$141:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$140:
@@ -7706,9 +7706,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$132:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$131:
@@ -7717,7 +7717,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$131:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$44, %r11
+	movq	$44, %r9
 	movq	$212, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -7933,8 +7933,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$115:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	112(%rsp), %r11d
+	movq	$64, %rdi
+	movl	112(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$114:
@@ -7961,9 +7961,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$113:
 	movq	$3045, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	48(%rsp), %r9
-	subq	%r9, %rsi
-	movl	108(%rsp), %r11d
+	movq	48(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	108(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$112:
@@ -8059,8 +8059,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$96:
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__handle$97
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -8070,7 +8070,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$95:
 	movq	$0, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r9
+	movq	$512, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -8079,7 +8079,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$94:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$44, %r11
+	movq	$44, %r9
 	movq	$212, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -8122,8 +8122,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$90:
 Lmctiny6688128_240_37_2_handler_scalar__handle$89:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -8135,9 +8135,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$88:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$87:
@@ -8194,9 +8194,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$82:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$81:
@@ -8214,12 +8214,12 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$79:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__handle$2
 Lmctiny6688128_240_37_2_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %r9
+	cmpq	$1231, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$76
-	cmpq	$1231, %r9
+	cmpq	$1231, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__handle$76
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_scalar__handle$77:
@@ -8237,7 +8237,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$75:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -8246,7 +8246,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$74:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$90, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -8255,7 +8255,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$73:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r11
+	movq	$64, %r9
 	movq	$21, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1
@@ -8264,7 +8264,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$72:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r9
+	movq	$103, %rdi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8309,8 +8309,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$69:
 Lmctiny6688128_240_37_2_handler_scalar__handle$68:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	88(%rsp), %edi
+	movq	$2, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -8365,9 +8365,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$65:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$64:
@@ -8437,9 +8437,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$57:
@@ -8480,8 +8480,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$52:
 Lmctiny6688128_240_37_2_handler_scalar__handle$51:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %r9
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
 	movq	$2020173413, %rdx
@@ -8509,8 +8509,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$48:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	84(%rsp), %r11d
+	movq	$96, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$47:
@@ -8518,7 +8518,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$47:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$46:
@@ -8590,7 +8590,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$41:
 	movq	$3232, %r8
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
-	movq	$32, %r9
+	movq	$32, %rdi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$40:
@@ -8637,8 +8637,8 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$37:
 Lmctiny6688128_240_37_2_handler_scalar__handle$36:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %r9
-	movl	92(%rsp), %edi
+	movq	$2, %rdi
+	movl	92(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -8650,9 +8650,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$35:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	92(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	92(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$34:
@@ -8699,16 +8699,16 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$30:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__hash_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %r9
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
 	movq	$0, %rdx
@@ -8718,7 +8718,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$28:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %r9
+	movq	$512, %rdi
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__expand_job$1
@@ -8847,7 +8847,7 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r9
+	movq	$1, %rdi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8895,9 +8895,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__open_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$15:
@@ -8949,9 +8949,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$10:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$9:
@@ -8999,9 +8999,9 @@ Lmctiny6688128_240_37_2_handler_scalar__handle$5:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__seal_job$1
 Lmctiny6688128_240_37_2_handler_scalar__handle$4:
@@ -11431,27 +11431,27 @@ Lmctiny6688128_240_37_2_handler_scalar__slice_lanes$2:
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r9, %rsi
+	movq	%rdi, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %rdi
+	movq	$8, %r8
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$33
-	movq	$4, %rdi
+	movq	$4, %r8
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$33:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$32
-	movq	$2, %rdi
+	movq	$2, %r8
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$32:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$31
-	movq	$1, %rdi
+	movq	$1, %r8
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$31:
 	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rax, 24(%rsp)
-	movq	%r9, 32(%rsp)
+	movq	%rdi, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
@@ -11468,13 +11468,13 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$30:
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$29
-	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$29:
-	cmpq	%rdi, %rdx
+	cmpq	%r8, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$2
 	movl	%r10d, 584(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rdi, 56(%rsp)
+	movq	%r8, 56(%rsp)
 	movq	%rdx, %rcx
 	movl	$1, %edi
 	shll	%cl, %edi
@@ -11654,10 +11654,10 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$17:
 	movq	$136256, %rcx
 	movq	32(%rsp), %r9
 	movl	588(%rsp), %edi
-	movq	64(%rsp), %rax
-	movq	8(%rsp), %rdx
+	movq	64(%rsp), %r8
+	movq	8(%rsp), %rax
 	movq	16(%rsp), %rsi
-	movq	40(%rsp), %r8
+	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -11670,7 +11670,7 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$16:
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$7
-	movq	%rax, %r11
+	movq	%r8, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
@@ -11678,50 +11678,50 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$6:
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$15
 	movq	%r10, %r11
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$15:
-	movq	%rcx, %rbx
-	cmpq	%r10, %rbx
+	movq	%rcx, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$14
-	movq	%r10, %rbx
+	movq	%r10, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$8
-	leaq	-8(%r11,%r9), %rbp
-	leaq	-8(%rbx,%r9), %r12
+	leaq	-8(%r11,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$12
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$13:
-	movq	(%rdx,%rbx), %r13
-	movq	%r13, (%rdx,%r11)
-	addq	$8, %rbx
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%r11)
+	addq	$8, %rbp
 	addq	$8, %r11
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$12:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$13
-	movq	(%rdx,%r12), %r11
-	movq	%r11, (%rdx,%rbp)
+	movq	(%rax,%r12), %r11
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$7
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$8:
-	movq	%r11, %rbp
-	addq	%r9, %rbp
+	movq	%r11, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__expand_job$10
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$11:
-	movb	(%rdx,%rbx), %r12b
-	movb	%r12b, (%rdx,%r11)
-	incq	%rbx
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r11)
+	incq	%rbp
 	incq	%r11
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$10:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__expand_job$11
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$9:
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$7:
-	shrq	$5, %rax
-	addq	%r8, %rcx
+	shrq	$5, %r8
+	addq	%rdx, %rcx
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__expand_job$6
 	movl	584(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rdi
+	movq	56(%rsp), %r8
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
@@ -11733,64 +11733,64 @@ Lmctiny6688128_240_37_2_handler_scalar__expand_job$2:
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__open_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%r9, %r8
+	movq	$0, %r8
+	movq	%rdi, %r8
 	addq	$32, %r8
 	addq	$63, %r8
 	shrq	$6, %r8
 	imulq	$64, %r8, %r8
-	movq	$8, %r10
+	movq	$8, %r9
 	cmpq	$1280, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$46
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny6688128_240_37_2_handler_scalar__open_job$46:
 	cmpq	$2560, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$45
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny6688128_240_37_2_handler_scalar__open_job$45:
 	cmpq	$5120, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$44
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny6688128_240_37_2_handler_scalar__open_job$44:
 	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
 	movq	%rax, 32(%rsp)
-	movq	%r9, 40(%rsp)
+	movq	%rdi, 40(%rsp)
 	movq	%r8, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$0, %rsi
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$2
 Lmctiny6688128_240_37_2_handler_scalar__open_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__open_job$43
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
 	incq	%rsi
 Lmctiny6688128_240_37_2_handler_scalar__open_job$43:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__open_job$42
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_scalar__open_job$42:
-	cmpq	%r10, %rsi
+	cmpq	%r9, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$2
-	movl	%r11d, 740(%rsp)
+	movl	%r10d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r10, 64(%rsp)
-	movq	%rdi, 72(%rsp)
+	movq	%r9, 64(%rsp)
+	movq	%r8, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
-	movq	40(%rsp), %r9
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdi
 	movq	48(%rsp), %rdx
 	lfence
 	movq	$0, %r10
 	movq	%rsi, 80(%rsp)
-	movq	%r9, 88(%rsp)
+	movq	%rdi, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11824,7 +11824,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$42:
 	movq	$0, 464(%rsp)
 	movq	$0, 472(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
 	movq	%rsi, %rbp
 	cmpq	$8, %rbp
@@ -11837,7 +11837,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$39:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
 	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$40
@@ -11855,7 +11855,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$40:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$38:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$39
-	movq	$3200, %r8
+	movq	$3200, %r9
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
 	movq	$0, 496(%rsp)
@@ -11889,7 +11889,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$38:
 	movq	$0, 720(%rsp)
 	movq	$0, 728(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
 	movq	%rsi, %rbp
 	cmpq	$8, %rbp
@@ -11902,7 +11902,7 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$35:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
 	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$36
@@ -11936,9 +11936,9 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$34:
 	movq	$0, 200(%rsp)
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
-	movq	$146480, %r10
-	movq	%rdi, %r11
-	movq	$0, %r8
+	movq	$146480, %r9
+	movq	%r8, %r11
+	movq	$0, %r10
 	movq	%rsi, %rbx
 	cmpq	$8, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$30
@@ -11946,73 +11946,73 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$34:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$33:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$30
 Lmctiny6688128_240_37_2_handler_scalar__open_job$31:
-	imulq	$16, %r8, %r12
+	imulq	$16, %r10, %r12
 	movq	%r11, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rcx, %rbp
 	shrq	$5, %r11
 	movq	%rbp, %r13
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$32
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6688128_240_37_2_handler_scalar__open_job$32:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 96(%rsp,%r12)
 	movq	8(%rax,%r13), %r13
 	movq	%r13, 104(%rsp,%r12)
-	incq	%r8
+	incq	%r10
 Lmctiny6688128_240_37_2_handler_scalar__open_job$30:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$31
 	addq	$16, %rcx
 	movq	$126048, %r11
-	cmpq	$20480, %r9
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$29
-	movq	$20480, %r9
+	movq	$20480, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__open_job$29:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$19
 Lmctiny6688128_240_37_2_handler_scalar__open_job$20:
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	shrq	$5, %rdi
-	cmpq	%r10, %r8
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$28
-	movq	%r10, %r8
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_scalar__open_job$28:
 	movq	%r11, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$27
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$27:
-	cmpq	$8, %r9
+	cmpq	$8, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$21
-	leaq	-8(%rbx,%r9), %rbp
-	leaq	-8(%r8,%r9), %r12
+	leaq	-8(%rbx,%rdi), %rbp
+	leaq	-8(%r10,%rdi), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$25
 Lmctiny6688128_240_37_2_handler_scalar__open_job$26:
-	movq	(%rax,%r8), %r13
+	movq	(%rax,%r10), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r8
+	addq	$8, %r10
 	addq	$8, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$25:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$26
-	movq	(%rax,%r12), %r8
-	movq	%r8, (%rax,%rbp)
+	movq	(%rax,%r12), %r10
+	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$22
 Lmctiny6688128_240_37_2_handler_scalar__open_job$21:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$23
 Lmctiny6688128_240_37_2_handler_scalar__open_job$24:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$23:
 	cmpq	%rbp, %rbx
@@ -12039,10 +12039,10 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$18:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$17:
 	movq	$136288, %rsi
 	movq	40(%rsp), %r11
-	movq	72(%rsp), %rax
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r8
-	movq	48(%rsp), %r9
+	movq	72(%rsp), %r8
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %r9
+	movq	48(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
 	movl	$0, %r10d
@@ -12056,14 +12056,14 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$16:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__open_job$7
-	movq	%rax, %rcx
+	movq	%r8, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
 	orl 	%r15d, %r10d
-	movq	%rax, %rcx
+	movq	%r8, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r8, %rcx
+	addq	%r9, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__open_job$15
 	movq	%rbx, %rcx
@@ -12079,23 +12079,23 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$14:
 	leaq	-8(%rbp,%r11), %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$12
 Lmctiny6688128_240_37_2_handler_scalar__open_job$13:
-	movq	(%rdx,%rbp), %r14
-	movq	%r14, (%rdx,%rcx)
+	movq	(%rax,%rbp), %r14
+	movq	%r14, (%rax,%rcx)
 	addq	$8, %rbp
 	addq	$8, %rcx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$12:
 	cmpq	%r12, %rcx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$13
-	movq	(%rdx,%r13), %rcx
-	movq	%rcx, (%rdx,%r12)
+	movq	(%rax,%r13), %rcx
+	movq	%rcx, (%rax,%r12)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$7
 Lmctiny6688128_240_37_2_handler_scalar__open_job$8:
 	movq	%rcx, %r12
 	addq	%r11, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__open_job$10
 Lmctiny6688128_240_37_2_handler_scalar__open_job$11:
-	movb	(%rdx,%rbp), %r13b
-	movb	%r13b, (%rdx,%rcx)
+	movb	(%rax,%rbp), %r13b
+	movb	%r13b, (%rax,%rcx)
 	incq	%rbp
 	incq	%rcx
 Lmctiny6688128_240_37_2_handler_scalar__open_job$10:
@@ -12103,80 +12103,80 @@ Lmctiny6688128_240_37_2_handler_scalar__open_job$10:
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__open_job$11
 Lmctiny6688128_240_37_2_handler_scalar__open_job$9:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$7:
-	shrq	$5, %rax
-	addq	%r9, %rsi
+	shrq	$5, %r8
+	addq	%rdx, %rsi
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__open_job$6
 	orl 	%r10d, 736(%rsp)
-	movl	740(%rsp), %r11d
+	movl	740(%rsp), %r10d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r10
+	movq	64(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__open_job$4:
 Lmctiny6688128_240_37_2_handler_scalar__open_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__open_job$3
 	movl	736(%rsp), %ecx
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r9, %rsi
+	movq	%rdi, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r10
+	movq	$8, %r9
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$45
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$45:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$44
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$44:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$43
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$43:
 	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rax, 32(%rsp)
-	movq	%r9, 40(%rsp)
+	movq	%rdi, 40(%rsp)
 	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$2
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$42
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$42:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$41
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$41:
-	cmpq	%r10, %r8
+	cmpq	%r9, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$2
-	movl	%r11d, 752(%rsp)
+	movl	%r10d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r10, 64(%rsp)
-	movq	%r8, %rcx
+	movq	%r9, 64(%rsp)
+	movq	%rdi, %rcx
 	movl	$1, %edx
 	shll	%cl, %edx
 	decl	%edx
-	movq	%rdi, 72(%rsp)
+	movq	%r8, 72(%rsp)
 	movl	%edx, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
@@ -12186,7 +12186,7 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$41:
 	lfence
 	movq	$0, %r10
 	movq	%rax, 80(%rsp)
-	movq	%r8, 88(%rsp)
+	movq	%rdi, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	%rsi, 104(%rsp)
 	movq	$0, 240(%rsp)
@@ -12222,9 +12222,9 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$41:
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$37
 	movq	$8, %rbp
@@ -12287,9 +12287,9 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$37:
 	movq	$0, 736(%rsp)
 	movq	$0, 744(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$33
 	movq	$8, %rbp
@@ -12328,11 +12328,11 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$32:
 	subq	%r9, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$22
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$23:
-	movq	%rdi, %rdx
+	movq	%r8, %rdx
 	andq	$31, %rdx
 	imulq	$3936, %rdx, %rdx
 	addq	%rcx, %rdx
-	shrq	$5, %rdi
+	shrq	$5, %r8
 	cmpq	%r10, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$31
 	movq	%r10, %rdx
@@ -12372,9 +12372,9 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$26:
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$27
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$25:
 	addq	%rsi, %r11
-	decq	%r8
+	decq	%rdi
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$22:
-	cmpq	$0, %r8
+	cmpq	$0, %rdi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__seal_job$23
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -12437,12 +12437,12 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$17:
 	movq	40(%rsp), %r9
 	addq	$16, %r9
 	movl	756(%rsp), %edi
-	movq	72(%rsp), %rax
-	movq	8(%rsp), %rdx
+	movq	72(%rsp), %r8
+	movq	8(%rsp), %rax
 	movq	16(%rsp), %rcx
-	movq	48(%rsp), %rsi
+	movq	48(%rsp), %rdx
 	lfence
-	movq	$0, %r8
+	movq	$0, %rsi
 	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$16
 	movq	$20480, %r9
@@ -12453,171 +12453,171 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_job$16:
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$7
-	movq	%rax, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	cmpq	%r10, %r8
+	movq	%r8, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$15
-	movq	%r10, %r8
+	movq	%r10, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$15:
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %r12
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$14
-	movq	%r10, %rbp
+	movq	%r10, %r12
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$8
-	leaq	-8(%r8,%r9), %rbx
-	leaq	-8(%rbp,%r9), %r12
+	leaq	-8(%rsi,%r9), %rbx
+	leaq	-8(%r12,%r9), %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$12
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$13:
-	movq	(%rdx,%rbp), %r13
-	movq	%r13, (%rdx,%r8)
-	addq	$8, %rbp
-	addq	$8, %r8
+	movq	(%rax,%r12), %r13
+	movq	%r13, (%rax,%rsi)
+	addq	$8, %r12
+	addq	$8, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$12:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$13
-	movq	(%rdx,%r12), %r8
-	movq	%r8, (%rdx,%rbx)
+	movq	(%rax,%rbp), %rsi
+	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$7
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$8:
-	movq	%r8, %rbx
+	movq	%rsi, %rbx
 	addq	%r9, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__seal_job$10
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$11:
-	movb	(%rdx,%rbp), %r12b
-	movb	%r12b, (%rdx,%r8)
-	incq	%rbp
-	incq	%r8
+	movb	(%rax,%r12), %r13b
+	movb	%r13b, (%rax,%rsi)
+	incq	%r12
+	incq	%rsi
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$10:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__seal_job$11
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$9:
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$7:
-	shrq	$5, %rax
-	addq	%rsi, %r11
+	shrq	$5, %r8
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__seal_job$6
-	movl	752(%rsp), %r11d
+	movl	752(%rsp), %r10d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r10
+	movq	64(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$4:
 Lmctiny6688128_240_37_2_handler_scalar__seal_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__seal_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$1280, %rdx
-	movq	$4, %r10
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%r9, 32(%rsp)
+	movq	%rdi, 32(%rsp)
 	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$2
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$36
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r8
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rsi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$36:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$35
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$35:
-	cmpq	%r10, %r8
+	cmpq	%r9, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$2
-	movl	%r11d, 232(%rsp)
+	movl	%r10d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r10, 56(%rsp)
-	movq	%r8, %rcx
+	movq	%r9, 56(%rsp)
+	movq	%rsi, %rcx
 	movl	$1, %edx
 	shll	%cl, %edx
 	decl	%edx
-	movq	%rdi, 64(%rsp)
+	movq	%r8, 64(%rsp)
 	movl	%edx, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
+	movq	32(%rsp), %rdi
 	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	movq	%rax, 72(%rsp)
-	movq	%r8, 80(%rsp)
-	movq	%r9, 88(%rsp)
+	movq	%rsi, 80(%rsp)
+	movq	%rdi, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %r9
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$34
-	movq	$20480, %r9
+	movq	$20480, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$34:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$24
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$25:
-	movq	%rdi, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	shrq	$5, %rdi
-	cmpq	%r10, %rsi
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$33
-	movq	%r10, %rsi
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$33:
 	movq	%r11, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$32
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$32:
-	cmpq	$8, %r9
+	cmpq	$8, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$26
-	leaq	-8(%rbx,%r9), %rbp
-	leaq	-8(%rsi,%r9), %r12
+	leaq	-8(%rbx,%rdi), %rbp
+	leaq	-8(%r10,%rdi), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$30
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$31:
-	movq	(%rax,%rsi), %r13
+	movq	(%rax,%r10), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %rsi
+	addq	$8, %r10
 	addq	$8, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$30:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$31
-	movq	(%rax,%r12), %rsi
-	movq	%rsi, (%rax,%rbp)
+	movq	(%rax,%r12), %r10
+	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$27
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$26:
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$28
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$29:
-	movb	(%rax,%rsi), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rsi
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$28:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$29
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$27:
 	addq	%rdx, %r11
-	decq	%r8
+	decq	%rsi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$24:
-	cmpq	$0, %r8
+	cmpq	$0, %rsi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__hash_job$25
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12690,12 +12690,12 @@ Lmctiny6688128_240_37_2_handler_scalar__hash_job$17:
 	movq	$136256, %r11
 	movq	$32, %r9
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %rax
-	movq	8(%rsp), %rdx
+	movq	64(%rsp), %r8
+	movq	8(%rsp), %rax
 	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rsi
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r8
+	movq	$0, %rsi
 	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$16
 	movq	$20480, %r9
@@ -12706,13 +12706,13 @@ Lmctiny6688128_240_37_2_handler_scalar__hash_job$16:
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$7
-	movq	%rax, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	cmpq	%r10, %r8
+	movq	%r8, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$15
-	movq	%r10, %r8
+	movq	%r10, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$15:
 	movq	%r11, %rbp
 	cmpq	%r10, %rbp
@@ -12721,80 +12721,80 @@ Lmctiny6688128_240_37_2_handler_scalar__hash_job$15:
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$8
-	leaq	-8(%r8,%r9), %rbx
+	leaq	-8(%rsi,%r9), %rbx
 	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$12
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$13:
-	movq	(%rdx,%rbp), %r13
-	movq	%r13, (%rdx,%r8)
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%rsi)
 	addq	$8, %rbp
-	addq	$8, %r8
+	addq	$8, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$12:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$13
-	movq	(%rdx,%r12), %r8
-	movq	%r8, (%rdx,%rbx)
+	movq	(%rax,%r12), %rsi
+	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$7
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$8:
-	movq	%r8, %rbx
+	movq	%rsi, %rbx
 	addq	%r9, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__hash_job$10
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$11:
-	movb	(%rdx,%rbp), %r12b
-	movb	%r12b, (%rdx,%r8)
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%rsi)
 	incq	%rbp
-	incq	%r8
+	incq	%rsi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$10:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__hash_job$11
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$9:
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$7:
-	shrq	$5, %rax
-	addq	%rsi, %r11
+	shrq	$5, %r8
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__hash_job$6
-	movl	232(%rsp), %r11d
+	movl	232(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r10
+	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
 	movq	$0, %r8
+	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$4:
 Lmctiny6688128_240_37_2_handler_scalar__hash_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__hash_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$146494, %r9
 	movq	%r8, %rdx
 	cmpq	%r9, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$7
 	movq	%r9, %rdx
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$7:
-	movzbq	(%rax,%rdx), %r11
+	movzbq	(%rax,%rdx), %r9
 	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r8
-	movq	$146494, %r9
-	movl	%ecx, %r10d
+	movq	$146494, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %r15d
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$3
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$5
 	movq	%rsi, %r13
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$6
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$6:
 	movzwq	(%rax,%r13), %r12
 	andq	%r8, %r12
-	subq	%r11, %r12
+	subq	%r9, %r12
 	movl	%edi, %ebx
 	orl 	%r15d, %ebx
 	cmpq	%rdx, %r12
@@ -12802,49 +12802,50 @@ Lmctiny6688128_240_37_2_handler_scalar__match_lanes$6:
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %r15d
-	shrl	$1, %r10d
+	shrl	$1, %r11d
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__match_lanes$4
 	call	Lmctiny6688128_240_37_2_handler_scalar__publish$1
 Lmctiny6688128_240_37_2_handler_scalar__match_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$1:
 	lfence
-	movq	$0, %rdi
-	movq	$146494, %r9
-	movl	%ecx, %r10d
+	movq	$0, %r8
+	movq	$146494, %r10
+	movl	%ecx, %r8d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %r11d
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$3
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r8d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$5
 	movq	%rbp, %r13
-	cmpq	%r9, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$6
-	movq	%r9, %r13
+	movq	%r10, %r13
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$6:
 	movzwq	(%rax,%r13), %r12
 	andq	%rdx, %r12
-	subq	%r11, %r12
+	subq	%r9, %r12
 	movl	%edi, %ebx
-	orl 	%r8d, %ebx
+	orl 	%r11d, %ebx
 	cmpq	%rsi, %r12
 	cmovb	%ebx, %edi
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
-	shll	$1, %r8d
-	shrl	$1, %r10d
+	shll	$1, %r11d
+	shrl	$1, %r8d
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r8d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__test_lanes$4
 	call	Lmctiny6688128_240_37_2_handler_scalar__publish$1
 Lmctiny6688128_240_37_2_handler_scalar__test_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
+	movq	%rdi, %r9
 	cmpq	$20480, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__compare_lanes$14
 	movq	$20480, %r9
@@ -12933,24 +12934,24 @@ Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$1:
 Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$4
-	movq	%r8, %rsi
-	cmpq	%r9, %rsi
-	jbe 	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$6
-	movq	%r9, %rsi
-Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$6:
-	movq	%rdx, %rcx
+	movq	%rsi, %rcx
 	cmpq	%r9, %rcx
-	jbe 	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$5
+	jbe 	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$6
 	movq	%r9, %rcx
+Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$6:
+	movq	%rdx, %r8
+	cmpq	%r9, %r8
+	jbe 	Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$5
+	movq	%r9, %r8
 Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$5:
-	movq	(%rax,%rcx), %r11
-	xorq	(%rax,%rsi), %r11
-	movq	8(%rax,%rcx), %rcx
-	xorq	8(%rax,%rsi), %rcx
-	movq	%r11, (%rax,%rsi)
-	movq	%rcx, 8(%rax,%rsi)
+	movq	(%rax,%r8), %r10
+	xorq	(%rax,%rcx), %r10
+	movq	8(%rax,%r8), %r8
+	xorq	8(%rax,%rcx), %r8
+	movq	%r10, (%rax,%rcx)
+	movq	%r8, 8(%rax,%rcx)
 Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$4:
-	addq	$3936, %r8
+	addq	$3936, %rsi
 	addq	$3936, %rdx
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_scalar__xor_lanes$2:
@@ -12984,11 +12985,12 @@ Lmctiny6688128_240_37_2_handler_scalar__adjust_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -13002,7 +13004,8 @@ Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125952(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -13016,7 +13019,8 @@ Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125960(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -13030,13 +13034,13 @@ Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125968(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
-	imulq	%rdx, %r8
-	andq	%rsi, %r8
-	addq	%rdi, %r8
-	shrq	$7, %r8
-	andq	%rdx, %r8
-	imulq	$255, %r8, %rdx
+	andq	$255, %r10
+	imulq	%rdx, %r10
+	andq	%rsi, %r10
+	addq	%rdi, %r10
+	shrq	$7, %r10
+	andq	%rdx, %r10
+	imulq	$255, %r10, %rdx
 	movq	125976(%rax), %rsi
 	movq	%rsi, %r11
 	xorq	%rcx, %r11
@@ -13046,7 +13050,7 @@ Lmctiny6688128_240_37_2_handler_scalar__note_lanes$1:
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1:
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%r8, 125984(%rax)
 	movq	%rcx, 125992(%rax)
 	movq	%rdx, 126000(%rax)
@@ -13054,30 +13058,30 @@ Lmctiny6688128_240_37_2_handler_scalar__put_lanes$1:
 	movq	$3936, %rcx
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	cmpq	$20480, %r9
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$13
-	movq	$20480, %r9
+	movq	$20480, %rdi
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$13:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$2
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$4
 	movq	%r11, %r8
-	cmpq	%r10, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$12
-	movq	%r10, %r8
+	movq	%r9, %r8
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$12:
 	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$11
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$11:
-	cmpq	$8, %r9
+	cmpq	$8, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$5
-	leaq	-8(%r8,%r9), %rbx
-	leaq	-8(%rbp,%r9), %r12
+	leaq	-8(%r8,%rdi), %rbx
+	leaq	-8(%rbp,%rdi), %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$9
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$10:
 	movq	(%rax,%rbp), %r13
@@ -13092,7 +13096,7 @@ Lmctiny6688128_240_37_2_handler_scalar__put_lanes$9:
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$4
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$5:
 	movq	%r8, %rbx
-	addq	%r9, %rbx
+	addq	%rdi, %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$7
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$8:
 	movb	(%rax,%rbp), %r12b
@@ -13106,9 +13110,9 @@ Lmctiny6688128_240_37_2_handler_scalar__put_lanes$6:
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$4:
 	addq	%rcx, %r11
 	addq	%rdx, %rsi
-	shrl	$1, %edi
+	shrl	$1, %r10d
 Lmctiny6688128_240_37_2_handler_scalar__put_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_scalar__put_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__move_lanes$1:
@@ -13235,84 +13239,84 @@ Lmctiny6688128_240_37_2_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%r9, %rsi
+	movq	%rdi, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
-	movq	%rdi, %rax
+	imulq	$64, %rsi, %r8
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$32, %rdi
+	addq	$32, %r13
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$1
 Lmctiny6688128_240_37_2_handler_scalar__open_lanes$2:
 	leaq	72(%rsp), %rsp
-	movq	8(%rsp), %rsi
+	movq	8(%rsp), %r8
 	movq	24(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	40(%rsp), %rax
+	leaq	40(%rsp), %rsi
 	movq	$0, %rdi
-	movq	112(%rax), %r11
-	xorq	112(%rsi), %r11
-	movq	120(%rax), %r10
-	xorq	120(%rsi), %r10
-	orq 	%r10, %r11
-	subq	$1, %r11
+	movq	112(%rsi), %r9
+	xorq	112(%r8), %r9
+	movq	120(%rsi), %rax
+	xorq	120(%r8), %rax
+	orq 	%rax, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	96(%rax), %r11
-	xorq	96(%rsi), %r11
-	movq	104(%rax), %r10
-	xorq	104(%rsi), %r10
-	orq 	%r10, %r11
-	subq	$1, %r11
+	movq	96(%rsi), %r9
+	xorq	96(%r8), %r9
+	movq	104(%rsi), %rax
+	xorq	104(%r8), %rax
+	orq 	%rax, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	80(%rax), %r11
-	xorq	80(%rsi), %r11
-	movq	88(%rax), %r10
-	xorq	88(%rsi), %r10
-	orq 	%r10, %r11
-	subq	$1, %r11
+	movq	80(%rsi), %r9
+	xorq	80(%r8), %r9
+	movq	88(%rsi), %rax
+	xorq	88(%r8), %rax
+	orq 	%rax, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	64(%rax), %r11
-	xorq	64(%rsi), %r11
-	movq	72(%rax), %r10
-	xorq	72(%rsi), %r10
-	orq 	%r10, %r11
-	subq	$1, %r11
+	movq	64(%rsi), %r9
+	xorq	64(%r8), %r9
+	movq	72(%rsi), %rax
+	xorq	72(%r8), %rax
+	orq 	%rax, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	48(%rax), %r11
-	xorq	48(%rsi), %r11
-	movq	56(%rax), %r10
-	xorq	56(%rsi), %r10
-	orq 	%r10, %r11
-	subq	$1, %r11
+	movq	48(%rsi), %r9
+	xorq	48(%r8), %r9
+	movq	56(%rsi), %rax
+	xorq	56(%r8), %rax
+	orq 	%rax, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	32(%rax), %r11
-	xorq	32(%rsi), %r11
-	movq	40(%rax), %r10
-	xorq	40(%rsi), %r10
-	orq 	%r10, %r11
-	subq	$1, %r11
+	movq	32(%rsi), %r9
+	xorq	32(%r8), %r9
+	movq	40(%rsi), %rax
+	xorq	40(%r8), %rax
+	orq 	%rax, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	16(%rax), %r11
-	xorq	16(%rsi), %r11
-	movq	24(%rax), %r10
-	xorq	24(%rsi), %r10
-	orq 	%r10, %r11
-	subq	$1, %r11
+	movq	16(%rsi), %rax
+	xorq	16(%r8), %rax
+	movq	24(%rsi), %r9
+	xorq	24(%r8), %r9
+	orq 	%r9, %rax
+	subq	$1, %rax
 	adcq	%rdi, %rdi
-	movq	(%rax), %r11
-	xorq	(%rsi), %r11
-	movq	8(%rax), %r10
-	xorq	8(%rsi), %r10
-	orq 	%r10, %r11
-	subq	$1, %r11
+	movq	(%rsi), %rax
+	xorq	(%r8), %rax
+	movq	8(%rsi), %rsi
+	xorq	8(%r8), %rsi
+	orq 	%rsi, %rax
+	subq	$1, %rax
 	adcq	%rdi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
@@ -13368,18 +13372,18 @@ Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$4:
 Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	%r9, %rsi
+	movq	%rdi, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
-	movq	%rdi, %rax
+	imulq	$64, %rsi, %r8
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$10272, %rdi
+	addq	$10272, %r13
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$1
 Lmctiny6688128_240_37_2_handler_scalar__seal_lanes$2:
@@ -13959,57 +13963,57 @@ Lmctiny6688128_240_37_2_handler_scalar__salsa20_block$2:
 	addl	%r8d, 60(%r10)
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__hsalsa20$1:
-	movl	(%r9), %r11d
-	movl	%r11d, 8(%rsp)
-	movl	4(%r9), %r11d
-	movl	%r11d, 12(%rsp)
-	movl	8(%r9), %r11d
-	movl	%r11d, 16(%rsp)
-	movl	12(%r9), %r11d
-	movl	%r11d, 20(%rsp)
-	movl	16(%r9), %r11d
-	movl	%r11d, 24(%rsp)
-	movl	20(%r9), %r11d
-	movl	%r11d, 28(%rsp)
-	movl	24(%r9), %r11d
-	movl	%r11d, 32(%rsp)
-	movl	28(%r9), %r11d
-	movl	%r11d, 36(%rsp)
-	movl	32(%r9), %r11d
-	movl	%r11d, 40(%rsp)
-	movl	36(%r9), %r11d
-	movl	%r11d, 44(%rsp)
-	movl	40(%r9), %r11d
-	movl	%r11d, 48(%rsp)
-	movl	44(%r9), %r11d
-	movl	%r11d, 52(%rsp)
-	movl	48(%r9), %r11d
-	movl	%r11d, 56(%rsp)
-	movl	52(%r9), %r11d
-	movl	%r11d, 60(%rsp)
-	movl	56(%r9), %r11d
-	movl	%r11d, 64(%rsp)
-	movl	60(%r9), %r11d
-	movl	%r11d, 68(%rsp)
+	movl	(%r9), %r10d
+	movl	%r10d, 8(%rsp)
+	movl	4(%r9), %r10d
+	movl	%r10d, 12(%rsp)
+	movl	8(%r9), %r10d
+	movl	%r10d, 16(%rsp)
+	movl	12(%r9), %r10d
+	movl	%r10d, 20(%rsp)
+	movl	16(%r9), %r10d
+	movl	%r10d, 24(%rsp)
+	movl	20(%r9), %r10d
+	movl	%r10d, 28(%rsp)
+	movl	24(%r9), %r10d
+	movl	%r10d, 32(%rsp)
+	movl	28(%r9), %r10d
+	movl	%r10d, 36(%rsp)
+	movl	32(%r9), %r10d
+	movl	%r10d, 40(%rsp)
+	movl	36(%r9), %r10d
+	movl	%r10d, 44(%rsp)
+	movl	40(%r9), %r10d
+	movl	%r10d, 48(%rsp)
+	movl	44(%r9), %r10d
+	movl	%r10d, 52(%rsp)
+	movl	48(%r9), %r10d
+	movl	%r10d, 56(%rsp)
+	movl	52(%r9), %r10d
+	movl	%r10d, 60(%rsp)
+	movl	56(%r9), %r10d
+	movl	%r10d, 64(%rsp)
+	movl	60(%r9), %r10d
+	movl	%r10d, 68(%rsp)
 	leaq	8(%rsp), %r10
 	call	Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$1
 Lmctiny6688128_240_37_2_handler_scalar__hsalsa20$2:
-	movl	8(%rsp), %r11d
-	movl	%r11d, 4(%r9)
-	movl	28(%rsp), %r11d
-	movl	%r11d, 8(%r9)
-	movl	48(%rsp), %r11d
-	movl	%r11d, 12(%r9)
-	movl	68(%rsp), %r11d
-	movl	%r11d, 16(%r9)
-	movl	32(%rsp), %r11d
-	movl	%r11d, 44(%r9)
-	movl	36(%rsp), %r11d
-	movl	%r11d, 48(%r9)
-	movl	40(%rsp), %r11d
-	movl	%r11d, 52(%r9)
-	movl	44(%rsp), %r11d
-	movl	%r11d, 56(%r9)
+	movl	8(%rsp), %r10d
+	movl	%r10d, 4(%r9)
+	movl	28(%rsp), %r10d
+	movl	%r10d, 8(%r9)
+	movl	48(%rsp), %r10d
+	movl	%r10d, 12(%r9)
+	movl	68(%rsp), %r10d
+	movl	%r10d, 16(%r9)
+	movl	32(%rsp), %r10d
+	movl	%r10d, 44(%r9)
+	movl	36(%rsp), %r10d
+	movl	%r10d, 48(%r9)
+	movl	40(%rsp), %r10d
+	movl	%r10d, 52(%r9)
+	movl	44(%rsp), %r10d
+	movl	%r10d, 56(%r9)
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$1:
 	movq	$0, %r11
@@ -14181,172 +14185,172 @@ Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$1:
-	movq	$0, %r8
+	movq	$0, %r10
 	movq	%rax, 8(%rsp)
-	movq	%rdi, 16(%rsp)
+	movq	%r13, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rsi, 32(%rsp)
-	movq	%r9, 40(%rsp)
+	movq	%r8, 32(%rsp)
+	movq	%rdi, 40(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$2
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$3:
-	movq	%r8, %rcx
-	imulq	%rsi, %rcx
-	movq	%r8, 48(%rsp)
+	movq	%r10, %rcx
+	imulq	%r8, %rcx
+	movq	%r10, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %r12
-	andq	(%rax,%rcx), %r12
-	movq	$1152921487695413244, %rbp
-	andq	8(%rax,%rcx), %rbp
-	movq	%rbp, %r13
-	shrq	$2, %r13
-	addq	%rbp, %r13
+	movq	$1152921487695413247, %r14
+	andq	(%rax,%rcx), %r14
+	movq	$1152921487695413244, %rsi
+	andq	8(%rax,%rcx), %rsi
+	movq	%rsi, %r10
+	shrq	$2, %r10
+	addq	%rsi, %r10
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %r11
 	movq	$0, %rax
-	leaq	(%rcx,%r9), %rbx
+	leaq	(%rcx,%rdi), %rbx
 	cmpq	$10208, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$10
 	movq	$10208, %rbx
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %r14
+	leaq	16(%rcx), %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$8
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$9:
-	movq	-16(%rdi,%r14), %rcx
-	movq	-8(%rdi,%r14), %r10
+	movq	-16(%r13,%rbp), %rcx
+	movq	-8(%r13,%rbp), %r9
 	addq	%rcx, %r8
-	adcq	%r10, %rsi
+	adcq	%r9, %r11
 	adcq	$1, %rax
-	movq	%rax, %r11
-	imulq	%r13, %r11
-	movq	%rax, %r10
-	imulq	%r12, %r10
-	movq	%r12, %rax
-	mulq	%r8
 	movq	%rax, %rcx
-	addq	%rdx, %r11
-	movq	%r13, %rax
-	mulq	%rsi
-	addq	%rax, %rcx
-	adcq	%rdx, %r11
-	movq	%rbp, %rax
+	imulq	%r10, %rcx
+	movq	%rax, %r12
+	imulq	%r14, %r12
+	movq	%r14, %rax
 	mulq	%r8
-	addq	%rax, %r11
-	adcq	%rdx, %r10
-	movq	%r12, %rax
-	mulq	%rsi
-	addq	%rax, %r11
-	adcq	%rdx, %r10
-	movq	%r10, %r8
+	movq	%rax, %r9
+	addq	%rdx, %rcx
+	movq	%r10, %rax
+	mulq	%r11
+	addq	%rax, %r9
+	adcq	%rdx, %rcx
+	movq	%rsi, %rax
+	mulq	%r8
+	addq	%rax, %rcx
+	adcq	%rdx, %r12
+	movq	%r14, %rax
+	mulq	%r11
+	addq	%rax, %rcx
+	adcq	%rdx, %r12
+	movq	%r12, %r8
 	shrq	$2, %r8
 	leaq	(%r8,%r8,4), %r8
-	movq	%r11, %rsi
-	movq	%r10, %rax
+	movq	%rcx, %r11
+	movq	%r12, %rax
 	andq	$3, %rax
-	addq	%rcx, %r8
-	adcq	$0, %rsi
+	addq	%r9, %r8
+	adcq	$0, %r11
 	adcq	$0, %rax
-	addq	$16, %r14
+	addq	$16, %rbp
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$8:
-	cmpq	%rbx, %r14
+	cmpq	%rbx, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$9
-	andq	$15, %r9
-	cmpq	$0, %r9
+	andq	$15, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$4
-	movq	%r14, %rdx
+	movq	%rbp, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r9, %rcx
+	movq	%rdi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r10
-	shlq	%cl, %r10
-	movq	%r10, %r11
-	decq	%r11
-	andq	$8, %r9
-	cmpq	$0, %r9
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %rcx
+	decq	%rcx
+	andq	$8, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$5
-	movq	(%rdi,%rdx), %r9
-	andq	8(%rdi,%rdx), %r11
-	leaq	(%r11,%r10), %rcx
+	movq	(%r13,%rdx), %rdi
+	andq	8(%r13,%rdx), %rcx
+	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$6
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$5:
-	andq	(%rdi,%rdx), %r11
-	leaq	(%r11,%r10), %r9
+	andq	(%r13,%rdx), %rcx
+	leaq	(%rcx,%r9), %rdi
 	movq	$0, %rcx
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$6:
-	addq	%r9, %r8
-	adcq	%rcx, %rsi
+	addq	%rdi, %r8
+	adcq	%rcx, %r11
 	adcq	$0, %rax
-	movq	%rax, %r11
-	imulq	%r13, %r11
-	movq	%rax, %r10
-	imulq	%r12, %r10
-	movq	%r12, %rax
+	movq	%rax, %r9
+	imulq	%r10, %r9
+	movq	%rax, %rdi
+	imulq	%r14, %rdi
+	movq	%r14, %rax
 	mulq	%r8
 	movq	%rax, %rcx
-	addq	%rdx, %r11
-	movq	%r13, %rax
-	mulq	%rsi
+	addq	%rdx, %r9
+	movq	%r10, %rax
+	mulq	%r11
 	addq	%rax, %rcx
-	adcq	%rdx, %r11
-	movq	%rbp, %rax
+	adcq	%rdx, %r9
+	movq	%rsi, %rax
 	mulq	%r8
-	addq	%rax, %r11
-	adcq	%rdx, %r10
-	movq	%r12, %rax
-	mulq	%rsi
-	addq	%rax, %r11
-	adcq	%rdx, %r10
-	movq	%r10, %r8
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%r14, %rax
+	mulq	%r11
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%rdi, %r8
 	shrq	$2, %r8
 	leaq	(%r8,%r8,4), %r8
-	movq	%r11, %rsi
-	movq	%r10, %rax
+	movq	%r9, %r11
+	movq	%rdi, %rax
 	andq	$3, %rax
 	addq	%rcx, %r8
-	adcq	$0, %rsi
+	adcq	$0, %r11
 	adcq	$0, %rax
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r8, %r11
-	movq	%rsi, %r10
-	addq	$5, %r11
-	adcq	$0, %r10
+	movq	%r8, %r9
+	movq	%r11, %rsi
+	addq	$5, %r9
+	adcq	$0, %rsi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r8, %r11
+	cmovb	%r8, %r9
 	cmpq	$4, %rax
-	cmovb	%rsi, %r10
-	addq	%rdx, %r11
-	adcq	%rcx, %r10
-	movq	48(%rsp), %r8
+	cmovb	%r11, %rsi
+	addq	%rdx, %r9
+	adcq	%rcx, %rsi
+	movq	48(%rsp), %r10
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rsi
-	movq	40(%rsp), %r9
+	movq	32(%rsp), %r8
+	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %rbx
-	movq	%r8, %r12
-	imulq	$2, %r12, %r12
-	movq	%r11, (%rdx,%r12,8)
-	movq	%r10, 8(%rdx,%r12,8)
-	incq	%r8
+	movq	$0, %r11
+	movq	%r10, %r11
+	imulq	$2, %r11, %r11
+	movq	%r9, (%rdx,%r11,8)
+	movq	%rsi, 8(%rdx,%r11,8)
+	incq	%r10
 Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_scalar__poly1305_each$3
 	ret
 	.data

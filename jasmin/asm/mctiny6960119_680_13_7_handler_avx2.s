@@ -141,8 +141,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$971:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$970:
@@ -150,8 +150,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$970:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$2, %r8
+	movq	$254, %r10
+	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$969:
@@ -159,8 +159,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$969:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$1, %r8
+	movq	$254, %r10
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$968:
@@ -206,8 +206,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$960:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$961
 	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -278,8 +278,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$953:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$954
 	movq	$2663, %rsi
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -531,8 +531,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$932:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$8, %r8
+	movq	$0, %r10
+	movq	$8, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$931:
@@ -713,8 +713,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$910:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$911
 	movq	$328, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -1074,8 +1074,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$872:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$871:
@@ -1083,8 +1083,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$871:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$2, %r8
+	movq	$254, %r10
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$870:
@@ -1092,8 +1092,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$870:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %rsi
-	movq	$1, %r8
+	movq	$255, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$869:
@@ -1149,8 +1149,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$860:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$861
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -1221,8 +1221,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$853:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$854
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -1439,8 +1439,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$835:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$8, %r8
+	movq	$0, %r10
+	movq	$8, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$834:
@@ -1678,8 +1678,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$807:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$806:
@@ -1687,8 +1687,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$806:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$805:
@@ -1696,8 +1696,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$805:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$804:
@@ -1730,8 +1730,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$802:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$801:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$3456, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -1763,8 +1763,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$795:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$794:
@@ -1772,8 +1772,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$794:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$793:
@@ -1781,8 +1781,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$793:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$792:
@@ -1916,8 +1916,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$778:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$777:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$3456, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -2138,8 +2138,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$752:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$751:
@@ -2147,8 +2147,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$751:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$750:
@@ -2156,8 +2156,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$750:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$749:
@@ -2291,8 +2291,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$735:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$734:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$3456, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	96(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -2514,8 +2514,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$711:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$710:
@@ -2523,8 +2523,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$710:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$2, %r8
+	movq	$254, %r10
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$709:
@@ -2532,8 +2532,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$709:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$1, %r8
+	movq	$254, %r10
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$708:
@@ -2579,8 +2579,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$700:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$701
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -2651,8 +2651,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$693:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$694
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -2904,8 +2904,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$672:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$8, %r8
+	movq	$0, %r10
+	movq	$8, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$671:
@@ -3086,8 +3086,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$650:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$651
 	movq	$328, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -3447,8 +3447,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$612:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$611:
@@ -3456,8 +3456,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$611:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$2, %r8
+	movq	$254, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$610:
@@ -3465,8 +3465,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$610:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %rsi
-	movq	$1, %r8
+	movq	$255, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$609:
@@ -3522,8 +3522,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$600:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$601
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -3594,8 +3594,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$593:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$594
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -3812,8 +3812,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$575:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$8, %r8
+	movq	$0, %r10
+	movq	$8, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$574:
@@ -4051,8 +4051,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$547:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$546:
@@ -4060,8 +4060,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$546:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$545:
@@ -4069,8 +4069,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$545:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$544:
@@ -4103,8 +4103,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$542:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$3456, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -4136,8 +4136,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$535:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$534:
@@ -4145,8 +4145,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$534:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$533:
@@ -4154,8 +4154,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$533:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$532:
@@ -4289,8 +4289,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$518:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$517:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$3456, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -4511,8 +4511,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$492:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$491:
@@ -4520,8 +4520,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$491:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$490:
@@ -4529,8 +4529,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$490:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$489:
@@ -4664,8 +4664,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$475:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$474:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$3456, %rdx
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	92(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -4872,8 +4872,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$449:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$448:
@@ -4881,8 +4881,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$448:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$447:
@@ -4890,8 +4890,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$447:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %rsi
-	movq	$1, %r8
+	movq	$3, %r10
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$446:
@@ -4937,8 +4937,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$438:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$439
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -5009,8 +5009,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$431:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$432
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -5543,8 +5543,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$378:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$377:
@@ -5552,8 +5552,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$377:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$376:
@@ -5561,8 +5561,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$376:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %rsi
-	movq	$1, %r8
+	movq	$2, %r10
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$375:
@@ -5608,8 +5608,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$367:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$368
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -5680,8 +5680,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$360:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$361
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -6010,8 +6010,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$328:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$327:
@@ -6019,8 +6019,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$327:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$326:
@@ -6028,8 +6028,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$326:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
+	movq	$1, %r10
 	movq	$1, %rsi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$325:
@@ -6071,8 +6071,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$317:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$318
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -6414,8 +6414,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$283:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$282:
@@ -6423,8 +6423,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$282:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$281:
@@ -6432,8 +6432,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$281:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %rsi
-	movq	$1, %r8
+	movq	$5, %r10
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$280:
@@ -6475,8 +6475,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$272:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$273
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -6619,8 +6619,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$259:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$258:
@@ -6628,8 +6628,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$258:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$257:
@@ -6637,8 +6637,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$257:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %rsi
-	movq	$1, %r8
+	movq	$4, %r10
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$256:
@@ -6680,8 +6680,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$248:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$249
 	movq	$2609, %rsi
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7048,8 +7048,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$207:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$206:
@@ -7057,9 +7057,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$206:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %rsi
-	movq	32(%rsp), %r8
-	incq	%r8
+	movq	$0, %r10
+	movq	32(%rsp), %rsi
+	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$205:
@@ -7067,8 +7067,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$205:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
+	movq	$1, %r10
 	movq	$1, %rsi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$204:
@@ -7076,9 +7076,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$204:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %rsi
-	movq	24(%rsp), %r8
-	incq	%r8
+	movq	$0, %r10
+	movq	24(%rsp), %rsi
+	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$203:
@@ -7200,8 +7200,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$187:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$186:
@@ -7209,8 +7209,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$186:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r10
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$185:
@@ -7218,8 +7218,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$185:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %rsi
-	movq	$1, %r8
+	movq	$6, %r10
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$184:
@@ -7261,8 +7261,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$176:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$177
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7348,8 +7348,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$168:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$167:
@@ -7357,8 +7357,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$167:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$34, %r8
+	movq	$0, %r10
+	movq	$34, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$166:
@@ -7366,8 +7366,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$166:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %rsi
-	movq	$1, %r8
+	movq	$96, %r10
+	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$165:
@@ -7432,8 +7432,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$155:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$156
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7504,8 +7504,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$148:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$149
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7717,8 +7717,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$131:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$32, %rsi
-	movq	$224, %r8
+	movq	$32, %r10
+	movq	$224, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$130:
@@ -7911,8 +7911,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$109:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$110
 	movq	$3058, %rsi
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	108(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -8079,8 +8079,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$94:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$32, %rsi
-	movq	$224, %r8
+	movq	$32, %r10
+	movq	$224, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$93:
@@ -8237,8 +8237,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$75:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r10
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$74:
@@ -8246,8 +8246,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$74:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$238, %r8
+	movq	$0, %r10
+	movq	$238, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$73:
@@ -8255,8 +8255,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$73:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %rsi
-	movq	$8, %r8
+	movq	$64, %r10
+	movq	$8, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$72:
@@ -8335,8 +8335,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$61:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$62
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -8407,8 +8407,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$54:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$55
 	movq	$2663, %rsi
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -8580,8 +8580,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$2663, %rsi
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rdi
-	addq	$3744, %rdi
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -9113,9 +9113,9 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$3:
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$18:
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rax,%rcx), %r11
-	shrq	$1, %r11
-	imulq	$91, %r11, %r11
+	movzbq	(%rax,%rcx), %rcx
+	shrq	$1, %rcx
+	imulq	$91, %rcx, %r11
 	testl	$1, %r9d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$16
 	movq	$91, %rcx
@@ -9451,19 +9451,19 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$6:
 	movq	32(%rsp), %r12
 	shlq	$51, %r12
 	shrq	$51, %r12
-	movq	%rcx, %r13
-	shrq	$6, %r13
-	cmpq	$1, %r13
+	movq	%rcx, %r14
+	shrq	$6, %r14
+	cmpq	$1, %r14
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$7
-	movq	$1, %r13
+	movq	$1, %r14
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$7:
-	movq	%r12, %r14
-	shlq	%cl, %r14
-	xorq	%r14, (%r11,%r13,8)
+	movq	%r12, %r13
+	shlq	%cl, %r13
+	xorq	%r13, (%r11,%r14,8)
 	notq	%rcx
 	shrq	$1, %r12
 	shrq	%cl, %r12
-	xorq	%r12, 8(%r11,%r13,8)
+	xorq	%r12, 8(%r11,%r14,8)
 	incq	%rbp
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$5:
 	cmpq	%r10, %rbp
@@ -9507,139 +9507,139 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$3:
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11:
 	movq	$0, %r11
-	movq	$6960, %r9
+	movq	$6960, %rdi
 	leaq	544(%rsp), %r10
-	movq	%r8, %rdi
-	addq	$1280, %rdi
+	movq	%r8, %r9
+	addq	$1280, %r9
 	leaq	32(%rsp), %rbp
-	movq	(%rax,%rdi), %r12
+	movq	(%rax,%r9), %r12
 	movq	%r12, (%rbp)
-	movq	8(%rax,%rdi), %r12
+	movq	8(%rax,%r9), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%rax,%rdi), %r12
+	movq	16(%rax,%r9), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%rax,%rdi), %r12
+	movq	24(%rax,%r9), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%rax,%rdi), %r12
+	movq	32(%rax,%r9), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%rax,%rdi), %r12
+	movq	40(%rax,%r9), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%rax,%rdi), %r12
+	movq	48(%rax,%r9), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%rax,%rdi), %r12
+	movq	56(%rax,%r9), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%rax,%rdi), %r12
+	movq	64(%rax,%r9), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%rax,%rdi), %r12
+	movq	72(%rax,%r9), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%rax,%rdi), %r12
+	movq	80(%rax,%r9), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%rax,%rdi), %r12
+	movq	88(%rax,%r9), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%rax,%rdi), %r12
+	movq	96(%rax,%r9), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%rax,%rdi), %r12
+	movq	104(%rax,%r9), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%rax,%rdi), %r12
+	movq	112(%rax,%r9), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%rax,%rdi), %r12
+	movq	120(%rax,%r9), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%rax,%rdi), %r12
+	movq	128(%rax,%r9), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%rax,%rdi), %r12
+	movq	136(%rax,%r9), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%rax,%rdi), %r12
+	movq	144(%rax,%r9), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%rax,%rdi), %r12
+	movq	152(%rax,%r9), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%rax,%rdi), %r12
+	movq	160(%rax,%r9), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%rax,%rdi), %r12
+	movq	168(%rax,%r9), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%rax,%rdi), %r12
+	movq	176(%rax,%r9), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%rax,%rdi), %r12
+	movq	184(%rax,%r9), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%rax,%rdi), %r12
+	movq	192(%rax,%r9), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%rax,%rdi), %r12
+	movq	200(%rax,%r9), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%rax,%rdi), %r12
+	movq	208(%rax,%r9), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%rax,%rdi), %r12
+	movq	216(%rax,%r9), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%rax,%rdi), %r12
+	movq	224(%rax,%r9), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%rax,%rdi), %r12
+	movq	232(%rax,%r9), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%rax,%rdi), %r12
+	movq	240(%rax,%r9), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%rax,%rdi), %r12
+	movq	248(%rax,%r9), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%rax,%rdi), %r12
+	movq	256(%rax,%r9), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%rax,%rdi), %r12
+	movq	264(%rax,%r9), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%rax,%rdi), %r12
+	movq	272(%rax,%r9), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%rax,%rdi), %r12
+	movq	280(%rax,%r9), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%rax,%rdi), %r12
+	movq	288(%rax,%r9), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%rax,%rdi), %r12
+	movq	296(%rax,%r9), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%rax,%rdi), %r12
+	movq	304(%rax,%r9), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%rax,%rdi), %r12
+	movq	312(%rax,%r9), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%rax,%rdi), %r12
+	movq	320(%rax,%r9), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%rax,%rdi), %r12
+	movq	328(%rax,%r9), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%rax,%rdi), %r12
+	movq	336(%rax,%r9), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%rax,%rdi), %r12
+	movq	344(%rax,%r9), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%rax,%rdi), %r12
+	movq	352(%rax,%r9), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%rax,%rdi), %r12
+	movq	360(%rax,%r9), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%rax,%rdi), %r12
+	movq	368(%rax,%r9), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%rax,%rdi), %r12
+	movq	376(%rax,%r9), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%rax,%rdi), %r12
+	movq	384(%rax,%r9), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%rax,%rdi), %r12
+	movq	392(%rax,%r9), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%rax,%rdi), %r12
+	movq	400(%rax,%r9), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%rax,%rdi), %r12
+	movq	408(%rax,%r9), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%rax,%rdi), %r12
+	movq	416(%rax,%r9), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%rax,%rdi), %r12
+	movq	424(%rax,%r9), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%rax,%rdi), %r12
+	movq	432(%rax,%r9), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%rax,%rdi), %r12
+	movq	440(%rax,%r9), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%rax,%rdi), %r12
+	movq	448(%rax,%r9), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%rax,%rdi), %r12
+	movq	456(%rax,%r9), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%rax,%rdi), %r12
+	movq	464(%rax,%r9), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%rax,%rdi), %r12
+	movq	472(%rax,%r9), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%rax,%rdi), %r12
+	movq	480(%rax,%r9), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%rax,%rdi), %r12
+	movq	488(%rax,%r9), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%rax,%rdi), %r12
+	movq	496(%rax,%r9), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%rax,%rdi), %rdi
-	movq	%rdi, 504(%rbp)
+	movq	504(%rax,%r9), %r9
+	movq	%r9, 504(%rbp)
 	movq	$0, (%r10)
 	movq	$0, 8(%r10)
 	movq	$0, 16(%r10)
@@ -9752,22 +9752,22 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11:
 	leaq	32(%rsp), %rbp
 	vmovq	%r11, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%r9, %xmm7
+	vmovq	%rdi, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1504(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$10:
 	leaq	504(%rsp), %rsp
-	movl	$1, %edi
-	vmovd	%edi, %xmm7
+	movl	$1, %r9d
+	vmovd	%r9d, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %edi
-	vmovd	%edi, %xmm7
+	movl	$256, %r9d
+	vmovd	%r9d, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
-	movq	$0, %rdi
+	movq	$0, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$5
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$6:
 	vmovdqu	%ymm2, %ymm3
@@ -9816,229 +9816,229 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$7:
 	vmovdqu	%ymm6, 32(%r10,%rbp)
 	vmovdqu	%ymm8, 64(%r10,%rbp)
 	incq	%r11
-	addq	$768, %rdi
+	addq	$768, %r9
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$5:
-	cmpq	%r9, %rdi
+	cmpq	%rdi, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$6
 	addq	$1280, %r8
 	addq	%rdx, %r8
 	leaq	544(%rsp), %r11
-	movq	(%r11), %rdi
-	movq	%rdi, (%rax,%r8)
-	movq	8(%r11), %rdi
-	movq	%rdi, 8(%rax,%r8)
-	movq	16(%r11), %rdi
-	movq	%rdi, 16(%rax,%r8)
-	movq	24(%r11), %rdi
-	movq	%rdi, 24(%rax,%r8)
-	movq	32(%r11), %rdi
-	movq	%rdi, 32(%rax,%r8)
-	movq	40(%r11), %rdi
-	movq	%rdi, 40(%rax,%r8)
-	movq	48(%r11), %rdi
-	movq	%rdi, 48(%rax,%r8)
-	movq	56(%r11), %rdi
-	movq	%rdi, 56(%rax,%r8)
-	movq	64(%r11), %rdi
-	movq	%rdi, 64(%rax,%r8)
-	movq	72(%r11), %rdi
-	movq	%rdi, 72(%rax,%r8)
-	movq	80(%r11), %rdi
-	movq	%rdi, 80(%rax,%r8)
-	movq	88(%r11), %rdi
-	movq	%rdi, 88(%rax,%r8)
-	movq	96(%r11), %rdi
-	movq	%rdi, 96(%rax,%r8)
-	movq	104(%r11), %rdi
-	movq	%rdi, 104(%rax,%r8)
-	movq	112(%r11), %rdi
-	movq	%rdi, 112(%rax,%r8)
-	movq	120(%r11), %rdi
-	movq	%rdi, 120(%rax,%r8)
-	movq	128(%r11), %rdi
-	movq	%rdi, 128(%rax,%r8)
-	movq	136(%r11), %rdi
-	movq	%rdi, 136(%rax,%r8)
-	movq	144(%r11), %rdi
-	movq	%rdi, 144(%rax,%r8)
-	movq	152(%r11), %rdi
-	movq	%rdi, 152(%rax,%r8)
-	movq	160(%r11), %rdi
-	movq	%rdi, 160(%rax,%r8)
-	movq	168(%r11), %rdi
-	movq	%rdi, 168(%rax,%r8)
-	movq	176(%r11), %rdi
-	movq	%rdi, 176(%rax,%r8)
-	movq	184(%r11), %rdi
-	movq	%rdi, 184(%rax,%r8)
-	movq	192(%r11), %rdi
-	movq	%rdi, 192(%rax,%r8)
-	movq	200(%r11), %rdi
-	movq	%rdi, 200(%rax,%r8)
-	movq	208(%r11), %rdi
-	movq	%rdi, 208(%rax,%r8)
-	movq	216(%r11), %rdi
-	movq	%rdi, 216(%rax,%r8)
-	movq	224(%r11), %rdi
-	movq	%rdi, 224(%rax,%r8)
-	movq	232(%r11), %rdi
-	movq	%rdi, 232(%rax,%r8)
-	movq	240(%r11), %rdi
-	movq	%rdi, 240(%rax,%r8)
-	movq	248(%r11), %rdi
-	movq	%rdi, 248(%rax,%r8)
-	movq	256(%r11), %rdi
-	movq	%rdi, 256(%rax,%r8)
-	movq	264(%r11), %rdi
-	movq	%rdi, 264(%rax,%r8)
-	movq	272(%r11), %rdi
-	movq	%rdi, 272(%rax,%r8)
-	movq	280(%r11), %rdi
-	movq	%rdi, 280(%rax,%r8)
-	movq	288(%r11), %rdi
-	movq	%rdi, 288(%rax,%r8)
-	movq	296(%r11), %rdi
-	movq	%rdi, 296(%rax,%r8)
-	movq	304(%r11), %rdi
-	movq	%rdi, 304(%rax,%r8)
-	movq	312(%r11), %rdi
-	movq	%rdi, 312(%rax,%r8)
-	movq	320(%r11), %rdi
-	movq	%rdi, 320(%rax,%r8)
-	movq	328(%r11), %rdi
-	movq	%rdi, 328(%rax,%r8)
-	movq	336(%r11), %rdi
-	movq	%rdi, 336(%rax,%r8)
-	movq	344(%r11), %rdi
-	movq	%rdi, 344(%rax,%r8)
-	movq	352(%r11), %rdi
-	movq	%rdi, 352(%rax,%r8)
-	movq	360(%r11), %rdi
-	movq	%rdi, 360(%rax,%r8)
-	movq	368(%r11), %rdi
-	movq	%rdi, 368(%rax,%r8)
-	movq	376(%r11), %rdi
-	movq	%rdi, 376(%rax,%r8)
-	movq	384(%r11), %rdi
-	movq	%rdi, 384(%rax,%r8)
-	movq	392(%r11), %rdi
-	movq	%rdi, 392(%rax,%r8)
-	movq	400(%r11), %rdi
-	movq	%rdi, 400(%rax,%r8)
-	movq	408(%r11), %rdi
-	movq	%rdi, 408(%rax,%r8)
-	movq	416(%r11), %rdi
-	movq	%rdi, 416(%rax,%r8)
-	movq	424(%r11), %rdi
-	movq	%rdi, 424(%rax,%r8)
-	movq	432(%r11), %rdi
-	movq	%rdi, 432(%rax,%r8)
-	movq	440(%r11), %rdi
-	movq	%rdi, 440(%rax,%r8)
-	movq	448(%r11), %rdi
-	movq	%rdi, 448(%rax,%r8)
-	movq	456(%r11), %rdi
-	movq	%rdi, 456(%rax,%r8)
-	movq	464(%r11), %rdi
-	movq	%rdi, 464(%rax,%r8)
-	movq	472(%r11), %rdi
-	movq	%rdi, 472(%rax,%r8)
-	movq	480(%r11), %rdi
-	movq	%rdi, 480(%rax,%r8)
-	movq	488(%r11), %rdi
-	movq	%rdi, 488(%rax,%r8)
-	movq	496(%r11), %rdi
-	movq	%rdi, 496(%rax,%r8)
-	movq	504(%r11), %rdi
-	movq	%rdi, 504(%rax,%r8)
-	movq	512(%r11), %rdi
-	movq	%rdi, 512(%rax,%r8)
-	movq	520(%r11), %rdi
-	movq	%rdi, 520(%rax,%r8)
-	movq	528(%r11), %rdi
-	movq	%rdi, 528(%rax,%r8)
-	movq	536(%r11), %rdi
-	movq	%rdi, 536(%rax,%r8)
-	movq	544(%r11), %rdi
-	movq	%rdi, 544(%rax,%r8)
-	movq	552(%r11), %rdi
-	movq	%rdi, 552(%rax,%r8)
-	movq	560(%r11), %rdi
-	movq	%rdi, 560(%rax,%r8)
-	movq	568(%r11), %rdi
-	movq	%rdi, 568(%rax,%r8)
-	movq	576(%r11), %rdi
-	movq	%rdi, 576(%rax,%r8)
-	movq	584(%r11), %rdi
-	movq	%rdi, 584(%rax,%r8)
-	movq	592(%r11), %rdi
-	movq	%rdi, 592(%rax,%r8)
-	movq	600(%r11), %rdi
-	movq	%rdi, 600(%rax,%r8)
-	movq	608(%r11), %rdi
-	movq	%rdi, 608(%rax,%r8)
-	movq	616(%r11), %rdi
-	movq	%rdi, 616(%rax,%r8)
-	movq	624(%r11), %rdi
-	movq	%rdi, 624(%rax,%r8)
-	movq	632(%r11), %rdi
-	movq	%rdi, 632(%rax,%r8)
-	movq	640(%r11), %rdi
-	movq	%rdi, 640(%rax,%r8)
-	movq	648(%r11), %rdi
-	movq	%rdi, 648(%rax,%r8)
-	movq	656(%r11), %rdi
-	movq	%rdi, 656(%rax,%r8)
-	movq	664(%r11), %rdi
-	movq	%rdi, 664(%rax,%r8)
-	movq	672(%r11), %rdi
-	movq	%rdi, 672(%rax,%r8)
-	movq	680(%r11), %rdi
-	movq	%rdi, 680(%rax,%r8)
-	movq	688(%r11), %rdi
-	movq	%rdi, 688(%rax,%r8)
-	movq	696(%r11), %rdi
-	movq	%rdi, 696(%rax,%r8)
-	movq	704(%r11), %rdi
-	movq	%rdi, 704(%rax,%r8)
-	movq	712(%r11), %rdi
-	movq	%rdi, 712(%rax,%r8)
-	movq	720(%r11), %rdi
-	movq	%rdi, 720(%rax,%r8)
-	movq	728(%r11), %rdi
-	movq	%rdi, 728(%rax,%r8)
-	movq	736(%r11), %rdi
-	movq	%rdi, 736(%rax,%r8)
-	movq	744(%r11), %rdi
-	movq	%rdi, 744(%rax,%r8)
-	movq	752(%r11), %rdi
-	movq	%rdi, 752(%rax,%r8)
-	movq	760(%r11), %rdi
-	movq	%rdi, 760(%rax,%r8)
-	movq	768(%r11), %rdi
-	movq	%rdi, 768(%rax,%r8)
-	movq	776(%r11), %rdi
-	movq	%rdi, 776(%rax,%r8)
-	movq	784(%r11), %rdi
-	movq	%rdi, 784(%rax,%r8)
-	movq	792(%r11), %rdi
-	movq	%rdi, 792(%rax,%r8)
-	movq	800(%r11), %rdi
-	movq	%rdi, 800(%rax,%r8)
-	movq	808(%r11), %rdi
-	movq	%rdi, 808(%rax,%r8)
-	movq	816(%r11), %rdi
-	movq	%rdi, 816(%rax,%r8)
-	movq	824(%r11), %rdi
-	movq	%rdi, 824(%rax,%r8)
-	movq	832(%r11), %rdi
-	movq	%rdi, 832(%rax,%r8)
-	movq	840(%r11), %rdi
-	movq	%rdi, 840(%rax,%r8)
-	movq	848(%r11), %rdi
-	movq	%rdi, 848(%rax,%r8)
-	movq	856(%r11), %rdi
-	movq	%rdi, 856(%rax,%r8)
+	movq	(%r11), %r9
+	movq	%r9, (%rax,%r8)
+	movq	8(%r11), %r9
+	movq	%r9, 8(%rax,%r8)
+	movq	16(%r11), %r9
+	movq	%r9, 16(%rax,%r8)
+	movq	24(%r11), %r9
+	movq	%r9, 24(%rax,%r8)
+	movq	32(%r11), %r9
+	movq	%r9, 32(%rax,%r8)
+	movq	40(%r11), %r9
+	movq	%r9, 40(%rax,%r8)
+	movq	48(%r11), %r9
+	movq	%r9, 48(%rax,%r8)
+	movq	56(%r11), %r9
+	movq	%r9, 56(%rax,%r8)
+	movq	64(%r11), %r9
+	movq	%r9, 64(%rax,%r8)
+	movq	72(%r11), %r9
+	movq	%r9, 72(%rax,%r8)
+	movq	80(%r11), %r9
+	movq	%r9, 80(%rax,%r8)
+	movq	88(%r11), %r9
+	movq	%r9, 88(%rax,%r8)
+	movq	96(%r11), %r9
+	movq	%r9, 96(%rax,%r8)
+	movq	104(%r11), %r9
+	movq	%r9, 104(%rax,%r8)
+	movq	112(%r11), %r9
+	movq	%r9, 112(%rax,%r8)
+	movq	120(%r11), %r9
+	movq	%r9, 120(%rax,%r8)
+	movq	128(%r11), %r9
+	movq	%r9, 128(%rax,%r8)
+	movq	136(%r11), %r9
+	movq	%r9, 136(%rax,%r8)
+	movq	144(%r11), %r9
+	movq	%r9, 144(%rax,%r8)
+	movq	152(%r11), %r9
+	movq	%r9, 152(%rax,%r8)
+	movq	160(%r11), %r9
+	movq	%r9, 160(%rax,%r8)
+	movq	168(%r11), %r9
+	movq	%r9, 168(%rax,%r8)
+	movq	176(%r11), %r9
+	movq	%r9, 176(%rax,%r8)
+	movq	184(%r11), %r9
+	movq	%r9, 184(%rax,%r8)
+	movq	192(%r11), %r9
+	movq	%r9, 192(%rax,%r8)
+	movq	200(%r11), %r9
+	movq	%r9, 200(%rax,%r8)
+	movq	208(%r11), %r9
+	movq	%r9, 208(%rax,%r8)
+	movq	216(%r11), %r9
+	movq	%r9, 216(%rax,%r8)
+	movq	224(%r11), %r9
+	movq	%r9, 224(%rax,%r8)
+	movq	232(%r11), %r9
+	movq	%r9, 232(%rax,%r8)
+	movq	240(%r11), %r9
+	movq	%r9, 240(%rax,%r8)
+	movq	248(%r11), %r9
+	movq	%r9, 248(%rax,%r8)
+	movq	256(%r11), %r9
+	movq	%r9, 256(%rax,%r8)
+	movq	264(%r11), %r9
+	movq	%r9, 264(%rax,%r8)
+	movq	272(%r11), %r9
+	movq	%r9, 272(%rax,%r8)
+	movq	280(%r11), %r9
+	movq	%r9, 280(%rax,%r8)
+	movq	288(%r11), %r9
+	movq	%r9, 288(%rax,%r8)
+	movq	296(%r11), %r9
+	movq	%r9, 296(%rax,%r8)
+	movq	304(%r11), %r9
+	movq	%r9, 304(%rax,%r8)
+	movq	312(%r11), %r9
+	movq	%r9, 312(%rax,%r8)
+	movq	320(%r11), %r9
+	movq	%r9, 320(%rax,%r8)
+	movq	328(%r11), %r9
+	movq	%r9, 328(%rax,%r8)
+	movq	336(%r11), %r9
+	movq	%r9, 336(%rax,%r8)
+	movq	344(%r11), %r9
+	movq	%r9, 344(%rax,%r8)
+	movq	352(%r11), %r9
+	movq	%r9, 352(%rax,%r8)
+	movq	360(%r11), %r9
+	movq	%r9, 360(%rax,%r8)
+	movq	368(%r11), %r9
+	movq	%r9, 368(%rax,%r8)
+	movq	376(%r11), %r9
+	movq	%r9, 376(%rax,%r8)
+	movq	384(%r11), %r9
+	movq	%r9, 384(%rax,%r8)
+	movq	392(%r11), %r9
+	movq	%r9, 392(%rax,%r8)
+	movq	400(%r11), %r9
+	movq	%r9, 400(%rax,%r8)
+	movq	408(%r11), %r9
+	movq	%r9, 408(%rax,%r8)
+	movq	416(%r11), %r9
+	movq	%r9, 416(%rax,%r8)
+	movq	424(%r11), %r9
+	movq	%r9, 424(%rax,%r8)
+	movq	432(%r11), %r9
+	movq	%r9, 432(%rax,%r8)
+	movq	440(%r11), %r9
+	movq	%r9, 440(%rax,%r8)
+	movq	448(%r11), %r9
+	movq	%r9, 448(%rax,%r8)
+	movq	456(%r11), %r9
+	movq	%r9, 456(%rax,%r8)
+	movq	464(%r11), %r9
+	movq	%r9, 464(%rax,%r8)
+	movq	472(%r11), %r9
+	movq	%r9, 472(%rax,%r8)
+	movq	480(%r11), %r9
+	movq	%r9, 480(%rax,%r8)
+	movq	488(%r11), %r9
+	movq	%r9, 488(%rax,%r8)
+	movq	496(%r11), %r9
+	movq	%r9, 496(%rax,%r8)
+	movq	504(%r11), %r9
+	movq	%r9, 504(%rax,%r8)
+	movq	512(%r11), %r9
+	movq	%r9, 512(%rax,%r8)
+	movq	520(%r11), %r9
+	movq	%r9, 520(%rax,%r8)
+	movq	528(%r11), %r9
+	movq	%r9, 528(%rax,%r8)
+	movq	536(%r11), %r9
+	movq	%r9, 536(%rax,%r8)
+	movq	544(%r11), %r9
+	movq	%r9, 544(%rax,%r8)
+	movq	552(%r11), %r9
+	movq	%r9, 552(%rax,%r8)
+	movq	560(%r11), %r9
+	movq	%r9, 560(%rax,%r8)
+	movq	568(%r11), %r9
+	movq	%r9, 568(%rax,%r8)
+	movq	576(%r11), %r9
+	movq	%r9, 576(%rax,%r8)
+	movq	584(%r11), %r9
+	movq	%r9, 584(%rax,%r8)
+	movq	592(%r11), %r9
+	movq	%r9, 592(%rax,%r8)
+	movq	600(%r11), %r9
+	movq	%r9, 600(%rax,%r8)
+	movq	608(%r11), %r9
+	movq	%r9, 608(%rax,%r8)
+	movq	616(%r11), %r9
+	movq	%r9, 616(%rax,%r8)
+	movq	624(%r11), %r9
+	movq	%r9, 624(%rax,%r8)
+	movq	632(%r11), %r9
+	movq	%r9, 632(%rax,%r8)
+	movq	640(%r11), %r9
+	movq	%r9, 640(%rax,%r8)
+	movq	648(%r11), %r9
+	movq	%r9, 648(%rax,%r8)
+	movq	656(%r11), %r9
+	movq	%r9, 656(%rax,%r8)
+	movq	664(%r11), %r9
+	movq	%r9, 664(%rax,%r8)
+	movq	672(%r11), %r9
+	movq	%r9, 672(%rax,%r8)
+	movq	680(%r11), %r9
+	movq	%r9, 680(%rax,%r8)
+	movq	688(%r11), %r9
+	movq	%r9, 688(%rax,%r8)
+	movq	696(%r11), %r9
+	movq	%r9, 696(%rax,%r8)
+	movq	704(%r11), %r9
+	movq	%r9, 704(%rax,%r8)
+	movq	712(%r11), %r9
+	movq	%r9, 712(%rax,%r8)
+	movq	720(%r11), %r9
+	movq	%r9, 720(%rax,%r8)
+	movq	728(%r11), %r9
+	movq	%r9, 728(%rax,%r8)
+	movq	736(%r11), %r9
+	movq	%r9, 736(%rax,%r8)
+	movq	744(%r11), %r9
+	movq	%r9, 744(%rax,%r8)
+	movq	752(%r11), %r9
+	movq	%r9, 752(%rax,%r8)
+	movq	760(%r11), %r9
+	movq	%r9, 760(%rax,%r8)
+	movq	768(%r11), %r9
+	movq	%r9, 768(%rax,%r8)
+	movq	776(%r11), %r9
+	movq	%r9, 776(%rax,%r8)
+	movq	784(%r11), %r9
+	movq	%r9, 784(%rax,%r8)
+	movq	792(%r11), %r9
+	movq	%r9, 792(%rax,%r8)
+	movq	800(%r11), %r9
+	movq	%r9, 800(%rax,%r8)
+	movq	808(%r11), %r9
+	movq	%r9, 808(%rax,%r8)
+	movq	816(%r11), %r9
+	movq	%r9, 816(%rax,%r8)
+	movq	824(%r11), %r9
+	movq	%r9, 824(%rax,%r8)
+	movq	832(%r11), %r9
+	movq	%r9, 832(%rax,%r8)
+	movq	840(%r11), %r9
+	movq	%r9, 840(%rax,%r8)
+	movq	848(%r11), %r9
+	movq	%r9, 848(%rax,%r8)
+	movq	856(%r11), %r9
+	movq	%r9, 856(%rax,%r8)
 	movb	864(%r11), %dil
 	movb	%dil, 864(%rax,%r8)
 	movb	865(%r11), %dil
@@ -10077,26 +10077,26 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$5:
 	movq	$0, 80(%rdx)
 	movq	$0, 88(%rdx)
 	leaq	32(%rsp), %r11
-	movq	(%rax,%rsi), %rdx
-	movq	%rdx, (%r11)
-	movq	8(%rax,%rsi), %rdx
-	movq	%rdx, 8(%r11)
-	movq	16(%rax,%rsi), %rdx
-	movq	%rdx, 16(%r11)
-	movq	24(%rax,%rsi), %rdx
-	movq	%rdx, 24(%r11)
-	movq	32(%rax,%rsi), %rdx
-	movq	%rdx, 32(%r11)
-	movq	40(%rax,%rsi), %rdx
-	movq	%rdx, 40(%r11)
-	movq	48(%rax,%rsi), %rdx
-	movq	%rdx, 48(%r11)
-	movq	56(%rax,%rsi), %rdx
-	movq	%rdx, 56(%r11)
-	movq	64(%rax,%rsi), %rdx
-	movq	%rdx, 64(%r11)
-	movq	72(%rax,%rsi), %rdx
-	movq	%rdx, 72(%r11)
+	movq	(%rax,%rsi), %r9
+	movq	%r9, (%r11)
+	movq	8(%rax,%rsi), %r9
+	movq	%r9, 8(%r11)
+	movq	16(%rax,%rsi), %r9
+	movq	%r9, 16(%r11)
+	movq	24(%rax,%rsi), %r9
+	movq	%r9, 24(%r11)
+	movq	32(%rax,%rsi), %r9
+	movq	%r9, 32(%r11)
+	movq	40(%rax,%rsi), %r9
+	movq	%r9, 40(%r11)
+	movq	48(%rax,%rsi), %r9
+	movq	%r9, 48(%r11)
+	movq	56(%rax,%rsi), %r9
+	movq	%r9, 56(%r11)
+	movq	64(%rax,%rsi), %r9
+	movq	%r9, 64(%r11)
+	movq	72(%rax,%rsi), %r9
+	movq	%r9, 72(%r11)
 	movb	80(%rax,%rsi), %dl
 	movb	%dl, 80(%r11)
 	movb	81(%rax,%rsi), %dl
@@ -10429,145 +10429,145 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$3:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11:
-	movq	%r8, %rdi
-	addq	$2687, %rdi
-	movzbq	(%rax,%rdi), %r9
-	andq	$31, %r9
-	imulq	$680, %r9, %r11
+	movq	%r8, %r9
+	addq	$2687, %r9
+	movzbq	(%rax,%r9), %r11
+	andq	$31, %r11
+	imulq	$680, %r11, %r11
 	addq	$1547, %r11
-	movq	$680, %r9
+	movq	$680, %rdi
 	leaq	544(%rsp), %r10
-	movq	%r8, %rdi
-	addq	$1280, %rdi
+	movq	%r8, %r9
+	addq	$1280, %r9
 	leaq	32(%rsp), %rdx
-	movq	(%rax,%rdi), %r12
+	movq	(%rax,%r9), %r12
 	movq	%r12, (%rdx)
-	movq	8(%rax,%rdi), %r12
+	movq	8(%rax,%r9), %r12
 	movq	%r12, 8(%rdx)
-	movq	16(%rax,%rdi), %r12
+	movq	16(%rax,%r9), %r12
 	movq	%r12, 16(%rdx)
-	movq	24(%rax,%rdi), %r12
+	movq	24(%rax,%r9), %r12
 	movq	%r12, 24(%rdx)
-	movq	32(%rax,%rdi), %r12
+	movq	32(%rax,%r9), %r12
 	movq	%r12, 32(%rdx)
-	movq	40(%rax,%rdi), %r12
+	movq	40(%rax,%r9), %r12
 	movq	%r12, 40(%rdx)
-	movq	48(%rax,%rdi), %r12
+	movq	48(%rax,%r9), %r12
 	movq	%r12, 48(%rdx)
-	movq	56(%rax,%rdi), %r12
+	movq	56(%rax,%r9), %r12
 	movq	%r12, 56(%rdx)
-	movq	64(%rax,%rdi), %r12
+	movq	64(%rax,%r9), %r12
 	movq	%r12, 64(%rdx)
-	movq	72(%rax,%rdi), %r12
+	movq	72(%rax,%r9), %r12
 	movq	%r12, 72(%rdx)
-	movq	80(%rax,%rdi), %r12
+	movq	80(%rax,%r9), %r12
 	movq	%r12, 80(%rdx)
-	movq	88(%rax,%rdi), %r12
+	movq	88(%rax,%r9), %r12
 	movq	%r12, 88(%rdx)
-	movq	96(%rax,%rdi), %r12
+	movq	96(%rax,%r9), %r12
 	movq	%r12, 96(%rdx)
-	movq	104(%rax,%rdi), %r12
+	movq	104(%rax,%r9), %r12
 	movq	%r12, 104(%rdx)
-	movq	112(%rax,%rdi), %r12
+	movq	112(%rax,%r9), %r12
 	movq	%r12, 112(%rdx)
-	movq	120(%rax,%rdi), %r12
+	movq	120(%rax,%r9), %r12
 	movq	%r12, 120(%rdx)
-	movq	128(%rax,%rdi), %r12
+	movq	128(%rax,%r9), %r12
 	movq	%r12, 128(%rdx)
-	movq	136(%rax,%rdi), %r12
+	movq	136(%rax,%r9), %r12
 	movq	%r12, 136(%rdx)
-	movq	144(%rax,%rdi), %r12
+	movq	144(%rax,%r9), %r12
 	movq	%r12, 144(%rdx)
-	movq	152(%rax,%rdi), %r12
+	movq	152(%rax,%r9), %r12
 	movq	%r12, 152(%rdx)
-	movq	160(%rax,%rdi), %r12
+	movq	160(%rax,%r9), %r12
 	movq	%r12, 160(%rdx)
-	movq	168(%rax,%rdi), %r12
+	movq	168(%rax,%r9), %r12
 	movq	%r12, 168(%rdx)
-	movq	176(%rax,%rdi), %r12
+	movq	176(%rax,%r9), %r12
 	movq	%r12, 176(%rdx)
-	movq	184(%rax,%rdi), %r12
+	movq	184(%rax,%r9), %r12
 	movq	%r12, 184(%rdx)
-	movq	192(%rax,%rdi), %r12
+	movq	192(%rax,%r9), %r12
 	movq	%r12, 192(%rdx)
-	movq	200(%rax,%rdi), %r12
+	movq	200(%rax,%r9), %r12
 	movq	%r12, 200(%rdx)
-	movq	208(%rax,%rdi), %r12
+	movq	208(%rax,%r9), %r12
 	movq	%r12, 208(%rdx)
-	movq	216(%rax,%rdi), %r12
+	movq	216(%rax,%r9), %r12
 	movq	%r12, 216(%rdx)
-	movq	224(%rax,%rdi), %r12
+	movq	224(%rax,%r9), %r12
 	movq	%r12, 224(%rdx)
-	movq	232(%rax,%rdi), %r12
+	movq	232(%rax,%r9), %r12
 	movq	%r12, 232(%rdx)
-	movq	240(%rax,%rdi), %r12
+	movq	240(%rax,%r9), %r12
 	movq	%r12, 240(%rdx)
-	movq	248(%rax,%rdi), %r12
+	movq	248(%rax,%r9), %r12
 	movq	%r12, 248(%rdx)
-	movq	256(%rax,%rdi), %r12
+	movq	256(%rax,%r9), %r12
 	movq	%r12, 256(%rdx)
-	movq	264(%rax,%rdi), %r12
+	movq	264(%rax,%r9), %r12
 	movq	%r12, 264(%rdx)
-	movq	272(%rax,%rdi), %r12
+	movq	272(%rax,%r9), %r12
 	movq	%r12, 272(%rdx)
-	movq	280(%rax,%rdi), %r12
+	movq	280(%rax,%r9), %r12
 	movq	%r12, 280(%rdx)
-	movq	288(%rax,%rdi), %r12
+	movq	288(%rax,%r9), %r12
 	movq	%r12, 288(%rdx)
-	movq	296(%rax,%rdi), %r12
+	movq	296(%rax,%r9), %r12
 	movq	%r12, 296(%rdx)
-	movq	304(%rax,%rdi), %r12
+	movq	304(%rax,%r9), %r12
 	movq	%r12, 304(%rdx)
-	movq	312(%rax,%rdi), %r12
+	movq	312(%rax,%r9), %r12
 	movq	%r12, 312(%rdx)
-	movq	320(%rax,%rdi), %r12
+	movq	320(%rax,%r9), %r12
 	movq	%r12, 320(%rdx)
-	movq	328(%rax,%rdi), %r12
+	movq	328(%rax,%r9), %r12
 	movq	%r12, 328(%rdx)
-	movq	336(%rax,%rdi), %r12
+	movq	336(%rax,%r9), %r12
 	movq	%r12, 336(%rdx)
-	movq	344(%rax,%rdi), %r12
+	movq	344(%rax,%r9), %r12
 	movq	%r12, 344(%rdx)
-	movq	352(%rax,%rdi), %r12
+	movq	352(%rax,%r9), %r12
 	movq	%r12, 352(%rdx)
-	movq	360(%rax,%rdi), %r12
+	movq	360(%rax,%r9), %r12
 	movq	%r12, 360(%rdx)
-	movq	368(%rax,%rdi), %r12
+	movq	368(%rax,%r9), %r12
 	movq	%r12, 368(%rdx)
-	movq	376(%rax,%rdi), %r12
+	movq	376(%rax,%r9), %r12
 	movq	%r12, 376(%rdx)
-	movq	384(%rax,%rdi), %r12
+	movq	384(%rax,%r9), %r12
 	movq	%r12, 384(%rdx)
-	movq	392(%rax,%rdi), %r12
+	movq	392(%rax,%r9), %r12
 	movq	%r12, 392(%rdx)
-	movq	400(%rax,%rdi), %r12
+	movq	400(%rax,%r9), %r12
 	movq	%r12, 400(%rdx)
-	movq	408(%rax,%rdi), %r12
+	movq	408(%rax,%r9), %r12
 	movq	%r12, 408(%rdx)
-	movq	416(%rax,%rdi), %r12
+	movq	416(%rax,%r9), %r12
 	movq	%r12, 416(%rdx)
-	movq	424(%rax,%rdi), %r12
+	movq	424(%rax,%r9), %r12
 	movq	%r12, 424(%rdx)
-	movq	432(%rax,%rdi), %r12
+	movq	432(%rax,%r9), %r12
 	movq	%r12, 432(%rdx)
-	movq	440(%rax,%rdi), %r12
+	movq	440(%rax,%r9), %r12
 	movq	%r12, 440(%rdx)
-	movq	448(%rax,%rdi), %r12
+	movq	448(%rax,%r9), %r12
 	movq	%r12, 448(%rdx)
-	movq	456(%rax,%rdi), %r12
+	movq	456(%rax,%r9), %r12
 	movq	%r12, 456(%rdx)
-	movq	464(%rax,%rdi), %r12
+	movq	464(%rax,%r9), %r12
 	movq	%r12, 464(%rdx)
-	movq	472(%rax,%rdi), %r12
+	movq	472(%rax,%r9), %r12
 	movq	%r12, 472(%rdx)
-	movq	480(%rax,%rdi), %r12
+	movq	480(%rax,%r9), %r12
 	movq	%r12, 480(%rdx)
-	movq	488(%rax,%rdi), %r12
+	movq	488(%rax,%r9), %r12
 	movq	%r12, 488(%rdx)
-	movq	496(%rax,%rdi), %r12
+	movq	496(%rax,%r9), %r12
 	movq	%r12, 496(%rdx)
-	movq	504(%rax,%rdi), %rdi
-	movq	%rdi, 504(%rdx)
+	movq	504(%rax,%r9), %r9
+	movq	%r9, 504(%rdx)
 	movq	$0, (%r10)
 	movq	$0, 8(%r10)
 	movq	$0, 16(%r10)
@@ -10582,22 +10582,22 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11:
 	leaq	32(%rsp), %rbp
 	vmovq	%r11, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%r9, %xmm7
+	vmovq	%rdi, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1504(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$10:
 	leaq	504(%rsp), %rsp
-	movl	$1, %edx
-	vmovd	%edx, %xmm7
+	movl	$1, %r9d
+	vmovd	%r9d, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %edx
-	vmovd	%edx, %xmm7
+	movl	$256, %r9d
+	vmovd	%r9d, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
-	movq	$0, %rdi
+	movq	$0, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$5
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$6:
 	vmovdqu	%ymm2, %ymm3
@@ -10646,32 +10646,32 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$7:
 	vmovdqu	%ymm6, 32(%r10,%rdx)
 	vmovdqu	%ymm8, 64(%r10,%rdx)
 	incq	%r11
-	addq	$768, %rdi
+	addq	$768, %r9
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$5:
-	cmpq	%r9, %rdi
+	cmpq	%rdi, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	544(%rsp), %rdx
-	movq	(%rdx), %rdi
-	movq	%rdi, (%rax,%r8)
-	movq	8(%rdx), %rdi
-	movq	%rdi, 8(%rax,%r8)
-	movq	16(%rdx), %rdi
-	movq	%rdi, 16(%rax,%r8)
-	movq	24(%rdx), %rdi
-	movq	%rdi, 24(%rax,%r8)
-	movq	32(%rdx), %rdi
-	movq	%rdi, 32(%rax,%r8)
-	movq	40(%rdx), %rdi
-	movq	%rdi, 40(%rax,%r8)
-	movq	48(%rdx), %rdi
-	movq	%rdi, 48(%rax,%r8)
-	movq	56(%rdx), %rdi
-	movq	%rdi, 56(%rax,%r8)
-	movq	64(%rdx), %rdi
-	movq	%rdi, 64(%rax,%r8)
-	movq	72(%rdx), %rdi
-	movq	%rdi, 72(%rax,%r8)
+	movq	(%rdx), %r9
+	movq	%r9, (%rax,%r8)
+	movq	8(%rdx), %r9
+	movq	%r9, 8(%rax,%r8)
+	movq	16(%rdx), %r9
+	movq	%r9, 16(%rax,%r8)
+	movq	24(%rdx), %r9
+	movq	%r9, 24(%rax,%r8)
+	movq	32(%rdx), %r9
+	movq	%r9, 32(%rax,%r8)
+	movq	40(%rdx), %r9
+	movq	%r9, 40(%rax,%r8)
+	movq	48(%rdx), %r9
+	movq	%r9, 48(%rax,%r8)
+	movq	56(%rdx), %r9
+	movq	%r9, 56(%rax,%r8)
+	movq	64(%rdx), %r9
+	movq	%r9, 64(%rax,%r8)
+	movq	72(%rdx), %r9
+	movq	%r9, 72(%rax,%r8)
 	movb	80(%rdx), %dil
 	movb	%dil, 80(%rax,%r8)
 	movb	81(%rdx), %dil
@@ -10716,14 +10716,14 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$37:
 	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rdx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$2
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$36
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%r9
+	incq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$36:
 	incq	%rcx
 	shrl	$1, %r10d
@@ -10731,12 +10731,12 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$36:
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$35
 	movq	$0, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$35:
-	cmpq	%r8, %r9
+	cmpq	%r8, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$2
 	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%r8, 592(%rsp)
-	movq	%r9, %rcx
+	movq	%rdx, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
@@ -10746,7 +10746,7 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$35:
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10779,10 +10779,10 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$35:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %rdx
+	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$31
 	movq	$8, %r10
@@ -10796,9 +10796,9 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$32:
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
 	movq	%rbp, %r13
-	cmpq	%rdx, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$33
-	movq	%rdx, %r13
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$33:
 	movq	(%rax,%r13), %r12
 	movq	%r12, 32(%rsp,%r11)
@@ -10845,10 +10845,10 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$31:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %rdx
+	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$27
 	movq	$8, %r10
@@ -10862,9 +10862,9 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$28:
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
 	movq	%rbp, %r13
-	cmpq	%rdx, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$29
-	movq	%rdx, %r13
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$29:
 	movq	(%rax,%r13), %r12
 	movq	%r12, 288(%rsp,%r11)
@@ -10878,20 +10878,20 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$29:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$27:
 	cmpq	%r10, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$28
-	movq	%rcx, %rdx
-	shrq	$6, %rdx
-	imulq	%rdx, %r9
-	movq	%r9, %rsi
-	cmpq	$160, %rsi
+	movq	%rcx, %rsi
+	shrq	$6, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %rdi
+	cmpq	$160, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$26
-	movq	$160, %rsi
+	movq	$160, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$26:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$24
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$25:
-	imulq	$64, %rdi, %r11
+	imulq	$64, %rdx, %r11
 	movq	$0, (%rcx,%r11)
 	movq	$0, 8(%rcx,%r11)
 	movq	$0, 16(%rcx,%r11)
@@ -10900,14 +10900,14 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$25:
 	movq	$0, 40(%rcx,%r11)
 	movq	$0, 48(%rcx,%r11)
 	movq	$0, 56(%rcx,%r11)
-	incq	%rdi
+	incq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$24:
-	cmpq	%rsi, %rdi
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$25
-	movq	%rax, %rdi
-	addq	$136256, %rdi
-	leaq	32(%rsp), %r8
-	leaq	288(%rsp), %r9
+	movq	%rax, %r8
+	addq	$136256, %r8
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$23:
@@ -11036,7 +11036,7 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$5:
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$2:
 	cmpl	$0, %r10d
@@ -11382,13 +11382,13 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$28:
 Lmctiny6960119_680_13_7_handler_avx2__open_job$25:
 	cmpq	$0, %rdi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__open_job$26
-	movq	744(%rsp), %rdi
-	movq	752(%rsp), %r11
+	movq	744(%rsp), %rdx
+	movq	752(%rsp), %rdi
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %r8
-	leaq	288(%rsp), %r9
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__open_job$24:
@@ -11849,13 +11849,13 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$28:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %rdi
-	movq	760(%rsp), %r11
+	movq	752(%rsp), %rdx
+	movq	760(%rsp), %rdi
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %r8
-	leaq	288(%rsp), %r9
+	leaq	32(%rsp), %r9
+	leaq	288(%rsp), %r10
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$27:
@@ -11874,16 +11874,16 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$27:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$26:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$23
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$24:
-	imulq	$16, %r8, %rsi
-	movq	%r9, %rdi
-	cmpq	%r10, %rdi
+	imulq	$16, %r8, %r11
+	movq	%r9, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$25
-	movq	%r10, %rdi
+	movq	%r10, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$25:
-	movq	544(%rsp,%rsi), %r11
-	movq	%r11, (%rax,%rdi)
-	movq	552(%rsp,%rsi), %r11
-	movq	%r11, 8(%rax,%rdi)
+	movq	544(%rsp,%r11), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	552(%rsp,%r11), %rdi
+	movq	%rdi, 8(%rax,%rsi)
 	addq	%rdx, %r9
 	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$23:
@@ -12222,20 +12222,20 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$27:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$26:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$23
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$24:
-	imulq	$32, %r8, %rsi
-	movq	%r9, %rdi
-	cmpq	%r10, %rdi
+	imulq	$32, %r8, %r11
+	movq	%r9, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$25
-	movq	%r10, %rdi
+	movq	%r10, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$25:
-	movq	104(%rsp,%rsi), %r11
-	movq	%r11, (%rax,%rdi)
-	movq	112(%rsp,%rsi), %r11
-	movq	%r11, 8(%rax,%rdi)
-	movq	120(%rsp,%rsi), %r11
-	movq	%r11, 16(%rax,%rdi)
-	movq	128(%rsp,%rsi), %r11
-	movq	%r11, 24(%rax,%rdi)
+	movq	104(%rsp,%r11), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	112(%rsp,%r11), %rdi
+	movq	%rdi, 8(%rax,%rsi)
+	movq	120(%rsp,%r11), %rdi
+	movq	%rdi, 16(%rax,%rsi)
+	movq	128(%rsp,%r11), %rdi
+	movq	%rdi, 24(%rax,%rsi)
 	addq	%rdx, %r9
 	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$23:
@@ -12373,17 +12373,17 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %r8
-	movq	$146494, %rdx
-	movq	%rdi, %r11
-	cmpq	%rdx, %r11
+	movq	$0, %rdx
+	movq	$146494, %r9
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7
-	movq	%rdx, %r11
+	movq	%r9, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r11), %rdx
-	movzbq	1(%rax,%r11), %r8
-	movq	$255, %r9
-	movq	$146494, %r10
+	movzbq	(%rax,%rdx), %r10
+	movzbq	1(%rax,%rdx), %rdx
+	movq	$255, %r8
+	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %ebp
@@ -12392,16 +12392,16 @@ Lmctiny6960119_680_13_7_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$5
 	movq	%rsi, %r13
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$6
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r13), %r12
-	andq	%r9, %r12
-	subq	%rdx, %r12
+	movzwq	(%rax,%r13), %r14
+	andq	%r8, %r14
+	subq	%r10, %r14
 	movl	%edi, %ebx
 	orl 	%ebp, %ebx
-	cmpq	%r8, %r12
+	cmpq	%rdx, %r14
 	cmovb	%ebx, %edi
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
@@ -12415,11 +12415,11 @@ Lmctiny6960119_680_13_7_handler_avx2__match_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r10d
+	movl	$1, %r8d
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
@@ -12429,16 +12429,16 @@ Lmctiny6960119_680_13_7_handler_avx2__test_lanes$4:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$6
 	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$6:
-	movzwq	(%rax,%r13), %r13
-	andq	%rdx, %r13
-	subq	%rsi, %r13
+	movzwq	(%rax,%r13), %r14
+	andq	%rdx, %r14
+	subq	%r10, %r14
 	movl	%edi, %ebx
-	orl 	%r10d, %ebx
-	cmpq	%r8, %r13
+	orl 	%r8d, %ebx
+	cmpq	%rsi, %r14
 	cmovb	%ebx, %edi
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r10d
+	shll	$1, %r8d
 	shrl	$1, %r11d
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12448,81 +12448,81 @@ Lmctiny6960119_680_13_7_handler_avx2__test_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	%rdi, %r9
 	cmpq	$20480, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$14
 	movq	$20480, %r9
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$14:
-	movq	$146496, %rdx
-	subq	%r9, %rdx
-	movl	%ecx, %r10d
+	movq	$146496, %r10
+	subq	%r9, %r10
+	movl	%ecx, %edx
 	movl	$0, %edi
 	movl	$1, %esi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %edx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$5
 	movq	%r8, %r11
-	cmpq	%rdx, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$13
-	movq	%rdx, %r11
+	movq	%r10, %r11
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%rdx, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$12
-	movq	%rdx, %rbp
+	movq	%r10, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$12:
-	movq	$0, %r12
+	movq	$0, %r14
 	cmpq	$8, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6
-	movq	%r11, %r14
-	addq	%r9, %r14
-	addq	$-8, %r14
-	movq	%rbp, %r13
+	movq	%r11, %r13
 	addq	%r9, %r13
 	addq	$-8, %r13
+	movq	%rbp, %r12
+	addq	%r9, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$10
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$11:
 	movq	(%rax,%r11), %r15
 	xorq	(%rax,%rbp), %r15
-	orq 	%r15, %r12
+	orq 	%r15, %r14
 	addq	$8, %r11
 	addq	$8, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r11
+	cmpq	%r13, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r11
-	xorq	(%rax,%r13), %r11
-	orq 	%r11, %r12
+	movq	(%rax,%r13), %r11
+	xorq	(%rax,%r12), %r11
+	orq 	%r11, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6:
-	movq	%r11, %r13
-	addq	%r9, %r13
+	movq	%r11, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r11), %r14
+	movzbq	(%rax,%r11), %r13
 	movzbq	(%rax,%rbp), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %r12
+	xorq	%r15, %r13
+	orq 	%r13, %r14
 	incq	%r11
 	incq	%rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r11
+	cmpq	%r12, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$9
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$7:
 	movq	$1, %r11
 	movl	%edi, %ebp
 	orl 	%esi, %ebp
-	cmpq	%r11, %r12
+	cmpq	%r11, %r14
 	cmovb	%ebp, %edi
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
 	shll	$1, %esi
-	shrl	$1, %r10d
+	shrl	$1, %edx
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %edx
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$4
 	call	Lmctiny6960119_680_13_7_handler_avx2__publish$1
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$2:
@@ -12533,30 +12533,30 @@ Lmctiny6960119_680_13_7_handler_avx2__publish$1:
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %rdx
+	movq	$146480, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$4
-	movq	%r8, %rcx
-	cmpq	%rdx, %rcx
+	movq	%rdx, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$6
-	movq	%rdx, %rcx
+	movq	%r9, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$6:
-	movq	%rsi, %r11
-	cmpq	%rdx, %r11
+	movq	%r11, %rcx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$5
-	movq	%rdx, %r11
+	movq	%r9, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$5:
-	movq	(%rax,%r11), %r9
-	xorq	(%rax,%rcx), %r9
-	movq	8(%rax,%r11), %r10
-	xorq	8(%rax,%rcx), %r10
-	movq	%r9, (%rax,%rcx)
-	movq	%r10, 8(%rax,%rcx)
+	movq	(%rax,%rcx), %r10
+	xorq	(%rax,%rsi), %r10
+	movq	8(%rax,%rcx), %rcx
+	xorq	8(%rax,%rsi), %rcx
+	movq	%r10, (%rax,%rsi)
+	movq	%rcx, 8(%rax,%rsi)
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$4:
-	addq	$3936, %r8
-	addq	$3936, %rsi
+	addq	$3936, %rdx
+	addq	$3936, %r11
 	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12589,64 +12589,67 @@ Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__note_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125952(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125952(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125960(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125960(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125968(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125968(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %rdx
-	movq	125976(%rax), %rdi
-	movq	%rdi, %r8
-	xorq	%rcx, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
 	andq	%rdx, %r8
-	xorq	%r8, %rdi
+	imulq	$255, %r8, %r8
+	movq	125952(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125952(%rax)
+	shrq	$8, %r10
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125960(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125960(%rax)
+	shrq	$8, %r10
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125968(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125968(%rax)
+	shrq	$8, %r10
+	andq	$255, %r10
+	imulq	%rdx, %r10
+	andq	%rsi, %r10
+	addq	%rdi, %r10
+	shrq	$7, %r10
+	andq	%rdx, %r10
+	imulq	$255, %r10, %rdx
+	movq	125976(%rax), %rdi
+	movq	%rdi, %r11
+	xorq	%rcx, %r11
+	andq	%rdx, %r11
+	xorq	%r11, %rdi
 	movq	%rdi, 125976(%rax)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1:
@@ -13030,17 +13033,17 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$2:
 	vmovdqu	%ymm2, 928(%r11)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
-	movq	$8191, %r12
-	vmovq	%r12, %xmm7
+	movq	$8191, %r14
+	vmovq	%r14, %xmm7
 	vpbroadcastw	%xmm7, %ymm2
-	movq	$6960, %r12
-	vmovq	%r12, %xmm7
+	movq	$6960, %r14
+	vmovq	%r14, %xmm7
 	vpbroadcastw	%xmm7, %ymm3
-	movq	$119, %r12
-	vmovq	%r12, %xmm7
+	movq	$119, %r14
+	vmovq	%r14, %xmm7
 	vpbroadcastw	%xmm7, %ymm5
-	movq	$65535, %r12
-	vmovq	%r12, %xmm7
+	movq	$65535, %r14
+	vmovq	%r14, %xmm7
 	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%rbp), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
@@ -13352,8 +13355,8 @@ Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
 	vmovdqu	%ymm6, 416(%rbx)
 	vpand	448(%rbp), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm2
-	movq	$14, %r12
-	vmovq	%r12, %xmm7
+	movq	$14, %r14
+	vmovq	%r14, %xmm7
 	vpbroadcastw	%xmm7, %ymm3
 	vpcmpgtw	glob_data + 32(%rip), %ymm3, %ymm3
 	vpand	%ymm3, %ymm2, %ymm7
@@ -13378,47 +13381,48 @@ Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$1:
 	lfence
 	movq	$0, %rsi
-	cmpq	$8, %rdi
+	cmpq	$8, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$16
-	movq	$8, %rdi
+	movq	$8, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$16:
-	movq	%r11, %rdx
-	cmpq	$10208, %rdx
+	movq	%rdi, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%rdi, 160(%rsp)
-	movq	%rdx, 168(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%rdx, 160(%rsp)
+	movq	%rsi, 168(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$13:
-	movq	%rax, %r11
-	imulq	%rdx, %r11
-	imulq	$64, %r11, %r11
-	cmpq	$10208, %r11
+	movq	%rax, %r8
+	imulq	%rsi, %r8
+	imulq	$64, %r8, %rdi
+	movq	%rdi, %r8
+	cmpq	$10208, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$14
-	movq	$10208, %r11
+	movq	$10208, %r8
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
+	movq	$0, (%rcx,%r8)
+	movq	$0, 8(%rcx,%r8)
+	movq	$0, 16(%rcx,%r8)
+	movq	$0, 24(%rcx,%r8)
 	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$12:
-	cmpq	%rdi, %rax
+	cmpq	%rdx, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$13
-	imulq	%rdx, %rdi
-	movq	%rdi, %rsi
-	cmpq	$160, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %rdi
+	cmpq	$160, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$11
-	movq	$160, %rsi
+	movq	$160, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$11:
-	movq	%rcx, %rdi
-	addq	$10240, %rdi
+	movq	%rcx, %r8
+	addq	$10240, %r8
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$10:
@@ -13439,20 +13443,20 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r11
-	movq	160(%rsp), %rbp
+	movq	152(%rsp), %rbp
+	movq	160(%rsp), %rbx
 	movq	168(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%rdi, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r11, %rax
+	movq	%rdi, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%rbp, %rax
 	addq	$10240, %rax
-	addq	$32, %r11
-	movq	%rbp, %rsi
+	addq	$32, %rbp
+	movq	%rbx, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9
 	movq	$0, %rsi
@@ -13474,23 +13478,23 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2:
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbp
+	cmpq	$4, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3
-	leaq	-4(%rbp), %r8
+	leaq	-4(%rbx), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$4:
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %r10
+	movq	144(%rsp), %r9
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rsi
 	movq	$0, %rdi
 	vmovdqu	(%rsi), %xmm0
-	vpcmpeqb	(%r10), %xmm0, %xmm0
+	vpcmpeqb	(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13498,7 +13502,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$0, %rax
 	orq 	%rax, %rdi
 	vmovdqu	16(%rsi), %xmm0
-	vpcmpeqb	16(%r10), %xmm0, %xmm0
+	vpcmpeqb	16(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13506,7 +13510,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$1, %rax
 	orq 	%rax, %rdi
 	vmovdqu	32(%rsi), %xmm0
-	vpcmpeqb	32(%r10), %xmm0, %xmm0
+	vpcmpeqb	32(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13514,7 +13518,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$2, %rax
 	orq 	%rax, %rdi
 	vmovdqu	48(%rsi), %xmm0
-	vpcmpeqb	48(%r10), %xmm0, %xmm0
+	vpcmpeqb	48(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13522,7 +13526,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$3, %rax
 	orq 	%rax, %rdi
 	vmovdqu	64(%rsi), %xmm0
-	vpcmpeqb	64(%r10), %xmm0, %xmm0
+	vpcmpeqb	64(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13530,7 +13534,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$4, %rax
 	orq 	%rax, %rdi
 	vmovdqu	80(%rsi), %xmm0
-	vpcmpeqb	80(%r10), %xmm0, %xmm0
+	vpcmpeqb	80(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13538,7 +13542,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$5, %rax
 	orq 	%rax, %rdi
 	vmovdqu	96(%rsi), %xmm0
-	vpcmpeqb	96(%r10), %xmm0, %xmm0
+	vpcmpeqb	96(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13546,7 +13550,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$6, %rax
 	orq 	%rax, %rdi
 	vmovdqu	112(%rsi), %xmm0
-	vpcmpeqb	112(%r10), %xmm0, %xmm0
+	vpcmpeqb	112(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13561,65 +13565,66 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$1:
 	lfence
 	movq	$0, %rsi
-	cmpq	$8, %rdi
+	cmpq	$8, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$16
-	movq	$8, %rdi
+	movq	$8, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$16:
-	movq	%r11, %rdx
-	cmpq	$10208, %rdx
+	movq	%rdi, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rdi, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%rdx, 24(%rsp)
+	movq	%rsi, 32(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$13:
-	movq	%rax, %r11
-	imulq	%rdx, %r11
-	imulq	$64, %r11, %r11
-	cmpq	$10208, %r11
+	movq	%rax, %r8
+	imulq	%rsi, %r8
+	imulq	$64, %r8, %rdi
+	movq	%rdi, %r8
+	cmpq	$10208, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$14
-	movq	$10208, %r11
+	movq	$10208, %r8
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
+	movq	$0, (%rcx,%r8)
+	movq	$0, 8(%rcx,%r8)
+	movq	$0, 16(%rcx,%r8)
+	movq	$0, 24(%rcx,%r8)
 	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$12:
-	cmpq	%rdi, %rax
+	cmpq	%rdx, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$13
-	imulq	%rdx, %rdi
-	movq	%rdi, %rsi
-	cmpq	$160, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %rdi
+	cmpq	$160, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$11
-	movq	$160, %rsi
+	movq	$160, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$11:
-	movq	%rcx, %rdi
-	addq	$10240, %rdi
+	movq	%rcx, %r8
+	addq	$10240, %r8
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r11
-	movq	24(%rsp), %rbp
+	movq	16(%rsp), %rbp
+	movq	24(%rsp), %rbx
 	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	%rdi, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r11, %rax
+	movq	%rdi, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%rbp, %rax
 	addq	$10240, %rax
-	addq	$10272, %r11
-	movq	%rbp, %rsi
+	addq	$10272, %rbp
+	movq	%rbx, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9
 	movq	$0, %rsi
@@ -13641,9 +13646,9 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$2:
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbp
+	cmpq	$4, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3
-	leaq	-4(%rbp), %r8
+	leaq	-4(%rbx), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$5:
@@ -13652,32 +13657,32 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$4:
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1:
-	movq	%r8, %rsi
-	cmpq	$4, %rsi
+	movq	%r8, %r11
+	cmpq	$4, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$14
-	movq	$4, %rsi
+	movq	$4, %r11
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$14:
-	movq	%rdx, %r8
-	cmpq	$1280, %r8
+	movq	%rdx, %rsi
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$13
-	movq	$1280, %r8
+	movq	$1280, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$13:
 	movq	%rdi, %r12
 	cmpq	$1232, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12
 	movq	$1232, %r12
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12:
-	movq	%rsi, %r9
-	imulq	%r8, %r9
+	movq	%r11, %r8
+	imulq	%rsi, %r8
 	vpbroadcastq	glob_data + 136(%rip), %ymm2
-	movq	%r9, %r10
-	vbroadcasti128	(%rax,%r10), %ymm0
-	addq	%r8, %r10
-	vbroadcasti128	(%rax,%r10), %ymm1
-	addq	%r8, %r10
-	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
-	addq	%r8, %r10
-	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
+	movq	%r8, %r9
+	vbroadcasti128	(%rax,%r9), %ymm0
+	addq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm1
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 128(%rip), %ymm0
@@ -13724,27 +13729,27 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %rbx
-	movq	%r12, %r10
-	cmpq	$0, %r10
+	movq	$0, %r10
+	movq	%r12, %r9
+	cmpq	$0, %r9
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$10
-	movq	$77, %rbx
+	movq	$77, %r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$10:
-	decq	%r10
+	decq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11:
-	shrq	$4, %r10
-	imulq	$16, %r10, %r10
-	subq	%r10, %r12
-	addq	%r9, %r10
-	movq	%r10, %r13
-	vbroadcasti128	(%r11,%r13), %ymm6
-	addq	%r8, %r13
-	vbroadcasti128	(%r11,%r13), %ymm7
-	addq	%r8, %r13
-	vinserti128	$1, (%r11,%r13), %ymm6, %ymm6
-	addq	%r8, %r13
-	vinserti128	$1, (%r11,%r13), %ymm7, %ymm8
+	shrq	$4, %r9
+	imulq	$16, %r9, %r9
+	subq	%r9, %r12
+	addq	%r8, %r9
+	movq	%r9, %r13
+	vbroadcasti128	(%rbp,%r13), %ymm6
+	addq	%rsi, %r13
+	vbroadcasti128	(%rbp,%r13), %ymm7
+	addq	%rsi, %r13
+	vinserti128	$1, (%rbp,%r13), %ymm6, %ymm6
+	addq	%rsi, %r13
+	vinserti128	$1, (%rbp,%r13), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13756,9 +13761,9 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8:
 	addq	$-8, %r12
-	imulq	$8, %r12, %r12
+	imulq	$8, %r12, %r14
 	vpbroadcastq	glob_data + 112(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%r14, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13767,9 +13772,9 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8:
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$6:
-	imulq	$8, %r12, %r12
+	imulq	$8, %r12, %r14
 	vpbroadcastq	glob_data + 112(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%r14, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13781,28 +13786,28 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
 	vpbroadcastq	glob_data + 104(%rip), %ymm6
-	movq	%r9, %r13
+	movq	%r8, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$3:
 	movq	%r13, %r12
-	cmpq	%r10, %r12
+	cmpq	%r9, %r12
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r11,%r12), %ymm7
-	addq	%r8, %r12
-	vbroadcasti128	(%r11,%r12), %ymm8
-	addq	%r8, %r12
-	vinserti128	$1, (%r11,%r12), %ymm7, %ymm9
-	addq	%r8, %r12
-	vinserti128	$1, (%r11,%r12), %ymm8, %ymm8
+	vbroadcasti128	(%rbp,%r12), %ymm7
+	addq	%rsi, %r12
+	vbroadcasti128	(%rbp,%r12), %ymm8
+	addq	%rsi, %r12
+	vinserti128	$1, (%rbp,%r12), %ymm7, %ymm9
+	addq	%rsi, %r12
+	vinserti128	$1, (%rbp,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%rbx
+	incq	%r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %rbx
+	movq	$77, %r10
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
 	vpand	%ymm2, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
@@ -13879,7 +13884,7 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm5, %ymm15, %ymm5
 	addq	$16, %r13
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
-	cmpq	$77, %rbx
+	cmpq	$77, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13912,14 +13917,14 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%r9), %r10
-	vbroadcasti128	(%rax,%r10), %ymm6
-	addq	%r8, %r10
-	vbroadcasti128	(%rax,%r10), %ymm7
-	addq	%r8, %r10
-	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
-	addq	%r8, %r10
-	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
+	leaq	16(%r8), %r9
+	vbroadcasti128	(%rax,%r9), %ymm6
+	addq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm7
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13956,11 +13961,11 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpunpcklqdq	%ymm14, %ymm7, %ymm0
 	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %rsi, %rsi
-	vmovdqu	%xmm0, (%rcx,%rsi)
-	vmovdqu	%xmm1, 16(%rcx,%rsi)
-	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
-	vextracti128	$1, %ymm1, 48(%rcx,%rsi)
+	imulq	$16, %r11, %r9
+	vmovdqu	%xmm0, (%rcx,%r9)
+	vmovdqu	%xmm1, 16(%rcx,%r9)
+	vextracti128	$1, %ymm0, 32(%rcx,%r9)
+	vextracti128	$1, %ymm1, 48(%rcx,%r9)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13991,65 +13996,64 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 832(%rsp)
 	movq	%rcx, %r9
 	shrq	$3, %r9
-	movq	%r9, %rsi
-	cmpq	$159, %rsi
+	cmpq	$159, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13
-	movq	$159, %rsi
+	movq	$159, %r9
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13:
+	movq	$0, %r11
 	movq	$0, %r10
-	movq	$0, %r8
-	vpbroadcastq	(%rax,%rsi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
+	vpbroadcastq	(%rax,%r9,8), %ymm6
+	vpbroadcastq	1280(%rax,%r9,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rsi,8), %ymm0
+	vpbroadcastq	2560(%rax,%r9,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
+	vpbroadcastq	3840(%rax,%r9,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	decq	%r9
-	movq	$31, %r11
-	shlq	%cl, %r11
-	vmovq	%r9, %xmm7
+	movq	$1, %r8
+	shlq	%cl, %r8
+	decq	%r8
+	movq	$31, %rsi
+	shlq	%cl, %rsi
+	vmovq	%r8, %xmm7
 	vpbroadcastq	%xmm7, %ymm0
 	vpand	%ymm0, %ymm6, %ymm6
-	vmovq	%r11, %xmm7
+	vmovq	%rsi, %xmm7
 	vpbroadcastq	%xmm7, %ymm0
 	vpxor	%ymm0, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r8, %rcx
-	cmpq	%rsi, %r10
+	imulq	$32, %r10, %rcx
+	cmpq	%r9, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r8
-	vmovq	%r8, %xmm7
+	movq	$-9223372036854775808, %rsi
+	vmovq	%rsi, %xmm7
 	vpbroadcastq	%xmm7, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r8
-	movq	$160, %r10
+	movq	$17, %r10
+	movq	$160, %r11
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%r10,8), %ymm6
-	vpbroadcastq	1280(%rax,%r10,8), %ymm0
+	vpbroadcastq	(%rax,%r11,8), %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r10,8), %ymm0
+	vpbroadcastq	2560(%rax,%r11,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r10,8), %ymm0
+	vpbroadcastq	3840(%rax,%r11,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r8
 	incq	%r10
+	incq	%r11
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r8
+	cmpq	$17, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 144(%rip), %rcx
-	movq	$0, %r8
+	movq	$0, %rsi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$9
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -14219,7 +14223,7 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -14321,14 +14325,14 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r8
+	incq	%rsi
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %rsi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10
-	movq	$0, %r8
+	movq	$0, %r10
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$8:
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r10
+	cmpq	$160, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$5
@@ -14376,16 +14380,15 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$3:
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1:
-	movl	%edx, %r10d
 	movl	$65536, %eax
-	cmpl	$1, %r10d
+	cmpl	$1, %esi
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$6
-	movl	$1, %r10d
+	movl	$1, %esi
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$6:
 	xorl	%edx, %edx
-	divl	%r10d
+	divl	%esi
 	incl	%eax
-	vmovd	%r10d, %xmm7
+	vmovd	%esi, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
 	vmovd	%eax, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
@@ -14423,13 +14426,13 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$6:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	addq	$7, %rsi
-	shrq	$3, %rsi
+	addq	$7, %rdi
+	shrq	$3, %rdi
 	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3:
-	movl	%eax, %r8d
-	vmovd	%r8d, %xmm7
+	movl	%eax, %edx
+	vmovd	%edx, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
 	vpslld	$3, %ymm0, %ymm0
 	vpaddd	glob_data + 64(%rip), %ymm0, %ymm1
@@ -14438,7 +14441,7 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3:
 	vpmulld	32(%rsp), %ymm0, %ymm2
 	vpsubd	%ymm2, %ymm1, %ymm1
 	leaq	416(%rsp), %rdx
-	leaq	96(%rsp), %r8
+	leaq	96(%rsp), %rsi
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$1
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$4:
@@ -14446,55 +14449,55 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$4:
 	imulq	$512, %rax, %rdx
 	vmovdqu	416(%rsp), %ymm0
 	vpxor	(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rdi,%rdx)
+	vmovdqu	%ymm0, (%r8,%rdx)
 	vmovdqu	448(%rsp), %ymm0
 	vpxor	32(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rdi,%rdx)
+	vmovdqu	%ymm0, 32(%r8,%rdx)
 	vmovdqu	480(%rsp), %ymm0
 	vpxor	64(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rdi,%rdx)
+	vmovdqu	%ymm0, 64(%r8,%rdx)
 	vmovdqu	512(%rsp), %ymm0
 	vpxor	96(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rdi,%rdx)
+	vmovdqu	%ymm0, 96(%r8,%rdx)
 	vmovdqu	544(%rsp), %ymm0
 	vpxor	128(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rdi,%rdx)
+	vmovdqu	%ymm0, 128(%r8,%rdx)
 	vmovdqu	576(%rsp), %ymm0
 	vpxor	160(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rdi,%rdx)
+	vmovdqu	%ymm0, 160(%r8,%rdx)
 	vmovdqu	608(%rsp), %ymm0
 	vpxor	192(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rdi,%rdx)
+	vmovdqu	%ymm0, 192(%r8,%rdx)
 	vmovdqu	640(%rsp), %ymm0
 	vpxor	224(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rdi,%rdx)
+	vmovdqu	%ymm0, 224(%r8,%rdx)
 	vmovdqu	672(%rsp), %ymm0
 	vpxor	256(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rdi,%rdx)
+	vmovdqu	%ymm0, 256(%r8,%rdx)
 	vmovdqu	704(%rsp), %ymm0
 	vpxor	288(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rdi,%rdx)
+	vmovdqu	%ymm0, 288(%r8,%rdx)
 	vmovdqu	736(%rsp), %ymm0
 	vpxor	320(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%rdx)
+	vmovdqu	%ymm0, 320(%r8,%rdx)
 	vmovdqu	768(%rsp), %ymm0
 	vpxor	352(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rdi,%rdx)
+	vmovdqu	%ymm0, 352(%r8,%rdx)
 	vmovdqu	800(%rsp), %ymm0
 	vpxor	384(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rdi,%rdx)
+	vmovdqu	%ymm0, 384(%r8,%rdx)
 	vmovdqu	832(%rsp), %ymm0
 	vpxor	416(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rdi,%rdx)
+	vmovdqu	%ymm0, 416(%r8,%rdx)
 	vmovdqu	864(%rsp), %ymm0
 	vpxor	448(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rdi,%rdx)
+	vmovdqu	%ymm0, 448(%r8,%rdx)
 	vmovdqu	896(%rsp), %ymm0
 	vpxor	480(%rcx,%rdx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rdi,%rdx)
+	vmovdqu	%ymm0, 480(%r8,%rdx)
 	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %rax
+	cmpq	%rdi, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$1:
@@ -14506,30 +14509,30 @@ Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$1:
 	vmovdqu	%ymm2, 352(%rsp)
 	vpbroadcastd	glob_data + 348(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
-	vpermd	(%r8), %ymm0, %ymm2
+	vpermd	(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
-	vpermd	32(%r8), %ymm0, %ymm2
+	vpermd	32(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 96(%rsp)
-	vpermd	64(%r8), %ymm0, %ymm2
+	vpermd	64(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 128(%rsp)
-	vpermd	96(%r8), %ymm0, %ymm2
+	vpermd	96(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 160(%rsp)
-	vpermd	128(%r8), %ymm0, %ymm2
+	vpermd	128(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 384(%rsp)
-	vpermd	160(%r8), %ymm0, %ymm2
+	vpermd	160(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 416(%rsp)
-	vpermd	192(%r8), %ymm0, %ymm2
+	vpermd	192(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 448(%rsp)
-	vpermd	224(%r8), %ymm0, %ymm2
+	vpermd	224(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 480(%rsp)
-	vpermd	256(%r8), %ymm0, %ymm2
+	vpermd	256(%rsi), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r8), %ymm0, %ymm0
+	vpermd	288(%rsi), %ymm0, %ymm0
 	vmovdqu	%ymm0, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	%ymm0, 320(%rsp)
-	leaq	544(%rsp), %r8
+	leaq	544(%rsp), %rsi
 	leaq	32(%rsp), %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$2:
@@ -14639,14 +14642,14 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 352(%rsp)
 	vpbroadcastd	glob_data + 348(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%r8), %ymm1
-	vmovdqu	32(%r8), %ymm2
-	vmovdqu	64(%r8), %ymm3
-	vmovdqu	96(%r8), %ymm4
-	vmovdqu	128(%r8), %ymm5
-	vmovdqu	160(%r8), %ymm6
-	vmovdqu	192(%r8), %ymm7
-	vmovdqu	224(%r8), %ymm8
+	vmovdqu	(%r9), %ymm1
+	vmovdqu	32(%r9), %ymm2
+	vmovdqu	64(%r9), %ymm3
+	vmovdqu	96(%r9), %ymm4
+	vmovdqu	128(%r9), %ymm5
+	vmovdqu	160(%r9), %ymm6
+	vmovdqu	192(%r9), %ymm7
+	vmovdqu	224(%r9), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14679,14 +14682,14 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 416(%rsp)
 	vmovdqu	%ymm5, 448(%rsp)
 	vmovdqu	%ymm1, 480(%rsp)
-	vmovdqu	(%r9), %ymm1
-	vmovdqu	32(%r9), %ymm2
-	vmovdqu	64(%r9), %ymm3
-	vmovdqu	96(%r9), %ymm4
-	vmovdqu	128(%r9), %ymm5
-	vmovdqu	160(%r9), %ymm6
-	vmovdqu	192(%r9), %ymm7
-	vmovdqu	224(%r9), %ymm8
+	vmovdqu	(%r10), %ymm1
+	vmovdqu	32(%r10), %ymm2
+	vmovdqu	64(%r10), %ymm3
+	vmovdqu	96(%r10), %ymm4
+	vmovdqu	128(%r10), %ymm5
+	vmovdqu	160(%r10), %ymm6
+	vmovdqu	192(%r10), %ymm7
+	vmovdqu	224(%r10), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14715,7 +14718,7 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm6, 320(%rsp)
 	vmovdqu	%ymm4, 256(%rax)
 	vmovdqu	%ymm0, 288(%rax)
-	leaq	544(%rsp), %r8
+	leaq	544(%rsp), %rsi
 	leaq	32(%rsp), %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1
 Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$2:
@@ -14737,295 +14740,296 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%r9), %ymm9
-	vmovdqu	%ymm9, 320(%r8)
-	vmovdqu	480(%r9), %ymm10
-	vmovdqu	%ymm10, 480(%r8)
-	vmovdqu	(%r9), %ymm9
-	vmovdqu	32(%r9), %ymm4
-	vmovdqu	64(%r9), %ymm6
-	vmovdqu	96(%r9), %ymm5
-	vmovdqu	128(%r9), %ymm2
-	vmovdqu	160(%r9), %ymm10
-	vmovdqu	192(%r9), %ymm8
-	vmovdqu	224(%r9), %ymm7
-	vmovdqu	256(%r9), %ymm11
-	vmovdqu	288(%r9), %ymm3
-	vmovdqu	352(%r9), %ymm0
-	vmovdqu	384(%r9), %ymm1
-	vmovdqu	416(%r9), %ymm12
-	vmovdqu	448(%r9), %ymm13
+	vmovdqu	320(%r9), %ymm13
+	vmovdqu	%ymm13, 320(%rsi)
+	vmovdqu	480(%r9), %ymm12
+	vmovdqu	%ymm12, 480(%rsi)
+	vmovdqu	(%r9), %ymm13
+	vmovdqu	32(%r9), %ymm10
+	vmovdqu	64(%r9), %ymm0
+	vmovdqu	96(%r9), %ymm11
+	vmovdqu	128(%r9), %ymm8
+	vmovdqu	160(%r9), %ymm12
+	vmovdqu	192(%r9), %ymm1
+	vmovdqu	224(%r9), %ymm2
+	vmovdqu	256(%r9), %ymm3
+	vmovdqu	288(%r9), %ymm9
+	vmovdqu	352(%r9), %ymm4
+	vmovdqu	384(%r9), %ymm5
+	vmovdqu	416(%r9), %ymm6
+	vmovdqu	448(%r9), %ymm7
 	movq	$0, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$2
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm1, %ymm9, %ymm15
+	vpaddd	%ymm5, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm10, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm10, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm9, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm10, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm11, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vmovdqu	%ymm9, (%r8)
-	vmovdqu	320(%r8), %ymm9
-	vmovdqu	%ymm10, 160(%r8)
-	vmovdqu	480(%r8), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm0, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm13, %ymm15
+	vpaddd	%ymm13, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm12, %ymm9, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm5, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm13, %ymm6, %ymm15
+	vpaddd	%ymm8, %ymm3, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm7, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm6, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm3, %ymm5, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm6, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vmovdqu	%ymm13, (%rsi)
+	vmovdqu	320(%rsi), %ymm13
+	vmovdqu	%ymm12, 160(%rsi)
+	vmovdqu	480(%rsi), %ymm12
+	vpaddd	%ymm1, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm13, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm12, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
 	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm9, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm10, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm0, %ymm11, %ymm15
+	vpaddd	%ymm11, %ymm2, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm3, %ymm15
+	vpaddd	%ymm2, %ymm4, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm13, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vmovdqu	%ymm9, 320(%r8)
-	vmovdqu	(%r8), %ymm9
-	vmovdqu	%ymm10, 480(%r8)
-	vmovdqu	160(%r8), %ymm10
-	vpaddd	%ymm5, %ymm9, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm9, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm10, %ymm15
+	vpaddd	%ymm7, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm9, %ymm4, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm13, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm12, %ymm5, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm6, %ymm15
+	vpaddd	%ymm4, %ymm3, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm7, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm6, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm7, %ymm2, %ymm15
+	vpaddd	%ymm5, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vmovdqu	%ymm13, 320(%rsi)
+	vmovdqu	(%rsi), %ymm13
+	vmovdqu	%ymm12, 480(%rsi)
+	vmovdqu	160(%rsi), %ymm12
+	vpaddd	%ymm11, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm8, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm13, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm12, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
 	incq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%r8)
-	vmovdqu	%ymm4, 32(%r8)
-	vmovdqu	%ymm6, 64(%r8)
-	vmovdqu	%ymm5, 96(%r8)
-	vmovdqu	%ymm2, 128(%r8)
-	vmovdqu	%ymm10, 160(%r8)
-	vmovdqu	%ymm8, 192(%r8)
-	vmovdqu	%ymm7, 224(%r8)
-	vmovdqu	%ymm11, 256(%r8)
-	vmovdqu	%ymm3, 288(%r8)
-	vmovdqu	%ymm0, 352(%r8)
-	vmovdqu	%ymm1, 384(%r8)
-	vmovdqu	%ymm12, 416(%r8)
-	vmovdqu	%ymm13, 448(%r8)
+	vmovdqu	%ymm13, (%rsi)
+	vmovdqu	%ymm10, 32(%rsi)
+	vmovdqu	%ymm0, 64(%rsi)
+	vmovdqu	%ymm11, 96(%rsi)
+	vmovdqu	%ymm8, 128(%rsi)
+	vmovdqu	%ymm12, 160(%rsi)
+	vmovdqu	%ymm1, 192(%rsi)
+	vmovdqu	%ymm2, 224(%rsi)
+	vmovdqu	%ymm3, 256(%rsi)
+	vmovdqu	%ymm9, 288(%rsi)
+	vmovdqu	%ymm4, 352(%rsi)
+	vmovdqu	%ymm5, 384(%rsi)
+	vmovdqu	%ymm6, 416(%rsi)
+	vmovdqu	%ymm7, 448(%rsi)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1:
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	%rax, 8(%rsp)
-	movq	%r11, 16(%rsp)
-	movq	%rbp, 24(%rsp)
+	movq	%rbp, 16(%rsp)
+	movq	%rbx, 24(%rsp)
 	movq	%rdx, 32(%rsp)
 	movq	%rdi, 40(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$2
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$3:
-	movq	%r8, %r9
-	imulq	%rdx, %r9
-	movq	%r8, 48(%rsp)
+	movq	%r9, %r8
+	imulq	%rdx, %r8
+	movq	%r9, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	cmpq	$10208, %r9
+	movq	%r8, %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11
-	movq	$10208, %r9
+	movq	$10208, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11:
 	movq	$1152921487695413247, %r8
-	andq	(%rax,%r9), %r8
-	movq	$1152921487695413244, %rbx
-	andq	8(%rax,%r9), %rbx
-	movq	%rbx, %rsi
-	shrq	$2, %rsi
-	addq	%rbx, %rsi
-	movq	16(%rax,%r9), %rcx
-	movq	24(%rax,%r9), %rax
-	movq	%rcx, 64(%rsp)
+	andq	(%rax,%rcx), %r8
+	movq	$1152921487695413244, %rsi
+	andq	8(%rax,%rcx), %rsi
+	movq	%rsi, %r11
+	shrq	$2, %r11
+	addq	%rsi, %r11
+	movq	16(%rax,%rcx), %rdx
+	movq	24(%rax,%rcx), %rax
+	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r10
-	movq	$0, %r14
+	movq	$0, %r9
+	movq	$0, %r13
 	movq	$0, %rax
-	leaq	(%r9,%rdi), %r12
+	leaq	(%rcx,%rdi), %r12
 	cmpq	$10208, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$10
 	movq	$10208, %r12
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$10:
-	leaq	16(%r9), %r9
+	leaq	16(%rcx), %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$8
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$9:
-	movq	-16(%r11,%r9), %rcx
-	movq	-8(%r11,%r9), %rdx
-	addq	%rcx, %r10
-	adcq	%rdx, %r14
+	movq	-16(%rbp,%r14), %rcx
+	movq	-8(%rbp,%r14), %rdx
+	addq	%rcx, %r9
+	adcq	%rdx, %r13
 	adcq	$1, %rax
 	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rax, %r13
-	imulq	%r8, %r13
+	imulq	%r11, %rcx
+	movq	%rax, %rbx
+	imulq	%r8, %rbx
 	movq	%r8, %rax
-	mulq	%r10
-	movq	%rax, %rbp
+	mulq	%r9
+	movq	%rax, %r10
 	addq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%r14
-	addq	%rax, %rbp
+	movq	%r11, %rax
+	mulq	%r13
+	addq	%rax, %r10
 	adcq	%rdx, %rcx
-	movq	%rbx, %rax
-	mulq	%r10
+	movq	%rsi, %rax
+	mulq	%r9
 	addq	%rax, %rcx
-	adcq	%rdx, %r13
+	adcq	%rdx, %rbx
 	movq	%r8, %rax
-	mulq	%r14
+	mulq	%r13
 	addq	%rax, %rcx
-	adcq	%rdx, %r13
-	movq	%r13, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rcx, %r14
-	movq	%r13, %rax
+	adcq	%rdx, %rbx
+	movq	%rbx, %r9
+	shrq	$2, %r9
+	leaq	(%r9,%r9,4), %r9
+	movq	%rcx, %r13
+	movq	%rbx, %rax
 	andq	$3, %rax
-	addq	%rbp, %r10
-	adcq	$0, %r14
+	addq	%r10, %r9
+	adcq	$0, %r13
 	adcq	$0, %rax
-	addq	$16, %r9
+	addq	$16, %r14
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$8:
-	cmpq	%r12, %r9
+	cmpq	%r12, %r14
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$9
 	andq	$15, %rdi
 	cmpq	$0, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$4
-	movq	%r9, %rdx
+	movq	%r14, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
@@ -15034,84 +15038,84 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$7:
 	movq	%rdi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
+	movq	$1, %r10
+	shlq	%cl, %r10
+	movq	%r10, %rcx
 	decq	%rcx
 	andq	$8, %rdi
 	cmpq	$0, %rdi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$5
-	movq	(%r11,%rdx), %rdi
-	andq	8(%r11,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%rbp,%rdx), %rdi
+	andq	8(%rbp,%rdx), %rcx
+	leaq	(%rcx,%r10), %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$6
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$5:
-	andq	(%r11,%rdx), %rcx
-	leaq	(%rcx,%r9), %rdi
+	andq	(%rbp,%rdx), %rcx
+	leaq	(%rcx,%r10), %rdi
 	movq	$0, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$6:
-	addq	%rdi, %r10
-	adcq	%rcx, %r14
+	addq	%rdi, %r9
+	adcq	%rcx, %r13
 	adcq	$0, %rax
-	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rax, %r9
-	imulq	%r8, %r9
-	movq	%r8, %rax
-	mulq	%r10
 	movq	%rax, %rdi
-	addq	%rdx, %rcx
+	imulq	%r11, %rdi
+	movq	%rax, %rcx
+	imulq	%r8, %rcx
+	movq	%r8, %rax
+	mulq	%r9
+	movq	%rax, %r10
+	addq	%rdx, %rdi
+	movq	%r11, %rax
+	mulq	%r13
+	addq	%rax, %r10
+	adcq	%rdx, %rdi
 	movq	%rsi, %rax
-	mulq	%r14
+	mulq	%r9
 	addq	%rax, %rdi
 	adcq	%rdx, %rcx
-	movq	%rbx, %rax
-	mulq	%r10
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
 	movq	%r8, %rax
-	mulq	%r14
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
-	movq	%r9, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rcx, %r14
-	movq	%r9, %rax
+	mulq	%r13
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
+	movq	%rcx, %r9
+	shrq	$2, %r9
+	leaq	(%r9,%r9,4), %r9
+	movq	%rdi, %r13
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%rdi, %r10
-	adcq	$0, %r14
+	addq	%r10, %r9
+	adcq	$0, %r13
 	adcq	$0, %rax
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rcx
-	movq	72(%rsp), %rdx
-	movq	%r10, %rsi
-	movq	%r14, %r9
-	addq	$5, %rsi
-	adcq	$0, %r9
+	movq	64(%rsp), %rdx
+	movq	72(%rsp), %rcx
+	movq	%r9, %r10
+	movq	%r13, %rsi
+	addq	$5, %r10
+	adcq	$0, %rsi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r10, %rsi
+	cmovb	%r9, %r10
 	cmpq	$4, %rax
-	cmovb	%r14, %r9
-	addq	%rcx, %rsi
-	adcq	%rdx, %r9
-	movq	48(%rsp), %r8
+	cmovb	%r13, %rsi
+	addq	%rdx, %r10
+	adcq	%rcx, %rsi
+	movq	48(%rsp), %r9
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r11
-	movq	24(%rsp), %rbp
+	movq	16(%rsp), %rbp
+	movq	24(%rsp), %rbx
 	movq	32(%rsp), %rdx
 	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %r10
-	movq	%r8, %r10
-	imulq	$2, %r10, %r10
-	movq	%rsi, (%rcx,%r10,8)
-	movq	%r9, 8(%rcx,%r10,8)
-	incq	%r8
+	movq	$0, %r8
+	movq	%r9, %r11
+	imulq	$2, %r11, %r11
+	movq	%r10, (%rcx,%r11,8)
+	movq	%rsi, 8(%rcx,%r11,8)
+	incq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$2:
-	cmpq	%rbp, %r8
+	cmpq	%rbx, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$3
 	ret
 	.data

@@ -141,8 +141,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$971:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$970:
@@ -150,8 +150,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$970:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$969:
@@ -159,8 +159,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$969:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$1, %rsi
+	movq	$254, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$968:
@@ -191,10 +191,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$966:
 	movl	$0, 104(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$959
 Lmctiny6960119_680_13_7_handler_scalar__handle$960:
-	movq	%rax, 8(%rsp)
+	movq	%rcx, 8(%rsp)
 	movl	104(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -249,12 +249,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$963:
 	movl	%ecx, 104(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$962:
 Lmctiny6960119_680_13_7_handler_scalar__handle$961:
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$959:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$960
 	movl	104(%rsp), %ecx
 	notl	%ecx
@@ -263,10 +263,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$959:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$952
 Lmctiny6960119_680_13_7_handler_scalar__handle$953:
-	movq	%rax, 8(%rsp)
+	movq	%rcx, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -321,12 +321,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$956:
 	movl	%ecx, 100(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$955:
 Lmctiny6960119_680_13_7_handler_scalar__handle$954:
-	movq	8(%rsp), %rax
+	movq	8(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$952:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$953
 	movl	104(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -531,8 +531,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$932:
 	movq	$193, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$8, %rsi
+	movq	$0, %rsi
+	movq	$8, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$931:
@@ -639,10 +639,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$921:
 	call	Lmctiny6960119_680_13_7_handler_scalar__put_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$920:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$904
 Lmctiny6960119_680_13_7_handler_scalar__handle$905:
-	movq	%rax, 16(%rsp)
+	movq	%rcx, 16(%rsp)
 	movq	16(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -698,10 +698,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$917:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$909
 Lmctiny6960119_680_13_7_handler_scalar__handle$910:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	64(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -776,12 +776,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$913:
 	movl	%ecx, 64(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$912:
 Lmctiny6960119_680_13_7_handler_scalar__handle$911:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$909:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$910
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -797,12 +797,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$907:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$906:
-	movq	16(%rsp), %rax
+	movq	16(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$904:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$905
 	movq	$1280, %r11
 	movq	(%rsp), %rax
@@ -1074,8 +1074,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$872:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$871:
@@ -1083,8 +1083,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$871:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$870:
@@ -1092,8 +1092,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$870:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$869:
@@ -1134,10 +1134,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$866:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$859
 Lmctiny6960119_680_13_7_handler_scalar__handle$860:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -1192,12 +1192,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$863:
 	movl	%ecx, 80(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$862:
 Lmctiny6960119_680_13_7_handler_scalar__handle$861:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$859:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$860
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -1206,10 +1206,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$859:
 	movl	$0, 92(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$852
 Lmctiny6960119_680_13_7_handler_scalar__handle$853:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1264,12 +1264,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$856:
 	movl	%ecx, 92(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$855:
 Lmctiny6960119_680_13_7_handler_scalar__handle$854:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$852:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$853
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -1439,8 +1439,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$835:
 	movq	$193, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$8, %rsi
+	movq	$0, %rsi
+	movq	$8, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$834:
@@ -1678,8 +1678,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$807:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$806:
@@ -1687,8 +1687,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$806:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$805:
@@ -1696,8 +1696,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$805:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$804:
@@ -1763,8 +1763,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$795:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$794:
@@ -1772,8 +1772,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$794:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$793:
@@ -1781,8 +1781,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$793:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$792:
@@ -2138,8 +2138,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$752:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$751:
@@ -2147,8 +2147,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$751:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$750:
@@ -2156,8 +2156,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$750:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$749:
@@ -2514,8 +2514,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$711:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$710:
@@ -2523,8 +2523,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$710:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$709:
@@ -2532,8 +2532,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$709:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$1, %rsi
+	movq	$254, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$708:
@@ -2564,10 +2564,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$706:
 	movl	$0, 92(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$699
 Lmctiny6960119_680_13_7_handler_scalar__handle$700:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -2622,12 +2622,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$703:
 	movl	%ecx, 92(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$702:
 Lmctiny6960119_680_13_7_handler_scalar__handle$701:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$699:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$700
 	movl	92(%rsp), %ecx
 	notl	%ecx
@@ -2636,10 +2636,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$699:
 	movl	$0, 76(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$692
 Lmctiny6960119_680_13_7_handler_scalar__handle$693:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	104(%rsp), %ecx
@@ -2694,12 +2694,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$696:
 	movl	%ecx, 76(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$695:
 Lmctiny6960119_680_13_7_handler_scalar__handle$694:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$692:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$693
 	movl	92(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -2904,8 +2904,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$672:
 	movq	$193, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$8, %rsi
+	movq	$0, %rsi
+	movq	$8, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$671:
@@ -3012,10 +3012,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$661:
 	call	Lmctiny6960119_680_13_7_handler_scalar__put_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$660:
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$644
 Lmctiny6960119_680_13_7_handler_scalar__handle$645:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -3071,10 +3071,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$657:
 	andl	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$649
 Lmctiny6960119_680_13_7_handler_scalar__handle$650:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3149,12 +3149,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$653:
 	movl	%ecx, 96(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$652:
 Lmctiny6960119_680_13_7_handler_scalar__handle$651:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$649:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$650
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -3170,12 +3170,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$647:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$646:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$644:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$645
 	movq	$1280, %r11
 	movq	(%rsp), %rax
@@ -3447,8 +3447,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$612:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$611:
@@ -3456,8 +3456,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$611:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$610:
@@ -3465,8 +3465,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$610:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$609:
@@ -3507,10 +3507,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$606:
 	movl	$0, 76(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$599
 Lmctiny6960119_680_13_7_handler_scalar__handle$600:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -3565,12 +3565,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$603:
 	movl	%ecx, 76(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$602:
 Lmctiny6960119_680_13_7_handler_scalar__handle$601:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$599:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$600
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -3579,10 +3579,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$599:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$592
 Lmctiny6960119_680_13_7_handler_scalar__handle$593:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3637,12 +3637,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$596:
 	movl	%ecx, 72(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$595:
 Lmctiny6960119_680_13_7_handler_scalar__handle$594:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$592:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$593
 	movl	76(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -3812,8 +3812,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$575:
 	movq	$193, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$8, %rsi
+	movq	$0, %rsi
+	movq	$8, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$574:
@@ -4051,8 +4051,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$547:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$546:
@@ -4060,8 +4060,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$546:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$545:
@@ -4069,8 +4069,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$545:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$544:
@@ -4136,8 +4136,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$535:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$534:
@@ -4145,8 +4145,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$534:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$533:
@@ -4154,8 +4154,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$533:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$532:
@@ -4511,8 +4511,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$492:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$491:
@@ -4520,8 +4520,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$491:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$490:
@@ -4529,8 +4529,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$490:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$489:
@@ -4872,8 +4872,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$449:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$448:
@@ -4881,8 +4881,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$448:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$447:
@@ -4890,8 +4890,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$447:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r9
-	movq	$1, %rsi
+	movq	$3, %rsi
+	movq	$1, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$446:
@@ -4922,10 +4922,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$444:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$437
 Lmctiny6960119_680_13_7_handler_scalar__handle$438:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	104(%rsp), %ecx
@@ -4980,12 +4980,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$441:
 	movl	%ecx, 72(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$440:
 Lmctiny6960119_680_13_7_handler_scalar__handle$439:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$437:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$438
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -4994,10 +4994,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$437:
 	movl	$0, 80(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$430
 Lmctiny6960119_680_13_7_handler_scalar__handle$431:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -5052,12 +5052,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$434:
 	movl	%ecx, 80(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$433:
 Lmctiny6960119_680_13_7_handler_scalar__handle$432:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$430:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$431
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -5543,8 +5543,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$378:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$377:
@@ -5552,8 +5552,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$377:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$376:
@@ -5561,8 +5561,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$376:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r9
-	movq	$1, %rsi
+	movq	$2, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$375:
@@ -5593,10 +5593,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$373:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$366
 Lmctiny6960119_680_13_7_handler_scalar__handle$367:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -5651,12 +5651,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$370:
 	movl	%ecx, 80(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$369:
 Lmctiny6960119_680_13_7_handler_scalar__handle$368:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$366:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$367
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5665,10 +5665,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$366:
 	movl	$0, 76(%rsp)
 	movl	$0, 104(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$359
 Lmctiny6960119_680_13_7_handler_scalar__handle$360:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -5723,12 +5723,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$363:
 	movl	%ecx, 76(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$362:
 Lmctiny6960119_680_13_7_handler_scalar__handle$361:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$359:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$360
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -6010,8 +6010,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$328:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$327:
@@ -6019,8 +6019,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$327:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$326:
@@ -6028,8 +6028,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$326:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
 	movq	$1, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$325:
@@ -6056,10 +6056,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$323:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$316
 Lmctiny6960119_680_13_7_handler_scalar__handle$317:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -6114,12 +6114,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$320:
 	movl	%ecx, 72(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$319:
 Lmctiny6960119_680_13_7_handler_scalar__handle$318:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$316:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$317
 	movq	(%rsp), %rax
 	movl	80(%rsp), %r10d
@@ -6414,8 +6414,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$283:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$282:
@@ -6423,8 +6423,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$282:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$281:
@@ -6432,8 +6432,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$281:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r9
-	movq	$1, %rsi
+	movq	$5, %rsi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$280:
@@ -6460,10 +6460,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$278:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$271
 Lmctiny6960119_680_13_7_handler_scalar__handle$272:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -6518,12 +6518,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$275:
 	movl	%ecx, 80(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$274:
 Lmctiny6960119_680_13_7_handler_scalar__handle$273:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$271:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$272
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -6619,8 +6619,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$259:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$258:
@@ -6628,8 +6628,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$258:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$257:
@@ -6637,8 +6637,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$257:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r9
-	movq	$1, %rsi
+	movq	$4, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$256:
@@ -6665,10 +6665,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$254:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$247
 Lmctiny6960119_680_13_7_handler_scalar__handle$248:
-	movq	%rax, 40(%rsp)
+	movq	%rcx, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -6723,12 +6723,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$251:
 	movl	%ecx, 100(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$250:
 Lmctiny6960119_680_13_7_handler_scalar__handle$249:
-	movq	40(%rsp), %rax
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$247:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$248
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
@@ -7048,8 +7048,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$207:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$206:
@@ -7057,9 +7057,9 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$206:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
-	movq	32(%rsp), %rsi
-	incq	%rsi
+	movq	$0, %rsi
+	movq	32(%rsp), %r8
+	incq	%r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$205:
@@ -7067,8 +7067,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$205:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
 	movq	$1, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$204:
@@ -7076,9 +7076,9 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$204:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
-	movq	24(%rsp), %rsi
-	incq	%rsi
+	movq	$0, %rsi
+	movq	24(%rsp), %r8
+	incq	%r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$203:
@@ -7200,8 +7200,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$187:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$186:
@@ -7209,8 +7209,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$186:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$185:
@@ -7218,8 +7218,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$185:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r9
-	movq	$1, %rsi
+	movq	$6, %rsi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$184:
@@ -7246,10 +7246,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$182:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$175
 Lmctiny6960119_680_13_7_handler_scalar__handle$176:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -7304,12 +7304,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$179:
 	movl	%ecx, 84(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$178:
 Lmctiny6960119_680_13_7_handler_scalar__handle$177:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$175:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$176
 	movq	(%rsp), %rax
 	movl	100(%rsp), %r10d
@@ -7348,8 +7348,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$168:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$167:
@@ -7357,8 +7357,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$167:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$34, %rsi
+	movq	$0, %rsi
+	movq	$34, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$166:
@@ -7366,8 +7366,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$166:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r9
-	movq	$1, %rsi
+	movq	$96, %rsi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$165:
@@ -7417,10 +7417,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$161:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$154
 Lmctiny6960119_680_13_7_handler_scalar__handle$155:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7475,12 +7475,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$158:
 	movl	%ecx, 72(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$157:
 Lmctiny6960119_680_13_7_handler_scalar__handle$156:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$154:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$155
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7489,10 +7489,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$154:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$147
 Lmctiny6960119_680_13_7_handler_scalar__handle$148:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -7547,12 +7547,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$151:
 	movl	%ecx, 80(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$150:
 Lmctiny6960119_680_13_7_handler_scalar__handle$149:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$147:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$148
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -7717,17 +7717,17 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$131:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$32, %r9
-	movq	$224, %rsi
+	movq	$32, %rsi
+	movq	$224, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$130:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$96
 Lmctiny6960119_680_13_7_handler_scalar__handle$97:
-	movq	%rax, 24(%rsp)
+	movq	%rcx, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -7896,10 +7896,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$116:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2, 48(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$108
 Lmctiny6960119_680_13_7_handler_scalar__handle$109:
-	movq	%rax, 56(%rsp)
+	movq	%rcx, 56(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7974,12 +7974,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$112:
 	movl	%ecx, 88(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$111:
 Lmctiny6960119_680_13_7_handler_scalar__handle$110:
-	movq	56(%rsp), %rax
+	movq	56(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$108:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$109
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8050,12 +8050,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$99:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$98:
-	movq	24(%rsp), %rax
+	movq	24(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$96:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$97
 	movq	$3200, %r11
 	movq	(%rsp), %rax
@@ -8079,8 +8079,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$94:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$32, %r9
-	movq	$224, %rsi
+	movq	$32, %rsi
+	movq	$224, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$93:
@@ -8237,8 +8237,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$75:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$74:
@@ -8246,8 +8246,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$74:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
-	movq	$238, %rsi
+	movq	$0, %rsi
+	movq	$238, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$73:
@@ -8255,8 +8255,8 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$73:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r9
-	movq	$8, %rsi
+	movq	$64, %rsi
+	movq	$8, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1
 Lmctiny6960119_680_13_7_handler_scalar__handle$72:
@@ -8320,10 +8320,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$67:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$60
 Lmctiny6960119_680_13_7_handler_scalar__handle$61:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
@@ -8378,12 +8378,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$64:
 	movl	%ecx, 88(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$63:
 Lmctiny6960119_680_13_7_handler_scalar__handle$62:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$60:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$61
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8392,10 +8392,10 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$60:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__handle$53
 Lmctiny6960119_680_13_7_handler_scalar__handle$54:
-	movq	%rax, 32(%rsp)
+	movq	%rcx, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8450,12 +8450,12 @@ Lmctiny6960119_680_13_7_handler_scalar__handle$57:
 	movl	%ecx, 84(%rsp)
 Lmctiny6960119_680_13_7_handler_scalar__handle$56:
 Lmctiny6960119_680_13_7_handler_scalar__handle$55:
-	movq	32(%rsp), %rax
+	movq	32(%rsp), %rcx
 	lfence
-	movq	$0, %rcx
-	incq	%rax
+	movq	$0, %rax
+	incq	%rcx
 Lmctiny6960119_680_13_7_handler_scalar__handle$53:
-	cmpq	$9, %rax
+	cmpq	$9, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__handle$54
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
@@ -11667,38 +11667,38 @@ Lmctiny6960119_680_13_7_handler_scalar__expand_job$6:
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__expand_job$15
 	movq	%r10, %r11
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$15:
-	movq	%rcx, %rbx
-	cmpq	%r10, %rbx
+	movq	%rcx, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__expand_job$14
-	movq	%r10, %rbx
+	movq	%r10, %rbp
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__expand_job$8
-	leaq	-8(%r11,%r9), %rbp
-	leaq	-8(%rbx,%r9), %r12
+	leaq	-8(%r11,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__expand_job$12
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$13:
-	movq	(%rax,%rbx), %r13
+	movq	(%rax,%rbp), %r13
 	movq	%r13, (%rax,%r11)
-	addq	$8, %rbx
+	addq	$8, %rbp
 	addq	$8, %r11
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$12:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__expand_job$13
 	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbp)
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__expand_job$7
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$8:
-	movq	%r11, %rbp
-	addq	%r9, %rbp
+	movq	%r11, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__expand_job$10
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$11:
-	movb	(%rax,%rbx), %r12b
+	movb	(%rax,%rbp), %r12b
 	movb	%r12b, (%rax,%r11)
-	incq	%rbx
+	incq	%rbp
 	incq	%r11
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$10:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__expand_job$11
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$9:
 Lmctiny6960119_680_13_7_handler_scalar__expand_job$7:
@@ -12399,10 +12399,10 @@ Lmctiny6960119_680_13_7_handler_scalar__seal_job$21:
 	movq	$136272, %r11
 	movq	$146480, %r9
 	movq	$0, %rdi
-	movq	%rcx, %r10
-	cmpq	$8, %r10
+	movq	%rcx, %r8
+	cmpq	$8, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__seal_job$17
-	movq	$8, %r10
+	movq	$8, %r8
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$20:
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__seal_job$17
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$18:
@@ -12412,14 +12412,14 @@ Lmctiny6960119_680_13_7_handler_scalar__seal_job$18:
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__seal_job$19
 	movq	%r9, %rsi
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$19:
-	movq	112(%rsp,%rcx), %r8
-	movq	%r8, (%rax,%rsi)
+	movq	112(%rsp,%rcx), %r10
+	movq	%r10, (%rax,%rsi)
 	movq	120(%rsp,%rcx), %rcx
 	movq	%rcx, 8(%rax,%rsi)
 	addq	%rdx, %r11
 	incq	%rdi
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$17:
-	cmpq	%r10, %rdi
+	cmpq	%r8, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__seal_job$18
 	movq	$136272, %r11
 	movq	40(%rsp), %r9
@@ -12449,38 +12449,38 @@ Lmctiny6960119_680_13_7_handler_scalar__seal_job$6:
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__seal_job$15
 	movq	%r10, %rsi
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$15:
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %r12
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__seal_job$14
-	movq	%r10, %rbp
+	movq	%r10, %r12
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__seal_job$8
 	leaq	-8(%rsi,%r9), %rbx
-	leaq	-8(%rbp,%r9), %r12
+	leaq	-8(%r12,%r9), %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__seal_job$12
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$13:
-	movq	(%rax,%rbp), %r13
+	movq	(%rax,%r12), %r13
 	movq	%r13, (%rax,%rsi)
-	addq	$8, %rbp
+	addq	$8, %r12
 	addq	$8, %rsi
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$12:
 	cmpq	%rbx, %rsi
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__seal_job$13
-	movq	(%rax,%r12), %rsi
+	movq	(%rax,%rbp), %rsi
 	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__seal_job$7
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$8:
-	movq	%rsi, %r12
-	addq	%r9, %r12
+	movq	%rsi, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__seal_job$10
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$11:
-	movb	(%rax,%rbp), %r13b
+	movb	(%rax,%r12), %r13b
 	movb	%r13b, (%rax,%rsi)
-	incq	%rbp
+	incq	%r12
 	incq	%rsi
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$10:
-	cmpq	%r12, %rsi
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__seal_job$11
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$9:
 Lmctiny6960119_680_13_7_handler_scalar__seal_job$7:
@@ -12649,10 +12649,10 @@ Lmctiny6960119_680_13_7_handler_scalar__hash_job$21:
 	movq	$136256, %r11
 	movq	$146464, %r9
 	movq	$0, %rdi
-	movq	%rcx, %r10
-	cmpq	$4, %r10
+	movq	%rcx, %r8
+	cmpq	$4, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__hash_job$17
-	movq	$4, %r10
+	movq	$4, %r8
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$20:
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__hash_job$17
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$18:
@@ -12662,18 +12662,18 @@ Lmctiny6960119_680_13_7_handler_scalar__hash_job$18:
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__hash_job$19
 	movq	%r9, %rsi
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$19:
-	movq	104(%rsp,%rcx), %r8
-	movq	%r8, (%rax,%rsi)
-	movq	112(%rsp,%rcx), %r8
-	movq	%r8, 8(%rax,%rsi)
-	movq	120(%rsp,%rcx), %r8
-	movq	%r8, 16(%rax,%rsi)
+	movq	104(%rsp,%rcx), %r10
+	movq	%r10, (%rax,%rsi)
+	movq	112(%rsp,%rcx), %r10
+	movq	%r10, 8(%rax,%rsi)
+	movq	120(%rsp,%rcx), %r10
+	movq	%r10, 16(%rax,%rsi)
 	movq	128(%rsp,%rcx), %rcx
 	movq	%rcx, 24(%rax,%rsi)
 	addq	%rdx, %r11
 	incq	%rdi
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$17:
-	cmpq	%r10, %rdi
+	cmpq	%r8, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__hash_job$18
 	movq	$136256, %r11
 	movq	$32, %r9
@@ -12724,16 +12724,16 @@ Lmctiny6960119_680_13_7_handler_scalar__hash_job$12:
 	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__hash_job$7
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$8:
-	movq	%rsi, %r12
-	addq	%r9, %r12
+	movq	%rsi, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__hash_job$10
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$11:
-	movb	(%rax,%rbp), %r13b
-	movb	%r13b, (%rax,%rsi)
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%rsi)
 	incq	%rbp
 	incq	%rsi
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$10:
-	cmpq	%r12, %rsi
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__hash_job$11
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$9:
 Lmctiny6960119_680_13_7_handler_scalar__hash_job$7:
@@ -12800,32 +12800,32 @@ Lmctiny6960119_680_13_7_handler_scalar__match_lanes$2:
 Lmctiny6960119_680_13_7_handler_scalar__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r10
-	movl	%ecx, %r11d
+	movq	$146494, %r9
+	movl	%ecx, %r10d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %r11d
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$3
 Lmctiny6960119_680_13_7_handler_scalar__test_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$5
 	movq	%rbp, %r13
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$6
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_scalar__test_lanes$6:
 	movzwq	(%rax,%r13), %r12
 	andq	%rdx, %r12
-	subq	%r9, %r12
+	subq	%rsi, %r12
 	movl	%edi, %ebx
-	orl 	%r8d, %ebx
-	cmpq	%rsi, %r12
+	orl 	%r11d, %ebx
+	cmpq	%r8, %r12
 	cmovb	%ebx, %edi
 Lmctiny6960119_680_13_7_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
-	shll	$1, %r8d
-	shrl	$1, %r11d
+	shll	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny6960119_680_13_7_handler_scalar__test_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6960119_680_13_7_handler_scalar__test_lanes$4
 	call	Lmctiny6960119_680_13_7_handler_scalar__publish$1
 Lmctiny6960119_680_13_7_handler_scalar__test_lanes$2:
@@ -12976,7 +12976,8 @@ Lmctiny6960119_680_13_7_handler_scalar__note_lanes$1:
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -12990,7 +12991,8 @@ Lmctiny6960119_680_13_7_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125952(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -13004,7 +13006,8 @@ Lmctiny6960119_680_13_7_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125960(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -13018,13 +13021,13 @@ Lmctiny6960119_680_13_7_handler_scalar__note_lanes$1:
 	xorq	%r11, %r9
 	movq	%r9, 125968(%rax)
 	shrq	$8, %r10
-	movzbq	%r10b, %r8
-	imulq	%rdx, %r8
-	andq	%rsi, %r8
-	addq	%rdi, %r8
-	shrq	$7, %r8
-	andq	%rdx, %r8
-	imulq	$255, %r8, %rdx
+	andq	$255, %r10
+	imulq	%rdx, %r10
+	andq	%rsi, %r10
+	addq	%rdi, %r10
+	shrq	$7, %r10
+	andq	%rdx, %r10
+	imulq	$255, %r10, %rdx
 	movq	125976(%rax), %rsi
 	movq	%rsi, %r11
 	xorq	%rcx, %r11
@@ -13079,16 +13082,16 @@ Lmctiny6960119_680_13_7_handler_scalar__put_lanes$9:
 	movq	%r8, (%rax,%rbx)
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__put_lanes$4
 Lmctiny6960119_680_13_7_handler_scalar__put_lanes$5:
-	movq	%r8, %r12
-	addq	%rdx, %r12
+	movq	%r8, %rbx
+	addq	%rdx, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__put_lanes$7
 Lmctiny6960119_680_13_7_handler_scalar__put_lanes$8:
-	movb	(%rax,%rbp), %r13b
-	movb	%r13b, (%rax,%r8)
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r8)
 	incq	%rbp
 	incq	%r8
 Lmctiny6960119_680_13_7_handler_scalar__put_lanes$7:
-	cmpq	%r12, %r8
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__put_lanes$8
 Lmctiny6960119_680_13_7_handler_scalar__put_lanes$6:
 Lmctiny6960119_680_13_7_handler_scalar__put_lanes$4:
@@ -13139,16 +13142,16 @@ Lmctiny6960119_680_13_7_handler_scalar__move_lanes$9:
 	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__move_lanes$4
 Lmctiny6960119_680_13_7_handler_scalar__move_lanes$5:
-	movq	%r11, %r12
-	addq	%r9, %r12
+	movq	%r11, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__move_lanes$7
 Lmctiny6960119_680_13_7_handler_scalar__move_lanes$8:
-	movb	(%rax,%rbp), %r13b
-	movb	%r13b, (%rax,%r11)
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r11)
 	incq	%rbp
 	incq	%r11
 Lmctiny6960119_680_13_7_handler_scalar__move_lanes$7:
-	cmpq	%r12, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__move_lanes$8
 Lmctiny6960119_680_13_7_handler_scalar__move_lanes$6:
 Lmctiny6960119_680_13_7_handler_scalar__move_lanes$4:
@@ -13224,82 +13227,82 @@ Lmctiny6960119_680_13_7_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r14
+	movq	32(%rsp), %rbp
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%r14, %rsi
+	movq	%rbp, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %r8
-	movq	%rdi, %rax
+	movq	%rbx, %rax
 	addq	$10240, %rax
-	addq	$32, %rdi
+	addq	$32, %rbx
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$1
 Lmctiny6960119_680_13_7_handler_scalar__open_lanes$2:
 	leaq	72(%rsp), %rsp
-	movq	8(%rsp), %r8
+	movq	8(%rsp), %r10
 	movq	24(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	40(%rsp), %rsi
+	leaq	40(%rsp), %r11
 	movq	$0, %rdi
-	movq	112(%rsi), %r9
-	xorq	112(%r8), %r9
-	movq	120(%rsi), %rax
-	xorq	120(%r8), %rax
-	orq 	%rax, %r9
-	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	96(%rsi), %r9
-	xorq	96(%r8), %r9
-	movq	104(%rsi), %rax
-	xorq	104(%r8), %rax
-	orq 	%rax, %r9
-	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	80(%rsi), %r9
-	xorq	80(%r8), %r9
-	movq	88(%rsi), %rax
-	xorq	88(%r8), %rax
-	orq 	%rax, %r9
-	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	64(%rsi), %r9
-	xorq	64(%r8), %r9
-	movq	72(%rsi), %rax
-	xorq	72(%r8), %rax
-	orq 	%rax, %r9
-	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	48(%rsi), %r9
-	xorq	48(%r8), %r9
-	movq	56(%rsi), %rax
-	xorq	56(%r8), %rax
-	orq 	%rax, %r9
-	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	32(%rsi), %r9
-	xorq	32(%r8), %r9
-	movq	40(%rsi), %rax
-	xorq	40(%r8), %rax
-	orq 	%rax, %r9
-	subq	$1, %r9
-	adcq	%rdi, %rdi
-	movq	16(%rsi), %rax
-	xorq	16(%r8), %rax
-	movq	24(%rsi), %r9
-	xorq	24(%r8), %r9
-	orq 	%r9, %rax
+	movq	112(%r11), %rax
+	xorq	112(%r10), %rax
+	movq	120(%r11), %rsi
+	xorq	120(%r10), %rsi
+	orq 	%rsi, %rax
 	subq	$1, %rax
 	adcq	%rdi, %rdi
-	movq	(%rsi), %rax
-	xorq	(%r8), %rax
-	movq	8(%rsi), %rsi
-	xorq	8(%r8), %rsi
+	movq	96(%r11), %rax
+	xorq	96(%r10), %rax
+	movq	104(%r11), %rsi
+	xorq	104(%r10), %rsi
+	orq 	%rsi, %rax
+	subq	$1, %rax
+	adcq	%rdi, %rdi
+	movq	80(%r11), %rax
+	xorq	80(%r10), %rax
+	movq	88(%r11), %rsi
+	xorq	88(%r10), %rsi
+	orq 	%rsi, %rax
+	subq	$1, %rax
+	adcq	%rdi, %rdi
+	movq	64(%r11), %rax
+	xorq	64(%r10), %rax
+	movq	72(%r11), %rsi
+	xorq	72(%r10), %rsi
+	orq 	%rsi, %rax
+	subq	$1, %rax
+	adcq	%rdi, %rdi
+	movq	48(%r11), %rax
+	xorq	48(%r10), %rax
+	movq	56(%r11), %rsi
+	xorq	56(%r10), %rsi
+	orq 	%rsi, %rax
+	subq	$1, %rax
+	adcq	%rdi, %rdi
+	movq	32(%r11), %rax
+	xorq	32(%r10), %rax
+	movq	40(%r11), %rsi
+	xorq	40(%r10), %rsi
+	orq 	%rsi, %rax
+	subq	$1, %rax
+	adcq	%rdi, %rdi
+	movq	16(%r11), %rax
+	xorq	16(%r10), %rax
+	movq	24(%r11), %rsi
+	xorq	24(%r10), %rsi
+	orq 	%rsi, %rax
+	subq	$1, %rax
+	adcq	%rdi, %rdi
+	movq	(%r11), %rax
+	xorq	(%r10), %rax
+	movq	8(%r11), %rsi
+	xorq	8(%r10), %rsi
 	orq 	%rsi, %rax
 	subq	$1, %rax
 	adcq	%rdi, %rdi
@@ -13358,18 +13361,18 @@ Lmctiny6960119_680_13_7_handler_scalar__seal_lanes$4:
 Lmctiny6960119_680_13_7_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r14
+	movq	32(%rsp), %rbp
 	lfence
 	movq	$0, %rax
-	movq	%r14, %rsi
+	movq	%rbp, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %r8
-	movq	%rdi, %rax
+	movq	%rbx, %rax
 	addq	$10240, %rax
-	addq	$10272, %rdi
+	addq	$10272, %rbx
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$1
 Lmctiny6960119_680_13_7_handler_scalar__seal_lanes$2:
@@ -14172,172 +14175,172 @@ Lmctiny6960119_680_13_7_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$1:
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rax, 8(%rsp)
-	movq	%rdi, 16(%rsp)
+	movq	%rbx, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%r8, 32(%rsp)
-	movq	%r14, 40(%rsp)
+	movq	%rbp, 40(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$2
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$3:
-	movq	%r10, %rcx
+	movq	%r9, %rcx
 	imulq	%r8, %rcx
-	movq	%r10, 48(%rsp)
+	movq	%r9, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %rsi
-	andq	(%rax,%rcx), %rsi
-	movq	$1152921487695413244, %r12
-	andq	8(%rax,%rcx), %r12
-	movq	%r12, %r13
-	shrq	$2, %r13
-	addq	%r12, %r13
+	movq	$1152921487695413247, %r13
+	andq	(%rax,%rcx), %r13
+	movq	$1152921487695413244, %r11
+	andq	8(%rax,%rcx), %r11
+	movq	%r11, %r12
+	shrq	$2, %r12
+	addq	%r11, %r12
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r8
-	movq	$0, %r11
+	movq	$0, %r14
+	movq	$0, %r10
 	movq	$0, %rax
-	leaq	(%rcx,%r14), %r10
-	cmpq	$10208, %r10
+	leaq	(%rcx,%rbp), %r8
+	cmpq	$10208, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$10
-	movq	$10208, %r10
+	movq	$10208, %r8
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %rbx
+	leaq	16(%rcx), %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$8
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$9:
-	movq	-16(%rdi,%rbx), %r9
-	movq	-8(%rdi,%rbx), %rcx
-	addq	%r9, %r8
-	adcq	%rcx, %r11
+	movq	-16(%rbx,%rcx), %rsi
+	movq	-8(%rbx,%rcx), %rdi
+	addq	%rsi, %r14
+	adcq	%rdi, %r10
 	adcq	$1, %rax
-	movq	%rax, %r9
-	imulq	%r13, %r9
-	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rsi, %rax
-	mulq	%r8
-	movq	%rax, %rbp
-	addq	%rdx, %r9
+	movq	%rax, %rsi
+	imulq	%r12, %rsi
+	movq	%rax, %rdi
+	imulq	%r13, %rdi
 	movq	%r13, %rax
-	mulq	%r11
-	addq	%rax, %rbp
-	adcq	%rdx, %r9
+	mulq	%r14
+	movq	%rax, %r9
+	addq	%rdx, %rsi
 	movq	%r12, %rax
-	mulq	%r8
+	mulq	%r10
 	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%r11
-	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%rcx, %r8
-	shrq	$2, %r8
-	leaq	(%r8,%r8,4), %r8
-	movq	%r9, %r11
-	movq	%rcx, %rax
+	adcq	%rdx, %rsi
+	movq	%r11, %rax
+	mulq	%r14
+	addq	%rax, %rsi
+	adcq	%rdx, %rdi
+	movq	%r13, %rax
+	mulq	%r10
+	addq	%rax, %rsi
+	adcq	%rdx, %rdi
+	movq	%rdi, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r14
+	movq	%rsi, %r10
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%rbp, %r8
-	adcq	$0, %r11
+	addq	%r9, %r14
+	adcq	$0, %r10
 	adcq	$0, %rax
-	addq	$16, %rbx
+	addq	$16, %rcx
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$8:
-	cmpq	%r10, %rbx
+	cmpq	%r8, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$9
-	andq	$15, %r14
-	cmpq	$0, %r14
+	andq	$15, %rbp
+	cmpq	$0, %rbp
 	je  	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$4
-	movq	%rbx, %rdx
+	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r14, %rcx
+	movq	%rbp, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
-	decq	%rcx
-	andq	$8, %r14
-	cmpq	$0, %r14
+	movq	$1, %rsi
+	shlq	%cl, %rsi
+	movq	%rsi, %r8
+	decq	%r8
+	andq	$8, %rbp
+	cmpq	$0, %rbp
 	je  	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$5
-	movq	(%rdi,%rdx), %r10
-	andq	8(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%rbx,%rdx), %rdi
+	andq	8(%rbx,%rdx), %r8
+	leaq	(%r8,%rsi), %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$6
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$5:
-	andq	(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r9), %r10
+	andq	(%rbx,%rdx), %r8
+	leaq	(%r8,%rsi), %rdi
 	movq	$0, %rcx
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$6:
-	addq	%r10, %r8
-	adcq	%rcx, %r11
+	addq	%rdi, %r14
+	adcq	%rcx, %r10
 	adcq	$0, %rax
-	movq	%rax, %r9
-	imulq	%r13, %r9
-	movq	%rax, %rcx
-	imulq	%rsi, %rcx
-	movq	%rsi, %rax
-	mulq	%r8
 	movq	%rax, %rdi
-	addq	%rdx, %r9
+	imulq	%r12, %rdi
+	movq	%rax, %rcx
+	imulq	%r13, %rcx
 	movq	%r13, %rax
-	mulq	%r11
-	addq	%rax, %rdi
-	adcq	%rdx, %r9
+	mulq	%r14
+	movq	%rax, %rsi
+	addq	%rdx, %rdi
 	movq	%r12, %rax
-	mulq	%r8
-	addq	%rax, %r9
+	mulq	%r10
+	addq	%rax, %rsi
+	adcq	%rdx, %rdi
+	movq	%r11, %rax
+	mulq	%r14
+	addq	%rax, %rdi
 	adcq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%r11
-	addq	%rax, %r9
+	movq	%r13, %rax
+	mulq	%r10
+	addq	%rax, %rdi
 	adcq	%rdx, %rcx
-	movq	%rcx, %r8
-	shrq	$2, %r8
-	leaq	(%r8,%r8,4), %r8
-	movq	%r9, %r11
+	movq	%rcx, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r14
+	movq	%rdi, %r10
 	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%rdi, %r8
-	adcq	$0, %r11
+	addq	%rsi, %r14
+	adcq	$0, %r10
 	adcq	$0, %rax
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r8, %r9
-	movq	%r11, %rsi
-	addq	$5, %r9
-	adcq	$0, %rsi
+	movq	%r14, %rsi
+	movq	%r10, %rdi
+	addq	$5, %rsi
+	adcq	$0, %rdi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r8, %r9
+	cmovb	%r14, %rsi
 	cmpq	$4, %rax
-	cmovb	%r11, %rsi
-	addq	%rdx, %r9
-	adcq	%rcx, %rsi
-	movq	48(%rsp), %r10
+	cmovb	%r10, %rdi
+	addq	%rdx, %rsi
+	adcq	%rcx, %rdi
+	movq	48(%rsp), %r9
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r8
-	movq	40(%rsp), %r14
+	movq	40(%rsp), %rbp
 	lfence
-	movq	$0, %r11
-	movq	%r10, %r11
+	movq	$0, %r10
+	movq	%r9, %r11
 	imulq	$2, %r11, %r11
-	movq	%r9, (%rdx,%r11,8)
-	movq	%rsi, 8(%rdx,%r11,8)
-	incq	%r10
+	movq	%rsi, (%rdx,%r11,8)
+	movq	%rdi, 8(%rdx,%r11,8)
+	incq	%r9
 Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %r10
+	cmpq	%rcx, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_scalar__poly1305_each$3
 	ret
 	.data

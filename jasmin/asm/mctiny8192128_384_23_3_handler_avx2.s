@@ -118,12 +118,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$875:
 Lmctiny8192128_384_23_3_handler_avx2__handle$974:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %rdi
+	cmpq	$464, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$972
-	cmpq	$470, %rdi
+	cmpq	$470, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$972
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$973:
@@ -141,7 +141,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$971:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -150,7 +150,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$970:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -159,7 +159,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$969:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -180,8 +180,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$968:
 Lmctiny8192128_384_23_3_handler_avx2__handle$967:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	104(%rsp), %r8d
+	movq	$2, %r8
+	movl	104(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -233,12 +233,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$965:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$964:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rcx
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$963:
@@ -305,12 +305,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$958:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$957:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$956:
@@ -351,8 +351,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$951:
 Lmctiny8192128_384_23_3_handler_avx2__handle$950:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	100(%rsp), %r8d
+	movq	$32, %r8
+	movl	100(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -380,8 +380,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$947:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	100(%rsp), %r9d
+	movq	$96, %r9
+	movl	100(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$946:
@@ -389,7 +389,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$946:
 	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$945:
@@ -477,12 +477,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$938:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$937:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %rcx
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$936:
@@ -500,8 +500,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$935:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	100(%rsp), %r8d
+	movq	$24, %r8
+	movl	100(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -510,9 +510,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$935:
 Lmctiny8192128_384_23_3_handler_avx2__handle$934:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdi
-	movl	100(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	100(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$933:
@@ -531,7 +531,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$932:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -539,8 +539,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$931:
 	movl	%edi, 68(%rsp)
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	68(%rsp), %r8d
+	movq	$24, %r8
+	movl	68(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -549,9 +549,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$931:
 Lmctiny8192128_384_23_3_handler_avx2__handle$930:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdi
-	movl	68(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$512, %r9
+	movl	68(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$929:
@@ -565,8 +565,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$928:
 	leaq	2584(%rsp), %rsp
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	68(%rsp), %r8d
+	movq	$1, %r8
+	movl	68(%rsp), %edi
 	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -576,16 +576,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$927:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1025, %rdi
-	movl	68(%rsp), %r9d
+	movq	$1025, %r9
+	movl	68(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$926:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	68(%rsp), %r8d
+	movq	$1, %r8
+	movl	68(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -613,8 +613,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$923:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1233, %rdi
-	movl	68(%rsp), %r9d
+	movq	$1233, %r9
+	movl	68(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$922:
@@ -630,8 +630,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$922:
 Lmctiny8192128_384_23_3_handler_avx2__handle$921:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	68(%rsp), %r8d
+	movq	$2, %r8
+	movl	68(%rsp), %edi
 	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -735,8 +735,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$916:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	104(%rsp), %r9d
+	movq	$86, %r9
+	movl	104(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$915:
@@ -760,12 +760,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$915:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$914:
 	movq	$2880, %r8
-	movq	$326, %rsi
+	movq	$326, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$913:
@@ -806,8 +806,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$904:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$905
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$7310222235790369401, %rdx
 	movq	$7307970479026434931, %rsi
@@ -907,8 +907,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$893:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$486, %rdi
-	movl	84(%rsp), %r9d
+	movq	$486, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$892:
@@ -949,13 +949,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$889:
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$888:
 	movq	$32, 16(%rsp)
-	movq	$1312, %r8
+	movq	$1312, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$887:
@@ -1026,13 +1026,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$881:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$880:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$879:
@@ -1051,12 +1051,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$876:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %rdi
+	cmpq	$329, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$873
-	cmpq	$329, %rdi
+	cmpq	$329, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$873
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$874:
@@ -1074,7 +1074,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$872:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1083,7 +1083,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$871:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1092,7 +1092,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$870:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1123,8 +1123,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$868:
 Lmctiny8192128_384_23_3_handler_avx2__handle$867:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	80(%rsp), %r8d
+	movq	$2, %r8
+	movl	80(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1176,12 +1176,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$865:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$864:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$863:
@@ -1248,12 +1248,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$858:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$857:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$856:
@@ -1294,8 +1294,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$851:
 Lmctiny8192128_384_23_3_handler_avx2__handle$850:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	92(%rsp), %r8d
+	movq	$32, %r8
+	movl	92(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -1323,8 +1323,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$847:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	92(%rsp), %r9d
+	movq	$96, %r9
+	movl	92(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$846:
@@ -1332,7 +1332,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$846:
 	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$845:
@@ -1420,12 +1420,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$838:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$837:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rcx
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$836:
@@ -1439,7 +1439,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$835:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$256, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1447,8 +1447,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$834:
 	movl	%edi, 84(%rsp)
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	84(%rsp), %r8d
+	movq	$24, %r8
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1457,9 +1457,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$834:
 Lmctiny8192128_384_23_3_handler_avx2__handle$833:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdi
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$512, %r9
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$832:
@@ -1473,8 +1473,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$831:
 	leaq	2584(%rsp), %rsp
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	84(%rsp), %r8d
+	movq	$1, %r8
+	movl	84(%rsp), %edi
 	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1484,16 +1484,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$830:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1025, %rdi
-	movl	84(%rsp), %r9d
+	movq	$1025, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$829:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	84(%rsp), %r8d
+	movq	$1, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1521,8 +1521,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$826:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1233, %rdi
-	movl	84(%rsp), %r9d
+	movq	$1233, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$825:
@@ -1563,13 +1563,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$822:
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$821:
 	movq	$32, 8(%rsp)
-	movq	$1312, %r8
+	movq	$1312, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$820:
@@ -1631,13 +1631,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$815:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$814:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$813:
@@ -1655,12 +1655,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$811:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdi
+	cmpq	$792, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$808
-	cmpq	$792, %rdi
+	cmpq	$792, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$808
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$809:
@@ -1678,7 +1678,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$807:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1687,7 +1687,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$806:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1696,7 +1696,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$805:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1704,8 +1704,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$804:
 	movl	%edi, 84(%rsp)
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -1724,8 +1724,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$802:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r9d
+	movq	$64, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$801:
@@ -1733,19 +1733,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$801:
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$800:
 Lmctiny8192128_384_23_3_handler_avx2__handle$799:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdi
+	cmpq	$792, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$796
-	cmpq	$792, %rdi
+	cmpq	$792, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$796
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$797:
@@ -1763,7 +1763,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$795:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1772,7 +1772,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$794:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1781,7 +1781,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$793:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1806,8 +1806,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$791:
 Lmctiny8192128_384_23_3_handler_avx2__handle$785:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	76(%rsp), %r8d
+	movq	$32, %r8
+	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
 	movq	$521392562292, %rsi
@@ -1835,8 +1835,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$788:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r9d
+	movq	$96, %r9
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$787:
@@ -1867,12 +1867,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$783:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$782:
 	movq	$0, %r8
-	movq	$1000, %rsi
+	movq	$1000, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rcx
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$781:
@@ -1890,8 +1890,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$780:
 	movl	%edi, 96(%rsp)
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	96(%rsp), %r8d
+	movq	$32, %r8
+	movl	96(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -1910,8 +1910,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$778:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	96(%rsp), %r9d
+	movq	$64, %r9
+	movl	96(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$777:
@@ -1919,13 +1919,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$777:
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	96(%rsp), %edi
+	movl	96(%rsp), %edx
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$776:
 	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$775:
@@ -1946,8 +1946,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$775:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8101729870300734073, %rdx
 	movq	$7307970448944885349, %rsi
@@ -1984,8 +1984,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$771:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$368, %rdi
-	movl	84(%rsp), %r9d
+	movq	$368, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$770:
@@ -2031,8 +2031,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$767:
 Lmctiny8192128_384_23_3_handler_avx2__handle$766:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2040,13 +2040,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$766:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$765:
 	movq	$64, 8(%rsp)
-	movq	$1344, %r8
+	movq	$1344, %r10
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$764:
@@ -2090,13 +2090,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$761:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$760:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$759:
@@ -2115,12 +2115,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$756:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdi
+	cmpq	$792, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$753
-	cmpq	$792, %rdi
+	cmpq	$792, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$753
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$754:
@@ -2138,7 +2138,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$752:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2147,7 +2147,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$751:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2156,7 +2156,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$750:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2181,8 +2181,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$748:
 Lmctiny8192128_384_23_3_handler_avx2__handle$742:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	76(%rsp), %r8d
+	movq	$32, %r8
+	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
 	movq	$521392562292, %rsi
@@ -2210,8 +2210,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$745:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r9d
+	movq	$96, %r9
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$744:
@@ -2242,12 +2242,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$740:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$739:
 	movq	$0, %r8
-	movq	$1000, %rsi
+	movq	$1000, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %rcx
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$738:
@@ -2265,8 +2265,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$737:
 	movl	%edi, 96(%rsp)
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	96(%rsp), %r8d
+	movq	$32, %r8
+	movl	96(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -2285,8 +2285,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$735:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	96(%rsp), %r9d
+	movq	$64, %r9
+	movl	96(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$734:
@@ -2294,13 +2294,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$734:
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	96(%rsp), %edi
+	movl	96(%rsp), %edx
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$733:
 	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$732:
@@ -2372,8 +2372,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$728:
 Lmctiny8192128_384_23_3_handler_avx2__handle$727:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2381,13 +2381,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$727:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$726:
 	movq	$64, 8(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$725:
@@ -2440,13 +2440,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$721:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$720:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$719:
@@ -2491,12 +2491,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$615:
 Lmctiny8192128_384_23_3_handler_avx2__handle$714:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %rdi
+	cmpq	$464, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$712
-	cmpq	$470, %rdi
+	cmpq	$470, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$712
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$713:
@@ -2514,7 +2514,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$711:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2523,7 +2523,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$710:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2532,7 +2532,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$709:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2553,8 +2553,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$708:
 Lmctiny8192128_384_23_3_handler_avx2__handle$707:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	92(%rsp), %r8d
+	movq	$2, %r8
+	movl	92(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2606,12 +2606,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$705:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$704:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$703:
@@ -2678,12 +2678,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$698:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$697:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$696:
@@ -2724,8 +2724,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$691:
 Lmctiny8192128_384_23_3_handler_avx2__handle$690:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	76(%rsp), %r8d
+	movq	$32, %r8
+	movl	76(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -2753,8 +2753,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$687:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r9d
+	movq	$96, %r9
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$686:
@@ -2762,7 +2762,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$686:
 	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$685:
@@ -2850,12 +2850,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$678:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$677:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$676:
@@ -2873,8 +2873,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$675:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	76(%rsp), %r8d
+	movq	$24, %r8
+	movl	76(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2883,9 +2883,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$675:
 Lmctiny8192128_384_23_3_handler_avx2__handle$674:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdi
-	movl	76(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	76(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$673:
@@ -2904,7 +2904,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$672:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2912,8 +2912,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$671:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	76(%rsp), %r8d
+	movq	$24, %r8
+	movl	76(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2922,9 +2922,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$671:
 Lmctiny8192128_384_23_3_handler_avx2__handle$670:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdi
-	movl	76(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$512, %r9
+	movl	76(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$669:
@@ -2938,8 +2938,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$668:
 	leaq	2584(%rsp), %rsp
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	76(%rsp), %r8d
+	movq	$1, %r8
+	movl	76(%rsp), %edi
 	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2949,16 +2949,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$667:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1025, %rdi
-	movl	76(%rsp), %r9d
+	movq	$1025, %r9
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$666:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	76(%rsp), %r8d
+	movq	$1, %r8
+	movl	76(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2986,8 +2986,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$663:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1265, %rdi
-	movl	76(%rsp), %r9d
+	movq	$1265, %r9
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$662:
@@ -3003,8 +3003,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$662:
 Lmctiny8192128_384_23_3_handler_avx2__handle$661:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	76(%rsp), %r8d
+	movq	$2, %r8
+	movl	76(%rsp), %edi
 	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3108,8 +3108,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$656:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	104(%rsp), %r9d
+	movq	$86, %r9
+	movl	104(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$655:
@@ -3133,12 +3133,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$655:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$654:
 	movq	$2880, %r8
-	movq	$326, %rsi
+	movq	$326, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rcx
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$653:
@@ -3179,8 +3179,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$644:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$645
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$7310222235790369401, %rdx
 	movq	$7307970479026434931, %rsi
@@ -3280,8 +3280,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$633:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$518, %rdi
-	movl	84(%rsp), %r9d
+	movq	$518, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$632:
@@ -3322,13 +3322,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$629:
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$628:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r8
+	movq	$1312, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$627:
@@ -3399,13 +3399,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$621:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$620:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$619:
@@ -3424,12 +3424,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$616:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %rdi
+	cmpq	$329, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$613
-	cmpq	$329, %rdi
+	cmpq	$329, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$613
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$614:
@@ -3447,7 +3447,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$612:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -3456,7 +3456,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$611:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -3465,7 +3465,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$610:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -3496,8 +3496,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$608:
 Lmctiny8192128_384_23_3_handler_avx2__handle$607:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	76(%rsp), %r8d
+	movq	$2, %r8
+	movl	76(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3549,12 +3549,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$605:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$604:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$603:
@@ -3621,12 +3621,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$598:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$597:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$596:
@@ -3667,8 +3667,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$591:
 Lmctiny8192128_384_23_3_handler_avx2__handle$590:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	72(%rsp), %r8d
+	movq	$32, %r8
+	movl	72(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -3696,8 +3696,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$587:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	72(%rsp), %r9d
+	movq	$96, %r9
+	movl	72(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$586:
@@ -3705,7 +3705,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$586:
 	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$585:
@@ -3793,12 +3793,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$578:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$577:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$576:
@@ -3812,7 +3812,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$575:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -3820,8 +3820,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$574:
 	movl	%edi, 84(%rsp)
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	84(%rsp), %r8d
+	movq	$24, %r8
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3830,9 +3830,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$574:
 Lmctiny8192128_384_23_3_handler_avx2__handle$573:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdi
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$512, %r9
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$572:
@@ -3846,8 +3846,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$571:
 	leaq	2584(%rsp), %rsp
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	84(%rsp), %r8d
+	movq	$1, %r8
+	movl	84(%rsp), %edi
 	movq	$2, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3857,16 +3857,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$570:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1025, %rdi
-	movl	84(%rsp), %r9d
+	movq	$1025, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$569:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$1, %rdi
-	movl	84(%rsp), %r8d
+	movq	$1, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3894,8 +3894,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$566:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1265, %rdi
-	movl	84(%rsp), %r9d
+	movq	$1265, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$565:
@@ -3936,13 +3936,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$562:
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$561:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r8
+	movq	$1312, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$560:
@@ -4004,13 +4004,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$555:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$554:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$553:
@@ -4028,12 +4028,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$551:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdi
+	cmpq	$824, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$548
-	cmpq	$824, %rdi
+	cmpq	$824, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$548
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$549:
@@ -4051,7 +4051,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$547:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4060,7 +4060,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$546:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4069,7 +4069,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$545:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4077,8 +4077,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$544:
 	movl	%edi, 84(%rsp)
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -4097,8 +4097,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$542:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r9d
+	movq	$64, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$541:
@@ -4106,19 +4106,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$541:
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$540:
 Lmctiny8192128_384_23_3_handler_avx2__handle$539:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdi
+	cmpq	$824, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$536
-	cmpq	$824, %rdi
+	cmpq	$824, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$536
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$537:
@@ -4136,7 +4136,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$535:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4145,7 +4145,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$534:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4154,7 +4154,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$533:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4179,8 +4179,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$531:
 Lmctiny8192128_384_23_3_handler_avx2__handle$525:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r8d
+	movq	$32, %r8
+	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
 	movq	$521392562292, %rsi
@@ -4208,8 +4208,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$528:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r9d
+	movq	$96, %r9
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$527:
@@ -4240,12 +4240,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$523:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$522:
 	movq	$0, %r8
-	movq	$968, %rsi
+	movq	$968, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$521:
@@ -4263,8 +4263,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$520:
 	movl	%edi, 92(%rsp)
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	92(%rsp), %r8d
+	movq	$32, %r8
+	movl	92(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -4283,8 +4283,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$518:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	92(%rsp), %r9d
+	movq	$64, %r9
+	movl	92(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$517:
@@ -4292,13 +4292,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$517:
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	92(%rsp), %edi
+	movl	92(%rsp), %edx
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$516:
 	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$515:
@@ -4319,8 +4319,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$515:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8101729870300734073, %rdx
 	movq	$7307970448944885349, %rsi
@@ -4357,8 +4357,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$511:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$400, %rdi
-	movl	84(%rsp), %r9d
+	movq	$400, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$510:
@@ -4404,8 +4404,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$507:
 Lmctiny8192128_384_23_3_handler_avx2__handle$506:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -4413,13 +4413,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$506:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$505:
 	movq	$64, 24(%rsp)
-	movq	$1344, %r8
+	movq	$1344, %r10
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$504:
@@ -4463,13 +4463,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$501:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$500:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$499:
@@ -4488,12 +4488,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$496:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdi
+	cmpq	$824, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$493
-	cmpq	$824, %rdi
+	cmpq	$824, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$493
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$494:
@@ -4511,7 +4511,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$492:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4520,7 +4520,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$491:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4529,7 +4529,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$490:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4554,8 +4554,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$488:
 Lmctiny8192128_384_23_3_handler_avx2__handle$482:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r8d
+	movq	$32, %r8
+	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$7308044090482912115, %rdx
 	movq	$521392562292, %rsi
@@ -4583,8 +4583,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$485:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r9d
+	movq	$96, %r9
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$484:
@@ -4615,12 +4615,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$480:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$479:
 	movq	$0, %r8
-	movq	$968, %rsi
+	movq	$968, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$478:
@@ -4638,8 +4638,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$477:
 	movl	%edi, 92(%rsp)
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	92(%rsp), %r8d
+	movq	$32, %r8
+	movl	92(%rsp), %edi
 	movq	$8079591246625268589, %rcx
 	movq	$28549237874649971, %rdx
 	movq	$0, %rsi
@@ -4658,8 +4658,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$475:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	92(%rsp), %r9d
+	movq	$64, %r9
+	movl	92(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$474:
@@ -4667,13 +4667,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$474:
 	movq	$3456, %r8
 	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	92(%rsp), %edi
+	movl	92(%rsp), %edx
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$473:
 	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$472:
@@ -4745,8 +4745,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$468:
 Lmctiny8192128_384_23_3_handler_avx2__handle$467:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -4754,13 +4754,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$467:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$466:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$465:
@@ -4813,13 +4813,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$461:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$460:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$459:
@@ -4849,12 +4849,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$382:
 Lmctiny8192128_384_23_3_handler_avx2__handle$452:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$450
-	cmpq	$1215, %rdi
+	cmpq	$1215, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$450
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$451:
@@ -4872,7 +4872,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$449:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4881,7 +4881,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$448:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4890,7 +4890,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$447:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r9
+	movq	$3, %r10
 	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4911,8 +4911,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$446:
 Lmctiny8192128_384_23_3_handler_avx2__handle$445:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	72(%rsp), %r8d
+	movq	$2, %r8
+	movl	72(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -4964,12 +4964,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$443:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$442:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$441:
@@ -5036,12 +5036,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$436:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$435:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$434:
@@ -5082,8 +5082,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$429:
 Lmctiny8192128_384_23_3_handler_avx2__handle$428:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r8d
+	movq	$32, %r8
+	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -5111,8 +5111,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$425:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r9d
+	movq	$96, %r9
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$424:
@@ -5120,7 +5120,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$424:
 	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$423:
@@ -5208,12 +5208,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$416:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$415:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$414:
@@ -5231,8 +5231,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$413:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	80(%rsp), %r8d
+	movq	$24, %r8
+	movl	80(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5241,9 +5241,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$413:
 Lmctiny8192128_384_23_3_handler_avx2__handle$412:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdi
-	movl	80(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	80(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$411:
@@ -5283,8 +5283,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$409:
 Lmctiny8192128_384_23_3_handler_avx2__handle$408:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5292,13 +5292,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$408:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$407:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$406:
@@ -5317,8 +5317,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$406:
 Lmctiny8192128_384_23_3_handler_avx2__handle$405:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$7306000111139709561, %rdx
 	movq	$499985379184, %rsi
@@ -5328,8 +5328,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$404:
 	movq	$2752, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
-	movl	84(%rsp), %r9d
+	movq	$1184, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$403:
@@ -5337,8 +5337,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$403:
 	movq	$2784, %r8
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %rdi
-	movl	84(%rsp), %r9d
+	movq	$1088, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$402:
@@ -5355,8 +5355,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$401:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %rdi
-	movl	84(%rsp), %r9d
+	movq	$128, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$400:
@@ -5391,8 +5391,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$397:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	84(%rsp), %r9d
+	movq	$86, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$396:
@@ -5426,8 +5426,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$394:
 Lmctiny8192128_384_23_3_handler_avx2__handle$393:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$769, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5435,13 +5435,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$393:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$392:
 	movq	$32, 24(%rsp)
-	movq	$1415, %r8
+	movq	$1415, %r10
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$391:
@@ -5485,13 +5485,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$388:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$387:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$386:
@@ -5520,12 +5520,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$332:
 Lmctiny8192128_384_23_3_handler_avx2__handle$381:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdi
+	cmpq	$1224, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$379
-	cmpq	$1230, %rdi
+	cmpq	$1230, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$379
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$380:
@@ -5543,7 +5543,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$378:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -5552,7 +5552,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$377:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -5561,7 +5561,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$376:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -5582,8 +5582,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$375:
 Lmctiny8192128_384_23_3_handler_avx2__handle$374:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	80(%rsp), %r8d
+	movq	$2, %r8
+	movl	80(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5635,12 +5635,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$372:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$371:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$370:
@@ -5707,12 +5707,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$365:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$364:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$363:
@@ -5753,8 +5753,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$358:
 Lmctiny8192128_384_23_3_handler_avx2__handle$357:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	76(%rsp), %r8d
+	movq	$32, %r8
+	movl	76(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -5782,8 +5782,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$354:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r9d
+	movq	$96, %r9
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$353:
@@ -5791,7 +5791,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$353:
 	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$352:
@@ -5879,12 +5879,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$345:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$344:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$343:
@@ -5902,8 +5902,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$342:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	76(%rsp), %r8d
+	movq	$24, %r8
+	movl	76(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -5912,9 +5912,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$342:
 Lmctiny8192128_384_23_3_handler_avx2__handle$341:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdi
-	movl	76(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %r9
+	movl	76(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$340:
@@ -5952,13 +5952,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$338:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$337:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$336:
@@ -5987,12 +5987,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$284:
 Lmctiny8192128_384_23_3_handler_avx2__handle$331:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$329
-	cmpq	$1215, %rdi
+	cmpq	$1215, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$329
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$330:
@@ -6010,7 +6010,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$328:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6019,7 +6019,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$327:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6028,7 +6028,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$326:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6045,8 +6045,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$325:
 Lmctiny8192128_384_23_3_handler_avx2__handle$324:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	80(%rsp), %r8d
+	movq	$2, %r8
+	movl	80(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6098,12 +6098,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$322:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$321:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$320:
@@ -6156,12 +6156,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$312:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$311:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$310:
@@ -6175,8 +6175,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$310:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$7021147434708525689, %rdx
 	movq	$8747515638372985699, %rsi
@@ -6213,16 +6213,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$306:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
-	movl	84(%rsp), %r9d
+	movq	$1184, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$305:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -6250,8 +6250,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$302:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	84(%rsp), %r9d
+	movq	$96, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$301:
@@ -6309,8 +6309,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$297:
 Lmctiny8192128_384_23_3_handler_avx2__handle$296:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6318,13 +6318,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$296:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$295:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$294:
@@ -6377,13 +6377,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$290:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$289:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$288:
@@ -6414,7 +6414,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$283:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6423,7 +6423,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$282:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6432,7 +6432,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$281:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r9
+	movq	$5, %r10
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6449,8 +6449,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$280:
 Lmctiny8192128_384_23_3_handler_avx2__handle$279:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	100(%rsp), %r8d
+	movq	$2, %r8
+	movl	100(%rsp), %edi
 	movq	$65279, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6502,12 +6502,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$277:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$276:
 	movq	$2880, %r8
-	movq	$2593, %rsi
+	movq	$2593, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$275:
@@ -6537,8 +6537,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$270:
 Lmctiny8192128_384_23_3_handler_avx2__handle$269:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r8d
+	movq	$32, %r8
+	movl	80(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$7935463968216413029, %rdx
 	movq	$6647137, %rsi
@@ -6557,8 +6557,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$267:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	80(%rsp), %r9d
+	movq	$64, %r9
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$266:
@@ -6574,8 +6574,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$266:
 Lmctiny8192128_384_23_3_handler_avx2__handle$265:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	80(%rsp), %r8d
+	movq	$2, %r8
+	movl	80(%rsp), %edi
 	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6583,12 +6583,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$265:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$264:
 	movq	$3456, %r8
-	movq	$2648, %rsi
+	movq	$2648, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$263:
@@ -6619,7 +6619,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$259:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6628,7 +6628,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$258:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6637,7 +6637,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$257:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r9
+	movq	$4, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6654,8 +6654,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$256:
 Lmctiny8192128_384_23_3_handler_avx2__handle$255:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	72(%rsp), %r8d
+	movq	$2, %r8
+	movl	72(%rsp), %edi
 	movq	$65535, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6707,12 +6707,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$253:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$252:
 	movq	$2880, %r8
-	movq	$2593, %rsi
+	movq	$2593, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r9
+	subq	%r9, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$251:
@@ -6742,8 +6742,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$246:
 Lmctiny8192128_384_23_3_handler_avx2__handle$245:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	100(%rsp), %r8d
+	movq	$32, %r8
+	movl	100(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$7935463968216413029, %rdx
 	movq	$6647137, %rsi
@@ -6762,8 +6762,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$243:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	100(%rsp), %r9d
+	movq	$64, %r9
+	movl	100(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$242:
@@ -6779,8 +6779,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$242:
 Lmctiny8192128_384_23_3_handler_avx2__handle$241:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	100(%rsp), %r8d
+	movq	$2, %r8
+	movl	100(%rsp), %edi
 	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6788,12 +6788,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$241:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$240:
 	movq	$3456, %r8
-	movq	$2648, %rsi
+	movq	$2648, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$239:
@@ -6812,26 +6812,26 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$237:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$235
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$235:
-	cmpq	$1179, %rdi
+	cmpq	$1179, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$234
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdi
+	cmpq	$1179, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$233
-	movq	$1179, %rdi
+	movq	$1179, %r8
 Lmctiny8192128_384_23_3_handler_avx2__handle$233:
-	movq	%rdi, 24(%rsp)
+	movq	%r8, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6843,21 +6843,21 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$233:
 Lmctiny8192128_384_23_3_handler_avx2__handle$232:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$1537, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$231:
-	movq	$1227, %r8
+	movq	$1227, %r10
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$230:
@@ -6885,8 +6885,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$227:
 Lmctiny8192128_384_23_3_handler_avx2__handle$214:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	64(%rsp), %r8d
+	movq	$32, %r8
+	movl	64(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$8295751938406052709, %rdx
 	movq	$7366004, %rsi
@@ -6914,8 +6914,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$223:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	64(%rsp), %r9d
+	movq	$86, %r9
+	movl	64(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$222:
@@ -6943,8 +6943,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$221:
 Lmctiny8192128_384_23_3_handler_avx2__handle$220:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	64(%rsp), %r8d
+	movq	$2, %r8
+	movl	64(%rsp), %edi
 	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -6961,13 +6961,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$219:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$218:
 	movq	$64, 24(%rsp)
-	movq	$3126, %r8
+	movq	$3126, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	64(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$217:
@@ -6991,33 +6991,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$215:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %r8
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$213
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$213:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$212
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %r8
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$211
-	movq	$168, %rdi
+	movq	$168, %r8
 Lmctiny8192128_384_23_3_handler_avx2__handle$211:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$210
-	movq	$1232, %rdi
+	movq	$1232, %r8
 Lmctiny8192128_384_23_3_handler_avx2__handle$210:
-	addq	$-143, %rdi
-	movq	%rdi, 24(%rsp)
-	addq	$-25, %rdi
-	movq	%rdi, 32(%rsp)
+	addq	$-143, %r8
+	movq	%r8, 24(%rsp)
+	addq	$-25, %r8
+	movq	%r8, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r9d
 	movq	$506381209866536711, %rcx
@@ -7033,12 +7033,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$209:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$208:
 	movq	$0, %r8
-	movq	$1137, %rsi
+	movq	$1137, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$207:
@@ -7048,7 +7048,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$207:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7057,7 +7057,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$206:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
@@ -7067,7 +7067,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$205:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7076,7 +7076,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$204:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
@@ -7097,15 +7097,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$200:
 	movq	$2912, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$199:
 	movl	%edi, 84(%rsp)
 	movq	$1280, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$8223694344368124773, %rdx
 	movq	$128038972256613, %rsi
@@ -7142,16 +7142,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$195:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %rdi
-	movl	84(%rsp), %r9d
+	movq	$199, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$194:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$8295764028739052397, %rcx
 	movq	$8223694344368124773, %rdx
 	movq	$2037149797, %rsi
@@ -7179,8 +7179,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$191:
 	movq	$3520, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	84(%rsp), %r9d
+	movq	$86, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$190:
@@ -7200,7 +7200,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$187:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7209,7 +7209,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$186:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7218,7 +7218,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$185:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r9
+	movq	$6, %r10
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7235,8 +7235,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$184:
 Lmctiny8192128_384_23_3_handler_avx2__handle$183:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	100(%rsp), %r8d
+	movq	$2, %r8
+	movl	100(%rsp), %edi
 	movq	$1793, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -7288,12 +7288,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$181:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$180:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$179:
@@ -7325,12 +7325,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$172:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1141, %rdi
+	cmpq	$1141, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$169
-	cmpq	$1141, %rdi
+	cmpq	$1141, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$169
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$170:
@@ -7348,7 +7348,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$168:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7357,7 +7357,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$167:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$50, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7366,7 +7366,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$166:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r9
+	movq	$96, %r10
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7406,8 +7406,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$163:
 Lmctiny8192128_384_23_3_handler_avx2__handle$162:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	72(%rsp), %r8d
+	movq	$2, %r8
+	movl	72(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -7459,12 +7459,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$160:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$159:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$158:
@@ -7531,12 +7531,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$153:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$152:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$151:
@@ -7577,8 +7577,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$146:
 Lmctiny8192128_384_23_3_handler_avx2__handle$145:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	80(%rsp), %r8d
+	movq	$32, %r8
+	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -7606,8 +7606,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$142:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r9d
+	movq	$96, %r9
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$141:
@@ -7615,7 +7615,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$141:
 	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$140:
@@ -7703,12 +7703,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$133:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$132:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$131:
@@ -7717,7 +7717,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$131:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$48, %r9
+	movq	$48, %r10
 	movq	$208, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7933,8 +7933,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$115:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	112(%rsp), %r9d
+	movq	$64, %r9
+	movl	112(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$114:
@@ -7958,12 +7958,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$114:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$113:
 	movq	$2880, %r8
-	movq	$3043, %rsi
+	movq	$3043, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	48(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	108(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	48(%rsp), %r9
+	subq	%r9, %rcx
+	movl	108(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$112:
@@ -8059,8 +8059,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$96:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$97
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	84(%rsp), %r8d
+	movq	$24, %r8
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8069,9 +8069,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$96:
 Lmctiny8192128_384_23_3_handler_avx2__handle$95:
 	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdi
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$512, %r9
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$94:
@@ -8079,7 +8079,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$94:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$48, %r9
+	movq	$48, %r10
 	movq	$208, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -8122,8 +8122,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$90:
 Lmctiny8192128_384_23_3_handler_avx2__handle$89:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	84(%rsp), %r8d
+	movq	$2, %r8
+	movl	84(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8131,13 +8131,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$89:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$88:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$87:
@@ -8190,13 +8190,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$83:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$82:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$81:
@@ -8214,12 +8214,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$79:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	cmpq	$1225, %rdi
+	cmpq	$1225, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$76
-	cmpq	$1225, %rdi
+	cmpq	$1225, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$76
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$77:
@@ -8237,7 +8237,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$75:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -8246,7 +8246,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$74:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$146, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -8255,7 +8255,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$73:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r9
+	movq	$64, %r10
 	movq	$17, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -8264,7 +8264,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$72:
 	movq	$2583, %rsi
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdi
+	movq	$103, %r8
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8309,8 +8309,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$69:
 Lmctiny8192128_384_23_3_handler_avx2__handle$68:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	88(%rsp), %r8d
+	movq	$2, %r8
+	movl	88(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8362,12 +8362,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$66:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$65:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$64:
@@ -8434,12 +8434,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$59:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$58:
 	movq	$2880, %r8
-	movq	$2647, %rsi
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$57:
@@ -8480,8 +8480,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$52:
 Lmctiny8192128_384_23_3_handler_avx2__handle$51:
 	movq	$2720, %r10
 	movq	(%rsp), %rax
-	movq	$32, %rdi
-	movl	84(%rsp), %r8d
+	movq	$32, %r8
+	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rcx
 	movq	$8246126533353300601, %rdx
 	movq	$2020173413, %rsi
@@ -8509,8 +8509,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$48:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	84(%rsp), %r9d
+	movq	$96, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$47:
@@ -8518,7 +8518,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$47:
 	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$46:
@@ -8590,7 +8590,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$41:
 	movq	$3232, %rsi
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %r8
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$40:
@@ -8637,8 +8637,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$37:
 Lmctiny8192128_384_23_3_handler_avx2__handle$36:
 	movq	$3222, %r10
 	movq	(%rsp), %rax
-	movq	$2, %rdi
-	movl	92(%rsp), %r8d
+	movq	$2, %r8
+	movl	92(%rsp), %edi
 	movq	$1, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8646,13 +8646,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$36:
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
+	movq	$3104, %r10
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	92(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$34:
@@ -8699,16 +8699,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r9d
+	movq	$64, %r9
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r10
 	movq	(%rsp), %rax
-	movq	$24, %rdi
-	movl	84(%rsp), %r8d
+	movq	$24, %r8
+	movl	84(%rsp), %edi
 	movq	$0, %rcx
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8717,9 +8717,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$29:
 Lmctiny8192128_384_23_3_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdi
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$512, %r9
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$27:
@@ -8847,7 +8847,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$21:
 	movq	$2687, %rsi
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %r8
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8892,12 +8892,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$17:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$16:
 	movq	$0, %r8
-	movq	$1159, %rsi
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %rcx
+	movl	84(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$15:
@@ -8945,13 +8945,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$11:
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$10:
 	movq	$3, 24(%rsp)
-	movq	$1364, %r8
+	movq	$1364, %r10
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$9:
@@ -8995,13 +8995,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$6:
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$5:
-	movq	$1240, %r8
+	movq	$1240, %r10
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r8
+	subq	%r8, %r10
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$4:
@@ -10728,49 +10728,49 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
+	movq	$0, %rcx
+	movq	%r9, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
 	movq	$8, %rsi
-	cmpq	$1280, %rdx
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$39
 	movq	$4, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$39:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$38
 	movq	$2, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$38:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$37
 	movq	$1, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$37:
-	movq	%rcx, 544(%rsp)
+	movq	%rdx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%rdi, 568(%rsp)
-	movq	%rdx, 576(%rsp)
+	movq	%r9, 568(%rsp)
+	movq	%rcx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
 	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$2
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$3:
-	testl	$1, %r9d
+	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$36
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
 	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$36:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %edi
+	cmpl	$0, %edi
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$35
 	movq	$0, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$35:
 	cmpq	%rsi, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$2
-	movl	%r9d, 608(%rsp)
+	movl	%edi, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%rsi, 592(%rsp)
 	movq	%rdx, %rcx
@@ -10832,19 +10832,19 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$32:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$33
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
-	movq	(%rax,%r12), %rbp
-	movq	%rbp, 32(%rsp,%r11)
-	movq	8(%rax,%r12), %rbp
-	movq	%rbp, 40(%rsp,%r11)
-	movq	16(%rax,%r12), %rbp
-	movq	%rbp, 48(%rsp,%r11)
-	movq	24(%rax,%r12), %rbp
-	movq	%rbp, 56(%rsp,%r11)
+	movq	(%rax,%r13), %r12
+	movq	%r12, 32(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 40(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 48(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 56(%rsp,%r11)
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$31:
 	cmpq	%r10, %r8
@@ -10898,18 +10898,18 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$28:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$29
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$29:
-	movq	(%rax,%r12), %rbx
+	movq	(%rax,%r13), %rbx
 	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%rax,%r12), %rbx
+	movq	8(%rax,%r13), %rbx
 	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%rax,%r12), %rbx
+	movq	16(%rax,%r13), %rbx
 	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%rax,%r12), %rbx
+	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$27:
@@ -10952,10 +10952,10 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$23:
 	movq	$136256, %rcx
 	movq	568(%rsp), %r9
 	movl	612(%rsp), %edi
-	movq	600(%rsp), %r8
-	movq	544(%rsp), %rax
+	movq	600(%rsp), %rax
+	movq	544(%rsp), %rdx
 	movq	552(%rsp), %rsi
-	movq	576(%rsp), %rdx
+	movq	576(%rsp), %r8
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -10968,7 +10968,7 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$22:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
-	movq	%r8, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
@@ -10994,57 +10994,57 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$20:
 	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$18
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$19:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	64(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbx)
+	vmovdqu	96(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbx)
 	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$18:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$19
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
-	vmovdqu	64(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbp)
-	vmovdqu	96(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	64(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	96(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$16:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	leaq	-64(%rbx,%r9), %rbx
 	leaq	-64(%r11,%r9), %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$17:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 	leaq	-32(%rbx,%r9), %rbx
 	leaq	-32(%r11,%r9), %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 	leaq	-16(%rbx,%r9), %rbx
 	leaq	-16(%r11,%r9), %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$8:
@@ -11052,8 +11052,8 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$8:
 	addq	%r9, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$10
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$10:
@@ -11061,13 +11061,13 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$10:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$11
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rcx
+	shrq	$5, %rax
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__expand_job$6
-	movl	608(%rsp), %r9d
+	movl	608(%rsp), %edi
 	movq	584(%rsp), %rcx
 	movq	592(%rsp), %rsi
 	lfence
@@ -11076,69 +11076,69 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$5:
 	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__expand_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %r9
-	cmpq	$1280, %rdx
+	movq	$0, %rsi
+	movq	%r9, %rsi
+	addq	$32, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %r10
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$58
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny8192128_384_23_3_handler_avx2__open_job$58:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$57
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny8192128_384_23_3_handler_avx2__open_job$57:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$56
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny8192128_384_23_3_handler_avx2__open_job$56:
-	movq	%rcx, 672(%rsp)
+	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
-	movq	%rsi, 688(%rsp)
+	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdi, 704(%rsp)
-	movq	%rdx, 712(%rsp)
+	movq	%r9, 704(%rsp)
+	movq	%rsi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
 Lmctiny8192128_384_23_3_handler_avx2__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$55
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__open_job$55:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__open_job$54
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_avx2__open_job$54:
-	cmpq	%r9, %rdi
+	cmpq	%r10, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
-	movl	%r10d, 764(%rsp)
+	movl	%r11d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r9, 728(%rsp)
-	movq	%r8, 736(%rsp)
+	movq	%r10, 728(%rsp)
+	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r10
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %r11
+	movq	712(%rsp), %rcx
 	lfence
 	movq	$0, %r9
-	movq	%rdi, 744(%rsp)
-	movq	%rcx, 752(%rsp)
+	movq	%rdx, 744(%rsp)
+	movq	%r11, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11172,38 +11172,38 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$54:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r10
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$50
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$53:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$50
 Lmctiny8192128_384_23_3_handler_avx2__open_job$51:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r10, %r12
-	shrq	$5, %r11
-	cmpq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r10, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r8, %r13
+	shrq	$5, %r10
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$52
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__open_job$52:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 48(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$51
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11237,36 +11237,36 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r10
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$49:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
 Lmctiny8192128_384_23_3_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r10, %r12
-	shrq	$5, %r11
-	cmpq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r10, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r8, %r13
+	shrq	$5, %r10
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$48
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__open_job$48:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 304(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$47
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11285,67 +11285,68 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%r8, %r11
-	movq	$0, %r10
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdi, %r10
+	movq	$0, %r8
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$45:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
 Lmctiny8192128_384_23_3_handler_avx2__open_job$43:
-	imulq	$16, %r10, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%rsi, %r12
-	shrq	$5, %r11
-	cmpq	%r9, %r12
+	imulq	$16, %r8, %r12
+	movq	%r10, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rsi, %r13
+	shrq	$5, %r10
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$44
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__open_job$44:
-	movq	(%rax,%r12), %rbx
-	movq	%rbx, 544(%rsp,%rbp)
-	movq	8(%rax,%r12), %rbx
-	movq	%rbx, 552(%rsp,%rbp)
-	incq	%r10
+	movq	(%rax,%r13), %rbx
+	movq	%rbx, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %rbx
+	movq	%rbx, 552(%rsp,%r12)
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__open_job$42:
-	cmpq	%r14, %r10
+	cmpq	%rbp, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$43
 	addq	$16, %rsi
-	movq	$126048, %r9
-	cmpq	$20480, %rcx
+	movq	$126048, %r8
+	movq	%r11, %r9
+	cmpq	$20480, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$41
-	movq	$20480, %rcx
+	movq	$20480, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_job$41:
 	movq	$146496, %r10
-	subq	%rcx, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$25
 Lmctiny8192128_384_23_3_handler_avx2__open_job$26:
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r10, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$40
 	movq	%r10, %r11
 Lmctiny8192128_384_23_3_handler_avx2__open_job$40:
-	movq	%r9, %rbx
+	movq	%r8, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$39
 	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__open_job$39:
-	cmpq	$16, %rcx
+	cmpq	$16, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$27
-	cmpq	$32, %rcx
+	cmpq	$32, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$31
-	cmpq	$64, %rcx
+	cmpq	$64, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$33
-	cmpq	$128, %rcx
+	cmpq	$128, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$35
-	leaq	-128(%rbx,%rcx), %rbp
-	leaq	-128(%r11,%rcx), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$37
 Lmctiny8192128_384_23_3_handler_avx2__open_job$38:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -11375,8 +11376,8 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$35:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%rcx), %rbx
-	leaq	-64(%r11,%rcx), %r11
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -11386,8 +11387,8 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$36:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$33:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%rcx), %rbx
-	leaq	-32(%r11,%rcx), %r11
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$34:
@@ -11395,15 +11396,15 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$34:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$31:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%rcx), %rbx
-	leaq	-16(%r11,%rcx), %r11
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$32:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
 Lmctiny8192128_384_23_3_handler_avx2__open_job$27:
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$29
 Lmctiny8192128_384_23_3_handler_avx2__open_job$30:
 	movb	(%rax,%r11), %r12b
@@ -11414,13 +11415,13 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$29:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$30
 Lmctiny8192128_384_23_3_handler_avx2__open_job$28:
-	addq	%rdx, %r9
-	decq	%rdi
+	addq	%rcx, %r8
+	decq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__open_job$25:
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
 	movq	744(%rsp), %rdi
-	movq	752(%rsp), %r11
+	movq	752(%rsp), %r8
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11433,12 +11434,12 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$24:
 	movl	$-1, %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__publish$1
 Lmctiny8192128_384_23_3_handler_avx2__open_job$23:
-	movq	$136288, %r9
+	movq	$136288, %r8
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
 	movq	680(%rsp), %rsi
-	movq	712(%rsp), %rdx
+	movq	712(%rsp), %r9
 	lfence
 	movq	$0, %rcx
 	movl	$0, %r10d
@@ -11452,11 +11453,11 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$22:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r10d
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
 	addq	%rsi, %rcx
@@ -11465,7 +11466,7 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$6:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$21
 	movq	%rbx, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$21:
-	movq	%r9, %rcx
+	movq	%r8, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$20
 	movq	%rbx, %rcx
@@ -11482,97 +11483,97 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$20:
 	leaq	-128(%rcx,%r11), %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$18
 Lmctiny8192128_384_23_3_handler_avx2__open_job$19:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
-	vmovdqu	64(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbp)
-	vmovdqu	96(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	64(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	96(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
 	addq	$128, %rcx
 	addq	$128, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$18:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$19
-	vmovdqu	(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, (%rax,%r12)
-	vmovdqu	32(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r12)
-	vmovdqu	64(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r12)
-	vmovdqu	96(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r12)
+	vmovdqu	(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, (%rdx,%r12)
+	vmovdqu	32(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%r12)
+	vmovdqu	64(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%r12)
+	vmovdqu	96(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%r12)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$16:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	leaq	-64(%rbp,%r11), %rbp
 	leaq	-64(%rcx,%r11), %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$17:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$14:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 	leaq	-32(%rbp,%r11), %rbp
 	leaq	-32(%rcx,%r11), %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$12:
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 	leaq	-16(%rbp,%r11), %rbp
 	leaq	-16(%rcx,%r11), %rcx
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$8:
-	movq	%rbp, %r14
-	addq	%r11, %r14
+	movq	%rbp, %r12
+	addq	%r11, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$10
 Lmctiny8192128_384_23_3_handler_avx2__open_job$11:
-	movb	(%rax,%rcx), %r12b
-	movb	%r12b, (%rax,%rbp)
+	movb	(%rdx,%rcx), %r13b
+	movb	%r13b, (%rdx,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$10:
-	cmpq	%r14, %rbp
+	cmpq	%r12, %rbp
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$11
 Lmctiny8192128_384_23_3_handler_avx2__open_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %r9
+	shrq	$5, %rax
+	addq	%r9, %r8
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$6
 	orl 	%r10d, 760(%rsp)
-	movl	764(%rsp), %r10d
+	movl	764(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r9
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__open_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdi, %rsi
+	movq	%r8, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
@@ -11591,50 +11592,50 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$56:
 	movq	$1, %r9
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$55:
 	movq	%rdx, 672(%rsp)
-	movq	%r8, 680(%rsp)
+	movq	%r10, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdi, 704(%rsp)
+	movq	%r8, 704(%rsp)
 	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$54
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$54:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$53
 	movq	$0, %r9
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$53:
-	cmpq	%r9, %rdi
+	cmpq	%r9, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
-	movl	%r10d, 776(%rsp)
+	movl	%r11d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%r8, 736(%rsp)
-	movl	%edx, 780(%rsp)
+	movq	%rdx, %rcx
+	movl	$1, %r10d
+	shll	%cl, %r10d
+	decl	%r10d
+	movq	%rdi, 736(%rsp)
+	movl	%r10d, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r10
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %r11
+	movq	712(%rsp), %rcx
 	lfence
 	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%rdi, 752(%rsp)
-	movq	%rcx, 760(%rsp)
-	movq	%rdx, 768(%rsp)
+	movq	%rdx, 752(%rsp)
+	movq	%r11, 760(%rsp)
+	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11668,38 +11669,38 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$53:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r10
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$49
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$52:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$49
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$50:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r10, %r12
-	shrq	$5, %r11
-	cmpq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r10, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r8, %r13
+	shrq	$5, %r10
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$51
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$51:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 48(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$50
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11733,70 +11734,71 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r10
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$48:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r10, %r12
-	shrq	$5, %r11
-	cmpq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r10, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r8, %r13
+	shrq	$5, %r10
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$47
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$47:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 304(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$45:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$46
-	movq	$126048, %r9
-	cmpq	$20480, %rcx
+	movq	$126048, %r8
+	movq	%r11, %r9
+	cmpq	$20480, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$44
-	movq	$20480, %rcx
+	movq	$20480, %r9
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$44:
 	movq	$146496, %r10
-	subq	%rcx, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$28
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$29:
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r10, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$43
 	movq	%r10, %r11
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$43:
-	movq	%r9, %rbx
+	movq	%r8, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$42
 	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$42:
-	cmpq	$16, %rcx
+	cmpq	$16, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$30
-	cmpq	$32, %rcx
+	cmpq	$32, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$34
-	cmpq	$64, %rcx
+	cmpq	$64, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$36
-	cmpq	$128, %rcx
+	cmpq	$128, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$38
-	leaq	-128(%rbx,%rcx), %rbp
-	leaq	-128(%r11,%rcx), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$40
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$41:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -11826,8 +11828,8 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$38:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%rcx), %rbx
-	leaq	-64(%r11,%rcx), %r11
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -11837,8 +11839,8 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$39:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$36:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%rcx), %rbx
-	leaq	-32(%r11,%rcx), %r11
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$37:
@@ -11846,15 +11848,15 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$37:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$34:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%rcx), %rbx
-	leaq	-16(%r11,%rcx), %r11
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%r11,%r9), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$35:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$31
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$30:
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$32
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$33:
 	movb	(%rax,%r11), %r12b
@@ -11865,10 +11867,10 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$33
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$31:
-	addq	%rdx, %r9
-	decq	%rdi
+	addq	%rcx, %r8
+	decq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$28:
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$29
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11887,7 +11889,7 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$28:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	752(%rsp), %rdi
-	movq	760(%rsp), %r11
+	movq	760(%rsp), %r8
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11899,256 +11901,256 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$27:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
-	movq	768(%rsp), %rdx
+	movq	768(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
-	movq	$136272, %r9
-	movq	$146480, %r10
-	movq	$0, %r8
+	movq	$0, %rdx
+	movq	$136272, %r8
+	movq	$146480, %r9
+	movq	$0, %rdx
 	cmpq	$8, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$23
 	movq	$8, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$26:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$23
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$24:
-	imulq	$16, %r8, %rsi
-	movq	%r9, %rdi
-	cmpq	%r10, %rdi
+	imulq	$16, %rdx, %r11
+	movq	%r8, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$25
-	movq	%r10, %rdi
+	movq	%r9, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$25:
-	movq	544(%rsp,%rsi), %r11
-	movq	%r11, (%rax,%rdi)
-	movq	552(%rsp,%rsi), %r11
-	movq	%r11, 8(%rax,%rdi)
-	addq	%rdx, %r9
-	incq	%r8
+	movq	544(%rsp,%r11), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	552(%rsp,%r11), %r10
+	movq	%r10, 8(%rax,%rdi)
+	addq	%rsi, %r8
+	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$23:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$24
-	movq	$136272, %r9
-	movq	704(%rsp), %rdi
-	addq	$16, %rdi
+	movq	$136272, %r8
+	movq	704(%rsp), %r11
+	addq	$16, %r11
 	movl	780(%rsp), %ecx
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
 	movq	680(%rsp), %rsi
-	movq	712(%rsp), %rdx
+	movq	712(%rsp), %r9
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %rdi
+	movq	$0, %rdi
+	cmpq	$20480, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$22
-	movq	$20480, %rdi
+	movq	$20480, %r11
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$22:
 	movq	$146496, %r10
-	subq	%rdi, %r10
+	subq	%r11, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$5
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$6:
 	testl	$1, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
-	movq	%r8, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%rax, %rdi
+	andq	$31, %rdi
+	imulq	$3936, %rdi, %rdi
+	addq	%rsi, %rdi
+	movq	%rdi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$21
-	movq	%r10, %rbp
+	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$21:
-	movq	%r9, %r11
-	cmpq	%r10, %r11
+	movq	%r8, %rdi
+	cmpq	%r10, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$20
-	movq	%r10, %r11
+	movq	%r10, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$20:
-	cmpq	$16, %rdi
+	cmpq	$16, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$8
-	cmpq	$32, %rdi
+	cmpq	$32, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$12
-	cmpq	$64, %rdi
+	cmpq	$64, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$14
-	cmpq	$128, %rdi
+	cmpq	$128, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$16
-	leaq	-128(%rbp,%rdi), %rbx
-	leaq	-128(%r11,%rdi), %r12
+	leaq	-128(%rbx,%r11), %rbp
+	leaq	-128(%rdi,%r11), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$18
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$19:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
-	vmovdqu	64(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbp)
-	vmovdqu	96(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbp)
-	addq	$128, %r11
-	addq	$128, %rbp
+	vmovdqu	(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	64(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbx)
+	vmovdqu	96(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbx)
+	addq	$128, %rdi
+	addq	$128, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$18:
-	cmpq	%rbx, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$19
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbx)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	64(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	96(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$16:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
-	leaq	-64(%rbp,%rdi), %rbx
-	leaq	-64(%r11,%rdi), %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	leaq	-64(%rbx,%r11), %rbx
+	leaq	-64(%rdi,%r11), %rdi
+	vmovdqu	(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$17:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	leaq	-32(%rbp,%rdi), %rbx
-	leaq	-32(%r11,%rdi), %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	leaq	-32(%rbx,%r11), %rbx
+	leaq	-32(%rdi,%r11), %rdi
+	vmovdqu	(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
-	leaq	-16(%rbp,%rdi), %rbx
-	leaq	-16(%r11,%rdi), %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%rdi), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	leaq	-16(%rbx,%r11), %rbx
+	leaq	-16(%rdi,%r11), %rdi
+	vmovdqu	(%rdx,%rdi), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$8:
-	movq	%rbp, %r14
-	addq	%rdi, %r14
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$10
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbp)
-	incq	%r11
-	incq	%rbp
+	movb	(%rdx,%rdi), %r12b
+	movb	%r12b, (%rdx,%rbx)
+	incq	%rdi
+	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$10:
-	cmpq	%r14, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$11
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %r9
+	shrq	$5, %rax
+	addq	%r9, %r8
 	shrl	$1, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$5:
 	cmpl	$0, %ecx
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$6
-	movl	776(%rsp), %r10d
+	movl	776(%rsp), %r11d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	$1280, %rdx
-	movq	$4, %rsi
+	movq	$0, %rsi
+	movq	$1280, %rsi
+	movq	$4, %r10
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r10
 	movq	$0, %r11
+	movq	$0, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$2
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$3:
-	testl	$1, %r9d
+	testl	$1, %edx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$48
-	imulq	$32, %r10, %r10
-	addq	%rcx, %r10
-	incq	%r11
+	imulq	$32, %r11, %r11
+	addq	%rcx, %r11
+	incq	%rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$48:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %edx
+	cmpl	$0, %edx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$47
-	movq	$0, %rsi
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$47:
-	cmpq	%rsi, %r11
+	cmpq	%r10, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$2
-	movl	%r9d, 232(%rsp)
+	movl	%edx, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rsi, 56(%rsp)
-	movq	%r11, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%r10, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movq	%r10, 56(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %r10d
+	shll	%cl, %r10d
+	decl	%r10d
+	movq	%r11, 64(%rsp)
+	movl	%r10d, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	movq	40(%rsp), %rdx
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %r8
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	%rax, 72(%rsp)
-	movq	%r11, 80(%rsp)
-	movq	%rdi, 88(%rsp)
-	movq	%rdx, 96(%rsp)
+	movq	%rdi, 80(%rsp)
+	movq	%r9, 88(%rsp)
+	movq	%r8, 96(%rsp)
 	movq	$126016, %rsi
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$46
-	movq	$20480, %rdi
+	movq	$20480, %r9
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$46:
-	movq	$146496, %r9
-	subq	%rdi, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$30
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$31:
-	movq	%r10, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	shrq	$5, %r10
-	cmpq	%r9, %r8
+	movq	%r11, %rdx
+	andq	$31, %rdx
+	imulq	$3936, %rdx, %rdx
+	addq	%rcx, %rdx
+	shrq	$5, %r11
+	cmpq	%r10, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$45
-	movq	%r9, %r8
+	movq	%r10, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$45:
 	movq	%rsi, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$44
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$44:
-	cmpq	$16, %rdi
+	cmpq	$16, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$32
-	cmpq	$32, %rdi
+	cmpq	$32, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$36
-	cmpq	$64, %rdi
+	cmpq	$64, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$38
-	cmpq	$128, %rdi
+	cmpq	$128, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$40
-	leaq	-128(%rbx,%rdi), %rbp
-	leaq	-128(%r8,%rdi), %r12
+	leaq	-128(%rbx,%r9), %rbp
+	leaq	-128(%rdx,%r9), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$42
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$43:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r8), %ymm0
+	vmovdqu	64(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r8), %ymm0
+	vmovdqu	96(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, 96(%rax,%rbx)
-	addq	$128, %r8
+	addq	$128, %rdx
 	addq	$128, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$42:
 	cmpq	%rbp, %rbx
@@ -12163,53 +12165,53 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$42:
 	vmovdqu	%ymm0, 96(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$40:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%rdi), %rbx
-	leaq	-64(%r8,%rdi), %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	leaq	-64(%rbx,%r9), %rbx
+	leaq	-64(%rdx,%r9), %rdx
+	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$41:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$38:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%rdi), %rbx
-	leaq	-32(%r8,%rdi), %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	leaq	-32(%rbx,%r9), %rbx
+	leaq	-32(%rdx,%r9), %rdx
+	vmovdqu	(%rax,%rdx), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$39:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%rdx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%rdi), %rbx
-	leaq	-16(%r8,%rdi), %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	leaq	-16(%rbx,%r9), %rbx
+	leaq	-16(%rdx,%r9), %rdx
+	vmovdqu	(%rax,%rdx), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$37:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$32:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$34
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$35:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%rdx), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%rdx
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$34:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$35
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$33:
-	addq	%rdx, %rsi
-	decq	%r11
+	addq	%r8, %rsi
+	decq	%rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$30:
-	cmpq	$0, %r11
+	cmpq	$0, %rdi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12236,9 +12238,10 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$30:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$29
 	movq	$4, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$29:
-	cmpq	$1279, %rcx
+	movq	%rcx, %r8
+	cmpq	$1279, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$28
-	movq	$1279, %rcx
+	movq	$1279, %r8
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$28:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -12247,44 +12250,44 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$27:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdx
+	movq	96(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
-	movq	$136256, %r9
-	movq	$146464, %r10
-	movq	$0, %r8
+	movq	$0, %rdx
+	movq	$136256, %r8
+	movq	$146464, %r9
+	movq	$0, %rdx
 	cmpq	$4, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$23
 	movq	$4, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$26:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$23
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$24:
-	imulq	$32, %r8, %rsi
-	movq	%r9, %rdi
-	cmpq	%r10, %rdi
+	imulq	$32, %rdx, %r11
+	movq	%r8, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$25
-	movq	%r10, %rdi
+	movq	%r9, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$25:
-	movq	104(%rsp,%rsi), %r11
-	movq	%r11, (%rax,%rdi)
-	movq	112(%rsp,%rsi), %r11
-	movq	%r11, 8(%rax,%rdi)
-	movq	120(%rsp,%rsi), %r11
-	movq	%r11, 16(%rax,%rdi)
-	movq	128(%rsp,%rsi), %r11
-	movq	%r11, 24(%rax,%rdi)
-	addq	%rdx, %r9
-	incq	%r8
+	movq	104(%rsp,%r11), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	112(%rsp,%r11), %r10
+	movq	%r10, 8(%rax,%rdi)
+	movq	120(%rsp,%r11), %r10
+	movq	%r10, 16(%rax,%rdi)
+	movq	128(%rsp,%r11), %r10
+	movq	%r10, 24(%rax,%rdi)
+	addq	%rsi, %r8
+	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$23:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$24
 	movq	$136256, %rcx
 	movq	$32, %r9
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rdx
+	movq	40(%rsp), %r8
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -12297,7 +12300,7 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$22:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
-	movq	%r8, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
@@ -12323,57 +12326,57 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$20:
 	leaq	-128(%r11,%r9), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$18
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$19:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	vmovdqu	64(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbx)
-	vmovdqu	96(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	64(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbx)
+	vmovdqu	96(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbx)
 	addq	$128, %r11
 	addq	$128, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$18:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$19
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
-	vmovdqu	64(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 64(%rax,%rbp)
-	vmovdqu	96(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 96(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	64(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 64(%rdx,%rbp)
+	vmovdqu	96(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 96(%rdx,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$16:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	leaq	-64(%rbx,%r9), %rbx
 	leaq	-64(%r11,%r9), %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$17:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 	leaq	-32(%rbx,%r9), %rbx
 	leaq	-32(%r11,%r9), %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 	leaq	-16(%rbx,%r9), %rbx
 	leaq	-16(%r11,%r9), %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$8:
@@ -12381,8 +12384,8 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$8:
 	addq	%r9, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$10:
@@ -12390,36 +12393,37 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$10:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$11
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rcx
+	shrq	$5, %rax
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$6
-	movl	232(%rsp), %r9d
+	movl	232(%rsp), %edx
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rsi
+	movq	56(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %r10
 	movq	$0, %r11
+	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %edx
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdx
 	movq	$146494, %r9
-	cmpq	%r9, %r8
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$7
-	movq	%r9, %r8
+	movq	%r9, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r8), %r9
-	movzbq	1(%rax,%r8), %rdx
+	movzbq	(%rax,%rdx), %r10
+	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r8
-	movq	$146494, %r10
+	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %ebp
@@ -12427,14 +12431,14 @@ Lmctiny8192128_384_23_3_handler_avx2__match_lanes$7:
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$5
-	movq	%rsi, %r12
-	cmpq	%r10, %r12
+	movq	%rsi, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$6
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r12), %rbx
+	movzwq	(%rax,%r13), %rbx
 	andq	%r8, %rbx
-	subq	%r9, %rbx
+	subq	%r10, %rbx
 	movl	%edi, %r12d
 	orl 	%ebp, %r12d
 	cmpq	%rdx, %rbx
@@ -12452,7 +12456,7 @@ Lmctiny8192128_384_23_3_handler_avx2__match_lanes$2:
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r10
+	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %r8d
@@ -12460,14 +12464,14 @@ Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1:
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$5
-	movq	%r12, %rbx
-	cmpq	%r10, %rbx
+	movq	%r12, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$6
-	movq	%r10, %rbx
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$6:
-	movzwq	(%rax,%rbx), %rbx
+	movzwq	(%rax,%r13), %rbx
 	andq	%rdx, %rbx
-	subq	%r9, %rbx
+	subq	%r10, %rbx
 	movl	%edi, %ebp
 	orl 	%r8d, %ebp
 	cmpq	%rsi, %rbx
@@ -12485,80 +12489,79 @@ Lmctiny8192128_384_23_3_handler_avx2__test_lanes$2:
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1:
 	lfence
 	movq	$0, %rdx
-	movq	%rdi, %r9
-	cmpq	$20480, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$14
-	movq	$20480, %r9
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$14:
-	movq	$146496, %r10
-	subq	%r9, %r10
-	movl	%ecx, %r11d
+	movq	$146496, %r9
+	subq	%r8, %r9
+	movl	%ecx, %r10d
 	movl	$0, %edi
 	movl	$1, %edx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$3
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$5
-	movq	%rsi, %r8
-	cmpq	%r10, %r8
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$13
-	movq	%r10, %r8
+	movq	%r9, %r11
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$12
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r9
+	cmpq	$8, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$6
-	movq	%r8, %r14
-	addq	%r9, %r14
+	movq	%r11, %r14
+	addq	%r8, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r9, %r13
+	addq	%r8, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$10
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r8), %r15
+	movq	(%rax,%r11), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r8
+	addq	$8, %r11
 	addq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r8
+	cmpq	%r14, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r8
-	xorq	(%rax,%r13), %r8
-	orq 	%r8, %r12
+	movq	(%rax,%r14), %r11
+	xorq	(%rax,%r13), %r11
+	orq 	%r11, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$6:
-	movq	%r8, %r14
-	addq	%r9, %r14
+	movq	%r11, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$8
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r8), %r13
+	movzbq	(%rax,%r11), %r14
 	movzbq	(%rax,%rbp), %r15
-	xorq	%r15, %r13
-	orq 	%r13, %r12
-	incq	%r8
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r11
 	incq	%rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$8:
-	cmpq	%r14, %r8
+	cmpq	%r13, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$9
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$7:
-	movq	$1, %r8
+	movq	$1, %r11
 	movl	%edi, %ebp
 	orl 	%edx, %ebp
-	cmpq	%r8, %r12
+	cmpq	%r11, %r12
 	cmovb	%ebp, %edi
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$5:
 	addq	$3936, %rsi
 	addq	$3936, %rbx
 	shll	$1, %edx
-	shrl	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$4
 	call	Lmctiny8192128_384_23_3_handler_avx2__publish$1
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$2:
@@ -12572,30 +12575,30 @@ Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1:
 	movq	$146480, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$3:
-	testl	$1, %edi
+	testl	$1, %edx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$4
-	movq	%r8, %rcx
-	cmpq	%r9, %rcx
+	movq	%r8, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6
-	movq	%r9, %rcx
+	movq	%r9, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6:
-	movq	%rsi, %rdx
-	cmpq	%r9, %rdx
+	movq	%rsi, %rcx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5
-	movq	%r9, %rdx
+	movq	%r9, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rdx), %r10
-	xorq	(%rax,%rcx), %r10
-	movq	8(%rax,%rdx), %rdx
-	xorq	8(%rax,%rcx), %rdx
-	movq	%r10, (%rax,%rcx)
-	movq	%rdx, 8(%rax,%rcx)
+	movq	(%rax,%rcx), %r10
+	xorq	(%rax,%rdi), %r10
+	movq	8(%rax,%rcx), %rcx
+	xorq	8(%rax,%rdi), %rcx
+	movq	%r10, (%rax,%rdi)
+	movq	%rcx, 8(%rax,%rdi)
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
 	addq	$3936, %rsi
-	shrl	$1, %edi
+	shrl	$1, %edx
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %edx
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1:
@@ -12629,7 +12632,8 @@ Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1:
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r9b, %r8
+	movq	%r9, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -12643,7 +12647,8 @@ Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125952(%rax)
 	shrq	$8, %r9
-	movzbq	%r9b, %r8
+	movq	%r9, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -12657,7 +12662,8 @@ Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125960(%rax)
 	shrq	$8, %r9
-	movzbq	%r9b, %r8
+	movq	%r9, %r8
+	andq	$255, %r8
 	imulq	%rdx, %r8
 	andq	%rsi, %r8
 	addq	%rdi, %r8
@@ -12671,19 +12677,19 @@ Lmctiny8192128_384_23_3_handler_avx2__note_lanes$1:
 	xorq	%r11, %r10
 	movq	%r10, 125968(%rax)
 	shrq	$8, %r9
-	movzbq	%r9b, %r8
-	imulq	%rdx, %r8
-	andq	%rsi, %r8
-	addq	%rdi, %r8
-	shrq	$7, %r8
-	andq	%rdx, %r8
-	imulq	$255, %r8, %rdx
-	movq	125976(%rax), %r8
-	movq	%r8, %r11
+	andq	$255, %r9
+	imulq	%rdx, %r9
+	andq	%rsi, %r9
+	addq	%rdi, %r9
+	shrq	$7, %r9
+	andq	%rdx, %r9
+	imulq	$255, %r9, %rdx
+	movq	125976(%rax), %r10
+	movq	%r10, %r11
 	xorq	%rcx, %r11
 	andq	%rdx, %r11
-	xorq	%r11, %r8
-	movq	%r8, 125976(%rax)
+	xorq	%r11, %r10
+	movq	%r10, 125976(%rax)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1:
 	lfence
@@ -12695,15 +12701,15 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1:
 	movq	$3936, %rcx
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$19
-	movq	$20480, %rdi
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$19:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$3:
-	testl	$1, %r8d
+	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 	movq	%r10, %rbx
 	cmpq	%r9, %rbx
@@ -12715,16 +12721,16 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$18:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17
 	movq	%r9, %r11
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17:
-	cmpq	$16, %rdi
+	cmpq	$16, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$5
-	cmpq	$32, %rdi
+	cmpq	$32, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$9
-	cmpq	$64, %rdi
+	cmpq	$64, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$11
-	cmpq	$128, %rdi
+	cmpq	$128, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13
-	leaq	-128(%rbx,%rdi), %rbp
-	leaq	-128(%r11,%rdi), %r12
+	leaq	-128(%rbx,%r8), %rbp
+	leaq	-128(%r11,%r8), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$15
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16:
 	vmovdqu	(%rax,%r11), %ymm0
@@ -12754,8 +12760,8 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13:
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	leaq	-64(%rbx,%rdi), %rbx
-	leaq	-64(%r11,%rdi), %r11
+	leaq	-64(%rbx,%r8), %rbx
+	leaq	-64(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r11), %ymm0
@@ -12765,8 +12771,8 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$14:
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	leaq	-32(%rbx,%rdi), %rbx
-	leaq	-32(%r11,%rdi), %r11
+	leaq	-32(%rbx,%r8), %rbx
+	leaq	-32(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$12:
@@ -12774,15 +12780,15 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$12:
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	leaq	-16(%rbx,%rdi), %rbx
-	leaq	-16(%r11,%rdi), %r11
+	leaq	-16(%rbx,%r8), %rbx
+	leaq	-16(%r11,%r8), %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$8:
 	movb	(%rax,%r11), %r12b
@@ -12796,9 +12802,9 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$6:
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4:
 	addq	%rcx, %r10
 	addq	%rdx, %rsi
-	shrl	$1, %r8d
+	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1:
@@ -13441,41 +13447,43 @@ Lmctiny8192128_384_23_3_handler_avx2__select_positions$1:
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$1:
 	lfence
 	movq	$0, %rdx
-	cmpq	$8, %rdi
+	movq	%rdi, %rdx
+	cmpq	$8, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$16
-	movq	$8, %rdi
+	movq	$8, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$16:
-	movq	%r11, %rsi
+	movq	%r8, %rsi
 	cmpq	$10208, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$15
 	movq	$10208, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%rdi, 160(%rsp)
+	movq	%rdx, 160(%rsp)
 	movq	%rsi, 168(%rsp)
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	movq	$0, %rdx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$12
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$13:
-	movq	%rdx, %rax
-	imulq	%rsi, %rax
-	imulq	$64, %rax, %r11
-	movq	%r11, %rax
-	cmpq	$10208, %rax
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %rdi
+	movq	%rdi, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$14
-	movq	$10208, %rax
+	movq	$10208, %r11
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%rax)
-	movq	$0, 8(%rcx,%rax)
-	movq	$0, 16(%rcx,%rax)
-	movq	$0, 24(%rcx,%rax)
-	incq	%rdx
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$12:
-	cmpq	%rdi, %rdx
+	cmpq	%rdx, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$13
-	imulq	%rsi, %rdi
+	imulq	%rsi, %rdx
+	movq	%rdx, %rdi
 	cmpq	$160, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$11
 	movq	$160, %rdi
@@ -13502,29 +13510,29 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r11
+	movq	152(%rsp), %rbx
 	movq	160(%rsp), %rbp
-	movq	168(%rsp), %rdi
+	movq	168(%rsp), %r8
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%rdi, %rsi
+	movq	%r8, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	imulq	$64, %rsi, %rdx
-	movq	%r11, %rax
+	imulq	$64, %rsi, %r9
+	movq	%rbx, %rax
 	addq	$10240, %rax
-	addq	$32, %r11
-	movq	%rbp, %rsi
-	cmpq	$1280, %rdx
+	addq	$32, %rbx
+	movq	%rbp, %rdx
+	cmpq	$1280, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$1
@@ -13546,70 +13554,70 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$4:
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %rsi
+	movq	144(%rsp), %r9
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %r8
+	leaq	16(%rsp), %rsi
 	movq	$0, %rdi
-	vmovdqu	(%r8), %xmm0
-	vpcmpeqb	(%rsi), %xmm0, %xmm0
+	vmovdqu	(%rsi), %xmm0
+	vpcmpeqb	(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
 	shrq	$16, %rax
 	shlq	$0, %rax
 	orq 	%rax, %rdi
-	vmovdqu	16(%r8), %xmm0
-	vpcmpeqb	16(%rsi), %xmm0, %xmm0
+	vmovdqu	16(%rsi), %xmm0
+	vpcmpeqb	16(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
 	shrq	$16, %rax
 	shlq	$1, %rax
 	orq 	%rax, %rdi
-	vmovdqu	32(%r8), %xmm0
-	vpcmpeqb	32(%rsi), %xmm0, %xmm0
+	vmovdqu	32(%rsi), %xmm0
+	vpcmpeqb	32(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
 	shrq	$16, %rax
 	shlq	$2, %rax
 	orq 	%rax, %rdi
-	vmovdqu	48(%r8), %xmm0
-	vpcmpeqb	48(%rsi), %xmm0, %xmm0
+	vmovdqu	48(%rsi), %xmm0
+	vpcmpeqb	48(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
 	shrq	$16, %rax
 	shlq	$3, %rax
 	orq 	%rax, %rdi
-	vmovdqu	64(%r8), %xmm0
-	vpcmpeqb	64(%rsi), %xmm0, %xmm0
+	vmovdqu	64(%rsi), %xmm0
+	vpcmpeqb	64(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
 	shrq	$16, %rax
 	shlq	$4, %rax
 	orq 	%rax, %rdi
-	vmovdqu	80(%r8), %xmm0
-	vpcmpeqb	80(%rsi), %xmm0, %xmm0
+	vmovdqu	80(%rsi), %xmm0
+	vpcmpeqb	80(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
 	shrq	$16, %rax
 	shlq	$5, %rax
 	orq 	%rax, %rdi
-	vmovdqu	96(%r8), %xmm0
-	vpcmpeqb	96(%rsi), %xmm0, %xmm0
+	vmovdqu	96(%rsi), %xmm0
+	vpcmpeqb	96(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
 	shrq	$16, %rax
 	shlq	$6, %rax
 	orq 	%rax, %rdi
-	vmovdqu	112(%r8), %xmm0
-	vpcmpeqb	112(%rsi), %xmm0, %xmm0
+	vmovdqu	112(%rsi), %xmm0
+	vpcmpeqb	112(%r9), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %eax
 	incq	%rax
@@ -13624,41 +13632,43 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3:
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$1:
 	lfence
 	movq	$0, %rdx
-	cmpq	$8, %rdi
+	movq	%rdi, %rdx
+	cmpq	$8, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$16
-	movq	$8, %rdi
+	movq	$8, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$16:
-	movq	%r11, %rsi
+	movq	%r8, %rsi
 	cmpq	$10208, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$15
 	movq	$10208, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rdi, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	%rsi, 32(%rsp)
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	movq	$0, %rdx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$12
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$13:
-	movq	%rdx, %rax
-	imulq	%rsi, %rax
-	imulq	$64, %rax, %r11
-	movq	%r11, %rax
-	cmpq	$10208, %rax
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %rdi
+	movq	%rdi, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$14
-	movq	$10208, %rax
+	movq	$10208, %r11
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%rax)
-	movq	$0, 8(%rcx,%rax)
-	movq	$0, 16(%rcx,%rax)
-	movq	$0, 24(%rcx,%rax)
-	incq	%rdx
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$12:
-	cmpq	%rdi, %rdx
+	cmpq	%rdx, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$13
-	imulq	%rsi, %rdi
+	imulq	%rsi, %rdx
+	movq	%rdx, %rdi
 	cmpq	$160, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11
 	movq	$160, %rdi
@@ -13670,28 +13680,28 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11:
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rbp
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r8
 	lfence
 	movq	$0, %rax
-	movq	%rdi, %rsi
+	movq	%r8, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	imulq	$64, %rsi, %rdx
-	movq	%r11, %rax
+	imulq	$64, %rsi, %r9
+	movq	%rbx, %rax
 	addq	$10240, %rax
-	addq	$10272, %r11
-	movq	%rbp, %rsi
-	cmpq	$1280, %rdx
+	addq	$10272, %rbx
+	movq	%rbp, %rdx
+	cmpq	$1280, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$1
@@ -13715,31 +13725,32 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$4:
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1:
-	cmpq	$4, %rsi
+	movq	%rsi, %rdx
+	cmpq	$4, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$14
-	movq	$4, %rsi
+	movq	$4, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$14:
-	movq	%rdx, %r8
-	cmpq	$1280, %r8
+	movq	%r9, %rsi
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$13
-	movq	$1280, %r8
+	movq	$1280, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$13:
-	movq	%rdi, %r12
+	movq	%r8, %r12
 	cmpq	$1232, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12
 	movq	$1232, %r12
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12:
-	movq	%rsi, %r9
-	imulq	%r8, %r9
+	movq	%rdx, %r11
+	imulq	%rsi, %r11
 	vpbroadcastq	glob_data + 104(%rip), %ymm2
-	movq	%r9, %r10
-	vbroadcasti128	(%rax,%r10), %ymm0
-	addq	%r8, %r10
-	vbroadcasti128	(%rax,%r10), %ymm1
-	addq	%r8, %r10
-	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
-	addq	%r8, %r10
-	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
+	movq	%r11, %rdi
+	vbroadcasti128	(%rax,%rdi), %ymm0
+	addq	%rsi, %rdi
+	vbroadcasti128	(%rax,%rdi), %ymm1
+	addq	%rsi, %rdi
+	vinserti128	$1, (%rax,%rdi), %ymm0, %ymm0
+	addq	%rsi, %rdi
+	vinserti128	$1, (%rax,%rdi), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 96(%rip), %ymm0
@@ -13786,11 +13797,11 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %rbx
+	movq	$0, %rdi
 	movq	%r12, %r10
 	cmpq	$0, %r10
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$10
-	movq	$77, %rbx
+	movq	$77, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$11
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$10:
 	decq	%r10
@@ -13798,15 +13809,15 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$11:
 	shrq	$4, %r10
 	imulq	$16, %r10, %r10
 	subq	%r10, %r12
-	addq	%r9, %r10
+	addq	%r11, %r10
 	movq	%r10, %r13
-	vbroadcasti128	(%r11,%r13), %ymm6
-	addq	%r8, %r13
-	vbroadcasti128	(%r11,%r13), %ymm7
-	addq	%r8, %r13
-	vinserti128	$1, (%r11,%r13), %ymm6, %ymm6
-	addq	%r8, %r13
-	vinserti128	$1, (%r11,%r13), %ymm7, %ymm8
+	vbroadcasti128	(%rbx,%r13), %ymm6
+	addq	%rsi, %r13
+	vbroadcasti128	(%rbx,%r13), %ymm7
+	addq	%rsi, %r13
+	vinserti128	$1, (%rbx,%r13), %ymm6, %ymm6
+	addq	%rsi, %r13
+	vinserti128	$1, (%rbx,%r13), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13843,28 +13854,28 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
 	vpbroadcastq	glob_data + 72(%rip), %ymm6
-	movq	%r9, %r12
+	movq	%r11, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$3:
-	movq	%r12, %r13
-	cmpq	%r10, %r13
+	movq	%r13, %r12
+	cmpq	%r10, %r12
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r11,%r13), %ymm7
-	addq	%r8, %r13
-	vbroadcasti128	(%r11,%r13), %ymm8
-	addq	%r8, %r13
-	vinserti128	$1, (%r11,%r13), %ymm7, %ymm9
-	addq	%r8, %r13
-	vinserti128	$1, (%r11,%r13), %ymm8, %ymm8
+	vbroadcasti128	(%rbx,%r12), %ymm7
+	addq	%rsi, %r12
+	vbroadcasti128	(%rbx,%r12), %ymm8
+	addq	%rsi, %r12
+	vinserti128	$1, (%rbx,%r12), %ymm7, %ymm9
+	addq	%rsi, %r12
+	vinserti128	$1, (%rbx,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%rbx
+	incq	%rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %rbx
+	movq	$77, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpand	%ymm2, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
@@ -13939,9 +13950,9 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %r12
+	addq	$16, %r13
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
-	cmpq	$77, %rbx
+	cmpq	$77, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13974,14 +13985,14 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%r9), %r10
-	vbroadcasti128	(%rax,%r10), %ymm6
-	addq	%r8, %r10
-	vbroadcasti128	(%rax,%r10), %ymm7
-	addq	%r8, %r10
-	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
-	addq	%r8, %r10
-	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
+	leaq	16(%r11), %rdi
+	vbroadcasti128	(%rax,%rdi), %ymm6
+	addq	%rsi, %rdi
+	vbroadcasti128	(%rax,%rdi), %ymm7
+	addq	%rsi, %rdi
+	vinserti128	$1, (%rax,%rdi), %ymm6, %ymm6
+	addq	%rsi, %rdi
+	vinserti128	$1, (%rax,%rdi), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -14018,11 +14029,11 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpunpcklqdq	%ymm14, %ymm7, %ymm0
 	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %rsi, %rsi
-	vmovdqu	%xmm0, (%rcx,%rsi)
-	vmovdqu	%xmm1, 16(%rcx,%rsi)
-	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
-	vextracti128	$1, %ymm1, 48(%rcx,%rsi)
+	imulq	$16, %rdx, %rdx
+	vmovdqu	%xmm0, (%rcx,%rdx)
+	vmovdqu	%xmm1, 16(%rcx,%rdx)
+	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
+	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -14051,15 +14062,52 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %r9
-	shrq	$3, %r9
-	movq	%r9, %rsi
-	cmpq	$159, %rsi
+	movq	%r8, %rcx
+	shrq	$3, %rcx
+	movq	%rcx, %r11
+	cmpq	$159, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13
-	movq	$159, %rsi
+	movq	$159, %r11
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13:
+	movq	$0, %rsi
 	movq	$0, %r10
-	movq	$0, %r11
+	vpbroadcastq	(%rax,%r11,8), %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	movq	%r8, %rcx
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	decq	%r9
+	movq	$31, %r8
+	shlq	%cl, %r8
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm0
+	vpand	%ymm0, %ymm6, %ymm6
+	vmovq	%r8, %xmm7
+	vpbroadcastq	%xmm7, %ymm0
+	vpxor	%ymm0, %ymm6, %ymm6
+	vmovdqu	%ymm6, 32(%rsp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
+Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7:
+	imulq	$32, %r10, %rcx
+	cmpq	%r11, %rsi
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11
+	movq	$-9223372036854775808, %rsi
+	vmovq	%rsi, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
+	vpxor	576(%rsp), %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm6
+	movq	$17, %r10
+	movq	$160, %rsi
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12
+Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11:
 	vpbroadcastq	(%rax,%rsi,8), %ymm6
 	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -14067,48 +14115,12 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	andq	$7, %rcx
-	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	decq	%r8
-	movq	$31, %r9
-	shlq	%cl, %r9
-	vmovq	%r8, %xmm7
-	vpbroadcastq	%xmm7, %ymm0
-	vpand	%ymm0, %ymm6, %ymm6
-	vmovq	%r9, %xmm7
-	vpbroadcastq	%xmm7, %ymm0
-	vpxor	%ymm0, %ymm6, %ymm6
-	vmovdqu	%ymm6, 32(%rsp)
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
-Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r11, %rcx
-	cmpq	%rsi, %r10
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r8
-	vmovq	%r8, %xmm7
-	vpbroadcastq	%xmm7, %ymm6
-	vpxor	576(%rsp), %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r11
-	movq	$160, %r10
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12
-Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%r10,8), %ymm6
-	vpbroadcastq	1280(%rax,%r10,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r10,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r10,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r11
 	incq	%r10
+	incq	%rsi
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r11
+	cmpq	$17, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 112(%rip), %rcx
 	movq	$0, %r8
@@ -14387,54 +14399,54 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$9:
 	cmpq	$24, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10
-	movq	$0, %r11
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$8:
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r10
+	cmpq	$160, %rsi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r8
-	movq	%r8, (%rdx)
-	movq	96(%rsp), %r8
-	movq	%r8, 8(%rdx)
-	movq	128(%rsp), %r8
-	movq	%r8, 16(%rdx)
-	movq	160(%rsp), %r8
-	movq	%r8, 24(%rdx)
+	movq	64(%rsp), %r10
+	movq	%r10, (%rdx)
+	movq	96(%rsp), %r10
+	movq	%r10, 8(%rdx)
+	movq	128(%rsp), %r10
+	movq	%r10, 16(%rdx)
+	movq	160(%rsp), %r10
+	movq	%r10, 24(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r8
-	movq	%r8, 32(%rdx)
-	movq	104(%rsp), %r8
-	movq	%r8, 40(%rdx)
-	movq	136(%rsp), %r8
-	movq	%r8, 48(%rdx)
-	movq	168(%rsp), %r8
-	movq	%r8, 56(%rdx)
+	movq	72(%rsp), %r10
+	movq	%r10, 32(%rdx)
+	movq	104(%rsp), %r10
+	movq	%r10, 40(%rdx)
+	movq	136(%rsp), %r10
+	movq	%r10, 48(%rdx)
+	movq	168(%rsp), %r10
+	movq	%r10, 56(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r8
-	movq	%r8, 64(%rdx)
-	movq	112(%rsp), %r8
-	movq	%r8, 72(%rdx)
-	movq	144(%rsp), %r8
-	movq	%r8, 80(%rdx)
-	movq	176(%rsp), %r8
-	movq	%r8, 88(%rdx)
+	movq	80(%rsp), %r10
+	movq	%r10, 64(%rdx)
+	movq	112(%rsp), %r10
+	movq	%r10, 72(%rdx)
+	movq	144(%rsp), %r10
+	movq	%r10, 80(%rdx)
+	movq	176(%rsp), %r10
+	movq	%r10, 88(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r8
-	movq	%r8, 96(%rdx)
-	movq	120(%rsp), %r8
-	movq	%r8, 104(%rdx)
-	movq	152(%rsp), %r8
-	movq	%r8, 112(%rdx)
-	movq	184(%rsp), %r8
-	movq	%r8, 120(%rdx)
+	movq	88(%rsp), %r10
+	movq	%r10, 96(%rdx)
+	movq	120(%rsp), %r10
+	movq	%r10, 104(%rdx)
+	movq	152(%rsp), %r10
+	movq	%r10, 112(%rdx)
+	movq	184(%rsp), %r10
+	movq	%r10, 120(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1:
@@ -14798,382 +14810,381 @@ Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%r9), %ymm8
-	vmovdqu	%ymm8, 320(%rsi)
-	vmovdqu	480(%r9), %ymm9
-	vmovdqu	%ymm9, 480(%rsi)
-	vmovdqu	(%r9), %ymm9
-	vmovdqu	32(%r9), %ymm7
-	vmovdqu	64(%r9), %ymm11
-	vmovdqu	96(%r9), %ymm10
-	vmovdqu	128(%r9), %ymm2
-	vmovdqu	160(%r9), %ymm8
-	vmovdqu	192(%r9), %ymm0
-	vmovdqu	224(%r9), %ymm12
-	vmovdqu	256(%r9), %ymm4
-	vmovdqu	288(%r9), %ymm3
-	vmovdqu	352(%r9), %ymm1
-	vmovdqu	384(%r9), %ymm6
-	vmovdqu	416(%r9), %ymm5
-	vmovdqu	448(%r9), %ymm13
+	vmovdqu	320(%r9), %ymm13
+	vmovdqu	%ymm13, 320(%rsi)
+	vmovdqu	480(%r9), %ymm12
+	vmovdqu	%ymm12, 480(%rsi)
+	vmovdqu	(%r9), %ymm12
+	vmovdqu	32(%r9), %ymm10
+	vmovdqu	64(%r9), %ymm0
+	vmovdqu	96(%r9), %ymm11
+	vmovdqu	128(%r9), %ymm8
+	vmovdqu	160(%r9), %ymm13
+	vmovdqu	192(%r9), %ymm1
+	vmovdqu	224(%r9), %ymm2
+	vmovdqu	256(%r9), %ymm3
+	vmovdqu	288(%r9), %ymm9
+	vmovdqu	352(%r9), %ymm4
+	vmovdqu	384(%r9), %ymm5
+	vmovdqu	416(%r9), %ymm6
+	vmovdqu	448(%r9), %ymm7
 	movq	$0, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$2
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm6, %ymm9, %ymm15
+	vpaddd	%ymm5, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm10, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm9, %ymm2, %ymm15
+	vpaddd	%ymm13, %ymm9, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm8, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
 	vpaddd	%ymm3, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm14
+	vmovdqu	%ymm12, (%rsi)
+	vmovdqu	320(%rsi), %ymm13
+	vmovdqu	%ymm14, 160(%rsi)
+	vmovdqu	480(%rsi), %ymm12
+	vpaddd	%ymm1, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm13, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm12, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm11, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm2, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm9, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm7, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm13, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm12, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm4, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm5, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm6, %ymm15
+	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm14
-	vmovdqu	%ymm9, (%rsi)
-	vmovdqu	320(%rsi), %ymm8
-	vmovdqu	%ymm14, 160(%rsi)
-	vmovdqu	480(%rsi), %ymm9
-	vpaddd	%ymm0, %ymm8, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm1, %ymm9, %ymm15
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm14
+	vmovdqu	%ymm13, 320(%rsi)
+	vmovdqu	(%rsi), %ymm12
+	vmovdqu	%ymm14, 480(%rsi)
+	vmovdqu	160(%rsi), %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
 	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm9, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm10, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm12, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm3, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm13, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm1, %ymm15
+	vpaddd	%ymm12, %ymm10, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm1, %ymm4, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm6, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm4, %ymm3, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm13, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm14
-	vmovdqu	%ymm8, 320(%rsi)
-	vmovdqu	(%rsi), %ymm9
-	vmovdqu	%ymm14, 480(%rsi)
-	vmovdqu	160(%rsi), %ymm8
-	vpaddd	%ymm10, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm2, %ymm8, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm9, %ymm7, %ymm15
+	vpaddd	%ymm13, %ymm1, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm8, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm7, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm0, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm11, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm2, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	incq	%r9
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%rsi)
-	vmovdqu	%ymm7, 32(%rsi)
-	vmovdqu	%ymm11, 64(%rsi)
-	vmovdqu	%ymm10, 96(%rsi)
-	vmovdqu	%ymm2, 128(%rsi)
-	vmovdqu	%ymm8, 160(%rsi)
-	vmovdqu	%ymm0, 192(%rsi)
-	vmovdqu	%ymm12, 224(%rsi)
-	vmovdqu	%ymm4, 256(%rsi)
-	vmovdqu	%ymm3, 288(%rsi)
-	vmovdqu	%ymm1, 352(%rsi)
-	vmovdqu	%ymm6, 384(%rsi)
-	vmovdqu	%ymm5, 416(%rsi)
-	vmovdqu	%ymm13, 448(%rsi)
+	vmovdqu	%ymm12, (%rsi)
+	vmovdqu	%ymm10, 32(%rsi)
+	vmovdqu	%ymm0, 64(%rsi)
+	vmovdqu	%ymm11, 96(%rsi)
+	vmovdqu	%ymm8, 128(%rsi)
+	vmovdqu	%ymm13, 160(%rsi)
+	vmovdqu	%ymm1, 192(%rsi)
+	vmovdqu	%ymm2, 224(%rsi)
+	vmovdqu	%ymm3, 256(%rsi)
+	vmovdqu	%ymm9, 288(%rsi)
+	vmovdqu	%ymm4, 352(%rsi)
+	vmovdqu	%ymm5, 384(%rsi)
+	vmovdqu	%ymm6, 416(%rsi)
+	vmovdqu	%ymm7, 448(%rsi)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$1:
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	%rax, 8(%rsp)
-	movq	%r11, 16(%rsp)
+	movq	%rbx, 16(%rsp)
 	movq	%rbp, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%r8, 40(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$2
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$3:
-	movq	%rsi, %r9
-	imulq	%rdx, %r9
-	movq	%rsi, 48(%rsp)
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	movq	%rdx, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, %rcx
-	cmpq	$10208, %rcx
+	cmpq	$10208, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %r11
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r8
-	andq	(%rax,%rcx), %r8
-	movq	$1152921487695413244, %r13
-	andq	8(%rax,%rcx), %r13
-	movq	%r13, %rbx
-	shrq	$2, %rbx
-	addq	%r13, %rbx
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	movq	$1152921487695413247, %rsi
+	andq	(%rax,%r11), %rsi
+	movq	$1152921487695413244, %r14
+	andq	8(%rax,%r11), %r14
+	movq	%r14, %rbp
+	shrq	$2, %rbp
+	addq	%r14, %rbp
+	movq	16(%rax,%r11), %rcx
+	movq	24(%rax,%r11), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r10
-	movq	$0, %rsi
+	movq	$0, %r12
+	movq	$0, %r9
 	movq	$0, %rax
-	leaq	(%rcx,%rdi), %r14
-	cmpq	$10208, %r14
+	leaq	(%r11,%r8), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$10
-	movq	$10208, %r14
+	movq	$10208, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%r11), %r11
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$8
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$9:
-	movq	-16(%r11,%rcx), %r9
-	movq	-8(%r11,%rcx), %rdx
-	addq	%r9, %r10
-	adcq	%rdx, %rsi
+	movq	-16(%rbx,%r11), %r10
+	movq	-8(%rbx,%r11), %rdi
+	addq	%r10, %r12
+	adcq	%rdi, %r9
 	adcq	$1, %rax
-	movq	%rax, %r9
-	imulq	%rbx, %r9
-	movq	%rax, %rbp
-	imulq	%r8, %rbp
-	movq	%r8, %rax
-	mulq	%r10
-	movq	%rax, %r12
-	addq	%rdx, %r9
-	movq	%rbx, %rax
-	mulq	%rsi
-	addq	%rax, %r12
-	adcq	%rdx, %r9
-	movq	%r13, %rax
-	mulq	%r10
-	addq	%rax, %r9
-	adcq	%rdx, %rbp
-	movq	%r8, %rax
-	mulq	%rsi
-	addq	%rax, %r9
-	adcq	%rdx, %rbp
-	movq	%rbp, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%r9, %rsi
+	movq	%rax, %r10
+	imulq	%rbp, %r10
+	movq	%rax, %rdi
+	imulq	%rsi, %rdi
+	movq	%rsi, %rax
+	mulq	%r12
+	movq	%rax, %r13
+	addq	%rdx, %r10
 	movq	%rbp, %rax
+	mulq	%r9
+	addq	%rax, %r13
+	adcq	%rdx, %r10
+	movq	%r14, %rax
+	mulq	%r12
+	addq	%rax, %r10
+	adcq	%rdx, %rdi
+	movq	%rsi, %rax
+	mulq	%r9
+	addq	%rax, %r10
+	adcq	%rdx, %rdi
+	movq	%rdi, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%r10, %r9
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%r12, %r10
-	adcq	$0, %rsi
+	addq	%r13, %r12
+	adcq	$0, %r9
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r11
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$8:
-	cmpq	%r14, %rcx
+	cmpq	%rcx, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$9
-	andq	$15, %rdi
-	cmpq	$0, %rdi
+	andq	$15, %r8
+	cmpq	$0, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r11, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rdi, %rcx
+	movq	%r8, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %rcx
 	decq	%rcx
-	andq	$8, %rdi
-	cmpq	$0, %rdi
+	andq	$8, %r8
+	cmpq	$0, %r8
 	je  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$5
-	movq	(%r11,%rdx), %rdi
-	andq	8(%r11,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%rbx,%rdx), %r10
+	andq	8(%rbx,%rdx), %rcx
+	leaq	(%rcx,%rdi), %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$6
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$5:
-	andq	(%r11,%rdx), %rcx
-	leaq	(%rcx,%r9), %rdi
+	andq	(%rbx,%rdx), %rcx
+	leaq	(%rcx,%rdi), %r10
 	movq	$0, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$6:
-	addq	%rdi, %r10
-	adcq	%rcx, %rsi
+	addq	%r10, %r12
+	adcq	%rcx, %r9
 	adcq	$0, %rax
+	movq	%rax, %r10
+	imulq	%rbp, %r10
 	movq	%rax, %rdi
-	imulq	%rbx, %rdi
+	imulq	%rsi, %rdi
+	movq	%rsi, %rax
+	mulq	%r12
 	movq	%rax, %rcx
-	imulq	%r8, %rcx
-	movq	%r8, %rax
-	mulq	%r10
-	movq	%rax, %r9
-	addq	%rdx, %rdi
-	movq	%rbx, %rax
-	mulq	%rsi
-	addq	%rax, %r9
+	addq	%rdx, %r10
+	movq	%rbp, %rax
+	mulq	%r9
+	addq	%rax, %rcx
+	adcq	%rdx, %r10
+	movq	%r14, %rax
+	mulq	%r12
+	addq	%rax, %r10
 	adcq	%rdx, %rdi
-	movq	%r13, %rax
-	mulq	%r10
-	addq	%rax, %rdi
-	adcq	%rdx, %rcx
-	movq	%r8, %rax
-	mulq	%rsi
-	addq	%rax, %rdi
-	adcq	%rdx, %rcx
-	movq	%rcx, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rdi, %rsi
-	movq	%rcx, %rax
+	movq	%rsi, %rax
+	mulq	%r9
+	addq	%rax, %r10
+	adcq	%rdx, %rdi
+	movq	%rdi, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%r10, %r9
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%r9, %r10
-	adcq	$0, %rsi
+	addq	%rcx, %r12
+	adcq	$0, %r9
 	adcq	$0, %rax
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%r10, %r9
-	movq	%rsi, %r8
-	addq	$5, %r9
-	adcq	$0, %r8
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%r12, %r10
+	movq	%r9, %rdi
+	addq	$5, %r10
+	adcq	$0, %rdi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r10, %r9
+	cmovb	%r12, %r10
 	cmpq	$4, %rax
-	cmovb	%rsi, %r8
-	addq	%rdx, %r9
-	adcq	%rcx, %r8
-	movq	48(%rsp), %rsi
+	cmovb	%r9, %rdi
+	addq	%rcx, %r10
+	adcq	%rdx, %rdi
+	movq	48(%rsp), %rdx
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rbp
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %rdi
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %r8
 	lfence
-	movq	$0, %r10
-	movq	%rsi, %r10
-	imulq	$2, %r10, %r10
-	movq	%r9, (%rcx,%r10,8)
-	movq	%r8, 8(%rcx,%r10,8)
-	incq	%rsi
+	movq	$0, %rsi
+	movq	%rdx, %rsi
+	imulq	$2, %rsi, %rsi
+	movq	%r10, (%rcx,%rsi,8)
+	movq	%rdi, 8(%rcx,%rsi,8)
+	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$2:
-	cmpq	%rbp, %rsi
+	cmpq	%rbp, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$3
 	ret
 	.data

@@ -118,12 +118,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$875:
 Lmctiny8192128_384_23_3_handler_scalar__handle$974:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %rdi
+	cmpq	$464, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$972
-	cmpq	$470, %rdi
+	cmpq	$470, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$972
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$973:
@@ -141,8 +141,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$971:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$970:
@@ -150,8 +150,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$970:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$2, %r8
+	movq	$254, %r9
+	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$969:
@@ -159,8 +159,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$969:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$1, %r8
+	movq	$254, %r9
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$968:
@@ -180,12 +180,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$968:
 Lmctiny8192128_384_23_3_handler_scalar__handle$967:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	104(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$966:
 	movl	$0, 104(%rsp)
@@ -236,9 +236,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$964:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$963:
@@ -308,9 +308,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$957:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$956:
@@ -351,12 +351,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$951:
 Lmctiny8192128_384_23_3_handler_scalar__handle$950:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$949:
 	movq	$2752, %r8
@@ -380,8 +380,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$947:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	100(%rsp), %r10d
+	movq	$96, %rdx
+	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$946:
@@ -389,7 +389,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$946:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$945:
@@ -480,9 +480,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$937:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$936:
@@ -500,18 +500,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$935:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$934:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r9
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -531,26 +531,26 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$932:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$256, %r8
+	movq	$0, %r9
+	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$931:
 	movl	%edi, 68(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	68(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$930:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %rdi
+	movq	$512, %r9
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -565,31 +565,31 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$928:
 	leaq	2048(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$927:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1025, %rdi
-	movl	68(%rsp), %r10d
+	movq	$1025, %rdx
+	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$926:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$925:
 	movq	$2305, %r8
@@ -613,8 +613,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$923:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1233, %rdi
-	movl	68(%rsp), %r10d
+	movq	$1233, %rdx
+	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$922:
@@ -630,12 +630,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$922:
 Lmctiny8192128_384_23_3_handler_scalar__handle$921:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	68(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$920:
 	movl	$0, 84(%rsp)
@@ -644,9 +644,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$920:
 Lmctiny8192128_384_23_3_handler_scalar__handle$905:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -726,17 +726,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$916:
 	cmpl	$0, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$911
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 104(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	104(%rsp), %r10d
+	movq	$86, %rdx
+	movl	104(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$915:
@@ -763,9 +763,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$914:
 	movq	$326, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$913:
@@ -806,12 +806,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$904:
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$905
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7310222235790369401, %rcx
-	movq	$7307970479026434931, %rdx
-	movq	$121, %rsi
+	movq	$7307970479026434931, %rsi
+	movq	$121, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$903:
 	movq	$1312, %r8
@@ -907,8 +907,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$893:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$486, %rdi
-	movl	84(%rsp), %r10d
+	movq	$486, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$892:
@@ -953,9 +953,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$888:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$887:
@@ -1030,9 +1030,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$880:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$879:
@@ -1051,12 +1051,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$876:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$810:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %rdi
+	cmpq	$329, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$873
-	cmpq	$329, %rdi
+	cmpq	$329, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$873
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$874:
@@ -1074,8 +1074,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$872:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$871:
@@ -1083,8 +1083,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$871:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$2, %r8
+	movq	$254, %r9
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$870:
@@ -1092,8 +1092,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$870:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %rsi
-	movq	$1, %r8
+	movq	$255, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$869:
@@ -1123,12 +1123,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$868:
 Lmctiny8192128_384_23_3_handler_scalar__handle$867:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$866:
 	movl	$0, 80(%rsp)
@@ -1179,9 +1179,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$864:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$863:
@@ -1251,9 +1251,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$857:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$856:
@@ -1294,12 +1294,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$851:
 Lmctiny8192128_384_23_3_handler_scalar__handle$850:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	92(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$849:
 	movq	$2752, %r8
@@ -1323,8 +1323,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$847:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	92(%rsp), %r10d
+	movq	$96, %rdx
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$846:
@@ -1332,7 +1332,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$846:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$845:
@@ -1423,9 +1423,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$837:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$836:
@@ -1439,26 +1439,26 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$835:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$256, %r8
+	movq	$0, %r9
+	movq	$256, %rsi
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$834:
 	movl	%edi, 84(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$833:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %rdi
+	movq	$512, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -1473,31 +1473,31 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$831:
 	leaq	2048(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$830:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1025, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1025, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$829:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$828:
 	movq	$2305, %r8
@@ -1521,8 +1521,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$826:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1233, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1233, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$825:
@@ -1567,9 +1567,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$821:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$820:
@@ -1635,9 +1635,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$814:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$813:
@@ -1655,12 +1655,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$811:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$798:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdi
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$808
-	cmpq	$792, %rdi
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$808
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$809:
@@ -1678,8 +1678,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$807:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$806:
@@ -1687,8 +1687,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$806:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$805:
@@ -1696,20 +1696,20 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$805:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$804:
 	movl	%edi, 84(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$803:
 	movq	$2752, %r8
@@ -1724,8 +1724,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$802:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$801:
@@ -1740,12 +1740,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$799:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$755:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdi
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$796
-	cmpq	$792, %rdi
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$796
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$797:
@@ -1763,8 +1763,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$795:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$794:
@@ -1772,8 +1772,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$794:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$793:
@@ -1781,8 +1781,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$793:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$792:
@@ -1806,12 +1806,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$791:
 Lmctiny8192128_384_23_3_handler_scalar__handle$785:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$790:
 	movq	$2752, %r8
@@ -1835,8 +1835,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$788:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$787:
@@ -1870,9 +1870,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$782:
 	movq	$1000, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$781:
@@ -1890,12 +1890,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$780:
 	movl	%edi, 96(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$779:
 	movq	$2752, %r8
@@ -1910,8 +1910,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$778:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	96(%rsp), %r10d
+	movq	$64, %rdx
+	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$777:
@@ -1925,7 +1925,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$776:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$775:
@@ -1946,12 +1946,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$775:
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8101729870300734073, %rcx
-	movq	$7307970448944885349, %rdx
-	movq	$121, %rsi
+	movq	$7307970448944885349, %rsi
+	movq	$121, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$774:
 	movq	$1552, %r8
@@ -1984,8 +1984,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$771:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$368, %rdi
-	movl	84(%rsp), %r10d
+	movq	$368, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$770:
@@ -2031,12 +2031,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$767:
 Lmctiny8192128_384_23_3_handler_scalar__handle$766:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$765:
 	movq	$64, 8(%rsp)
@@ -2044,9 +2044,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$765:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$764:
@@ -2094,9 +2094,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$760:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$759:
@@ -2115,12 +2115,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$756:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$715:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdi
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$753
-	cmpq	$792, %rdi
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$753
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$754:
@@ -2138,8 +2138,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$752:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$751:
@@ -2147,8 +2147,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$751:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$750:
@@ -2156,8 +2156,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$750:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$749:
@@ -2181,12 +2181,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$748:
 Lmctiny8192128_384_23_3_handler_scalar__handle$742:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$747:
 	movq	$2752, %r8
@@ -2210,8 +2210,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$745:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$744:
@@ -2245,9 +2245,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$739:
 	movq	$1000, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$738:
@@ -2265,12 +2265,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$737:
 	movl	%edi, 96(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	96(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$736:
 	movq	$2752, %r8
@@ -2285,8 +2285,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$735:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	96(%rsp), %r10d
+	movq	$64, %rdx
+	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$734:
@@ -2300,7 +2300,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$733:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$732:
@@ -2372,12 +2372,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$728:
 Lmctiny8192128_384_23_3_handler_scalar__handle$727:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$726:
 	movq	$64, 8(%rsp)
@@ -2385,9 +2385,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$726:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$725:
@@ -2444,9 +2444,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$720:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$719:
@@ -2491,12 +2491,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$615:
 Lmctiny8192128_384_23_3_handler_scalar__handle$714:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %rdi
+	cmpq	$464, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$712
-	cmpq	$470, %rdi
+	cmpq	$470, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$712
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$713:
@@ -2514,8 +2514,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$711:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$710:
@@ -2523,8 +2523,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$710:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$2, %r8
+	movq	$254, %r9
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$709:
@@ -2532,8 +2532,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$709:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$1, %r8
+	movq	$254, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$708:
@@ -2553,12 +2553,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$708:
 Lmctiny8192128_384_23_3_handler_scalar__handle$707:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	92(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$706:
 	movl	$0, 92(%rsp)
@@ -2609,9 +2609,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$704:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$703:
@@ -2681,9 +2681,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$697:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$696:
@@ -2724,12 +2724,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$691:
 Lmctiny8192128_384_23_3_handler_scalar__handle$690:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$689:
 	movq	$2752, %r8
@@ -2753,8 +2753,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$687:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$686:
@@ -2762,7 +2762,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$686:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$685:
@@ -2853,9 +2853,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$677:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$676:
@@ -2873,18 +2873,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$675:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$674:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r9
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -2904,26 +2904,26 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$672:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$256, %r8
+	movq	$0, %r9
+	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$671:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	76(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$670:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %rdi
+	movq	$512, %r9
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -2938,31 +2938,31 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$668:
 	leaq	2048(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$667:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1025, %rdi
-	movl	76(%rsp), %r10d
+	movq	$1025, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$666:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$665:
 	movq	$2305, %r8
@@ -2986,8 +2986,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$663:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1265, %rdi
-	movl	76(%rsp), %r10d
+	movq	$1265, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$662:
@@ -3003,12 +3003,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$662:
 Lmctiny8192128_384_23_3_handler_scalar__handle$661:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	76(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$660:
 	movl	$0, 84(%rsp)
@@ -3017,9 +3017,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$660:
 Lmctiny8192128_384_23_3_handler_scalar__handle$645:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3099,17 +3099,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$656:
 	cmpl	$0, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$651
 	movq	40(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 104(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 104(%rsp)
 	movl	104(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	104(%rsp), %r10d
+	movq	$86, %rdx
+	movl	104(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$655:
@@ -3136,9 +3136,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$654:
 	movq	$326, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$653:
@@ -3179,12 +3179,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$644:
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$645
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7310222235790369401, %rcx
-	movq	$7307970479026434931, %rdx
-	movq	$121, %rsi
+	movq	$7307970479026434931, %rsi
+	movq	$121, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$643:
 	movq	$1312, %r8
@@ -3280,8 +3280,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$633:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$518, %rdi
-	movl	84(%rsp), %r10d
+	movq	$518, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$632:
@@ -3326,9 +3326,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$628:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$627:
@@ -3403,9 +3403,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$620:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$619:
@@ -3424,12 +3424,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$616:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$550:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %rdi
+	cmpq	$329, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$613
-	cmpq	$329, %rdi
+	cmpq	$329, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$613
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$614:
@@ -3447,8 +3447,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$612:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$611:
@@ -3456,8 +3456,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$611:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %rsi
-	movq	$2, %r8
+	movq	$254, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$610:
@@ -3465,8 +3465,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$610:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %rsi
-	movq	$1, %r8
+	movq	$255, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$609:
@@ -3496,12 +3496,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$608:
 Lmctiny8192128_384_23_3_handler_scalar__handle$607:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$606:
 	movl	$0, 76(%rsp)
@@ -3552,9 +3552,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$604:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$603:
@@ -3624,9 +3624,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$597:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$596:
@@ -3667,12 +3667,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$591:
 Lmctiny8192128_384_23_3_handler_scalar__handle$590:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$589:
 	movq	$2752, %r8
@@ -3696,8 +3696,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$587:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	72(%rsp), %r10d
+	movq	$96, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$586:
@@ -3705,7 +3705,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$586:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$585:
@@ -3796,9 +3796,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$577:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$576:
@@ -3812,26 +3812,26 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$575:
 	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$256, %r8
+	movq	$0, %r9
+	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$574:
 	movl	%edi, 84(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$573:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %rdi
+	movq	$512, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -3846,31 +3846,31 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$571:
 	leaq	2048(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$570:
 	movq	$3456, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1025, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1025, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$569:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$568:
 	movq	$2305, %r8
@@ -3894,8 +3894,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$566:
 	movq	$3488, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1265, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1265, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$565:
@@ -3940,9 +3940,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$561:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$560:
@@ -4008,9 +4008,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$554:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$553:
@@ -4028,12 +4028,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$551:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$538:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdi
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$548
-	cmpq	$824, %rdi
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$548
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$549:
@@ -4051,8 +4051,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$547:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$546:
@@ -4060,8 +4060,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$546:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$545:
@@ -4069,20 +4069,20 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$545:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$544:
 	movl	%edi, 84(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$543:
 	movq	$2752, %r8
@@ -4097,8 +4097,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$542:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$541:
@@ -4113,12 +4113,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$539:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$495:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdi
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$536
-	cmpq	$824, %rdi
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$536
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$537:
@@ -4136,8 +4136,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$535:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$534:
@@ -4145,8 +4145,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$534:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$533:
@@ -4154,8 +4154,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$533:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$532:
@@ -4179,12 +4179,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$531:
 Lmctiny8192128_384_23_3_handler_scalar__handle$525:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$530:
 	movq	$2752, %r8
@@ -4208,8 +4208,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$528:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$527:
@@ -4243,9 +4243,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$522:
 	movq	$968, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$521:
@@ -4263,12 +4263,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$520:
 	movl	%edi, 92(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$519:
 	movq	$2752, %r8
@@ -4283,8 +4283,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$518:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	92(%rsp), %r10d
+	movq	$64, %rdx
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$517:
@@ -4298,7 +4298,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$516:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$515:
@@ -4319,12 +4319,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$515:
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8101729870300734073, %rcx
-	movq	$7307970448944885349, %rdx
-	movq	$121, %rsi
+	movq	$7307970448944885349, %rsi
+	movq	$121, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$514:
 	movq	$1584, %r8
@@ -4357,8 +4357,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$511:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$400, %rdi
-	movl	84(%rsp), %r10d
+	movq	$400, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$510:
@@ -4404,12 +4404,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$507:
 Lmctiny8192128_384_23_3_handler_scalar__handle$506:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$505:
 	movq	$64, 24(%rsp)
@@ -4417,9 +4417,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$505:
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$504:
@@ -4467,9 +4467,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$500:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$499:
@@ -4488,12 +4488,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$496:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$455:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdi
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$493
-	cmpq	$824, %rdi
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$493
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$494:
@@ -4511,8 +4511,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$492:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$491:
@@ -4520,8 +4520,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$491:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$490:
@@ -4529,8 +4529,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$490:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$489:
@@ -4554,12 +4554,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$488:
 Lmctiny8192128_384_23_3_handler_scalar__handle$482:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rcx
-	movq	$521392562292, %rdx
-	movq	$0, %rsi
+	movq	$521392562292, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$487:
 	movq	$2752, %r8
@@ -4583,8 +4583,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$485:
 	movq	$3264, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$484:
@@ -4618,9 +4618,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$479:
 	movq	$968, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$478:
@@ -4638,12 +4638,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$477:
 	movl	%edi, 92(%rsp)
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	92(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$476:
 	movq	$2752, %r8
@@ -4658,8 +4658,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$475:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	92(%rsp), %r10d
+	movq	$64, %rdx
+	movl	92(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$474:
@@ -4673,7 +4673,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$473:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$472:
@@ -4745,12 +4745,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$468:
 Lmctiny8192128_384_23_3_handler_scalar__handle$467:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$466:
 	movq	$64, 24(%rsp)
@@ -4758,9 +4758,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$466:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$465:
@@ -4817,9 +4817,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$460:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$459:
@@ -4849,12 +4849,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$382:
 Lmctiny8192128_384_23_3_handler_scalar__handle$452:
 	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$450
-	cmpq	$1215, %rdi
+	cmpq	$1215, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$450
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$451:
@@ -4872,8 +4872,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$449:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$448:
@@ -4881,8 +4881,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$448:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$447:
@@ -4890,8 +4890,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$447:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %rsi
-	movq	$1, %r8
+	movq	$3, %r9
+	movq	$1, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$446:
@@ -4911,12 +4911,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$446:
 Lmctiny8192128_384_23_3_handler_scalar__handle$445:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$444:
 	movl	$0, 72(%rsp)
@@ -4967,9 +4967,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$442:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$441:
@@ -5039,9 +5039,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$435:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$434:
@@ -5082,12 +5082,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$429:
 Lmctiny8192128_384_23_3_handler_scalar__handle$428:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$427:
 	movq	$2752, %r8
@@ -5111,8 +5111,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$425:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$424:
@@ -5120,7 +5120,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$424:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$423:
@@ -5211,9 +5211,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$415:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$414:
@@ -5231,18 +5231,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$413:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$412:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r9
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -5283,12 +5283,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$409:
 Lmctiny8192128_384_23_3_handler_scalar__handle$408:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$407:
 	movq	$64, 24(%rsp)
@@ -5296,9 +5296,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$407:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$406:
@@ -5317,19 +5317,19 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$406:
 Lmctiny8192128_384_23_3_handler_scalar__handle$405:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7306000111139709561, %rcx
-	movq	$499985379184, %rdx
-	movq	$0, %rsi
+	movq	$499985379184, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$404:
 	movq	$2752, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$403:
@@ -5337,8 +5337,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$403:
 	movq	$2784, %rcx
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1088, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$402:
@@ -5355,8 +5355,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$401:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %rdi
-	movl	84(%rsp), %r10d
+	movq	$128, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$400:
@@ -5391,8 +5391,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$397:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	84(%rsp), %r10d
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$396:
@@ -5426,12 +5426,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$394:
 Lmctiny8192128_384_23_3_handler_scalar__handle$393:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$392:
 	movq	$32, 24(%rsp)
@@ -5439,9 +5439,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$392:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$391:
@@ -5489,9 +5489,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$387:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$386:
@@ -5520,12 +5520,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$332:
 Lmctiny8192128_384_23_3_handler_scalar__handle$381:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdi
+	cmpq	$1224, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$379
-	cmpq	$1230, %rdi
+	cmpq	$1230, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$379
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$380:
@@ -5543,8 +5543,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$378:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$377:
@@ -5552,8 +5552,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$377:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$376:
@@ -5561,8 +5561,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$376:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %rsi
-	movq	$1, %r8
+	movq	$2, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$375:
@@ -5582,12 +5582,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$375:
 Lmctiny8192128_384_23_3_handler_scalar__handle$374:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$373:
 	movl	$0, 80(%rsp)
@@ -5638,9 +5638,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$371:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$370:
@@ -5710,9 +5710,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$364:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$363:
@@ -5753,12 +5753,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$358:
 Lmctiny8192128_384_23_3_handler_scalar__handle$357:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$356:
 	movq	$2752, %r8
@@ -5782,8 +5782,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$354:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	76(%rsp), %r10d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$353:
@@ -5791,7 +5791,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$353:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$352:
@@ -5882,9 +5882,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$344:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$343:
@@ -5902,18 +5902,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$342:
 	movl	%edi, 76(%rsp)
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$341:
 	movq	$2880, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$96, %rdi
+	movq	$96, %r9
 	movl	76(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -5956,9 +5956,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$337:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$336:
@@ -5987,12 +5987,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$284:
 Lmctiny8192128_384_23_3_handler_scalar__handle$331:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$329
-	cmpq	$1215, %rdi
+	cmpq	$1215, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$329
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$330:
@@ -6010,8 +6010,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$328:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$327:
@@ -6019,8 +6019,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$327:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$326:
@@ -6028,8 +6028,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$326:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
+	movq	$1, %r9
 	movq	$1, %rsi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$325:
@@ -6045,12 +6045,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$325:
 Lmctiny8192128_384_23_3_handler_scalar__handle$324:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$323:
 	movl	$0, 72(%rsp)
@@ -6101,9 +6101,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$321:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$320:
@@ -6159,9 +6159,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$311:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$310:
@@ -6175,12 +6175,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$310:
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7021147434708525689, %rcx
-	movq	$8747515638372985699, %rdx
-	movq	$0, %rsi
+	movq	$8747515638372985699, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$309:
 	movq	$1312, %r8
@@ -6213,20 +6213,20 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$306:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
-	movl	84(%rsp), %r10d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$305:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$304:
 	movq	$2752, %r8
@@ -6250,8 +6250,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$302:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	84(%rsp), %r10d
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$301:
@@ -6309,12 +6309,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$297:
 Lmctiny8192128_384_23_3_handler_scalar__handle$296:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$295:
 	movq	$64, 24(%rsp)
@@ -6322,9 +6322,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$295:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$294:
@@ -6381,9 +6381,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$289:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$288:
@@ -6414,8 +6414,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$283:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$282:
@@ -6423,8 +6423,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$282:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$281:
@@ -6432,8 +6432,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$281:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %rsi
-	movq	$1, %r8
+	movq	$5, %r9
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$280:
@@ -6449,12 +6449,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$280:
 Lmctiny8192128_384_23_3_handler_scalar__handle$279:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$65279, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$278:
 	movl	$0, 80(%rsp)
@@ -6505,9 +6505,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$276:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$275:
@@ -6537,12 +6537,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$270:
 Lmctiny8192128_384_23_3_handler_scalar__handle$269:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdx
-	movq	$0, %rsi
+	movq	$6647137, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$268:
 	movq	$2752, %r8
@@ -6557,8 +6557,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$267:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	80(%rsp), %r10d
+	movq	$64, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$266:
@@ -6574,21 +6574,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$266:
 Lmctiny8192128_384_23_3_handler_scalar__handle$265:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$264:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$263:
@@ -6619,8 +6619,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$259:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$258:
@@ -6628,8 +6628,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$258:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$257:
@@ -6637,8 +6637,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$257:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %rsi
-	movq	$1, %r8
+	movq	$4, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$256:
@@ -6654,12 +6654,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$256:
 Lmctiny8192128_384_23_3_handler_scalar__handle$255:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$65535, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$254:
 	movl	$0, 100(%rsp)
@@ -6710,9 +6710,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$252:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	32(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$251:
@@ -6742,12 +6742,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$246:
 Lmctiny8192128_384_23_3_handler_scalar__handle$245:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$7935463968216413029, %rcx
-	movq	$6647137, %rdx
-	movq	$0, %rsi
+	movq	$6647137, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$244:
 	movq	$2752, %r8
@@ -6762,8 +6762,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$243:
 	movq	$3232, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	100(%rsp), %r10d
+	movq	$64, %rdx
+	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$242:
@@ -6779,21 +6779,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$242:
 Lmctiny8192128_384_23_3_handler_scalar__handle$241:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$240:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$239:
@@ -6812,26 +6812,26 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$237:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$226:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$235
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$235:
-	cmpq	$1179, %rdi
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$234
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$234:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdi
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$233
-	movq	$1179, %rdi
+	movq	$1179, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__handle$233:
-	movq	%rdi, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6843,21 +6843,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$233:
 Lmctiny8192128_384_23_3_handler_scalar__handle$232:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1537, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$231:
 	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$230:
@@ -6885,12 +6885,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$227:
 Lmctiny8192128_384_23_3_handler_scalar__handle$214:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8295751938406052709, %rcx
-	movq	$7366004, %rdx
-	movq	$0, %rsi
+	movq	$7366004, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$225:
 	movq	$2752, %r8
@@ -6914,8 +6914,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$223:
 	movq	$2880, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	64(%rsp), %r10d
+	movq	$86, %rdx
+	movl	64(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$222:
@@ -6943,12 +6943,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$221:
 Lmctiny8192128_384_23_3_handler_scalar__handle$220:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	64(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$219:
 	movq	$3040, %r8
@@ -6965,9 +6965,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$218:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	64(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	64(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$217:
@@ -6991,33 +6991,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$215:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$201:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$213
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$213:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$212
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$212:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$211
-	movq	$168, %rdi
+	movq	$168, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__handle$211:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$210
-	movq	$1232, %rdi
+	movq	$1232, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__handle$210:
-	addq	$-143, %rdi
-	movq	%rdi, 24(%rsp)
-	addq	$-25, %rdi
-	movq	%rdi, 32(%rsp)
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
 	movl	72(%rsp), %r10d
 	movq	$506381209866536711, %rcx
@@ -7036,9 +7036,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$208:
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$207:
@@ -7048,8 +7048,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$207:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$206:
@@ -7057,9 +7057,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$206:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %rsi
-	movq	32(%rsp), %r8
-	incq	%r8
+	movq	$0, %r9
+	movq	32(%rsp), %rsi
+	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$205:
@@ -7067,8 +7067,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$205:
 	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
+	movq	$1, %r9
 	movq	$1, %rsi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$204:
@@ -7076,9 +7076,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$204:
 	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %rsi
-	movq	24(%rsp), %r8
-	incq	%r8
+	movq	$0, %r9
+	movq	24(%rsp), %rsi
+	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$203:
@@ -7097,19 +7097,19 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$200:
 	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$199:
 	movl	%edi, 84(%rsp)
 	movq	$1280, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8223694344368124773, %rcx
-	movq	$128038972256613, %rdx
-	movq	$0, %rsi
+	movq	$128038972256613, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$198:
 	movq	$1312, %r8
@@ -7142,20 +7142,20 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$195:
 	movq	$3264, %rcx
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$199, %rdi
-	movl	84(%rsp), %r10d
+	movq	$199, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$194:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8223694344368124773, %rcx
-	movq	$2037149797, %rdx
-	movq	$0, %rsi
+	movq	$2037149797, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$193:
 	movq	$2752, %r8
@@ -7179,8 +7179,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$191:
 	movq	$3520, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdi
-	movl	84(%rsp), %r10d
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$190:
@@ -7200,8 +7200,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$187:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$186:
@@ -7209,8 +7209,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$186:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$2, %r8
+	movq	$0, %r9
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$185:
@@ -7218,8 +7218,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$185:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %rsi
-	movq	$1, %r8
+	movq	$6, %r9
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$184:
@@ -7235,12 +7235,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$184:
 Lmctiny8192128_384_23_3_handler_scalar__handle$183:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$182:
 	movl	$0, 84(%rsp)
@@ -7291,9 +7291,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$180:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$179:
@@ -7325,12 +7325,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$172:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$78:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1141, %rdi
+	cmpq	$1141, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$169
-	cmpq	$1141, %rdi
+	cmpq	$1141, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$169
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$170:
@@ -7348,8 +7348,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$168:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$167:
@@ -7357,8 +7357,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$167:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$50, %r8
+	movq	$0, %r9
+	movq	$50, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$166:
@@ -7366,8 +7366,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$166:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %rsi
-	movq	$1, %r8
+	movq	$96, %r9
+	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$165:
@@ -7406,12 +7406,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$163:
 Lmctiny8192128_384_23_3_handler_scalar__handle$162:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$161:
 	movl	$0, 72(%rsp)
@@ -7462,9 +7462,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$159:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$158:
@@ -7534,9 +7534,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$152:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$151:
@@ -7577,12 +7577,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$146:
 Lmctiny8192128_384_23_3_handler_scalar__handle$145:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$144:
 	movq	$2752, %r8
@@ -7606,8 +7606,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$142:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	80(%rsp), %r10d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$141:
@@ -7615,7 +7615,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$141:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$140:
@@ -7706,9 +7706,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$132:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$131:
@@ -7717,8 +7717,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$131:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$48, %rsi
-	movq	$208, %r8
+	movq	$48, %r9
+	movq	$208, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$130:
@@ -7729,9 +7729,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$130:
 Lmctiny8192128_384_23_3_handler_scalar__handle$97:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7833,9 +7833,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$120:
 	movq	$1, 32(%rsp)
 Lmctiny8192128_384_23_3_handler_scalar__handle$121:
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$15, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7924,17 +7924,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$115:
 	cmpl	$0, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$110
 	movq	56(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 112(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 112(%rsp)
 	movl	112(%rsp), %ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 112(%rsp)
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	112(%rsp), %r10d
+	movq	$64, %rdx
+	movl	112(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$114:
@@ -7961,9 +7961,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$113:
 	movq	$3043, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	48(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	108(%rsp), %r10d
+	movq	48(%rsp), %r9
+	subq	%r9, %rsi
+	movl	108(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$112:
@@ -8013,13 +8013,13 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$106:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$101
-	movl	%ecx, %esi
-	negl	%esi
-	andl	%ecx, %esi
-	andl	104(%rsp), %esi
+	movl	%ecx, %r8d
+	negl	%r8d
+	andl	%ecx, %r8d
+	andl	104(%rsp), %r8d
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %esi
+	cmpl	$0, %r8d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$102
 	movq	(%rsp), %rax
 	movl	96(%rsp), %r10d
@@ -8059,18 +8059,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$96:
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$97
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$95:
 	movq	$0, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %rdi
+	movq	$512, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -8079,8 +8079,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$94:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$48, %rsi
-	movq	$208, %r8
+	movq	$48, %r9
+	movq	$208, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$93:
@@ -8122,12 +8122,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$90:
 Lmctiny8192128_384_23_3_handler_scalar__handle$89:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$88:
 	movq	$64, 24(%rsp)
@@ -8135,9 +8135,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$88:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$87:
@@ -8194,9 +8194,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$82:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$81:
@@ -8214,12 +8214,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$79:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1225, %rdi
+	cmpq	$1225, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$76
-	cmpq	$1225, %rdi
+	cmpq	$1225, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$76
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$77:
@@ -8237,8 +8237,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$75:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %rsi
-	movq	$1, %r8
+	movq	$0, %r9
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$74:
@@ -8246,8 +8246,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$74:
 	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %rsi
-	movq	$146, %r8
+	movq	$0, %r9
+	movq	$146, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$73:
@@ -8255,8 +8255,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$73:
 	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %rsi
-	movq	$17, %r8
+	movq	$64, %r9
+	movq	$17, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$72:
@@ -8264,7 +8264,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$72:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdi
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8309,12 +8309,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$69:
 Lmctiny8192128_384_23_3_handler_scalar__handle$68:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$67:
 	movl	$0, 88(%rsp)
@@ -8365,9 +8365,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$65:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$64:
@@ -8437,9 +8437,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$57:
@@ -8480,12 +8480,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$52:
 Lmctiny8192128_384_23_3_handler_scalar__handle$51:
 	movq	$2720, %r11
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rcx
-	movq	$2020173413, %rdx
-	movq	$0, %rsi
+	movq	$2020173413, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$50:
 	movq	$2752, %r8
@@ -8509,8 +8509,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$48:
 	movq	$3456, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdi
-	movl	84(%rsp), %r10d
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$47:
@@ -8518,7 +8518,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$47:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$46:
@@ -8590,7 +8590,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$41:
 	movq	$3232, %r8
 	movq	$3392, %rbx
 	movq	(%rsp), %rax
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$40:
@@ -8637,12 +8637,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$37:
 Lmctiny8192128_384_23_3_handler_scalar__handle$36:
 	movq	$3222, %r11
 	movq	(%rsp), %rax
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	92(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
@@ -8650,9 +8650,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$35:
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	92(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	92(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$34:
@@ -8699,26 +8699,26 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$30:
 	movq	$3424, %rcx
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdi
-	movl	84(%rsp), %r10d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r11
 	movq	(%rsp), %rax
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$28:
 	movq	$1280, %rcx
 	movq	$3296, %rax
 	movq	(%rsp), %rdx
-	movq	$512, %rdi
+	movq	$512, %r9
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
@@ -8847,7 +8847,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8895,9 +8895,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$15:
@@ -8949,9 +8949,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$10:
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$9:
@@ -8999,9 +8999,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$5:
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %rdx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %r8
-	movl	84(%rsp), %r10d
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$4:
@@ -11451,27 +11451,27 @@ Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$2:
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdi, %rsi
+	movq	%r9, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r8
+	movq	$8, %rdi
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$33
-	movq	$4, %r8
+	movq	$4, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$33:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$32
-	movq	$2, %r8
+	movq	$2, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$32:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$31
-	movq	$1, %r8
+	movq	$1, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$31:
 	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rax, 24(%rsp)
-	movq	%rdi, 32(%rsp)
+	movq	%r9, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
@@ -11488,19 +11488,19 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$30:
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$29
-	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$29:
-	cmpq	%r8, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$2
 	movl	%r10d, 584(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r8, 56(%rsp)
+	movq	%rdi, 56(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 64(%rsp)
-	movl	%edi, 588(%rsp)
+	movl	%esi, 588(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
 	movq	40(%rsp), %rcx
@@ -11554,18 +11554,18 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$26:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$27
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$27:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 72(%rsp,%r11)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 80(%rsp,%r11)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 88(%rsp,%r11)
-	movq	24(%rax,%r12), %r12
+	movq	(%rax,%r13), %r12
+	movq	%r12, 72(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 80(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 88(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
 	movq	%r12, 96(%rsp,%r11)
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$25:
@@ -11620,18 +11620,18 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$22:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$23
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$23:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 328(%rsp,%r11)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 336(%rsp,%r11)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 344(%rsp,%r11)
-	movq	24(%rax,%r12), %r12
+	movq	(%rax,%r13), %r12
+	movq	%r12, 328(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 336(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 344(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
 	movq	%r12, 352(%rsp,%r11)
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$21:
@@ -11698,38 +11698,38 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$6:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$15
 	movq	%r10, %r11
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$15:
-	movq	%rcx, %rbx
-	cmpq	%r10, %rbx
+	movq	%rcx, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$14
-	movq	%r10, %rbx
+	movq	%r10, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$8
-	leaq	-8(%r11,%r9), %rbp
-	leaq	-8(%rbx,%r9), %r12
+	leaq	-8(%r11,%r9), %rbx
+	leaq	-8(%rbp,%r9), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$12
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$13:
-	movq	(%rax,%rbx), %r13
+	movq	(%rax,%rbp), %r13
 	movq	%r13, (%rax,%r11)
-	addq	$8, %rbx
+	addq	$8, %rbp
 	addq	$8, %r11
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$12:
-	cmpq	%rbp, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$13
 	movq	(%rax,%r12), %r11
-	movq	%r11, (%rax,%rbp)
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$7
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$8:
-	movq	%r11, %r14
-	addq	%r9, %r14
+	movq	%r11, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$10
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$11:
-	movb	(%rax,%rbx), %bpl
-	movb	%bpl, (%rax,%r11)
-	incq	%rbx
+	movb	(%rax,%rbp), %bl
+	movb	%bl, (%rax,%r11)
+	incq	%rbp
 	incq	%r11
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$10:
-	cmpq	%r14, %r11
+	cmpq	%r12, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$11
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$9:
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$7:
@@ -11741,7 +11741,7 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$5:
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__expand_job$6
 	movl	584(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r8
+	movq	56(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
@@ -11753,64 +11753,64 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$2:
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__open_job$1:
 	lfence
-	movq	$0, %r8
-	movq	%rdi, %r8
-	addq	$32, %r8
-	addq	$63, %r8
-	shrq	$6, %r8
-	imulq	$64, %r8, %r8
-	movq	$8, %r9
-	cmpq	$1280, %r8
+	movq	$0, %rdi
+	movq	%r9, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	$8, %r10
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$46
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$46:
-	cmpq	$2560, %r8
+	cmpq	$2560, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$45
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$45:
-	cmpq	$5120, %r8
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$44
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$44:
 	movq	%rdx, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
 	movq	%rax, 32(%rsp)
-	movq	%rdi, 40(%rsp)
-	movq	%r8, 48(%rsp)
+	movq	%r9, 40(%rsp)
+	movq	%rdi, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$2
 Lmctiny8192128_384_23_3_handler_scalar__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__open_job$43
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rsi
+	incq	%rdi
 Lmctiny8192128_384_23_3_handler_scalar__open_job$43:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__open_job$42
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$42:
-	cmpq	%r9, %rsi
+	cmpq	%r10, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$2
-	movl	%r10d, 740(%rsp)
+	movl	%r11d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movq	%r8, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdi
-	movq	48(%rsp), %rdx
+	movq	40(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
 	movq	$0, %r10
-	movq	%rsi, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%rdi, 80(%rsp)
+	movq	%rdx, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11846,34 +11846,34 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$42:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rsi, %r14
-	cmpq	$8, %r14
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$38
-	movq	$8, %r14
+	movq	$8, %r12
 Lmctiny8192128_384_23_3_handler_scalar__open_job$41:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$38
 Lmctiny8192128_384_23_3_handler_scalar__open_job$39:
 	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$40
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_scalar__open_job$40:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 224(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 232(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 240(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 248(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 224(%rsp,%rbp)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 232(%rsp,%rbp)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 240(%rsp,%rbp)
+	movq	24(%rax,%r13), %r13
+	movq	%r13, 248(%rsp,%rbp)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$38:
-	cmpq	%r14, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$39
 	movq	$3200, %r9
 	movq	$0, 480(%rsp)
@@ -11911,34 +11911,34 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$38:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rsi, %r14
-	cmpq	$8, %r14
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$34
-	movq	$8, %r14
+	movq	$8, %r12
 Lmctiny8192128_384_23_3_handler_scalar__open_job$37:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$34
 Lmctiny8192128_384_23_3_handler_scalar__open_job$35:
 	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$36
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_scalar__open_job$36:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 480(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 488(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 496(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 504(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 480(%rsp,%rbp)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 488(%rsp,%rbp)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 496(%rsp,%rbp)
+	movq	24(%rax,%r13), %r13
+	movq	%r13, 504(%rsp,%rbp)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$34:
-	cmpq	%r14, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$35
 	movq	$0, 96(%rsp)
 	movq	$0, 104(%rsp)
@@ -11959,39 +11959,39 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$34:
 	movq	$146480, %r9
 	movq	%r8, %r11
 	movq	$0, %r10
-	movq	%rsi, %r14
-	cmpq	$8, %r14
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$30
-	movq	$8, %r14
+	movq	$8, %r12
 Lmctiny8192128_384_23_3_handler_scalar__open_job$33:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$30
 Lmctiny8192128_384_23_3_handler_scalar__open_job$31:
 	imulq	$16, %r10, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%rcx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rcx, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$32
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_scalar__open_job$32:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 96(%rsp,%rbp)
-	movq	8(%rax,%r12), %r12
-	movq	%r12, 104(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 96(%rsp,%rbp)
+	movq	8(%rax,%r13), %r13
+	movq	%r13, 104(%rsp,%rbp)
 	incq	%r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$30:
-	cmpq	%r14, %r10
+	cmpq	%r12, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$31
 	addq	$16, %rcx
 	movq	$126048, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$29
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$29:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$19
 Lmctiny8192128_384_23_3_handler_scalar__open_job$20:
 	movq	%r8, %r10
@@ -12008,10 +12008,10 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$28:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$27
 	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$27:
-	cmpq	$8, %rdi
+	cmpq	$8, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$21
-	leaq	-8(%rbx,%rdi), %rbp
-	leaq	-8(%r10,%rdi), %r12
+	leaq	-8(%rbx,%rdx), %rbp
+	leaq	-8(%r10,%rdx), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$25
 Lmctiny8192128_384_23_3_handler_scalar__open_job$26:
 	movq	(%rax,%r10), %r13
@@ -12025,8 +12025,8 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$25:
 	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$22
 Lmctiny8192128_384_23_3_handler_scalar__open_job$21:
-	movq	%rbx, %r14
-	addq	%rdi, %r14
+	movq	%rbx, %r12
+	addq	%rdx, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$23
 Lmctiny8192128_384_23_3_handler_scalar__open_job$24:
 	movb	(%rax,%r10), %bpl
@@ -12034,19 +12034,19 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$24:
 	incq	%r10
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$23:
-	cmpq	%r14, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$24
 Lmctiny8192128_384_23_3_handler_scalar__open_job$22:
-	addq	%rdx, %r11
-	decq	%rsi
+	addq	%rsi, %r11
+	decq	%rdi
 Lmctiny8192128_384_23_3_handler_scalar__open_job$19:
-	cmpq	$0, %rsi
+	cmpq	$0, %rdi
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__open_job$20
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r9
+	movq	88(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	96(%rsp), %rdx
+	leaq	96(%rsp), %rsi
 	leaq	224(%rsp), %rax
 	leaq	480(%rsp), %rcx
 	leaq	-160(%rsp), %rsp
@@ -12109,16 +12109,16 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$12:
 	movq	%rcx, (%rax,%r12)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$7
 Lmctiny8192128_384_23_3_handler_scalar__open_job$8:
-	movq	%rcx, %r14
-	addq	%r11, %r14
+	movq	%rcx, %r12
+	addq	%r11, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$11:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%rcx)
+	movb	(%rax,%rbp), %r13b
+	movb	%r13b, (%rax,%rcx)
 	incq	%rbp
 	incq	%rcx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$10:
-	cmpq	%r14, %rcx
+	cmpq	%r12, %rcx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$11
 Lmctiny8192128_384_23_3_handler_scalar__open_job$9:
 Lmctiny8192128_384_23_3_handler_scalar__open_job$7:
@@ -12129,74 +12129,74 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__open_job$6
 	orl 	%r10d, 736(%rsp)
-	movl	740(%rsp), %r10d
+	movl	740(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__open_job$4:
 Lmctiny8192128_384_23_3_handler_scalar__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__open_job$3
 	movl	736(%rsp), %ecx
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdi, %rsi
+	movq	%r9, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r9
+	movq	$8, %r10
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$45
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$45:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$44
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$44:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$43
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$43:
 	movq	%rdx, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rax, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r9, 40(%rsp)
 	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
 	movq	$0, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$2
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$42
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
 	incq	%rdi
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$42:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$41
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$41:
-	cmpq	%r9, %rdi
+	cmpq	%r10, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$2
-	movl	%r10d, 752(%rsp)
+	movl	%r11d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
+	movq	%r10, 64(%rsp)
 	movq	%rdi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 72(%rsp)
-	movl	%edx, 756(%rsp)
+	movl	%esi, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
@@ -12243,34 +12243,34 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$41:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$37
-	movq	$8, %r14
+	movq	$8, %r12
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$40:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$37
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$38:
 	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$39
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$39:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 240(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 248(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 256(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 264(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 240(%rsp,%rbp)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 248(%rsp,%rbp)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 256(%rsp,%rbp)
+	movq	24(%rax,%r13), %r13
+	movq	%r13, 264(%rsp,%rbp)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$37:
-	cmpq	%r14, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$38
 	movq	$3200, %r9
 	movq	$0, 496(%rsp)
@@ -12308,86 +12308,85 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$37:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdi, %r12
+	cmpq	$8, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$33
-	movq	$8, %r14
+	movq	$8, %r12
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$36:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$33
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$34:
 	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$35
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$35:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 496(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 504(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 512(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 520(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 496(%rsp,%rbp)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 504(%rsp,%rbp)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 512(%rsp,%rbp)
+	movq	24(%rax,%r13), %r13
+	movq	%r13, 520(%rsp,%rbp)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$33:
-	cmpq	%r14, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$34
 	movq	$126048, %r11
-	movq	%rdx, %r9
-	cmpq	$20480, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$32
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$32:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$22
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$23:
-	movq	%r8, %rdx
-	andq	$31, %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	%rcx, %rdx
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
 	shrq	$5, %r8
-	cmpq	%r10, %rdx
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$31
-	movq	%r10, %rdx
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$31:
 	movq	%r11, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$30
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$30:
-	cmpq	$8, %r9
+	cmpq	$8, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$24
-	leaq	-8(%rbx,%r9), %rbp
-	leaq	-8(%rdx,%r9), %r12
+	leaq	-8(%rbx,%rdx), %rbp
+	leaq	-8(%r10,%rdx), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$28
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$29:
-	movq	(%rax,%rdx), %r13
+	movq	(%rax,%r10), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %rdx
+	addq	$8, %r10
 	addq	$8, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$28:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$29
-	movq	(%rax,%r12), %rdx
-	movq	%rdx, (%rax,%rbp)
+	movq	(%rax,%r12), %r10
+	movq	%r10, (%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$25
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$24:
-	movq	%rbx, %r14
-	addq	%r9, %r14
+	movq	%rbx, %r12
+	addq	%rdx, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$26
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$27:
-	movb	(%rax,%rdx), %bpl
+	movb	(%rax,%r10), %bpl
 	movb	%bpl, (%rax,%rbx)
-	incq	%rdx
+	incq	%r10
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$26:
-	cmpq	%r14, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$27
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$25:
 	addq	%rsi, %r11
@@ -12412,10 +12411,10 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$22:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	88(%rsp), %rdi
-	movq	96(%rsp), %r9
+	movq	96(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	112(%rsp), %rdx
+	leaq	112(%rsp), %rsi
 	leaq	240(%rsp), %rax
 	leaq	496(%rsp), %rcx
 	leaq	-32(%rsp), %rsp
@@ -12480,38 +12479,38 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$6:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$15
 	movq	%r10, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$15:
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %r12
+	cmpq	%r10, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$14
-	movq	%r10, %rbp
+	movq	%r10, %r12
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$14:
 	cmpq	$8, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$8
 	leaq	-8(%rsi,%r9), %rbx
-	leaq	-8(%rbp,%r9), %r12
+	leaq	-8(%r12,%r9), %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$12
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$13:
-	movq	(%rax,%rbp), %r13
+	movq	(%rax,%r12), %r13
 	movq	%r13, (%rax,%rsi)
-	addq	$8, %rbp
+	addq	$8, %r12
 	addq	$8, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$12:
 	cmpq	%rbx, %rsi
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$13
-	movq	(%rax,%r12), %rsi
+	movq	(%rax,%rbp), %rsi
 	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$7
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$8:
-	movq	%rsi, %r14
-	addq	%r9, %r14
+	movq	%rsi, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$11:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%rsi)
-	incq	%rbp
+	movb	(%rax,%r12), %bpl
+	movb	%bpl, (%rax,%rsi)
+	incq	%r12
 	incq	%rsi
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$10:
-	cmpq	%r14, %rsi
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$11
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$9:
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$7:
@@ -12521,122 +12520,122 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$7:
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__seal_job$6
-	movl	752(%rsp), %r10d
+	movl	752(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
 	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$4:
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__seal_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %r8
-	movq	$1280, %rdx
-	movq	$4, %r9
+	movq	$0, %rdi
+	movq	$1280, %rdi
+	movq	$4, %r10
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rdi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$2
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$36
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rsi
+	incq	%rdi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$36:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$35
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$35:
-	cmpq	%r9, %rsi
+	cmpq	%r10, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$2
-	movl	%r10d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r9, 56(%rsp)
-	movq	%rsi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%r10, 56(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r9
 	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r9
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%rsi, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%rdi, 80(%rsp)
+	movq	%r9, 88(%rsp)
 	movq	%rdx, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$34
-	movq	$20480, %rdi
+	movq	$20480, %r9
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$34:
-	movq	$146496, %r9
-	subq	%rdi, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$24
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$25:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	movq	%r8, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
 	shrq	$5, %r8
-	cmpq	%r9, %r10
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$33
-	movq	%r9, %r10
+	movq	%r10, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$33:
 	movq	%r11, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$32
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$32:
-	cmpq	$8, %rdi
+	cmpq	$8, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$26
-	leaq	-8(%rbx,%rdi), %rbp
-	leaq	-8(%r10,%rdi), %r12
+	leaq	-8(%rbx,%r9), %rbp
+	leaq	-8(%rsi,%r9), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$30
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$31:
-	movq	(%rax,%r10), %r13
+	movq	(%rax,%rsi), %r13
 	movq	%r13, (%rax,%rbx)
-	addq	$8, %r10
+	addq	$8, %rsi
 	addq	$8, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$30:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$31
-	movq	(%rax,%r12), %r10
-	movq	%r10, (%rax,%rbp)
+	movq	(%rax,%r12), %rsi
+	movq	%rsi, (%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$27
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$26:
-	movq	%rbx, %r14
-	addq	%rdi, %r14
+	movq	%rbx, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$28
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$29:
-	movb	(%rax,%r10), %bpl
+	movb	(%rax,%rsi), %bpl
 	movb	%bpl, (%rax,%rbx)
-	incq	%r10
+	incq	%rsi
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$28:
-	cmpq	%r14, %rbx
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$29
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$27:
 	addq	%rdx, %r11
-	decq	%rsi
+	decq	%rdi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$24:
-	cmpq	$0, %rsi
+	cmpq	$0, %rdi
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__hash_job$25
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12655,7 +12654,7 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r9
+	movq	88(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12663,11 +12662,11 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$24:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$23:
-	cmpq	$1279, %r9
+	cmpq	$1279, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$22
-	movq	$1279, %r9
+	movq	$1279, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$22:
-	leaq	104(%rsp), %rdx
+	leaq	104(%rsp), %rsi
 	leaq	-440(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$21:
@@ -12755,16 +12754,16 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$12:
 	movq	%rsi, (%rax,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$7
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$8:
-	movq	%rsi, %r14
-	addq	%r9, %r14
+	movq	%rsi, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$11:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%rsi)
+	movb	(%rax,%rbp), %r13b
+	movb	%r13b, (%rax,%rsi)
 	incq	%rbp
 	incq	%rsi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$10:
-	cmpq	%r14, %rsi
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$11
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$9:
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$7:
@@ -12774,30 +12773,30 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$7:
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__hash_job$6
-	movl	232(%rsp), %r10d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r9
+	movq	56(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$4:
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__hash_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$146494, %r9
 	movq	%r8, %rdx
 	cmpq	%r9, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$7
 	movq	%r9, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__match_lanes$7:
-	movzbq	(%rax,%rdx), %r8
+	movzbq	(%rax,%rdx), %r9
 	movzbq	1(%rax,%rdx), %rdx
-	movq	$255, %r9
+	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
@@ -12806,14 +12805,14 @@ Lmctiny8192128_384_23_3_handler_scalar__match_lanes$7:
 Lmctiny8192128_384_23_3_handler_scalar__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$5
-	movq	%rsi, %r12
-	cmpq	%r10, %r12
+	movq	%rsi, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$6
-	movq	%r10, %r12
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_scalar__match_lanes$6:
-	movzwq	(%rax,%r12), %r12
-	andq	%r9, %r12
-	subq	%r8, %r12
+	movzwq	(%rax,%r13), %r12
+	andq	%r8, %r12
+	subq	%r9, %r12
 	movl	%edi, %ebx
 	orl 	%r15d, %ebx
 	cmpq	%rdx, %r12
@@ -12831,110 +12830,109 @@ Lmctiny8192128_384_23_3_handler_scalar__match_lanes$2:
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r9
-	movl	%ecx, %r10d
+	movq	$146494, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r11d
+	movl	$1, %r8d
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$3
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$5
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	movq	%rbp, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$6
-	movq	%r9, %r12
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$6:
-	movzwq	(%rax,%r12), %r12
+	movzwq	(%rax,%r13), %r12
 	andq	%rdx, %r12
-	subq	%rsi, %r12
+	subq	%r9, %r12
 	movl	%edi, %ebx
-	orl 	%r11d, %ebx
-	cmpq	%r8, %r12
+	orl 	%r8d, %ebx
+	cmpq	%rsi, %r12
 	cmovb	%ebx, %edi
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$5:
 	addq	$3936, %rbp
-	shll	$1, %r11d
-	shrl	$1, %r10d
+	shll	$1, %r8d
+	shrl	$1, %r11d
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$4
 	call	Lmctiny8192128_384_23_3_handler_scalar__publish$1
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %r9
-	cmpq	$20480, %r9
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$14
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$14:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$3
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$5
-	movq	%r8, %rsi
-	cmpq	%r10, %rsi
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$13
-	movq	%r10, %rsi
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$12
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r9
+	cmpq	$8, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$6
-	movq	%rsi, %r14
-	addq	%r9, %r14
+	movq	%r10, %r14
+	addq	%rdx, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r9, %r13
+	addq	%rdx, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$10
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$11:
-	movq	(%rax,%rsi), %r15
+	movq	(%rax,%r10), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %rsi
+	addq	$8, %r10
 	addq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$10:
-	cmpq	%r14, %rsi
+	cmpq	%r14, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$11
-	movq	(%rax,%r14), %rsi
-	xorq	(%rax,%r13), %rsi
-	orq 	%rsi, %r12
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$7
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$6:
-	movq	%rsi, %r14
-	addq	%r9, %r14
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$8
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$9:
-	movzbq	(%rax,%rsi), %r13
+	movzbq	(%rax,%r10), %r14
 	movzbq	(%rax,%rbp), %r15
-	xorq	%r15, %r13
-	orq 	%r13, %r12
-	incq	%rsi
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r10
 	incq	%rbp
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$8:
-	cmpq	%r14, %rsi
+	cmpq	%r13, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$9
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$7:
-	movq	$1, %rsi
+	movq	$1, %r10
 	movl	%edi, %ebp
-	orl 	%edx, %ebp
-	cmpq	%rsi, %r12
+	orl 	%esi, %ebp
+	cmpq	%r10, %r12
 	cmovb	%ebp, %edi
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %edx
+	shll	$1, %esi
 	shrl	$1, %r11d
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$3:
 	cmpl	$0, %r11d
@@ -12963,11 +12961,11 @@ Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$6:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$5
 	movq	%r9, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$5:
-	movq	(%rax,%rdx), %r8
-	xorq	(%rax,%rcx), %r8
+	movq	(%rax,%rdx), %r11
+	xorq	(%rax,%rcx), %r11
 	movq	8(%rax,%rdx), %rdx
 	xorq	8(%rax,%rcx), %rdx
-	movq	%r8, (%rax,%rcx)
+	movq	%r11, (%rax,%rcx)
 	movq	%rdx, 8(%rax,%rcx)
 Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$4:
 	addq	$3936, %rsi
@@ -13004,64 +13002,67 @@ Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__note_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$72340172838076673, %rdx
 	movq	$-9205322385119247871, %rsi
 	movq	$9187201950435737471, %rdi
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125952(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125952(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125960(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125960(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %r9
-	movq	125968(%rax), %r11
-	movq	%r11, %r8
-	xorq	%rcx, %r8
-	andq	%r9, %r8
-	xorq	%r8, %r11
-	movq	%r11, 125968(%rax)
-	shrq	$8, %r10
-	movzbq	%r10b, %r9
-	imulq	%rdx, %r9
-	andq	%rsi, %r9
-	addq	%rdi, %r9
-	shrq	$7, %r9
-	andq	%rdx, %r9
-	imulq	$255, %r9, %rdx
-	movq	125976(%rax), %rsi
-	movq	%rsi, %r8
-	xorq	%rcx, %r8
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
 	andq	%rdx, %r8
-	xorq	%r8, %rsi
+	imulq	$255, %r8, %r8
+	movq	125952(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125952(%rax)
+	shrq	$8, %r10
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125960(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125960(%rax)
+	shrq	$8, %r10
+	movq	%r10, %r8
+	andq	$255, %r8
+	imulq	%rdx, %r8
+	andq	%rsi, %r8
+	addq	%rdi, %r8
+	shrq	$7, %r8
+	andq	%rdx, %r8
+	imulq	$255, %r8, %r8
+	movq	125968(%rax), %r9
+	movq	%r9, %r11
+	xorq	%rcx, %r11
+	andq	%r8, %r11
+	xorq	%r11, %r9
+	movq	%r9, 125968(%rax)
+	shrq	$8, %r10
+	andq	$255, %r10
+	imulq	%rdx, %r10
+	andq	%rsi, %r10
+	addq	%rdi, %r10
+	shrq	$7, %r10
+	andq	%rdx, %r10
+	imulq	$255, %r10, %rdx
+	movq	125976(%rax), %rsi
+	movq	%rsi, %r11
+	xorq	%rcx, %r11
+	andq	%rdx, %r11
+	xorq	%r11, %rsi
 	movq	%rsi, 125976(%rax)
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1:
@@ -13069,17 +13070,17 @@ Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1:
 	movq	$0, %r9
 	movq	%r8, 125984(%rax)
 	movq	%rcx, 125992(%rax)
-	movq	%rdx, 126000(%rax)
-	movq	%rsi, 126008(%rax)
+	movq	%rsi, 126000(%rax)
+	movq	%rdi, 126008(%rax)
 	movq	$3936, %rcx
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %rdi
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$13
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$13:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$2
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$3:
 	testl	$1, %r10d
@@ -13094,10 +13095,10 @@ Lmctiny8192128_384_23_3_handler_scalar__put_lanes$12:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$11:
-	cmpq	$8, %rdi
+	cmpq	$8, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$5
-	leaq	-8(%r8,%rdi), %rbx
-	leaq	-8(%rbp,%rdi), %r12
+	leaq	-8(%r8,%rdx), %rbx
+	leaq	-8(%rbp,%rdx), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$9
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$10:
 	movq	(%rax,%rbp), %r13
@@ -13111,21 +13112,21 @@ Lmctiny8192128_384_23_3_handler_scalar__put_lanes$9:
 	movq	%r8, (%rax,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$4
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$5:
-	movq	%r8, %r14
-	addq	%rdi, %r14
+	movq	%r8, %rbx
+	addq	%rdx, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$7
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$8:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%r8)
+	movb	(%rax,%rbp), %r13b
+	movb	%r13b, (%rax,%r8)
 	incq	%rbp
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$7:
-	cmpq	%r14, %r8
+	cmpq	%rbx, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$8
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$6:
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$4:
 	addq	%rcx, %r11
-	addq	%rdx, %rsi
+	addq	%rdi, %rsi
 	shrl	$1, %r10d
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$2:
 	cmpl	$0, %r10d
@@ -13171,16 +13172,16 @@ Lmctiny8192128_384_23_3_handler_scalar__move_lanes$9:
 	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$4
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$5:
-	movq	%r11, %r14
-	addq	%r9, %r14
+	movq	%r11, %rbx
+	addq	%r9, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$7
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$8:
-	movb	(%rax,%rbp), %r12b
-	movb	%r12b, (%rax,%r11)
+	movb	(%rax,%rbp), %r13b
+	movb	%r13b, (%rax,%r11)
 	incq	%rbp
 	incq	%r11
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$7:
-	cmpq	%r14, %r11
+	cmpq	%rbx, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$8
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$6:
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$4:
@@ -13193,16 +13194,17 @@ Lmctiny8192128_384_23_3_handler_scalar__move_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	cmpq	$8, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_lanes$9
 	movq	$8, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$9:
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_lanes$8
 	movq	$10208, %r9
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -13213,8 +13215,8 @@ Lmctiny8192128_384_23_3_handler_scalar__open_lanes$8:
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$6:
 	movq	%rdx, %r11
 	imulq	%r9, %r11
-	imulq	$64, %r11, %rsi
-	movq	%rsi, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_lanes$7
 	movq	$10208, %r11
@@ -13257,14 +13259,14 @@ Lmctiny8192128_384_23_3_handler_scalar__open_lanes$3:
 	movq	$0, 160(%rsp)
 	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r14
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%rdi, %rsi
+	movq	%r14, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	imulq	$64, %rsi, %r8
+	imulq	$64, %rsi, %rsi
 	movq	%r13, %rax
 	addq	$10240, %rax
 	addq	$32, %r13
@@ -13272,65 +13274,65 @@ Lmctiny8192128_384_23_3_handler_scalar__open_lanes$3:
 	call	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$1
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$2:
 	leaq	72(%rsp), %rsp
-	movq	8(%rsp), %r8
+	movq	8(%rsp), %r10
 	movq	24(%rsp), %rcx
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rsi
 	movq	$0, %rdi
-	movq	112(%rsi), %rax
-	xorq	112(%r8), %rax
+	movq	112(%rsi), %r9
+	xorq	112(%r10), %r9
 	movq	120(%rsi), %rdx
-	xorq	120(%r8), %rdx
-	orq 	%rdx, %rax
-	subq	$1, %rax
+	xorq	120(%r10), %rdx
+	orq 	%rdx, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	96(%rsi), %rax
-	xorq	96(%r8), %rax
+	movq	96(%rsi), %r9
+	xorq	96(%r10), %r9
 	movq	104(%rsi), %rdx
-	xorq	104(%r8), %rdx
-	orq 	%rdx, %rax
-	subq	$1, %rax
+	xorq	104(%r10), %rdx
+	orq 	%rdx, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	80(%rsi), %rax
-	xorq	80(%r8), %rax
+	movq	80(%rsi), %r9
+	xorq	80(%r10), %r9
 	movq	88(%rsi), %rdx
-	xorq	88(%r8), %rdx
-	orq 	%rdx, %rax
-	subq	$1, %rax
+	xorq	88(%r10), %rdx
+	orq 	%rdx, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	64(%rsi), %rax
-	xorq	64(%r8), %rax
+	movq	64(%rsi), %r9
+	xorq	64(%r10), %r9
 	movq	72(%rsi), %rdx
-	xorq	72(%r8), %rdx
-	orq 	%rdx, %rax
-	subq	$1, %rax
+	xorq	72(%r10), %rdx
+	orq 	%rdx, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	48(%rsi), %rax
-	xorq	48(%r8), %rax
+	movq	48(%rsi), %r9
+	xorq	48(%r10), %r9
 	movq	56(%rsi), %rdx
-	xorq	56(%r8), %rdx
-	orq 	%rdx, %rax
-	subq	$1, %rax
+	xorq	56(%r10), %rdx
+	orq 	%rdx, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	32(%rsi), %rax
-	xorq	32(%r8), %rax
+	movq	32(%rsi), %r9
+	xorq	32(%r10), %r9
 	movq	40(%rsi), %rdx
-	xorq	40(%r8), %rdx
-	orq 	%rdx, %rax
-	subq	$1, %rax
+	xorq	40(%r10), %rdx
+	orq 	%rdx, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
 	movq	16(%rsi), %rax
-	xorq	16(%r8), %rax
+	xorq	16(%r10), %rax
 	movq	24(%rsi), %rdx
-	xorq	24(%r8), %rdx
+	xorq	24(%r10), %rdx
 	orq 	%rdx, %rax
 	subq	$1, %rax
 	adcq	%rdi, %rdi
 	movq	(%rsi), %rax
-	xorq	(%r8), %rax
+	xorq	(%r10), %rax
 	movq	8(%rsi), %rdx
-	xorq	8(%r8), %rdx
+	xorq	8(%r10), %rdx
 	orq 	%rdx, %rax
 	subq	$1, %rax
 	adcq	%rdi, %rdi
@@ -13341,16 +13343,17 @@ Lmctiny8192128_384_23_3_handler_scalar__open_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	cmpq	$8, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$9
 	movq	$8, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$9:
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$8
 	movq	$10208, %r9
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -13361,8 +13364,8 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$8:
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$6:
 	movq	%rdx, %r11
 	imulq	%r9, %r11
-	imulq	$64, %r11, %rsi
-	movq	%rsi, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$7
 	movq	$10208, %r11
@@ -13390,13 +13393,13 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$3:
 	movq	8(%rsp), %rdx
 	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r14
 	lfence
 	movq	$0, %rax
-	movq	%rdi, %rsi
+	movq	%r14, %rsi
 	addq	$95, %rsi
 	shrq	$6, %rsi
-	imulq	$64, %rsi, %r8
+	imulq	$64, %rsi, %rsi
 	movq	%r13, %rax
 	addq	$10240, %rax
 	addq	$10272, %r13
@@ -13406,16 +13409,17 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$1:
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	shrq	$3, %r10
-	cmpq	$159, %r10
+	movq	%r10, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$12
-	movq	$159, %r10
+	movq	$159, %r9
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$12:
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$2
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$3:
-	cmpq	%rdi, %rsi
+	cmpq	%rdi, %r8
 	jnb 	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$4
 	movq	$0, 48(%rsp)
 	movq	$0, 56(%rsp)
@@ -13446,13 +13450,13 @@ Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$3:
 	movq	$0, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$5
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$6:
-	imulq	$160, %rsi, %rcx
+	imulq	$160, %r8, %rcx
 	addq	%r11, %rcx
 	movq	(%rax,%rcx,8), %r12
-	movq	%rbx, %r8
-	cmpq	%r10, %r11
+	movq	%rbx, %r10
+	cmpq	%r9, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$10
-	movq	%r9, %rcx
+	movq	%rdx, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r11
@@ -13471,284 +13475,284 @@ Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$10:
 	incq	%rbx
 	incq	%r11
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$11:
-	xorq	%r12, 48(%rsp,%r8,8)
+	xorq	%r12, 48(%rsp,%r10,8)
 	cmpq	$17, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$5
 	movq	$0, %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$8
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$9:
-	movq	48(%rsp), %r8
-	xorq	88(%rsp), %r8
-	xorq	128(%rsp), %r8
-	xorq	168(%rsp), %r8
-	xorq	208(%rsp), %r8
-	movq	%r8, 8(%rsp)
-	movq	56(%rsp), %r8
-	xorq	96(%rsp), %r8
-	xorq	136(%rsp), %r8
-	xorq	176(%rsp), %r8
-	xorq	216(%rsp), %r8
-	movq	%r8, 16(%rsp)
-	movq	64(%rsp), %r8
-	xorq	104(%rsp), %r8
-	xorq	144(%rsp), %r8
-	xorq	184(%rsp), %r8
-	xorq	224(%rsp), %r8
-	movq	%r8, 24(%rsp)
-	movq	72(%rsp), %r8
-	xorq	112(%rsp), %r8
-	xorq	152(%rsp), %r8
-	xorq	192(%rsp), %r8
-	xorq	232(%rsp), %r8
-	movq	%r8, 32(%rsp)
-	movq	80(%rsp), %r8
-	xorq	120(%rsp), %r8
-	xorq	160(%rsp), %r8
-	xorq	200(%rsp), %r8
-	xorq	240(%rsp), %r8
-	movq	%r8, 40(%rsp)
-	movq	16(%rsp), %r8
-	rolq	$1, %r8
-	xorq	40(%rsp), %r8
+	movq	48(%rsp), %r10
+	xorq	88(%rsp), %r10
+	xorq	128(%rsp), %r10
+	xorq	168(%rsp), %r10
+	xorq	208(%rsp), %r10
+	movq	%r10, 8(%rsp)
+	movq	56(%rsp), %r10
+	xorq	96(%rsp), %r10
+	xorq	136(%rsp), %r10
+	xorq	176(%rsp), %r10
+	xorq	216(%rsp), %r10
+	movq	%r10, 16(%rsp)
+	movq	64(%rsp), %r10
+	xorq	104(%rsp), %r10
+	xorq	144(%rsp), %r10
+	xorq	184(%rsp), %r10
+	xorq	224(%rsp), %r10
+	movq	%r10, 24(%rsp)
+	movq	72(%rsp), %r10
+	xorq	112(%rsp), %r10
+	xorq	152(%rsp), %r10
+	xorq	192(%rsp), %r10
+	xorq	232(%rsp), %r10
+	movq	%r10, 32(%rsp)
+	movq	80(%rsp), %r10
+	xorq	120(%rsp), %r10
+	xorq	160(%rsp), %r10
+	xorq	200(%rsp), %r10
+	xorq	240(%rsp), %r10
+	movq	%r10, 40(%rsp)
+	movq	16(%rsp), %r10
+	rolq	$1, %r10
+	xorq	40(%rsp), %r10
 	movq	48(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	movq	%r12, 248(%rsp)
 	movq	88(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$36, %r12
 	movq	%r12, 376(%rsp)
 	movq	128(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$3, %r12
 	movq	%r12, 304(%rsp)
 	movq	168(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$41, %r12
 	movq	%r12, 432(%rsp)
 	movq	208(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$18, %r12
 	movq	%r12, 360(%rsp)
-	movq	24(%rsp), %r8
-	rolq	$1, %r8
-	xorq	8(%rsp), %r8
+	movq	24(%rsp), %r10
+	rolq	$1, %r10
+	xorq	8(%rsp), %r10
 	movq	56(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$1, %r12
 	movq	%r12, 328(%rsp)
 	movq	96(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$44, %r12
 	movq	%r12, 256(%rsp)
 	movq	136(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$10, %r12
 	movq	%r12, 384(%rsp)
 	movq	176(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$45, %r12
 	movq	%r12, 312(%rsp)
 	movq	216(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$2, %r12
 	movq	%r12, 440(%rsp)
-	movq	32(%rsp), %r8
-	rolq	$1, %r8
-	xorq	16(%rsp), %r8
+	movq	32(%rsp), %r10
+	rolq	$1, %r10
+	xorq	16(%rsp), %r10
 	movq	64(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$62, %r12
 	movq	%r12, 408(%rsp)
 	movq	104(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$6, %r12
 	movq	%r12, 336(%rsp)
 	movq	144(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$43, %r12
 	movq	%r12, 264(%rsp)
 	movq	184(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$15, %r12
 	movq	%r12, 392(%rsp)
 	movq	224(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$61, %r12
 	movq	%r12, 320(%rsp)
-	movq	40(%rsp), %r8
-	rolq	$1, %r8
-	xorq	24(%rsp), %r8
+	movq	40(%rsp), %r10
+	rolq	$1, %r10
+	xorq	24(%rsp), %r10
 	movq	72(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$28, %r12
 	movq	%r12, 288(%rsp)
 	movq	112(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$55, %r12
 	movq	%r12, 416(%rsp)
 	movq	152(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$25, %r12
 	movq	%r12, 344(%rsp)
 	movq	192(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$21, %r12
 	movq	%r12, 272(%rsp)
 	movq	232(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$56, %r12
 	movq	%r12, 400(%rsp)
-	movq	8(%rsp), %r8
-	rolq	$1, %r8
-	xorq	32(%rsp), %r8
+	movq	8(%rsp), %r10
+	rolq	$1, %r10
+	xorq	32(%rsp), %r10
 	movq	80(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$27, %r12
 	movq	%r12, 368(%rsp)
 	movq	120(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$20, %r12
 	movq	%r12, 296(%rsp)
 	movq	160(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$39, %r12
 	movq	%r12, 424(%rsp)
 	movq	200(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$8, %r12
 	movq	%r12, 352(%rsp)
 	movq	240(%rsp), %r12
-	xorq	%r8, %r12
+	xorq	%r10, %r12
 	rolq	$14, %r12
 	movq	%r12, 280(%rsp)
-	movq	256(%rsp), %r8
-	notq	%r8
-	andq	264(%rsp), %r8
-	xorq	248(%rsp), %r8
-	movq	%r8, 48(%rsp)
-	movq	264(%rsp), %r8
-	notq	%r8
-	andq	272(%rsp), %r8
-	xorq	256(%rsp), %r8
-	movq	%r8, 56(%rsp)
-	movq	272(%rsp), %r8
-	notq	%r8
-	andq	280(%rsp), %r8
-	xorq	264(%rsp), %r8
-	movq	%r8, 64(%rsp)
-	movq	280(%rsp), %r8
-	notq	%r8
-	andq	248(%rsp), %r8
-	xorq	272(%rsp), %r8
-	movq	%r8, 72(%rsp)
-	movq	248(%rsp), %r8
-	notq	%r8
-	andq	256(%rsp), %r8
-	xorq	280(%rsp), %r8
-	movq	%r8, 80(%rsp)
-	movq	296(%rsp), %r8
-	notq	%r8
-	andq	304(%rsp), %r8
-	xorq	288(%rsp), %r8
-	movq	%r8, 88(%rsp)
-	movq	304(%rsp), %r8
-	notq	%r8
-	andq	312(%rsp), %r8
-	xorq	296(%rsp), %r8
-	movq	%r8, 96(%rsp)
-	movq	312(%rsp), %r8
-	notq	%r8
-	andq	320(%rsp), %r8
-	xorq	304(%rsp), %r8
-	movq	%r8, 104(%rsp)
-	movq	320(%rsp), %r8
-	notq	%r8
-	andq	288(%rsp), %r8
-	xorq	312(%rsp), %r8
-	movq	%r8, 112(%rsp)
-	movq	288(%rsp), %r8
-	notq	%r8
-	andq	296(%rsp), %r8
-	xorq	320(%rsp), %r8
-	movq	%r8, 120(%rsp)
-	movq	336(%rsp), %r8
-	notq	%r8
-	andq	344(%rsp), %r8
-	xorq	328(%rsp), %r8
-	movq	%r8, 128(%rsp)
-	movq	344(%rsp), %r8
-	notq	%r8
-	andq	352(%rsp), %r8
-	xorq	336(%rsp), %r8
-	movq	%r8, 136(%rsp)
-	movq	352(%rsp), %r8
-	notq	%r8
-	andq	360(%rsp), %r8
-	xorq	344(%rsp), %r8
-	movq	%r8, 144(%rsp)
-	movq	360(%rsp), %r8
-	notq	%r8
-	andq	328(%rsp), %r8
-	xorq	352(%rsp), %r8
-	movq	%r8, 152(%rsp)
-	movq	328(%rsp), %r8
-	notq	%r8
-	andq	336(%rsp), %r8
-	xorq	360(%rsp), %r8
-	movq	%r8, 160(%rsp)
-	movq	376(%rsp), %r8
-	notq	%r8
-	andq	384(%rsp), %r8
-	xorq	368(%rsp), %r8
-	movq	%r8, 168(%rsp)
-	movq	384(%rsp), %r8
-	notq	%r8
-	andq	392(%rsp), %r8
-	xorq	376(%rsp), %r8
-	movq	%r8, 176(%rsp)
-	movq	392(%rsp), %r8
-	notq	%r8
-	andq	400(%rsp), %r8
-	xorq	384(%rsp), %r8
-	movq	%r8, 184(%rsp)
-	movq	400(%rsp), %r8
-	notq	%r8
-	andq	368(%rsp), %r8
-	xorq	392(%rsp), %r8
-	movq	%r8, 192(%rsp)
-	movq	368(%rsp), %r8
-	notq	%r8
-	andq	376(%rsp), %r8
-	xorq	400(%rsp), %r8
-	movq	%r8, 200(%rsp)
-	movq	416(%rsp), %r8
-	notq	%r8
-	andq	424(%rsp), %r8
-	xorq	408(%rsp), %r8
-	movq	%r8, 208(%rsp)
-	movq	424(%rsp), %r8
-	notq	%r8
-	andq	432(%rsp), %r8
-	xorq	416(%rsp), %r8
-	movq	%r8, 216(%rsp)
-	movq	432(%rsp), %r8
-	notq	%r8
-	andq	440(%rsp), %r8
-	xorq	424(%rsp), %r8
-	movq	%r8, 224(%rsp)
-	movq	440(%rsp), %r8
-	notq	%r8
-	andq	408(%rsp), %r8
-	xorq	432(%rsp), %r8
-	movq	%r8, 232(%rsp)
-	movq	408(%rsp), %r8
-	notq	%r8
-	andq	416(%rsp), %r8
-	xorq	440(%rsp), %r8
-	movq	%r8, 240(%rsp)
-	leaq	glob_data + 0(%rip), %r8
-	movq	(%r8,%rcx,8), %r8
-	xorq	%r8, 48(%rsp)
+	movq	256(%rsp), %r10
+	notq	%r10
+	andq	264(%rsp), %r10
+	xorq	248(%rsp), %r10
+	movq	%r10, 48(%rsp)
+	movq	264(%rsp), %r10
+	notq	%r10
+	andq	272(%rsp), %r10
+	xorq	256(%rsp), %r10
+	movq	%r10, 56(%rsp)
+	movq	272(%rsp), %r10
+	notq	%r10
+	andq	280(%rsp), %r10
+	xorq	264(%rsp), %r10
+	movq	%r10, 64(%rsp)
+	movq	280(%rsp), %r10
+	notq	%r10
+	andq	248(%rsp), %r10
+	xorq	272(%rsp), %r10
+	movq	%r10, 72(%rsp)
+	movq	248(%rsp), %r10
+	notq	%r10
+	andq	256(%rsp), %r10
+	xorq	280(%rsp), %r10
+	movq	%r10, 80(%rsp)
+	movq	296(%rsp), %r10
+	notq	%r10
+	andq	304(%rsp), %r10
+	xorq	288(%rsp), %r10
+	movq	%r10, 88(%rsp)
+	movq	304(%rsp), %r10
+	notq	%r10
+	andq	312(%rsp), %r10
+	xorq	296(%rsp), %r10
+	movq	%r10, 96(%rsp)
+	movq	312(%rsp), %r10
+	notq	%r10
+	andq	320(%rsp), %r10
+	xorq	304(%rsp), %r10
+	movq	%r10, 104(%rsp)
+	movq	320(%rsp), %r10
+	notq	%r10
+	andq	288(%rsp), %r10
+	xorq	312(%rsp), %r10
+	movq	%r10, 112(%rsp)
+	movq	288(%rsp), %r10
+	notq	%r10
+	andq	296(%rsp), %r10
+	xorq	320(%rsp), %r10
+	movq	%r10, 120(%rsp)
+	movq	336(%rsp), %r10
+	notq	%r10
+	andq	344(%rsp), %r10
+	xorq	328(%rsp), %r10
+	movq	%r10, 128(%rsp)
+	movq	344(%rsp), %r10
+	notq	%r10
+	andq	352(%rsp), %r10
+	xorq	336(%rsp), %r10
+	movq	%r10, 136(%rsp)
+	movq	352(%rsp), %r10
+	notq	%r10
+	andq	360(%rsp), %r10
+	xorq	344(%rsp), %r10
+	movq	%r10, 144(%rsp)
+	movq	360(%rsp), %r10
+	notq	%r10
+	andq	328(%rsp), %r10
+	xorq	352(%rsp), %r10
+	movq	%r10, 152(%rsp)
+	movq	328(%rsp), %r10
+	notq	%r10
+	andq	336(%rsp), %r10
+	xorq	360(%rsp), %r10
+	movq	%r10, 160(%rsp)
+	movq	376(%rsp), %r10
+	notq	%r10
+	andq	384(%rsp), %r10
+	xorq	368(%rsp), %r10
+	movq	%r10, 168(%rsp)
+	movq	384(%rsp), %r10
+	notq	%r10
+	andq	392(%rsp), %r10
+	xorq	376(%rsp), %r10
+	movq	%r10, 176(%rsp)
+	movq	392(%rsp), %r10
+	notq	%r10
+	andq	400(%rsp), %r10
+	xorq	384(%rsp), %r10
+	movq	%r10, 184(%rsp)
+	movq	400(%rsp), %r10
+	notq	%r10
+	andq	368(%rsp), %r10
+	xorq	392(%rsp), %r10
+	movq	%r10, 192(%rsp)
+	movq	368(%rsp), %r10
+	notq	%r10
+	andq	376(%rsp), %r10
+	xorq	400(%rsp), %r10
+	movq	%r10, 200(%rsp)
+	movq	416(%rsp), %r10
+	notq	%r10
+	andq	424(%rsp), %r10
+	xorq	408(%rsp), %r10
+	movq	%r10, 208(%rsp)
+	movq	424(%rsp), %r10
+	notq	%r10
+	andq	432(%rsp), %r10
+	xorq	416(%rsp), %r10
+	movq	%r10, 216(%rsp)
+	movq	432(%rsp), %r10
+	notq	%r10
+	andq	440(%rsp), %r10
+	xorq	424(%rsp), %r10
+	movq	%r10, 224(%rsp)
+	movq	440(%rsp), %r10
+	notq	%r10
+	andq	408(%rsp), %r10
+	xorq	432(%rsp), %r10
+	movq	%r10, 232(%rsp)
+	movq	408(%rsp), %r10
+	notq	%r10
+	andq	416(%rsp), %r10
+	xorq	440(%rsp), %r10
+	movq	%r10, 240(%rsp)
+	leaq	glob_data + 0(%rip), %r10
+	movq	(%r10,%rcx,8), %r10
+	xorq	%r10, 48(%rsp)
 	incq	%rcx
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$8:
 	cmpq	$24, %rcx
@@ -13758,19 +13762,19 @@ Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$7:
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$5:
 	cmpq	$160, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$6
-	imulq	$4, %rsi, %rcx
-	movq	48(%rsp), %r8
-	movq	%r8, (%rdx,%rcx,8)
-	movq	56(%rsp), %r8
-	movq	%r8, 8(%rdx,%rcx,8)
-	movq	64(%rsp), %r8
-	movq	%r8, 16(%rdx,%rcx,8)
-	movq	72(%rsp), %r8
-	movq	%r8, 24(%rdx,%rcx,8)
+	imulq	$4, %r8, %rcx
+	movq	48(%rsp), %r10
+	movq	%r10, (%rsi,%rcx,8)
+	movq	56(%rsp), %r10
+	movq	%r10, 8(%rsi,%rcx,8)
+	movq	64(%rsp), %r10
+	movq	%r10, 16(%rsi,%rcx,8)
+	movq	72(%rsp), %r10
+	movq	%r10, 24(%rsi,%rcx,8)
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$4:
-	incq	%rsi
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$2:
-	cmpq	$4, %rsi
+	cmpq	$4, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__xsalsa20_xor_lanes$1:
@@ -13806,14 +13810,14 @@ Lmctiny8192128_384_23_3_handler_scalar__xsalsa20_xor_lanes$1:
 	movl	$0, 96(%rsp)
 	movl	$0, 164(%rsp)
 	movl	$0, 100(%rsp)
-	movl	glob_data + 192(%rip), %edx
-	movl	%edx, 104(%rsp)
-	movl	glob_data + 196(%rip), %edx
-	movl	%edx, 124(%rsp)
-	movl	glob_data + 200(%rip), %edx
-	movl	%edx, 144(%rsp)
-	movl	glob_data + 204(%rip), %edx
-	movl	%edx, 164(%rsp)
+	movl	glob_data + 192(%rip), %esi
+	movl	%esi, 104(%rsp)
+	movl	glob_data + 196(%rip), %esi
+	movl	%esi, 124(%rsp)
+	movl	glob_data + 200(%rip), %esi
+	movl	%esi, 144(%rsp)
+	movl	glob_data + 204(%rip), %esi
+	movl	%esi, 164(%rsp)
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
@@ -14201,17 +14205,17 @@ Lmctiny8192128_384_23_3_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$1:
-	movq	$0, %r9
+	movq	$0, %r8
 	movq	%rax, 8(%rsp)
 	movq	%r13, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r8, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%rsi, 32(%rsp)
+	movq	%r14, 40(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$2
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$3:
-	movq	%r9, %rcx
-	imulq	%r8, %rcx
-	movq	%r9, 48(%rsp)
+	movq	%r8, %rcx
+	imulq	%rsi, %rcx
+	movq	%r8, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$11
@@ -14219,154 +14223,154 @@ Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$3:
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$11:
 	movq	$1152921487695413247, %rsi
 	andq	(%rax,%rcx), %rsi
-	movq	$1152921487695413244, %r9
-	andq	8(%rax,%rcx), %r9
-	movq	%r9, %rbp
-	shrq	$2, %rbp
-	addq	%r9, %rbp
+	movq	$1152921487695413244, %r8
+	andq	8(%rax,%rcx), %r8
+	movq	%r8, %rdi
+	shrq	$2, %rdi
+	addq	%r8, %rdi
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r11
-	movq	$0, %r8
+	movq	$0, %rbp
+	movq	$0, %r10
 	movq	$0, %rax
-	leaq	(%rcx,%rdi), %r14
-	cmpq	$10208, %r14
+	leaq	(%rcx,%r14), %r12
+	cmpq	$10208, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$10
-	movq	$10208, %r14
+	movq	$10208, %r12
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %r12
+	leaq	16(%rcx), %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$8
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$9:
-	movq	-16(%r13,%r12), %rcx
-	movq	-8(%r13,%r12), %rdx
-	addq	%rcx, %r11
-	adcq	%rdx, %r8
+	movq	-16(%r13,%rbx), %rcx
+	movq	-8(%r13,%rbx), %rdx
+	addq	%rcx, %rbp
+	adcq	%rdx, %r10
 	adcq	$1, %rax
-	movq	%rax, %rbx
-	imulq	%rbp, %rbx
-	movq	%rax, %r10
-	imulq	%rsi, %r10
-	movq	%rsi, %rax
-	mulq	%r11
 	movq	%rax, %rcx
-	addq	%rdx, %rbx
-	movq	%rbp, %rax
-	mulq	%r8
-	addq	%rax, %rcx
-	adcq	%rdx, %rbx
-	movq	%r9, %rax
-	mulq	%r11
-	addq	%rax, %rbx
-	adcq	%rdx, %r10
+	imulq	%rdi, %rcx
+	movq	%rax, %r11
+	imulq	%rsi, %r11
 	movq	%rsi, %rax
-	mulq	%r8
-	addq	%rax, %rbx
-	adcq	%rdx, %r10
-	movq	%r10, %r11
-	shrq	$2, %r11
-	leaq	(%r11,%r11,4), %r11
-	movq	%rbx, %r8
-	movq	%r10, %rax
+	mulq	%rbp
+	movq	%rax, %r9
+	addq	%rdx, %rcx
+	movq	%rdi, %rax
+	mulq	%r10
+	addq	%rax, %r9
+	adcq	%rdx, %rcx
+	movq	%r8, %rax
+	mulq	%rbp
+	addq	%rax, %rcx
+	adcq	%rdx, %r11
+	movq	%rsi, %rax
+	mulq	%r10
+	addq	%rax, %rcx
+	adcq	%rdx, %r11
+	movq	%r11, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%rcx, %r10
+	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%rcx, %r11
-	adcq	$0, %r8
+	addq	%r9, %rbp
+	adcq	$0, %r10
 	adcq	$0, %rax
-	addq	$16, %r12
+	addq	$16, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$8:
-	cmpq	%r14, %r12
+	cmpq	%r12, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$9
-	andq	$15, %rdi
-	cmpq	$0, %rdi
+	andq	$15, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$4
-	movq	%r12, %rdx
+	movq	%rbx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rdi, %rcx
+	movq	%r14, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r10
-	shlq	%cl, %r10
-	movq	%r10, %rcx
-	decq	%rcx
-	andq	$8, %rdi
-	cmpq	$0, %rdi
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %r11
+	decq	%r11
+	andq	$8, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$5
-	movq	(%r13,%rdx), %rdi
-	andq	8(%r13,%rdx), %rcx
-	leaq	(%rcx,%r10), %rcx
+	movq	(%r13,%rdx), %r14
+	andq	8(%r13,%rdx), %r11
+	leaq	(%r11,%r9), %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$6
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$5:
-	andq	(%r13,%rdx), %rcx
-	leaq	(%rcx,%r10), %rdi
+	andq	(%r13,%rdx), %r11
+	leaq	(%r11,%r9), %r14
 	movq	$0, %rcx
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$6:
-	addq	%rdi, %r11
-	adcq	%rcx, %r8
+	addq	%r14, %rbp
+	adcq	%rcx, %r10
 	adcq	$0, %rax
-	movq	%rax, %rdi
-	imulq	%rbp, %rdi
-	movq	%rax, %r10
-	imulq	%rsi, %r10
-	movq	%rsi, %rax
-	mulq	%r11
+	movq	%rax, %r9
+	imulq	%rdi, %r9
 	movq	%rax, %rcx
-	addq	%rdx, %rdi
-	movq	%rbp, %rax
-	mulq	%r8
-	addq	%rax, %rcx
-	adcq	%rdx, %rdi
-	movq	%r9, %rax
-	mulq	%r11
-	addq	%rax, %rdi
-	adcq	%rdx, %r10
+	imulq	%rsi, %rcx
 	movq	%rsi, %rax
-	mulq	%r8
-	addq	%rax, %rdi
-	adcq	%rdx, %r10
-	movq	%r10, %r11
-	shrq	$2, %r11
-	leaq	(%r11,%r11,4), %r11
-	movq	%rdi, %r8
-	movq	%r10, %rax
+	mulq	%rbp
+	movq	%rax, %r11
+	addq	%rdx, %r9
+	movq	%rdi, %rax
+	mulq	%r10
+	addq	%rax, %r11
+	adcq	%rdx, %r9
+	movq	%r8, %rax
+	mulq	%rbp
+	addq	%rax, %r9
+	adcq	%rdx, %rcx
+	movq	%rsi, %rax
+	mulq	%r10
+	addq	%rax, %r9
+	adcq	%rdx, %rcx
+	movq	%rcx, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%r9, %r10
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%rcx, %r11
-	adcq	$0, %r8
+	addq	%r11, %rbp
+	adcq	$0, %r10
 	adcq	$0, %rax
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r11, %rsi
-	movq	%r8, %r10
-	addq	$5, %rsi
-	adcq	$0, %r10
+	movq	%rbp, %r9
+	movq	%r10, %r11
+	addq	$5, %r9
+	adcq	$0, %r11
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r11, %rsi
+	cmovb	%rbp, %r9
 	cmpq	$4, %rax
-	cmovb	%r8, %r10
-	addq	%rdx, %rsi
-	adcq	%rcx, %r10
-	movq	48(%rsp), %r9
+	cmovb	%r10, %r11
+	addq	%rdx, %r9
+	adcq	%rcx, %r11
+	movq	48(%rsp), %r8
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
 	movq	16(%rsp), %r13
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
-	movq	40(%rsp), %rdi
+	movq	32(%rsp), %rsi
+	movq	40(%rsp), %r14
 	lfence
-	movq	$0, %r11
-	movq	%r9, %r11
-	imulq	$2, %r11, %r11
-	movq	%rsi, (%rdx,%r11,8)
-	movq	%r10, 8(%rdx,%r11,8)
-	incq	%r9
+	movq	$0, %rdi
+	movq	%r8, %rdi
+	imulq	$2, %rdi, %rdi
+	movq	%r9, (%rdx,%rdi,8)
+	movq	%r11, 8(%rdx,%rdi,8)
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %r9
+	cmpq	%rcx, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$3
 	ret
 	.data
