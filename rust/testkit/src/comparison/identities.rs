@@ -3,7 +3,7 @@
 use crate::{Identity, SMALL};
 use mctiny::identity::SecretIdentity;
 use mctiny::state::LongTermKeys;
-use mctiny::{Key, Suite};
+use mctiny::{Backend, Key, Suite};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::server::Identities;
 use std::cell::RefCell;
@@ -16,7 +16,7 @@ impl Remembered {
     pub fn new(identities: &[&Identity]) -> Remembered {
         let prepare = |it: &&Identity| {
             let secret = SecretIdentity::from_bytes(it.params, &it.files.secret_key).unwrap();
-            (it.hash, secret.prepare().into())
+            (it.hash, secret.prepare(Backend::best()).into())
         };
         let params = identities.first().map_or(SMALL, |identity| identity.params);
         Remembered(
