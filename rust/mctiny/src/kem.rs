@@ -144,8 +144,8 @@ impl SecretKey {
     ///
     /// This is for a key that decapsulates once, as the client's does. A long-term key must not
     /// let strangers learn which ciphertexts it rejects: see [`PreparedKey`].
-    pub fn decapsulate_once(self, ciphertext: &[u8]) -> Result<Key, KemError> {
-        self.prepare().decapsulate_once(ciphertext)
+    pub fn decapsulate_once(self, backend: Backend, ciphertext: &[u8]) -> Result<Key, KemError> {
+        self.prepare_for(backend).0.decapsulate_once(ciphertext)?.ok_or(KemError::Rejected)
     }
 
     /// Does beforehand the part of decapsulation that depends on the key alone.
@@ -173,11 +173,8 @@ impl PreparedKey {
         Ok(self.0.decapsulate(ciphertext)?)
     }
 
-    pub(crate) fn decapsulate_once(self, ciphertext: &[u8]) -> Result<Key, KemError> {
-        self.0.decapsulate_once(ciphertext)?.ok_or(KemError::Rejected)
-    }
-
     /// The back end that decapsulates.
+    #[cfg(test)]
     pub fn backend(&self) -> Backend {
         self.0.backend()
     }

@@ -27,7 +27,7 @@ impl ShortTermKey for KeyPair {
     }
 
     fn decapsulate(self, ciphertext: &[u8]) -> Option<Key> {
-        self.1.prepare_for(self.2).decapsulate_once(ciphertext).ok()
+        self.1.decapsulate_once(self.2, ciphertext).ok()
     }
 }
 

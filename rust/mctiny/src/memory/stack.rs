@@ -93,7 +93,7 @@ mod tests {
                 let (public, secret) = kem::generate(&set.kem, &seed).unwrap();
                 let (ciphertext, _) = public.encapsulate(&seed).unwrap();
                 secret.prepare().decapsulate(&ciphertext).unwrap();
-                secret.decapsulate_once(&ciphertext).unwrap();
+                secret.decapsulate_once(crate::Backend::best(), &ciphertext).unwrap();
             });
             assert!((4 << 10..ERASED_BYTES - (12 << 10)).contains(&depth), "{}: {depth}", set.name);
         }

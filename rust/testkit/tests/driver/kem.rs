@@ -1,5 +1,6 @@
 //! The driver's KEM against the spec's, on valid, corrupted and badly padded input.
 
+use mctiny::Backend;
 use mctiny::Params;
 use mctiny::kem::{self, KemError, PublicKey, SecretKey};
 use mctiny::params::{KemParams, SETS};
@@ -56,7 +57,8 @@ fn both_kems_decapsulate_alike() {
             let verdict = if holds_a_key { Ok(expected) } else { Err(KemError::Rejected) };
             for copy in copies() {
                 let key = copy.prepare().decapsulate(&ciphertext).unwrap();
-                let once = copy.decapsulate_once(&ciphertext).map(|key| *key.expose());
+                let once =
+                    copy.decapsulate_once(Backend::best(), &ciphertext).map(|key| *key.expose());
                 assert_eq!((*key.expose(), once), (expected, verdict), "{}: {name}", set.name);
             }
         }
@@ -72,7 +74,10 @@ fn both_kems_decapsulate_alike() {
             let refusal = spec::decapsulate(&params, secret.expose(), &ciphertext);
             assert_eq!(refusal, Err(spec::KemError::BadCiphertext));
             assert_eq!(prepared.decapsulate(&ciphertext).err(), Some(error), "{}", set.name);
-            assert_eq!(copies().next().unwrap().decapsulate_once(&ciphertext).err(), Some(error));
+            assert_eq!(
+                copies().next().unwrap().decapsulate_once(Backend::best(), &ciphertext).err(),
+                Some(error)
+            );
         }
         let last_row = 8 * (public.as_bytes().len() - params.row_bytes());
         for bit in (params.columns()..8 * params.row_bytes()).flat_map(|it| [it, last_row + it]) {
