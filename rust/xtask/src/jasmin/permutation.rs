@@ -80,6 +80,9 @@ const SALSA20: Permutation = Permutation {
                     "x = salsa20_blocks(x, streams, lanes, counters);",
                     "#[keep] _ = lanes; #[keep] _ = counters;",
                 ],
+                // The checker would relate all that is computed from the loop's counter. Of a word
+                // of an argument it assumes nothing.
+                ["number = (32u) run;", "number = keys[0];"],
                 // Each access costs the checker many seconds, and those of the other 14 vectors
                 // of a run lie between these.
                 ["word = x[i];", "if (i == 0 || i == 15) { word = x[i];"],
