@@ -9,6 +9,8 @@ pub(crate) mod layout;
 mod network;
 mod prepare;
 mod recurrence;
+#[cfg(test)]
+mod tests;
 mod transform;
 mod vector;
 

@@ -5,6 +5,7 @@
 
 mod audit;
 pub mod custom_set;
+mod decapsulation;
 pub mod easycrypt;
 mod encryption;
 mod extraction;

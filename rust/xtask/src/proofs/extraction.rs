@@ -4,8 +4,8 @@ use super::Tree;
 use super::template::{Table, look_up};
 use crate::jasmin::tools::{jasmin, run};
 use anyhow::{Context, Result, ensure};
-use mctiny_params::layout::Build;
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
@@ -19,14 +19,14 @@ const FIXED: [&str; 4] = ["BOX_LANES", "STREAM_BLOCKS", "HASH_LANES", "HASH_STRI
 #[derive(Clone)]
 pub struct Root {
     pub name: String,
-    text: String,
+    pub text: String,
     /// The parameters that depend on the set.
     pub params: Vec<(String, usize)>,
 }
 
 impl Root {
     /// A file in `tree.custom` is taken before one in `jasmin/asm`.
-    pub fn read(tree: &Tree, build: Build) -> Result<Root> {
+    pub fn read(tree: &Tree, build: impl Display) -> Result<Root> {
         let file = format!("{build}.jazz");
         let path = tree.custom.as_ref().map(|folder| folder.join(&file));
         let path = path.filter(|path| path.exists());
@@ -43,7 +43,8 @@ impl Root {
         Ok(Root { name: build.to_string(), text, params })
     }
 
-    fn with_placeholders(&self) -> Root {
+    /// The same with a number of its own for each parameter.
+    pub fn with_placeholders(&self) -> Root {
         let (mut text, mut params) = (self.text.clone(), Vec::new());
         for ((name, old), new) in self.params.iter().zip(FIRST_PLACEHOLDER..) {
             text = text.replace(&format!(" {name} = {old};"), &format!(" {name} = {new};"));
@@ -86,11 +87,17 @@ impl Root {
     /// jasmin2ec's output with a name for each parameter and each of [`Root::arrays`], and without
     /// the build's namespace. The theories of the other arrays go to `tree.out`.
     pub fn extract_generic(&self, tree: &Tree) -> Result<String> {
-        let (root, scratch) = (self.with_placeholders(), tempfile::tempdir()?);
-        let numbers = root.params.iter();
+        let root = self.with_placeholders();
+        root.extract_named(tree, root.arrays()?)
+    }
+
+    /// The same for a root that has its placeholders, and for these arrays.
+    pub fn extract_named(&self, tree: &Tree, arrays: Table) -> Result<String> {
+        let scratch = tempfile::tempdir()?;
+        let numbers = self.params.iter();
         let numbers = numbers.map(|(name, value)| (value.to_string(), name.to_lowercase()));
-        let arrays = root.arrays()?.into_iter().map(|(name, theory)| (theory, name));
-        let text = root.extract(tree, scratch.path())?.replace(&format!("{}__", root.name), "");
+        let arrays = arrays.into_iter().map(|(name, theory)| (theory, name));
+        let text = self.extract(tree, scratch.path())?.replace(&format!("{}__", self.name), "");
         let text = rename(&text, &numbers.chain(arrays).collect());
         for theory in fixed_arrays(&text) {
             let file = format!("{theory}.ec");
@@ -102,6 +109,11 @@ impl Root {
     /// An abstract theory of a `body` that comes from [`Root::extract_generic`]. It declares those
     /// of the parameters and arrays whose names are `wanted`.
     pub fn generic_theory(&self, body: &str, wanted: impl Fn(&str) -> bool) -> Result<String> {
+        Ok(self.theory_over(self.arrays()?, body, wanted))
+    }
+
+    /// The same for a `body` that comes from [`Root::extract_named`].
+    pub fn theory_over(&self, arrays: Table, body: &str, wanted: impl Fn(&str) -> bool) -> String {
         let mut text = String::from(
             "(* Generated from jasmin/src by `cargo xtask proofs`. *)\n\
              require import AllCore IntDiv CoreMap List Distr.\n\
@@ -111,9 +123,9 @@ impl Root {
         text.extend(fixed_arrays(body).iter().map(|name| format!("require import {name}.\n")));
         let numbers = self.params.iter().map(|(name, _)| name.to_lowercase());
         text.extend(numbers.filter(|name| wanted(name)).map(|name| format!("op {name} : int.\n")));
-        let arrays = self.arrays()?.into_iter().filter(|(name, _)| wanted(name));
+        let arrays = arrays.into_iter().filter(|(name, _)| wanted(name));
         text.extend(arrays.map(|(name, _)| format!("clone ByteArray as {name}.\n")));
-        Ok(format!("{text}\n{body}"))
+        format!("{text}\n{body}")
     }
 
     fn extract(&self, tree: &Tree, arrays: &Path) -> Result<String> {
@@ -157,7 +169,7 @@ fn rename(text: &str, table: &Table) -> String {
 mod tests {
     use super::*;
     use mctiny_params::SETS;
-    use mctiny_params::layout::{JASMIN_BACKENDS, Part};
+    use mctiny_params::layout::{Build, JASMIN_BACKENDS, Part};
 
     #[test]
     fn only_whole_words_are_renamed() {

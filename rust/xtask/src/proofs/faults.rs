@@ -237,6 +237,30 @@ pub const ALL: &[Fault] = &[
         change: ("rows = SET_LAST_PIECE_ROWS;", "rows = V;"),
         breaks: ("EncryptionLanes", "assemble_record"),
     },
+    Fault {
+        name: "the decapsulator has a wrong bit in a twiddle constant",
+        file: "jasmin/src/decapsulation/factors12.jinc",
+        change: ("u_3, from position 0\n  0x33", "u_3, from position 0\n  0x32"),
+        breaks: ("Factors12", "factors12_fit"),
+    },
+    Fault {
+        name: "the decapsulator's Beneš network has twice the stride between words",
+        file: "jasmin/src/decapsulation/network.jinc",
+        change: ("words >>= 5;", "words >>= 4;"),
+        breaks: ("Network", "swap_lanes_correct"),
+    },
+    Fault {
+        name: "the decapsulator's discrepancy mask has only the highest bit",
+        file: "jasmin/src/decapsulation/recurrence.jinc",
+        change: ("nonzero |= bit;", "nonzero = bit;"),
+        breaks: ("RecurrenceSteps", "take_discrepancy_correct"),
+    },
+    Fault {
+        name: "the decapsulator compares only half of the sums",
+        file: "jasmin/src/decapsulation/decode.jinc",
+        change: ("lanes_below(GAP * 2 * T)", "lanes_below(GAP * T)"),
+        breaks: ("DecoderVerdict", "sums_difference_correct"),
+    },
 ];
 
 impl Fault {

@@ -2,7 +2,7 @@
 
 use super::extraction::Root;
 use super::theory::{Theory, needed_by};
-use super::{encryption, handler, symmetric, template, vectors};
+use super::{decapsulation, encryption, handler, symmetric, template, vectors};
 use crate::jasmin::tools::require;
 use crate::jobs::try_each;
 use crate::translate;
@@ -12,7 +12,8 @@ use std::fs;
 use std::path::PathBuf;
 
 /// The theories of statements that their own generators fill in.
-pub const TEMPLATES: [&str; 2] = [encryption::STATEMENTS, handler::STATEMENTS];
+pub const TEMPLATES: [&str; 3] =
+    [encryption::STATEMENTS, handler::STATEMENTS, decapsulation::STATEMENTS];
 
 /// Where one run reads its sources and writes what it generates. A planted fault has its own.
 pub struct Tree {
@@ -85,7 +86,8 @@ impl Tree {
                 fs::write(self.out.join(theory.path), theory.text)?;
             }
         }
-        let parts = [handler::generate, symmetric::generate, encryption::generate];
+        let parts =
+            [handler::generate, symmetric::generate, encryption::generate, decapsulation::generate];
         let recipes = parts.into_iter().map(|generate| generate(self));
         Ok(recipes.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }

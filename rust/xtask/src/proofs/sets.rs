@@ -69,6 +69,6 @@ impl Set {
 }
 
 /// A name as that of a lemma, and under the capitalised key as that of a theory.
-fn names(key: &str, name: &str) -> impl Iterator<Item = (String, String)> + use<> {
+pub fn names(key: &str, name: &str) -> impl Iterator<Item = (String, String)> + use<> {
     [(key.to_owned(), name.to_owned()), (capitalised(key), capitalised(name))].into_iter()
 }
