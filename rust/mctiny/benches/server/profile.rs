@@ -66,8 +66,7 @@ impl Symbols {
         let mut labels = BTreeSet::new();
         for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../jasmin/asm"))? {
             let path = file?.path();
-            let is_proved = !path.to_string_lossy().ends_with("_decapsulation_avx2.s");
-            if is_proved && path.extension().is_some_and(|it| it == "s") {
+            if path.extension().is_some_and(|it| it == "s") {
                 let text = fs::read_to_string(path)?;
                 labels.extend(text.lines().filter_map(|it| it.strip_suffix(':')).map(String::from));
             }
