@@ -1,8 +1,22 @@
 //! The time and the rate of a worker's budgets.
 
 use super::time::read_clock;
+use mctiny_core::kernels::Curve;
+use std::hint::black_box;
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
+
+/// What one query from each of the two budgets can cost together. A hybrid query 0 takes one X25519
+/// beside its decapsulation, and Combine, the costliest later step, takes two. They count for a
+/// plain server too, since it can be given a hybrid identity while it runs.
+pub fn cost_of_both(decapsulation: Duration, curve: Curve) -> Duration {
+    let time = |_| {
+        let start = Instant::now();
+        black_box(curve.public_key(black_box(&[1; _])));
+        start.elapsed()
+    };
+    decapsulation + 3 * (0..8).map(time).min().unwrap_or_default()
+}
 
 /// The rate at which queries of this cost take half of a core.
 pub fn rate_for(cost: Duration) -> NonZeroU32 {
@@ -42,6 +56,12 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_default_rate_pays_for_x25519_however_cheap_a_decapsulation_is() {
+        let curve = Curve::new(crate::Backend::best()).unwrap();
+        assert!(cost_of_both(Duration::ZERO, curve) > Duration::ZERO);
+    }
 
     #[test]
     fn time_off_the_processor_counts_only_for_a_worker_that_has_caught_up() {

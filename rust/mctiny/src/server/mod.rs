@@ -122,8 +122,10 @@ impl Server {
         warnings.into_iter().for_each(&mut warn);
         let (rotation, params) = (store.rotation(), files.params().expect("a key is valid"));
         let identities = files.keys(params);
+        let curve = mctiny_core::kernels::Curve::new(options.backend)?;
         let query0_rate = options.query0_rate.unwrap_or_else(|| {
-            budget_clock::rate_for(memory::erased_after(|| identities.time_decapsulation()))
+            let decapsulation = memory::erased_after(|| identities.time_decapsulation());
+            budget_clock::rate_for(budget_clock::cost_of_both(decapsulation, curve))
         });
 
         let filter = options.replay_filter(workers)?;
