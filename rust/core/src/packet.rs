@@ -74,6 +74,8 @@ const fn kinds(direction: Direction) -> [Option<Kind>; 256] {
 }
 
 /// A datagram whose position bytes and length are legal. Nothing in it is authenticated yet.
+///
+/// A tunnel's packet carries only a part of its nonce, so its `payload` and `prefix` mean nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct Packet<'a> {
     /// What the last two bytes say.

@@ -64,6 +64,19 @@ pub const CHUNK_QUERY_OVERHEAD: usize = HASH_BYTES + size_of::<u32>() + NONCE_BY
 /// Bytes in its reply beside the chunk: the key's length, the offset and the nonce.
 pub const CHUNK_REPLY_OVERHEAD: usize = 2 * size_of::<u32>() + NONCE_BYTES;
 
+/// Bytes in the id that tells a tunnel's receiver which key a packet is under.
+pub const TUNNEL_ID_BYTES: usize = 8;
+/// Bytes in the counter of the packets under one such key.
+pub const TUNNEL_COUNTER_BYTES: usize = 6;
+/// Bytes in the secret name by which a client renews or probes its tunnel.
+pub const TUNNEL_NAME_BYTES: usize = 16;
+/// Bytes in a tunnel's packet beside its payload: the authenticator, the id, the counter and the
+/// position bytes.
+pub const TUNNEL_OVERHEAD: usize =
+    TAG_BYTES + TUNNEL_ID_BYTES + TUNNEL_COUNTER_BYTES + (NONCE_BYTES - NONCE_PREFIX_BYTES);
+/// The longest payload, in either direction.
+pub const MAX_TUNNEL_PAYLOAD_BYTES: usize = MAX_DATAGRAM_BYTES - TUNNEL_OVERHEAD;
+
 /// Bytes in a puzzle's salt.
 pub const SALT_BYTES: usize = 16;
 /// Bytes in its solution.

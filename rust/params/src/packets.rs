@@ -70,6 +70,9 @@ pub enum KeySource {
     Ticket,
     /// Nothing is sealed.
     Unsealed,
+    /// Nothing. The key is in a tunnel's chain, and the packet ends with its id, a counter and the
+    /// position bytes, which stand for the whole nonce.
+    Chain,
 }
 
 /// A server's budgets. There are two, so that a flood of openings stops no exchange under way.
@@ -183,6 +186,11 @@ table! {
         name: "chunk", number: 11, position: [[0, 8], [1, 8]],
         lengths: AtLeast([CHUNK_QUERY_OVERHEAD, CHUNK_REPLY_OVERHEAD + 1]),
         key: Unsealed, suites: &[], cost: None,
+    }
+    /// A packet of a tunnel, which only the holder of that tunnel's state can open.
+    Tunnel {
+        name: "tunnel", number: 12, position: [[0, 10], [1, 10]],
+        lengths: AtLeast([TUNNEL_OVERHEAD + 1; 2]), key: Chain, suites: &[], cost: None,
     }
 }
 

@@ -80,7 +80,7 @@ impl Params {
             KeySource::Identity => HASH_BYTES + self.kem.ciphertext_bytes(),
             KeySource::OpeningCookie | KeySource::Cookie0 => COOKIE0_BYTES,
             KeySource::FirstTicket(_) | KeySource::Ticket => TICKET_BYTES,
-            KeySource::Unsealed => 0,
+            KeySource::Unsealed | KeySource::Chain => 0,
         }
     }
 

@@ -27,7 +27,7 @@ use core::fmt::Display;
 use core::net::SocketAddr;
 use core::time::Duration;
 use mctiny_kernels::{Backend, Hasher, Unavailable};
-use mctiny_params::{DEFAULT, Suite};
+use mctiny_params::{DEFAULT, Kind, Suite};
 
 /// How long a client waits for progress, unless it is told otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -167,6 +167,9 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub fn handle_datagram(&mut self, now: Duration, from: SocketAddr, datagram: &[u8]) {
         self.expire_session(now);
         let packet = self.channel.classify(datagram);
+        if packet.is_some_and(|packet| packet.position.kind == Kind::Tunnel) {
+            return;
+        }
         if let Some(packet) = packet.filter(|packet| packet.position.kind.is_request()) {
             let was_unheard = self.channel.tickets.process().is_none() || self.upkeep.is_silent();
             let Some(reply) = self.channel.take(Some(now), packet) else { return };

@@ -125,7 +125,7 @@ impl Endpoint {
                     Kind::Request => requests.open(&mut batch, kind, Ticket::Later, places),
                     Kind::PlainRequest => requests.open(&mut batch, kind, Ticket::Plain, places),
                     Kind::HybridRequest => requests.open(&mut batch, kind, Ticket::Hybrid, places),
-                    Kind::Chunk => {}
+                    Kind::Chunk | Kind::Tunnel => {}
                 }
             }
             requests.admit(&mut batch);
@@ -169,6 +169,9 @@ fn admit(
     packet: &Packet,
 ) -> Result<(), DropReason> {
     let kind = packet.position.kind;
+    if kind.row().key == KeySource::Chain {
+        return Err(DropReason::NoTunnel);
+    }
     // A session outlives the identity that it began with.
     if kind.is_of_exchange() && !kind.row().suites.iter().any(|&suite| served[suite as usize]) {
         let has_identity = served.contains(&true);

@@ -49,6 +49,9 @@ reasons! {
     Busy = "busy",
     /// A chunk is of a public key that is not ours, or past that key's end.
     NoChunk = "no_chunk",
+    /// It has the form of a tunnel's packet, and an endpoint holds no tunnel. A host that does may
+    /// still take it.
+    NoTunnel = "no_tunnel",
     /// The server has no current cookie key.
     NoCurrentKey = "no_current_key",
     /// Its source has had its share of a budget that is running out. It gets a challenge.

@@ -8,6 +8,7 @@ use crate::hybrid::{AddedSecrets, MlKem};
 use crate::labels::{self, derive};
 use crate::nonce::{self, Prefix};
 use crate::packet::Position;
+use crate::server::DropReason::{Malformed, NoTunnel};
 use crate::server::request::Held;
 use crate::server::{Filter, Identities, Outcome, ReplayFilter, Request};
 use crate::session::{Answer, MESSAGE, header};
@@ -186,6 +187,26 @@ fn a_batch_that_was_never_finished_is_erased_by_the_next_and_gets_no_reply() {
     assert!(endpoint.handle(keys, Key::default(), &[&requests(1)[0]], host).has_requests());
     endpoint.respond(keys, Key::default(), &[], host);
     assert_eq!((is_left(&mut endpoint), endpoint.replies().lengths), ([false; 2], [0; BATCH]));
+}
+
+#[test]
+fn a_tunnels_packet_is_left_to_the_host_whatever_keys_there_are() {
+    struct Reports(Vec<(usize, Option<Kind>, Option<DropReason>)>);
+    impl Host for Reports {
+        fn report(&mut self, place: usize, kind: Option<Kind>, outcome: Outcome) {
+            self.0.push((place, kind, outcome.err()));
+        }
+    }
+    let batch = [32, 33, 1232, 1233].map(|length| [&vec![7; length - 2][..], &[0, 10]].concat());
+    let reasons = [Malformed, NoTunnel, NoTunnel, Malformed].into_iter().enumerate();
+    let expected = Vec::from_iter(reasons.map(|(at, why)| (at, Some(Kind::Tunnel), Some(why))));
+    let empty = KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap());
+    for ring in [ring(), empty] {
+        let (mut endpoint, host) = (respond(&[], 1, |_| ()), &mut Reports(vec![]));
+        let keys = Keys { identities: &PlainIdentity, ring: &ring };
+        endpoint.respond(keys, Key::default(), &batch.each_ref().map(Vec::as_slice), host);
+        assert_eq!((&host.0, endpoint.replies().lengths), (&expected, [0; BATCH]));
+    }
 }
 
 #[test]
