@@ -24,6 +24,14 @@ pub const SESSION_REQUEST: &Label = &label(b"mctiny session request");
 pub const SESSION_REPLY: &Label = &label(b"mctiny session reply");
 pub const SESSION_STEP: &Label = &label(b"mctiny session step");
 pub const PUZZLE: &Label = &label(b"mctiny puzzle");
+pub const TUNNEL: &Label = &label(b"mctiny tunnel");
+pub const TUNNEL_ROOT: &Label = &label(b"mctiny tunnel root");
+pub const TUNNEL_NAME: &Label = &label(b"mctiny tunnel name");
+pub const TUNNEL_CLIENT: &Label = &label(b"mctiny tunnel client");
+pub const TUNNEL_SERVER: &Label = &label(b"mctiny tunnel server");
+pub const TUNNEL_STEP: &Label = &label(b"mctiny tunnel step");
+pub const TUNNEL_KEY: &Label = &label(b"mctiny tunnel key");
+pub const TUNNEL_ID: &Label = &label(b"mctiny tunnel id");
 
 const fn label(name: &[u8]) -> Label {
     let mut padded = [0; _];

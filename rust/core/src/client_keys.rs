@@ -47,6 +47,11 @@ impl NamedKey {
         mark_secret(key.expose_mut());
         NamedKey { id: id_of(hasher, &key), key }
     }
+
+    /// Its id.
+    pub fn id(&self) -> &Id {
+        &self.id
+    }
 }
 
 /// A keyed hash of ids. Its values may be searched and sorted in variable time, which ids may not.

@@ -15,6 +15,9 @@ pub(crate) const MESSAGE_START: usize = MESSAGE_HEADER_BYTES + MESSAGE_ID_BYTES;
 /// What a client draws for each message. It stays the same if the message is repeated.
 pub type MessageId = [u8; MESSAGE_ID_BYTES];
 
+/// The id of each message that opens or renews a tunnel. No application gets such a message.
+pub const ORDER_ID: MessageId = *crate::labels::TUNNEL.first_chunk().unwrap();
+
 /// A set whose queries are all shorter than this is meant for links below an MTU of 1280.
 const SMALL_SET_BYTES: usize = 1200;
 

@@ -1,9 +1,10 @@
 //! McTiny where it meets the operating system: sockets, key files and the state directory.
-//! To send messages, see [`client::Connection`] and [`server::Server::serve`].
+//! To send messages, see [`client::Connection`] and [`server::Server::serve`]. For streams, see
+//! `client::Tunnel` and `server::Server::listen`, which need the feature `tunnel`.
 //! The protocol itself is in [`mctiny_core`].
 
-// Some helpers have no caller but the command line.
-#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+// Some helpers have no caller but the command line, or the tunnels.
+#![cfg_attr(not(all(feature = "cli", feature = "tunnel")), allow(dead_code))]
 
 mod address;
 mod authors;
@@ -34,6 +35,8 @@ pub mod server;
 mod small_file;
 pub mod state;
 pub mod text;
+#[cfg(feature = "tunnel")]
+mod tunnel;
 #[cfg(not(feature = "testing"))]
 mod udp;
 
@@ -53,6 +56,8 @@ pub use address::Address;
 pub use error::{Error, ErrorKind, Result};
 pub use mctiny_core::{Backend, Key, Kind, Params, Secret, Suite, params};
 pub use psk::PresharedKey;
+#[cfg(feature = "tunnel")]
+pub use tunnel::{Protocol, Service, Stream};
 
 mod private {
     /// A field that no caller can write, so that each fills in the rest of its options with `..`, and a

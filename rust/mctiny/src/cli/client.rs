@@ -39,17 +39,30 @@ pub struct Arguments {
     /// The server's pre-shared key, in base64 as WireGuard stores it
     #[arg(long, value_name = "FILE")]
     psk: Option<PathBuf>,
-    /// Keep running, and carry the datagrams that come to this address to the server's back end
-    #[arg(long, value_name = "HOST:PORT", conflicts_with = "key_out")]
-    listen: Option<String>,
-    /// With --listen, replace the session by a new exchange after this long, which is at least 10
+    #[cfg(feature = "tunnel")]
+    #[command(flatten)]
+    tunnel: TunnelFlags,
+}
+
+#[cfg(feature = "tunnel")]
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("carried").args(["listen", "stdio"]).conflicts_with("key_out"))]
+struct TunnelFlags {
+    /// Keep running, and carry what comes to this address to the server's service of the same name
+    /// and protocol; it can be given more than once
+    #[arg(long, value_name = "[NAME=][tcp://]HOST:PORT")]
+    listen: Vec<String>,
+    /// Join standard input and output to the server's TCP service NAME, as ssh's ProxyCommand
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
+    stdio: Option<String>,
+    /// With --listen or --stdio, renew the keys by a new exchange after this long, which is at least 10
     #[arg(long, value_name = "SECONDS", value_parser = parse_renewal, allow_negative_numbers = true)]
-    #[arg(default_value = DEFAULT_RENEWAL.as_secs().to_string(), requires = "listen")]
+    #[arg(default_value = DEFAULT_RENEWAL.as_secs().to_string(), requires = "carried")]
     renewal: Duration,
 }
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
-    let Arguments { key, host, port, key_out, timeout, params, psk, listen, renewal } = arguments;
+    let Arguments { key, host, port, key_out, timeout, params, psk, .. } = arguments;
     let psk = psk.map(|path| PresharedKey::read(&path, console::warn)).transpose()?;
     let key = server_key(&key, params)?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
@@ -58,11 +71,19 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
         host: Host::named(Address::new(&host, port)?),
         backend,
         timeout,
-        renewal,
+        renewal: DEFAULT_RENEWAL,
         psk,
     };
-    if let Some(local) = listen {
-        return super::listen::run(&local.parse()?, target);
+    #[cfg(feature = "tunnel")]
+    match arguments.tunnel {
+        TunnelFlags { stdio: Some(name), renewal, .. } => {
+            return super::stdio::run(name.trim(), Target { renewal, ..target });
+        }
+        TunnelFlags { listen, renewal, .. } if !listen.is_empty() => {
+            let services = listen.iter().map(|text| text.parse()).collect::<Result<Vec<_>>>()?;
+            return super::listen::run(&services, Target { renewal, ..target });
+        }
+        _ => {}
     }
 
     let mut driver = Driver::new(target)?;

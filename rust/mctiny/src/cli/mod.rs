@@ -5,6 +5,7 @@ mod client;
 mod demo;
 mod flags;
 mod key_out;
+#[cfg(feature = "tunnel")]
 mod listen;
 #[cfg(test)]
 mod manual;
@@ -15,6 +16,8 @@ mod rotate;
 mod server;
 mod service_manager;
 mod signals;
+#[cfg(feature = "tunnel")]
+mod stdio;
 mod usage;
 
 use crate::escape::quoted;

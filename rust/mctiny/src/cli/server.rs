@@ -3,12 +3,9 @@
 use super::flags::KeyFlags;
 use super::usage::{port, within};
 use crate::console::{self, log};
-use crate::server::{
-    Event, FORWARD_SLOTS, Listeners, Log, MAX_WORKERS, Options, REPLAY_ENTRIES, Server,
-};
+use crate::server::{Event, Listeners, Log, MAX_WORKERS, Options, REPLAY_ENTRIES, Server};
 use crate::state::StateDir;
-use crate::{Address, Backend, Error, Result, confine};
-use std::net::SocketAddr;
+use crate::{Backend, Result, confine};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -37,32 +34,50 @@ pub struct Arguments {
     /// Keep counters in FILE, in Prometheus's text format
     #[arg(long, value_name = "FILE")]
     metrics: Option<PathBuf>,
-    /// Pass each client's messages to the UDP program at this address, and its replies back
-    #[arg(long, value_name = "HOST:PORT")]
-    forward: Option<String>,
-    /// Forward beyond loopback without a pre-shared key, so that anyone can use that program
-    #[arg(long, requires = "forward")]
-    allow_anyone: bool,
-    /// Replies that can be awaited from that program at once
-    #[arg(long, value_name = "N", requires = "forward", value_parser = within(FORWARD_SLOTS))]
-    #[arg(default_value_t = Options::default().forward_slots)]
-    forward_slots: usize,
+    #[cfg(feature = "tunnel")]
+    #[command(flatten)]
+    forward: ForwardFlags,
     /// The fewest tickets that the replay filter remembers; it takes at least the default for each worker
     #[arg(long, value_name = "N", value_parser = within(REPLAY_ENTRIES))]
     #[arg(default_value_t = Options::default().replay_entries)]
     replay_entries: usize,
 }
 
+#[cfg(feature = "tunnel")]
+#[derive(clap::Args)]
+struct ForwardFlags {
+    /// Offer clients the UDP or TCP program at this address, under that name; it can be given more
+    /// than once
+    #[arg(long, value_name = "[NAME=][tcp://]HOST:PORT")]
+    forward: Vec<String>,
+    /// Forward beyond loopback without a pre-shared key, so that anyone can use those programs
+    #[arg(long, requires = "forward")]
+    allow_anyone: bool,
+    /// Tell those programs each client's address and name, in a header of the PROXY protocol, version 2
+    #[arg(long, requires = "forward")]
+    proxy_protocol: bool,
+}
+
+#[cfg(feature = "tunnel")]
+impl ForwardFlags {
+    fn add_to(self, options: Options) -> Result<Options> {
+        let ForwardFlags { forward, allow_anyone, proxy_protocol } = self;
+        let services = forward.iter().map(|text| text.parse()).collect::<Result<_>>()?;
+        Ok(Options { services, allow_anyone, proxy_protocol, ..options })
+    }
+}
+
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
-    let Arguments { state, host, port, keys, workers, query0_rate, metrics, .. } = arguments;
-    let Arguments { forward, allow_anyone, forward_slots, replay_entries, .. } = arguments;
+    let Arguments {
+        state, host, port, keys, workers, query0_rate, metrics, replay_entries, ..
+    } = arguments;
     let stop = &*super::signals::stop_on_termination()?;
     let state = StateDir::open(&state)?;
     let listeners = Listeners::bind(&host, port, workers)?;
-    let forward = forward.as_deref().map_or(Ok(Vec::new()), back_end)?;
-    let (mut options, user) = keys.load(&state, backend)?;
-    options = Options { query0_rate, metrics, replay_entries, ..options };
-    options = Options { forward, allow_anyone, forward_slots, ..options };
+    let (options, user) = keys.load(&state, backend)?;
+    let options = Options { query0_rate, metrics, replay_entries, ..options };
+    #[cfg(feature = "tunnel")]
+    let options = arguments.forward.add_to(options)?;
     let mut server = Server::new(&state, listeners, &options, console::warn)?;
 
     let (set, rotation, rate) = (server.params().name, server.rotation(), server.query0_rate());
@@ -73,7 +88,8 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
         Ok(names) => names.iter().for_each(|name| log(format!("client {name}"))),
         Err(count) => log(format!("{count} clients")),
     }
-    options.forward.iter().for_each(|address| log(format!("forwarding to {address}")));
+    #[cfg(feature = "tunnel")]
+    server.describe_tunnels().into_iter().for_each(log);
     server.local_addrs().iter().for_each(|address| log(format!("listening on {address}")));
     super::service_manager::tell_ready().unwrap_or_else(console::warn);
 
@@ -90,13 +106,4 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
         log("stopped");
     }
     Ok(())
-}
-
-fn back_end(text: &str) -> Result<Vec<SocketAddr>> {
-    match text.parse::<Address>()? {
-        address if address.port() == 0 => {
-            Err(Error::argument(format_args!("cannot forward to {address}, whose port is 0")))
-        }
-        address => address.resolve(),
-    }
 }

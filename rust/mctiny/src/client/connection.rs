@@ -77,12 +77,7 @@ impl Connection {
     /// old one, so a request that awaits its reply fails as [`Unconfirmed`](crate::ErrorKind::Unconfirmed).
     /// A change of this machine's own address is noticed without being told.
     pub fn moved(&self) {
-        let (done, wait) = mpsc::channel::<()>();
-        self.call(|driver| {
-            driver.moved();
-            drop(done);
-        });
-        let _ = wait.recv();
+        self.remote.moved();
     }
 
     fn call(&self, call: impl FnOnce(&mut Driver<Caller>) + Send + 'static) {

@@ -54,7 +54,18 @@ type Answer<T, R> = fn(&mut Connection<KeyPair, T>, Duration, Result<R>) -> Resu
 #[derive(Debug)]
 pub(super) struct Remote<T>(mpsc::Sender<Call<T>>, Arc<UnixDatagram>);
 
-impl<T> Remote<T> {
+impl<T: 'static> Remote<T> {
+    /// Says that the client has a new address, and waits until the loop has heard.
+    pub fn moved(&self) {
+        let (done, wait) = mpsc::channel::<()>();
+        self.call(|driver| {
+            driver.moved();
+            drop(done);
+            Ok(())
+        });
+        let _ = wait.recv();
+    }
+
     pub fn call(&self, call: impl FnOnce(&mut Driver<T>) -> Result<()> + Send + 'static) {
         // If the loop has ended, the call is dropped. If the socket is full, the loop is awake.
         let _ = self.0.send(Box::new(call));
@@ -79,8 +90,15 @@ pub(crate) struct Driver<T> {
     pub(super) is_closed: bool,
     /// Whether the caller waits for nothing but a key or an exchange, so that slow work needs no thread.
     may_block: bool,
-    sockets: Sockets,
-    clock: Clock,
+    pub(super) sockets: Sockets,
+    pub(super) clock: Clock,
+    /// How often the client's own address has changed.
+    pub(super) moves: u64,
+    /// When the caller has something of its own to do.
+    pub(super) wakes_at: Option<Duration>,
+    /// Where the packets of the caller's tunnel go, if it has one.
+    #[cfg(feature = "tunnel")]
+    pub(super) inbox_of_tunnel: Option<crate::tunnel::inbox::Inbox<SocketAddr>>,
     next_route_check: Duration,
     /// When the attempt's first key generation began.
     began: Option<Duration>,
@@ -120,6 +138,10 @@ impl<T: 'static> Driver<T> {
             may_block: false,
             sockets: Sockets::default(),
             clock: Clock::new(),
+            moves: 0,
+            wakes_at: None,
+            #[cfg(feature = "tunnel")]
+            inbox_of_tunnel: None,
             next_route_check: Duration::ZERO,
             began: None,
             key_generation: Joined(None),
@@ -185,6 +207,7 @@ impl<T: 'static> Driver<T> {
     }
 
     pub(super) fn moved(&mut self) {
+        self.moves += 1;
         self.connection.handle_move();
         self.sockets.keep_only(None);
     }
@@ -201,7 +224,8 @@ impl<T: 'static> Driver<T> {
             let wait = memory::erased_after(|| self.advance())?;
             event = self.connection.poll_event();
             if event.is_none() {
-                self.wait(others, wait);
+                let own = self.wakes_at.map_or(wait, |at| at.saturating_sub(self.clock.now()));
+                self.wait(others, wait.min(own));
             }
         }
         match &event {
@@ -241,6 +265,11 @@ impl<T: 'static> Driver<T> {
             call(self)?;
         }
         self.sockets.receive(|from, received| match received {
+            #[cfg(feature = "tunnel")]
+            Ok(datagram) if self.inbox_of_tunnel.is_some() && is_of_tunnel(datagram) => {
+                self.inbox_of_tunnel.iter_mut().for_each(|inbox| _ = inbox.push(from, datagram));
+                self.wakes_at = Some(Duration::ZERO);
+            }
             Ok(datagram) => self.connection.handle_datagram(self.clock.now(), from, datagram),
             Err(cause) => self.connection.handle_complaint(from, cause),
         });
@@ -290,6 +319,9 @@ impl<T: 'static> Driver<T> {
     }
 
     fn wait(&self, others: &[BorrowedFd], wait: Duration) {
+        if wait.is_zero() {
+            return;
+        }
         let all =
             self.sockets.descriptors().chain([self.inbox.1.as_fd()]).chain(others.iter().copied());
         let mut events = Vec::from_iter(all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
@@ -323,6 +355,11 @@ impl<T: 'static> Driver<T> {
             answer(&mut self.connection, self.clock.now(), Err(fault)).map(|()| None)
         })
     }
+}
+
+#[cfg(feature = "tunnel")]
+fn is_of_tunnel(datagram: &[u8]) -> bool {
+    mctiny_tunnel::packet::Packet::parse(datagram, mctiny_tunnel::Side::Server).is_some()
 }
 
 pub(super) fn message_id() -> Result<MessageId> {

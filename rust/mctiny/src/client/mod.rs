@@ -1,5 +1,5 @@
-//! The client over UDP. [`Fetch`] gets a server's key, [`Connection`] sends it messages, and
-//! [`Relay`] does so for another program. [`exchange`] only agrees on a key:
+//! The client over UDP. [`Fetch`] gets a server's key, [`Connection`] sends it messages, `Tunnel`
+//! opens streams to it, and `Relay` carries those of another program. [`exchange`] only agrees on a key:
 //!
 //! ```no_run
 //! use mctiny::client::{self, Options};
@@ -19,9 +19,10 @@ mod driver;
 mod fetch;
 mod options;
 mod prepare;
-mod relay;
 mod sockets;
 mod target;
+#[cfg(feature = "tunnel")]
+mod tunnel;
 
 pub use connection::Connection;
 pub use driver::Outcome;
@@ -31,7 +32,8 @@ pub use mctiny_core::client::{
 };
 pub use options::Options;
 pub use prepare::{KeyPair, prepare};
-pub use relay::{Relay, RelayEvent};
+#[cfg(feature = "tunnel")]
+pub use tunnel::{Relay, RelayEvent, Tunnel};
 #[cfg(feature = "cli")]
 pub(crate) use {cache::default_cache, target::ServerKey};
 pub(crate) use {driver::Driver, target::Host, target::Target};

@@ -22,19 +22,31 @@ pub(super) struct Sockets(pub BTreeMap<SocketAddr, UdpSocket>, Reader, Segmenter
 impl Sockets {
     /// Sends datagrams in their order, and each run of them as one message. `complain` hears of those
     /// that cannot be sent.
-    pub fn send(&mut self, mut due: &[Transmit], mut complain: impl FnMut(SocketAddr, io::Error)) {
+    pub fn send(&mut self, due: &[Transmit], mut complain: impl FnMut(SocketAddr, io::Error)) {
+        for alike in due.chunk_by(|a, b| a.to == b.to).flat_map(|it| it.chunks(MAX_RUN)) {
+            let datagrams: ArrayVec<_, MAX_RUN> = alike.iter().map(|it| &it.datagram[..]).collect();
+            self.send_to(alike[0].to, &datagrams, |cause| complain(alike[0].to, cause));
+        }
+    }
+
+    /// The same for datagrams to one address.
+    pub fn send_to(
+        &mut self,
+        to: SocketAddr,
+        mut due: &[&[u8]],
+        mut complain: impl FnMut(io::Error),
+    ) {
         while let [first, ..] = due {
-            let (to, length) = (first.to, first.datagram.len());
-            let alike = due.iter().take_while(|it| (it.to, it.datagram.len()) == (to, length));
-            let (count, is_whole) = self.2.plan(to.ip(), length, alike.count());
+            let alike = due.iter().take_while(|it| it.len() == first.len());
+            let (count, is_whole) = self.2.plan(to.ip(), first.len(), alike.count());
             let run = due.split_off(..count).unwrap_or_default();
-            let failure = match is_whole.then(|| self.send_whole(to, run)) {
+            let failure = match is_whole.then(|| offload::send(self.socket(to)?, run)) {
                 Some(Ok(())) => continue,
                 outcome => outcome.and_then(Result::err),
             };
             // A run that fails has sent nothing. Segmentation was at fault only if these get through.
-            let faults = run.iter().filter_map(|it| self.send_one(to, &it.datagram).err());
-            if let (0, Some(cause)) = (faults.map(|it| complain(to, it)).count(), failure) {
+            let faults = run.iter().filter_map(|it| self.send_one(to, it).err());
+            if let (0, Some(cause)) = (faults.map(&mut complain).count(), failure) {
                 self.2.note_failure(to.ip(), &cause);
             }
         }
@@ -44,11 +56,6 @@ impl Sockets {
     /// datagrams at a time.
     pub fn note_loss(&mut self) {
         self.0.keys().for_each(|address| self.2.pause(address.ip()));
-    }
-
-    fn send_whole(&mut self, to: SocketAddr, run: &[Transmit]) -> io::Result<()> {
-        let run: ArrayVec<_, MAX_RUN> = run.iter().map(|it| &it.datagram[..]).collect();
-        offload::send(self.socket(to)?, &run)
     }
 
     fn send_one(&mut self, to: SocketAddr, datagram: &[u8]) -> io::Result<usize> {
@@ -64,6 +71,7 @@ impl Sockets {
                 let socket = udp::connect(to)?;
                 self.2.is_possible = offload::can_segment(&socket);
                 offload::coalesce(&socket);
+                udp::enlarge(&socket);
                 entry.insert(socket)
             }
         })
@@ -72,9 +80,7 @@ impl Sockets {
     /// Passes on each datagram and each complaint that has come.
     pub fn receive(&mut self, mut deliver: impl FnMut(SocketAddr, io::Result<&[u8]>)) {
         for (&from, socket) in &self.0 {
-            let receive =
-                |room: &mut _| offload::receive(socket, room).map(|it| (from, it.0, it.1));
-            self.1.read_by(receive, MAX_READS, |it| deliver(from, it.map(|it| it.1)));
+            self.1.read(socket, |received| deliver(from, received));
         }
     }
 
@@ -95,7 +101,7 @@ impl Sockets {
 }
 
 /// The room for one message.
-pub(super) struct Reader(Vec<u8>);
+struct Reader(Vec<u8>);
 
 impl Default for Reader {
     fn default() -> Reader {
@@ -105,32 +111,16 @@ impl Default for Reader {
 }
 
 impl Reader {
-    /// Passes on up to `most` of the datagrams and errors that a socket has, and keeps no copy.
-    pub fn read(
-        &mut self,
-        socket: &UdpSocket,
-        most: usize,
-        deliver: impl FnMut(io::Result<(SocketAddr, &[u8])>),
-    ) {
-        let receive = |room: &mut _| socket.recv_from(room).map(|it| (it.1, it.0, None));
-        self.read_by(receive, most, deliver);
-    }
-
-    /// `receive` gives a message's sender, its length and that of its segments. The last message is
-    /// passed on whole, even beyond `most`.
-    fn read_by(
-        &mut self,
-        receive: impl Fn(&mut [u8]) -> io::Result<(SocketAddr, usize, Option<usize>)>,
-        most: usize,
-        mut deliver: impl FnMut(io::Result<(SocketAddr, &[u8])>),
-    ) {
+    /// Passes on up to [`MAX_READS`] of the datagrams and errors that a socket has, and keeps no copy. The
+    /// last message is passed on whole, even beyond that.
+    fn read(&mut self, socket: &UdpSocket, mut deliver: impl FnMut(io::Result<&[u8]>)) {
         let mut count = 0;
-        while count < most {
-            match receive(&mut self.0) {
-                Ok((sender, length, step)) => {
+        while count < MAX_READS {
+            match offload::receive(socket, &mut self.0) {
+                Ok((length, step)) => {
                     let segments = Segments::new(0..length, step);
                     count += segments.len();
-                    segments.for_each(|bytes| deliver(Ok((sender, &self.0[bytes]))));
+                    segments.for_each(|bytes| deliver(Ok(&self.0[bytes])));
                     wipe(&mut self.0[..length]);
                 }
                 Err(cause) if cause.kind() == ErrorKind::WouldBlock => break,

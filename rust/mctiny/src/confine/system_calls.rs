@@ -31,17 +31,15 @@ const PACKETS: &[c_long] = &[
     #[cfg(target_arch = "x86_64")] SYS_stat,
 ];
 
-/// The forwarder can open no file, and of sockets only those for IP datagrams.
+/// The forwarder can open no file, and of sockets only those for TCP and UDP, and a local pair. It
+/// cannot listen. It asks whether a client's key is still there.
+#[rustfmt::skip]
 const FORWARDING: &[c_long] = &[
-    SYS_connect,
-    SYS_getsockname,
-    SYS_sendto,
-    SYS_recvfrom,
-    SYS_sendmmsg,
-    SYS_sendmsg,
-    SYS_read,
-    SYS_fcntl,
-    SYS_close,
+    SYS_bind, SYS_connect, SYS_getpeername, SYS_getsockopt, SYS_setsockopt,
+    SYS_sendto, SYS_recvfrom, SYS_sendmmsg, SYS_sendmsg, SYS_read, SYS_shutdown, SYS_fcntl, SYS_close,
+    SYS_epoll_ctl, SYS_epoll_pwait, SYS_statx, SYS_newfstatat,
+    #[cfg(target_arch = "x86_64")] SYS_epoll_wait,
+    #[cfg(target_arch = "x86_64")] SYS_stat,
 ];
 
 /// The others cannot use the network.
@@ -97,8 +95,20 @@ fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
         rules.insert(SYS_setsockopt, vec![peek_offset]);
     }
     if role == Role::Forwarder {
-        let datagrams = |family| SeccompRule::new(vec![is(0, family)?, is(1, SOCK_DGRAM)?]);
-        rules.insert(SYS_socket, vec![datagrams(AF_INET)?, datagrams(AF_INET6)?]);
+        let kind = |kind: c_int| {
+            let without_flags =
+                SeccompCmpOp::MaskedEq(!(SOCK_NONBLOCK | SOCK_CLOEXEC) as u32 as u64);
+            SeccompCondition::new(1, SeccompCmpArgLen::Dword, without_flags, kind as u64)
+        };
+        let socket = |(family, it)| SeccompRule::new(vec![is(0, family)?, kind(it)?, is(2, 0)?]);
+        let sockets =
+            [AF_INET, AF_INET6].map(|family| [(family, SOCK_DGRAM), (family, SOCK_STREAM)]);
+        rules.insert(
+            SYS_socket,
+            sockets.concat().into_iter().map(socket).collect::<Result<_, _>>()?,
+        );
+        rules.insert(SYS_socketpair, vec![socket((AF_UNIX, SOCK_STREAM))?]);
+        rules.insert(SYS_ioctl, vec![SeccompRule::new(vec![is(1, FIONBIO as c_int)?])?]);
     }
     let machine = std::env::consts::ARCH.try_into()?;
     let filter =

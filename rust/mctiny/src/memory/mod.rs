@@ -21,8 +21,10 @@ mod spares;
 mod stack;
 
 pub use heap::ErasingAllocator;
+#[cfg(feature = "tunnel")]
+pub(crate) use pages::expect_traffic;
 pub(crate) use pages::{
-    expect_to_lock, lock_stack, require_room_to_lock, sparing_the_heap, sparsely, unlocked,
+    expect_to_lock, lock_stack, require_room_to_lock, sparing_the_heap, unlocked,
 };
 pub use pages::{protect, swap_warning};
 pub(crate) use spares::briefly;

@@ -32,15 +32,8 @@ static REFUSED: AtomicBool = AtomicBool::new(false);
 static IS_EXEMPT: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    static MODE: Cell<Mode> = const { Cell::new(Mode::AtOnce) };
-}
-
-/// When the pages that a thread allocates are locked.
-#[derive(Clone, Copy)]
-enum Mode {
-    AtOnce,
-    OnFirstUse,
-    Never,
+    /// Whether the pages that this thread allocates are left unlocked.
+    static IS_UNLOCKED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Forbids core dumps and debuggers, and from now on keeps this thread's stack, those of a server's
@@ -76,6 +69,16 @@ pub fn protect() -> Result<()> {
     Ok(())
 }
 
+/// Lets the heap keep some room, after [`protect`]. A tunnel would otherwise have it grow and shrink for
+/// every few packets.
+pub(crate) fn expect_traffic() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if LOCKING.load(Relaxed) {
+        // SAFETY: this changes only when free memory goes back to the system.
+        unsafe { libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20) };
+    }
+}
+
 /// Runs `work` without growing the heap for its scratch. A small block that another thread got
 /// meanwhile would lie above that scratch, and keep its locked pages resident for good.
 pub(crate) fn sparing_the_heap<T>(work: impl FnOnce() -> T) -> T {
@@ -104,23 +107,13 @@ pub(crate) fn expect_to_lock(bytes: usize) {
 
 /// Runs `work` without locking what it allocates, which leaves the limit to the secrets.
 pub(crate) fn unlocked<T>(work: impl FnOnce() -> T) -> T {
-    in_mode(Mode::Never, work)
-}
-
-/// Runs `work`, which allocates far more than it will use. Each page of that is locked when it is
-/// first touched, and takes no memory before. A confined thread must not call this.
-pub(crate) fn sparsely<T>(work: impl FnOnce() -> T) -> T {
-    in_mode(Mode::OnFirstUse, work)
-}
-
-fn in_mode<T>(mode: Mode, work: impl FnOnce() -> T) -> T {
-    struct Restore(Mode);
+    struct Restore(bool);
     impl Drop for Restore {
         fn drop(&mut self) {
-            MODE.set(self.0);
+            IS_UNLOCKED.set(self.0);
         }
     }
-    let _restore = Restore(MODE.replace(mode));
+    let _restore = Restore(IS_UNLOCKED.replace(true));
     work()
 }
 
@@ -159,28 +152,9 @@ pub fn lock_stack() {
 
 /// Locks the pages of a range, after [`protect`]. They stay locked until they are unmapped.
 pub(super) fn lock(start: *const u8, length: usize) {
-    if !LOCKING.load(Relaxed) {
-        return;
-    }
-    let is_settled = match MODE.get() {
-        Mode::AtOnce => try_lock(start, length),
-        Mode::OnFirstUse => try_lock_on_first_use(start, length) || try_lock(start, length),
-        Mode::Never => true,
-    };
-    if !is_settled {
+    if LOCKING.load(Relaxed) && !IS_UNLOCKED.get() && !try_lock(start, length) {
         REFUSED.store(true, Relaxed);
     }
-}
-
-#[cfg(target_os = "linux")]
-fn try_lock_on_first_use(start: *const u8, length: usize) -> bool {
-    // SAFETY: as in `try_lock`.
-    unsafe { libc::syscall(libc::SYS_mlock2, start, length, libc::MLOCK_ONFAULT) == 0 }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn try_lock_on_first_use(_start: *const u8, _length: usize) -> bool {
-    false
 }
 
 pub(super) fn try_lock(start: *const u8, length: usize) -> bool {

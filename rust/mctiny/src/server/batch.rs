@@ -3,18 +3,20 @@
 use super::budget_clock::Clock;
 use super::clients::KeyFiles;
 use super::event::Event;
-use super::forward::Inbox;
 use super::metrics::Counters;
 use super::shared::Context;
 use super::socket::Route;
 use crate::params::{HASH_BYTES, MESSAGE_ID_BYTES};
-use crate::{Kind, memory};
+use crate::{Error, Kind, memory};
+use mctiny_core::kernels::handler::Places;
 use mctiny_core::kernels::secrecy::wipe_uninit;
-use mctiny_core::server::{self, Filter, Host, Outcome};
-use mctiny_core::session::Answer;
+use mctiny_core::server::{self, DropReason, Filter, Host, Outcome};
+use mctiny_core::session::{Answer, ORDER_ID};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
+
+const UNFORWARDED: &str = "a client has sent a message, which is not forwarded; only a tunnel reaches a back end, so upgrade that client";
 
 /// A client's message, as the application gets it.
 #[derive(Clone, Copy, Debug)]
@@ -37,15 +39,12 @@ pub enum Application<'a> {
     /// Each is answered as a keep-alive is.
     Nothing,
     Function(&'a (dyn Fn(Request) -> Vec<u8> + Sync)),
-    Forwarder(&'a Inbox),
 }
 
 pub struct Batch<'a> {
     pub context: &'a Context<'a>,
     pub application: Application<'a>,
     pub counters: &'a Counters,
-    /// The place among the server's addresses of the socket that it came by.
-    pub listener: usize,
     /// One for each of its datagrams.
     pub routes: &'a [&'a Route],
     pub clock: &'a mut Clock,
@@ -54,10 +53,15 @@ pub struct Batch<'a> {
     /// The files of the named keys that its requests were opened under. They hold no key, so a slow
     /// application keeps none in memory.
     pub clients: Option<Arc<KeyFiles>>,
+    /// Those of its datagrams that have the form of a tunnel's packet.
+    pub of_tunnels: Places,
 }
 
 impl Host for Batch<'_> {
-    fn report(&mut self, _place: usize, kind: Option<Kind>, outcome: Outcome) {
+    fn report(&mut self, place: usize, kind: Option<Kind>, outcome: Outcome) {
+        if matches!(outcome, Err(DropReason::NoTunnel)) {
+            return self.of_tunnels.insert(place);
+        }
         self.counters.count(kind, outcome);
         if let Some(key) = outcome.ok().and_then(|reply| reply.session_key) {
             (self.context.report)(Event::SessionKey(key));
@@ -86,7 +90,17 @@ impl Host for Batch<'_> {
     }
 
     fn answer(&mut self, place: usize, request: server::Request) {
+        let tunnels = self.context.shared.tunnels.as_ref();
         match self.application {
+            _ if *request.id == ORDER_ID => {
+                tunnels
+                    .into_iter()
+                    .zip([request])
+                    .for_each(|(it, order)| it.answer(self, place, order));
+            }
+            Application::Nothing if tunnels.is_some() => {
+                self.context.warn(&Error::new(UNFORWARDED));
+            }
             Application::Nothing => {}
             Application::Function(function) => {
                 let client = self.clients.as_ref().map(|files| files.names.get(request.client));
@@ -95,11 +109,6 @@ impl Host for Batch<'_> {
                 request.reply(Answer::Message(&reply));
                 reply.clear();
                 wipe_uninit(reply.spare_capacity_mut());
-            }
-            Application::Forwarder(inbox) => {
-                if inbox.take(request, self.listener, *self.routes[place]) {
-                    self.counters.count_deferred();
-                }
             }
         }
     }

@@ -13,7 +13,7 @@ pub enum Role {
     CookieKeys,
     /// Does what may be slow, and so must not hold up erasure: loads identities, writes metrics.
     Monitor,
-    /// Passes messages to a back end, and its replies to the clients.
+    /// Opens the tunnels' packets, and carries their streams to the services and back.
     Forwarder,
 }
 

@@ -11,8 +11,6 @@ use std::num::NonZeroUsize;
 /// The most workers of one server.
 pub const MAX_WORKERS: usize = 256;
 pub const MAX_ADDRESSES: usize = 16;
-/// Enough for a whole exchange in one burst. The system may grant less.
-const RECEIVE_BUFFER_BYTES: usize = 4 << 20;
 
 /// The sockets of a server.
 #[derive(Debug)]
@@ -91,8 +89,7 @@ fn open(address: SocketAddr, shared: bool) -> io::Result<UdpSocket> {
     if address.ip().is_unspecified() {
         socket::note_destinations(&socket, address.is_ipv6())?;
     }
-    // Linux grants what it can, and other systems refuse; the default size works too.
-    let _ = sockopt::set_socket_recv_buffer_size(&socket, RECEIVE_BUFFER_BYTES);
+    udp::enlarge(&socket);
     rustix::net::bind(&socket, &address)?;
     Ok(socket)
 }

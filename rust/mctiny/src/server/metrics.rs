@@ -41,8 +41,6 @@ pub struct Counters {
     not_fresh: [AtomicU64; NOT_FRESH.len()],
     /// The difficulty of the last challenge.
     puzzle_bits: AtomicU64,
-    /// Unanswered, and answered.
-    forwards: [AtomicU64; 2],
     errors: AtomicU64,
 }
 
@@ -64,18 +62,21 @@ impl Counters {
         counter.fetch_add(1, Relaxed);
     }
 
-    /// Counts a request whose reply the forwarder will send.
-    pub fn count_deferred(&self) {
-        self.replies[Kind::Request as usize].fetch_add(1, Relaxed);
-    }
-
-    pub fn count_forward(&self, is_answered: bool) {
-        self.forwards[usize::from(is_answered)].fetch_add(1, Relaxed);
+    /// Counts packets with the form of a tunnel's that none has taken.
+    pub fn count_strays(&self, count: usize) {
+        self.drops[0][DropReason::NoTunnel as usize].fetch_add(count as u64, Relaxed);
     }
 
     pub fn count_error(&self) {
         self.errors.fetch_add(1, Relaxed);
     }
+}
+
+/// What the tunnels hold of each resource, and how often one has run out.
+#[derive(Default)]
+pub struct TunnelCounts {
+    pub held: Vec<(&'static str, usize)>,
+    pub refusals: u64,
 }
 
 /// The file's content. `faults` is the number of key files that are refused just now.
@@ -84,6 +85,7 @@ pub fn render(
     key_age: Option<Duration>,
     identities: usize,
     faults: usize,
+    tunnels: TunnelCounts,
 ) -> String {
     let sum = |counter: &dyn Fn(&Counters) -> &AtomicU64| {
         all.iter().map(|counters| counter(counters).load(Relaxed)).sum::<u64>()
@@ -108,10 +110,7 @@ pub fn render(
         not_fresh.map(|(at, (_, name))| sample("outcome", name, &|it| &it.not_fresh[at]));
     let requests = [fresh].into_iter().chain(not_fresh);
     let bits = all.iter().map(|counters| counters.puzzle_bits.load(Relaxed)).max().unwrap_or(0);
-    let forwards = [
-        sample("outcome", "answered", &|it| &it.forwards[1]),
-        sample("outcome", "unanswered", &|it| &it.forwards[0]),
-    ];
+    let held = tunnels.held.iter().map(|(name, count)| (format!("{{resource=\"{name}\"}}"), count));
     let chunks = [
         sample("outcome", "sent", &|it| &it.replies[Kind::Chunk as usize]),
         sample("outcome", "unknown", &|it| &it.drops[0][DropReason::NoChunk as usize]),
@@ -126,7 +125,12 @@ pub fn render(
         ),
         metric("requests_total", "Requests that got a reply.", requests),
         metric("request_drops_total", "Requests that got no reply.", refused),
-        metric("forwards_total", "Messages for the back end.", forwards),
+        metric("tunnels_held", "What the tunnels hold, of each thing that has a limit.", held),
+        metric(
+            "tunnel_refusals_total",
+            "Tunnels, streams and flows refused at a limit.",
+            one(tunnels.refusals),
+        ),
         metric("chunks_total", "Queries for a part of a public key.", chunks),
         metric("socket_errors_total", "Batches that met an error.", one(sum(&|it| &it.errors))),
         metric("cookie_key_age_seconds", "Age of the current cookie key.", one(age)),

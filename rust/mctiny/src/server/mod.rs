@@ -18,7 +18,6 @@
 //!
 //! Erasure also needs what [`memory`] describes.
 
-mod back_end;
 mod batch;
 mod budget_clock;
 mod client_files;
@@ -26,7 +25,6 @@ mod client_names;
 mod clients;
 mod cookie_keys;
 mod event;
-mod forward;
 pub(crate) mod inspection;
 mod key_age;
 mod listen;
@@ -34,7 +32,6 @@ mod log;
 mod metrics;
 mod monitor;
 mod options;
-mod ports;
 mod received;
 mod rotation;
 mod shared;
@@ -43,23 +40,25 @@ mod socket;
 #[cfg(test)]
 mod tests;
 mod time;
+#[cfg_attr(not(feature = "tunnel"), path = "no_tunnels.rs")]
+mod tunnels;
 mod worker;
 
 pub use crate::state::identities::ServedIdentity;
 pub use batch::Request;
 pub use clients::MAX_CLIENTS;
 pub use event::{Event, Role};
-pub use forward::FORWARD_SLOTS;
 pub use listen::{Listeners, MAX_WORKERS};
 pub use log::Log;
 pub use options::{Options, REPLAY_ENTRIES};
+#[cfg(feature = "tunnel")]
+pub use tunnels::{Accepted, StreamListener};
 
 use crate::state::{Rotation, StateDir};
 use crate::{Backend, Error, Params, Result, memory};
 use batch::Application;
 use clients::Clients;
 use cookie_keys::CookieKeys;
-use forward::{Forwarder, Inbox};
 use inspection::Inspection;
 use mctiny_core::server::ReplayFilter;
 use metrics::MetricsFile;
@@ -69,12 +68,15 @@ use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::atomic::AtomicBool;
 use std::thread;
+use tunnels::Forwarder;
 use worker::Worker;
 
 /// The paper's `ulimit -s 92`.
 const STACK_BYTES: usize = 92 << 10;
 /// What a worker gets on top of that for an application's function.
 const APPLICATION_STACK_BYTES: usize = 2 << 20;
+/// QUIC was not written for so small a stack.
+const FORWARDER_STACK_BYTES: usize = 1 << 20;
 /// More than the stack and the buffers that each further worker locks.
 const WORKER_LOCKED_BYTES: usize = 512 << 10;
 
@@ -85,7 +87,9 @@ pub struct Server {
     cookie_keys: Box<CookieKeys>,
     monitor: Box<Monitor>,
     workers: Vec<Worker>,
-    forwarder: Option<(Forwarder, Inbox)>,
+    forwarder: Option<Box<Forwarder>>,
+    #[cfg(feature = "tunnel")]
+    backend: Backend,
     addresses: Vec<SocketAddr>,
     rotation: Rotation,
     query0_rate: NonZeroU32,
@@ -111,6 +115,7 @@ impl Server {
         options: &Options,
         mut warn: impl FnMut(Error),
     ) -> Result<Server> {
+        #[cfg(feature = "tunnel")]
         options::require_guarded_back_end(&listeners.addresses, options)?;
         let metrics = options.metrics.as_deref().map(MetricsFile::check).transpose()?;
         let workers = listeners.sockets.len();
@@ -131,23 +136,24 @@ impl Server {
         let filter = options.replay_filter(workers)?;
         let shared = Shared::new(identities, filter, workers);
         shared.clients.set(clients.as_ref().map(|it| it.clients().clone()));
-        let forwarder = (!options.forward.is_empty()).then(|| {
-            let (slots, sockets) = (options.forward_slots, &listeners.sockets[0]);
-            Forwarder::new(&options.forward, slots, sockets, params, options.backend)
-        });
         let mut cookie_keys = Box::new(CookieKeys::new(store, options));
         memory::erased_after(|| cookie_keys.start(&shared, &mut warn))?;
         let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
-        Ok(Server {
+        let server = Server {
             shared,
             cookie_keys,
             monitor: Box::new(Monitor::new(files, clients, metrics, params)),
-            forwarder: forwarder.transpose()?,
+            forwarder: None,
+            #[cfg(feature = "tunnel")]
+            backend: options.backend,
             workers: listeners.sockets.into_iter().map(worker).collect::<Result<_>>()?,
             addresses: listeners.addresses,
             rotation,
             query0_rate,
-        })
+        };
+        #[cfg(feature = "tunnel")]
+        let server = server.with_services(options)?;
+        Ok(server)
     }
 
     /// The first address that is bound.
@@ -192,7 +198,7 @@ impl Server {
     }
 
     /// Answers queries until `stop` is set, which is seen within a fifth of a second. It fails only
-    /// if a thread cannot be started. Messages go to [`Options::forward`], if that is set.
+    /// if a thread cannot be started. Each tunnel ends with it.
     ///
     /// `report` must not wait, since no key is erased while it runs, and it has about 30 KB of
     /// stack.
@@ -211,9 +217,6 @@ impl Server {
         report: impl Fn(Event) + Sync,
         answer: impl Fn(Request) -> Vec<u8> + Sync,
     ) -> Result<()> {
-        if self.forwarder.is_some() {
-            return Err(Error::argument("a server that forwards its messages takes no function"));
-        }
         self.run_with(stop, &report, Application::Function(&answer))
     }
 
@@ -223,8 +226,6 @@ impl Server {
         report: &(dyn Fn(Event) + Sync),
         application: Application,
     ) -> Result<()> {
-        let forwarder = self.forwarder.as_mut().map(|(forwarder, inbox)| (forwarder, &*inbox));
-        let application = forwarder.as_ref().map_or(application, |it| Application::Forwarder(it.1));
         let context = &Context { shared: &self.shared, report, stop, ended: false.into() };
         let worker_stack = match application {
             Application::Function(_) => STACK_BYTES + APPLICATION_STACK_BYTES,
@@ -238,10 +239,9 @@ impl Server {
                 let work = move || context.run_as(Role::Worker, step);
                 thread("worker").stack_size(worker_stack).spawn_scoped(scope, work)?;
             }
-            if let Some((forwarder, inbox)) = forwarder {
-                let work =
-                    move || context.run_as(Role::Forwarder, || forwarder.step(inbox, context));
-                thread("forwarder").spawn_scoped(scope, work)?;
+            if let Some(forwarder) = &mut self.forwarder {
+                let thread = thread("forwarder").stack_size(FORWARDER_STACK_BYTES);
+                thread.spawn_scoped(scope, || forwarder.run(context))?;
             }
             let monitor = || context.run_as(Role::Monitor, || self.monitor.step(context));
             thread("monitor").spawn_scoped(scope, monitor)?;

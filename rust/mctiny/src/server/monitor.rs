@@ -83,8 +83,14 @@ impl Monitor {
             + self.clients.as_ref().map_or(0, |clients| clients.fault_count())
             + context.shared.cookie_faults.load(Relaxed);
         let (shared, identities) = (context.shared, context.shared.identities.get().list().len());
-        let written =
-            file.write(&metrics::render(&shared.counters, shared.key_age(), identities, faults));
+        let tunnels = shared.tunnels.as_ref().map(|it| it.counts()).unwrap_or_default();
+        let written = file.write(&metrics::render(
+            &shared.counters,
+            shared.key_age(),
+            identities,
+            faults,
+            tunnels,
+        ));
         context.warn_of_new(&mut self.metrics_faults, Vec::from_iter(written.err()));
     }
 

@@ -2,6 +2,7 @@
 
 use crate::{Backend, Error, ErrorKind, PresharedKey, Result, random};
 use mctiny_core::server::{BATCH, ReplayFilter};
+#[cfg(feature = "tunnel")]
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
@@ -35,13 +36,20 @@ pub struct Options {
     /// The fewest tickets that the replay filter remembers, among [`REPLAY_ENTRIES`]. It never takes
     /// fewer than the default for each worker, which would lose the messages of distant clients.
     pub replay_entries: usize,
-    /// The addresses of the UDP program that [`Server::run`](super::Server::run) passes messages to,
-    /// if any. A message that one of them refuses goes to the next.
+    /// The programs that clients can reach through tunnels. Their names are looked up once.
+    #[cfg(feature = "tunnel")]
+    pub services: Vec<crate::Service>,
+    /// The addresses of one more, which is the unnamed UDP service. What one of them refuses goes to the
+    /// next.
+    #[cfg(feature = "tunnel")]
     pub forward: Vec<SocketAddr>,
-    /// Whether that is allowed beyond loopback without a pre-shared key.
+    /// Whether those are offered beyond loopback without a pre-shared key.
+    #[cfg(feature = "tunnel")]
     pub allow_anyone: bool,
-    /// How many of its replies can be awaited, among [`FORWARD_SLOTS`](super::FORWARD_SLOTS).
-    pub forward_slots: usize,
+    /// Whether each of their connections and datagrams starts with a header of the PROXY protocol,
+    /// version 2, which gives the client's address and name.
+    #[cfg(feature = "tunnel")]
+    pub proxy_protocol: bool,
     #[doc(hidden)]
     pub more: crate::private::MoreToCome,
 }
@@ -56,9 +64,14 @@ impl Default for Options {
             psk: None,
             psk_dir: None,
             replay_entries: ReplayFilter::TICKETS,
+            #[cfg(feature = "tunnel")]
+            services: Vec::new(),
+            #[cfg(feature = "tunnel")]
             forward: Vec::new(),
+            #[cfg(feature = "tunnel")]
             allow_anyone: false,
-            forward_slots: 64,
+            #[cfg(feature = "tunnel")]
+            proxy_protocol: false,
             more: crate::private::MoreToCome,
         }
     }
@@ -75,8 +88,7 @@ impl Options {
             let (least, most) = REPLAY_ENTRIES.into_inner();
             return Err(Error::argument(format!("a replay filter has {least} to {most} entries")));
         }
-        let forwarded = if self.forward.is_empty() { 0 } else { super::forward::MOST_HELD };
-        let (tickets, at_work) = (self.tickets(workers), workers * BATCH + forwarded);
+        let (tickets, at_work) = (self.tickets(workers), workers * BATCH);
         ReplayFilter::new(tickets, at_work, *random::secret()?.expose()).map_err(|_| {
             let size = ReplayFilter::bytes(tickets).div_ceil(1 << 20);
             let fault = format_args!("cannot get the {size} MiB that this replay filter needs");
@@ -87,9 +99,11 @@ impl Options {
 }
 
 /// The hash of an identity is in every query 0, and is all that a client without a pre-shared key needs.
+#[cfg(feature = "tunnel")]
 pub fn require_guarded_back_end(addresses: &[SocketAddr], options: &Options) -> Result<()> {
     let is_guarded = options.psk.is_some() || options.psk_dir.is_some();
-    let is_open = !options.forward.is_empty() && !is_guarded && !options.allow_anyone;
+    let is_forwarding = !options.forward.is_empty() || !options.services.is_empty();
+    let is_open = is_forwarding && !is_guarded && !options.allow_anyone;
     match addresses.iter().find(|address| is_open && !address.ip().is_loopback()) {
         Some(address) => Err(Error::argument(format_args!(
             "forwarding from {} without a pre-shared key would open the back end to anyone who has \

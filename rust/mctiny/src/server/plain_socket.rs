@@ -11,12 +11,20 @@ pub fn note_destinations(_socket: &UdpSocket, _is_ipv6: bool) -> io::Result<()> 
     Err(io::Error::other("a wildcard address needs Linux"))
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Route(Option<SocketAddr>);
 
 impl Route {
     pub fn source(&self) -> IpAddr {
-        self.0.map_or(Ipv4Addr::UNSPECIFIED.into(), |source| source.ip())
+        self.sender().ip()
+    }
+
+    pub fn sender(&self) -> SocketAddr {
+        self.0.unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into())
+    }
+
+    pub fn destination(&self) -> Option<IpAddr> {
+        None
     }
 }
 
@@ -37,7 +45,7 @@ impl Socket {
         Socket::new(socket)
     }
 
-    pub fn send_along(&self, route: &Route, reply: &[u8]) -> io::Result<()> {
+    fn send_along(&self, route: &Route, reply: &[u8]) -> io::Result<()> {
         route.0.map_or(Ok(()), |source| self.0.send_to(reply, source).map(drop))
     }
 

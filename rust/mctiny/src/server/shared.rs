@@ -1,10 +1,12 @@
 //! What a server's threads have in common.
 
-use super::clients::{Clients, KeyFiles};
+use super::clients::{Clients, KeyFiles, Version};
 use super::event::{Event, Role};
 use super::metrics::Counters;
+use super::tunnels::Tunnels;
 use crate::state::identities::LongTermKeys;
 use crate::{Error, memory};
+use mctiny_core::client_keys::Id;
 use mctiny_core::cookie_keys::KeyRing;
 use mctiny_core::server::ReplayFilter;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -47,6 +49,8 @@ pub struct Shared {
     started: Instant,
     /// What is wrong among the cookie keys just now.
     pub cookie_faults: AtomicUsize,
+    /// `None` unless it offers a service.
+    pub tunnels: Option<Box<Tunnels>>,
     /// One for each worker.
     pub counters: Vec<Counters>,
 }
@@ -62,6 +66,7 @@ impl Shared {
             filter: filter.into(),
             started: Instant::now(),
             cookie_faults: AtomicUsize::default(),
+            tunnels: None,
             counters: (0..workers).map(|_| Counters::default()).collect(),
         }
     }
@@ -71,6 +76,14 @@ impl Shared {
         let mut filter = self.filter.lock().unwrap_or_else(PoisonError::into_inner);
         filter.set_time(self.started.elapsed());
         filter
+    }
+
+    /// The id of the key with this name, if it was read from this version of its file.
+    pub fn key_id_of(&self, name: &str, version: Option<Version>) -> Option<Id> {
+        let clients = self.clients.get();
+        let Clients { keys, files } = clients.as_ref()?;
+        let place = files.names.find(name).filter(|&place| files.version_read(place) == version)?;
+        Some(keys.get(place).id().clone())
     }
 
     /// The age of the current cookie key. A suspend or a step of the clock shows in it only once the

@@ -43,7 +43,7 @@ fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
         drop((queries, routes));
         received.forget_batch();
     }
-    socket.send_along(&received.messages[0].route, b"no").unwrap();
+    socket.send([(&received.messages[0].route, &b"no"[..])].into_iter()).unwrap();
     let mut reply = [0; 4];
     let length = client.recv(&mut reply).unwrap();
     assert_eq!(&reply[..length], b"ho");

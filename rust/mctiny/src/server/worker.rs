@@ -101,8 +101,9 @@ impl Worker {
         let Worker { endpoint, sockets, queries, clock, .. } = self;
         let (queries, routes) = queries.batch();
         let (routes, now, clients) = (&routes[..], None, None);
+        let of_tunnels = Default::default();
         let mut batch =
-            Batch { context, application, counters, listener, routes, clock, now, clients };
+            Batch { context, application, counters, routes, clock, now, clients, of_tunnels };
         let rest = memory::erased_after(|| {
             let (identities, ring) = (context.shared.identities.get(), context.shared.ring.get());
             batch.clients = ring.clients.clone();
@@ -110,6 +111,11 @@ impl Worker {
             random::secret().map(|entropy| endpoint.handle(keys, entropy, &queries, &mut batch))
         });
         let rest = rest.map_err(|fault| ("answer", io::Error::other(fault)))?;
+        if !batch.of_tunnels.is_empty() {
+            let packets = batch.of_tunnels.map(|place| (routes[place], queries[place]));
+            let taken = context.shared.tunnels.as_ref().map_or(0, |it| it.take(listener, packets));
+            counters.count_strays(batch.of_tunnels.count() - taken);
+        }
         // The application and the disk may be slow. No cookie key is locked or on the stack by now,
         // so they hold up no erasure.
         match rest.has_requests() {

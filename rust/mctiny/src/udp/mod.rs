@@ -8,9 +8,19 @@ pub mod runs;
 
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::net::{AddressFamily, SocketType};
+use rustix::net::{AddressFamily, SocketType, sockopt};
 use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
+
+/// Enough for a whole exchange in one burst.
+const BUFFER_BYTES: usize = 4 << 20;
+
+/// Lets a socket hold a burst. Linux grants what it can, and other systems refuse; the default size
+/// works too.
+pub fn enlarge(socket: &UdpSocket) {
+    let _ = sockopt::set_socket_recv_buffer_size(socket, BUFFER_BYTES);
+    let _ = sockopt::set_socket_send_buffer_size(socket, BUFFER_BYTES);
+}
 
 /// An unbound socket of the family of `address`.
 pub fn socket_for(address: SocketAddr) -> io::Result<UdpSocket> {

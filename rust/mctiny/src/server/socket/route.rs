@@ -3,7 +3,7 @@
 use crate::udp::control::{Control, Name, set_option};
 use libc::{in_pktinfo, in6_pktinfo, msghdr, sockaddr_in, sockaddr_in6};
 use std::io;
-use std::net::{IpAddr, Ipv6Addr, UdpSocket};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, UdpSocket};
 
 const IPV4_INFO: Name = (libc::IPPROTO_IP, libc::IP_PKTINFO);
 const IPV6_INFO: Name = (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO);
@@ -39,6 +39,20 @@ impl Route {
         match self.is_ipv4() {
             true => [bytes[4], bytes[5], bytes[6], bytes[7]].into(),
             false => Ipv6Addr::from(std::array::from_fn::<u8, 16, _>(|at| bytes[8 + at])).into(),
+        }
+    }
+
+    /// The same with its port.
+    pub fn sender(&self) -> SocketAddr {
+        (self.source(), u16::from_be_bytes([self.source[2], self.source[3]])).into()
+    }
+
+    /// The address that the query was sent to, if the socket has several.
+    pub fn destination(&self) -> Option<IpAddr> {
+        match self.destination {
+            Destination::Bound => None,
+            Destination::Ipv4(info) => info.last_chunk::<4>().map(|&octets| octets.into()),
+            Destination::Ipv6(info) => info.first_chunk::<16>().map(|&octets| octets.into()),
         }
     }
 

@@ -15,11 +15,6 @@ use std::os::fd::AsRawFd;
 type Run<'a> = (&'a Route, &'a [iovec]);
 
 impl Socket {
-    /// Sends one reply, without waiting.
-    pub fn send_along(&self, route: &Route, reply: &[u8]) -> io::Result<()> {
-        self.send_runs(&[(route, &[vector_of(reply)])]).map(drop)
-    }
-
     /// Sends those of a batch's replies that are not empty, in their order. A reply that fails does not
     /// hold up the others; the last such failure is returned.
     pub fn send<'a>(

@@ -1,8 +1,8 @@
-//! The addresses of the program that messages are forwarded to, and which of them is tried first.
+//! The addresses of the program behind a service, and which of them is tried first.
 
 use crate::{Error, Result, udp};
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 
 pub struct BackEnd {
     addresses: Vec<SocketAddr>,
@@ -15,7 +15,19 @@ impl BackEnd {
     /// Keeps those of `addresses` that this machine has a route to, and fails if that is none.
     pub fn new(addresses: &[SocketAddr]) -> Result<BackEnd> {
         let (mut usable, mut fault) = (Vec::new(), Error::argument("the back end has no address"));
-        for &address in addresses {
+        // Only over IPv4 can a flow on loopback have an address of its own.
+        let mut addresses = addresses.to_vec();
+        addresses.sort_by_key(|address| address.is_ipv6() && address.ip().is_loopback());
+        for mut address in addresses {
+            if address.port() == 0 {
+                return Err(Error::argument(format_args!(
+                    "cannot forward to {address}, whose port is 0"
+                )));
+            }
+            // A wildcard means this machine, as it does to the kernel.
+            if address.ip() == Ipv4Addr::UNSPECIFIED {
+                address.set_ip(Ipv4Addr::LOCALHOST.into());
+            }
             match udp::connect(address) {
                 Ok(_) => usable.push(address),
                 Err(cause) => fault = Error::io(format_args!("forward to {address}"), cause),

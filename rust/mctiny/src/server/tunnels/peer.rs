@@ -1,0 +1,68 @@
+//! What a server knows of the client at the other end of a tunnel.
+
+use crate::server::shared::Shared;
+use crate::server::socket::Route;
+use mctiny_core::client_keys::Id;
+use mctiny_tunnel::{Owner, StreamId};
+use std::collections::{HashMap, VecDeque};
+use std::net::SocketAddr;
+
+/// A client's present address, the one that it is trying, and some that others have sent its packets from.
+const MAX_PATHS: usize = 4;
+/// A key's file that has only been touched is read again within so many looks, which are a tick apart.
+const MAX_DOUBTS: u8 = 2;
+
+/// The place of the server's address that a packet has come to, and its way there.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Path {
+    pub listener: usize,
+    pub route: Route,
+}
+
+pub struct Peer {
+    /// The id of its named key, and the looks in a row at which that key's file was another.
+    key: Option<(Id, u8)>,
+    /// The most recent first.
+    paths: VecDeque<Path>,
+    /// The client's address and the server's at the handshake, which has shown that the first is its own.
+    pub addresses: Option<[SocketAddr; 2]>,
+    /// The token of each stream's socket.
+    pub tokens: HashMap<StreamId, usize>,
+}
+
+impl Peer {
+    pub fn new(key: Option<Id>) -> Peer {
+        let (paths, addresses, tokens) = Default::default();
+        Peer { key: key.map(|id| (id, 0)), paths, addresses, tokens }
+    }
+
+    pub fn note(&mut self, path: &Path) {
+        if self.paths.front() != Some(path) {
+            self.paths.retain(|known| known.route.sender() != path.route.sender());
+            self.paths.truncate(MAX_PATHS - 1);
+            self.paths.push_front(*path);
+        }
+    }
+
+    pub fn path_to(&self, address: SocketAddr) -> Option<&Path> {
+        self.paths.iter().find(|path| path.route.sender() == address)
+    }
+
+    /// Looks whether its key is still served.
+    pub fn is_revoked(&mut self, owner: &Owner, shared: &Shared) -> bool {
+        let (Some((id, doubts)), Some(name)) = (&mut self.key, owner.name()) else { return false };
+        let found = shared.clients.get().as_ref().and_then(|clients| {
+            let place = clients.files.names.find(name)?;
+            clients.keys.get(place).id().equals(id).then(|| (clients.files.clone(), place))
+        });
+        // The disk may be slow, so the keys are no longer held.
+        let Some((files, place)) = found else { return true };
+        *doubts = if files.serves(place) { 0 } else { doubts.saturating_add(1) };
+        *doubts > MAX_DOUBTS
+    }
+}
+
+/// What the log calls a client. It shows no address.
+pub fn title(owner: &Owner) -> String {
+    owner.name().map_or("a client".into(), |name| format!("client {name}"))
+}

@@ -1,0 +1,263 @@
+//! When each end steps its chains, takes up a renewal, and erases a key.
+
+use crate::Side;
+use crate::keys::{Chain, Id, Root};
+use crate::order::Name;
+use crate::seen::Seen;
+use arrayvec::ArrayVec;
+use mctiny_kernels::{Hasher, Key};
+use std::time::{Duration, Instant};
+
+/// The steps that a sender can take unheard, and still be followed.
+const LOOK_AHEAD: usize = 16;
+/// How long a key that has been replaced still opens the packets that are under way.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// The keys that one end seals with.
+pub struct Sender {
+    chain: Chain,
+    pub key: Key,
+    pub id: Id,
+    /// That of the next packet. No link can use up its 48 bits in an interval.
+    pub counter: u64,
+    pub steps_at: Instant,
+}
+
+impl Sender {
+    fn new(hasher: &mut Hasher, chain: Chain, steps_at: Instant) -> Sender {
+        Sender { key: chain.key(hasher), id: chain.id(hasher), chain, counter: 0, steps_at }
+    }
+
+    fn step(&mut self, hasher: &mut Hasher, steps_at: Instant) {
+        self.chain.step(hasher);
+        *self = Sender::new(hasher, self.chain.clone(), steps_at);
+    }
+}
+
+/// A key that opens packets, and the counters that it has opened.
+#[derive(Default)]
+struct Opener {
+    key: Key,
+    id: Id,
+    seen: Seen,
+}
+
+impl Opener {
+    fn new(hasher: &mut Hasher, chain: &Chain) -> Opener {
+        Opener { key: chain.key(hasher), id: chain.id(hasher), seen: Seen::default() }
+    }
+}
+
+/// The keys that one end opens with, under one root.
+struct Receiver {
+    chain: Chain,
+    current: Opener,
+    /// When the sender must have left that key, even if nothing has been heard of it.
+    steps_at: Instant,
+    /// The ids of the next values, and the last of those values.
+    ahead: [Id; LOOK_AHEAD],
+    farthest: Chain,
+}
+
+impl Receiver {
+    fn new(hasher: &mut Hasher, chain: Chain, steps_at: Instant) -> Receiver {
+        let mut farthest = chain.clone();
+        let ahead = std::array::from_fn(|_| {
+            farthest.step(hasher);
+            farthest.id(hasher)
+        });
+        Receiver { current: Opener::new(hasher, &chain), chain, steps_at, ahead, farthest }
+    }
+
+    fn ids(&self) -> impl Iterator<Item = Id> {
+        [self.current.id].into_iter().chain(self.ahead)
+    }
+
+    fn steps_to(&self, id: &Id) -> Option<usize> {
+        self.ids().position(|known| known == *id)
+    }
+
+    /// It changes nothing, since anyone who has seen an id can send it.
+    fn key_of(&self, hasher: &mut Hasher, id: &Id) -> Option<Key> {
+        let steps = self.steps_to(id)?;
+        if steps == 0 {
+            return Some(self.current.key.clone());
+        }
+        let mut chain = self.chain.clone();
+        (0..steps).for_each(|_| chain.step(hasher));
+        Some(chain.key(hasher))
+    }
+
+    /// Returns the key that it leaves.
+    fn step(&mut self, hasher: &mut Hasher, steps: usize, steps_at: Instant) -> Opener {
+        for _ in 0..steps {
+            self.chain.step(hasher);
+            self.farthest.step(hasher);
+            self.ahead.rotate_left(1);
+            self.ahead[LOOK_AHEAD - 1] = self.farthest.id(hasher);
+        }
+        self.steps_at = steps_at;
+        std::mem::replace(&mut self.current, Opener::new(hasher, &self.chain))
+    }
+}
+
+/// Every secret of one end. It is allocated once, and each key is overwritten where it lies.
+pub struct Keys {
+    side: Side,
+    interval: Duration,
+    pub name: Name,
+    pub sender: Sender,
+    receiver: Receiver,
+    /// The key that the last step has left, and when it is erased.
+    previous: Option<(Opener, Instant)>,
+    /// A renewal under which nothing has been heard yet.
+    next: Option<Receiver>,
+    /// What a server takes up once something has. A client has done so already.
+    offered: Option<(Name, Chain)>,
+    /// How often the peer has been heard under a new key.
+    pub peers_steps: u64,
+    /// Whether the names or the ids have changed since this was last cleared.
+    pub has_changed: bool,
+}
+
+/// The most ids that one end listens to.
+pub const MAX_IDS: usize = 2 * (1 + LOOK_AHEAD) + 1;
+
+impl Keys {
+    pub fn new(
+        hasher: &mut Hasher,
+        now: Instant,
+        root: &Root,
+        side: Side,
+        interval: Duration,
+    ) -> Box<Keys> {
+        let (own, peers) = (root.chain(hasher, side), root.chain(hasher, side.peer()));
+        Box::new(Keys {
+            side,
+            interval,
+            name: root.name(hasher),
+            sender: Sender::new(hasher, own, now + interval),
+            receiver: Receiver::new(hasher, peers, now + 2 * interval),
+            previous: None,
+            next: None,
+            offered: None,
+            peers_steps: 0,
+            has_changed: true,
+        })
+    }
+
+    /// A client seals under the new root from now on. A server cannot know yet that its verdict has
+    /// arrived, so it waits for a sign of that.
+    pub fn renew(&mut self, hasher: &mut Hasher, now: Instant, root: &Root) {
+        // A server that has granted a second renewal has taken up the first.
+        if self.side == Side::Client {
+            self.take_up_next(hasher, now);
+        }
+        let peers = root.chain(hasher, self.side.peer());
+        self.next = Some(Receiver::new(hasher, peers, now + 2 * self.interval));
+        self.offered = Some((root.name(hasher), root.chain(hasher, self.side)));
+        self.has_changed = true;
+        if self.side == Side::Client {
+            self.take_up_offer(hasher, now);
+        }
+    }
+
+    /// Whether `name` is this tunnel's. That of a renewal shows that its verdict has arrived.
+    pub fn answers_to(&mut self, hasher: &mut Hasher, now: Instant, name: &Name) -> bool {
+        if self.offered.as_ref().is_some_and(|(offered, _)| offered.equals(name)) {
+            self.take_up_next(hasher, now);
+        }
+        self.name.equals(name)
+    }
+
+    fn take_up_offer(&mut self, hasher: &mut Hasher, now: Instant) {
+        if let Some((name, chain)) = &self.offered {
+            self.name = name.clone();
+            self.sender = Sender::new(hasher, chain.clone(), now + self.interval);
+        }
+        // Unlike `take`, this wipes it where it lies.
+        self.offered = None;
+    }
+
+    fn take_up_next(&mut self, hasher: &mut Hasher, now: Instant) {
+        let Some(next) = &mut self.next else { return };
+        std::mem::swap(&mut self.receiver, next);
+        let left = std::mem::take(&mut next.current);
+        self.next = None;
+        self.leave(left, now);
+        self.take_up_offer(hasher, now);
+    }
+
+    fn leave(&mut self, left: Opener, now: Instant) {
+        self.previous = Some((left, now + self.grace()));
+        self.peers_steps += 1;
+        self.has_changed = true;
+    }
+
+    pub fn ids(&self) -> ArrayVec<Id, MAX_IDS> {
+        let receivers = [&self.receiver].into_iter().chain(&self.next);
+        receivers.flat_map(Receiver::ids).chain(self.previous.iter().map(|it| it.0.id)).collect()
+    }
+
+    /// The key that a packet with this id must be under.
+    pub fn key_of(&self, hasher: &mut Hasher, id: &Id) -> Option<Key> {
+        match &self.previous {
+            Some((previous, _)) if previous.id == *id => Some(previous.key.clone()),
+            _ => {
+                [&self.receiver].into_iter().chain(&self.next).find_map(|it| it.key_of(hasher, id))
+            }
+        }
+    }
+
+    /// Takes an authentic packet, and returns whether it is new.
+    pub fn accept(&mut self, hasher: &mut Hasher, now: Instant, id: &Id, counter: u64) -> bool {
+        if let Some((previous, _)) = self.previous.as_mut().filter(|it| it.0.id == *id) {
+            return previous.seen.insert(counter);
+        }
+        if self.next.as_ref().is_some_and(|next| next.steps_to(id).is_some()) {
+            self.take_up_next(hasher, now);
+        }
+        let Some(steps) = self.receiver.steps_to(id) else { return false };
+        if steps > 0 {
+            let left = self.receiver.step(hasher, steps, now + 2 * self.interval - self.grace());
+            self.leave(left, now);
+        }
+        self.receiver.current.seen.insert(counter)
+    }
+
+    fn grace(&self) -> Duration {
+        GRACE.min(self.interval / 2)
+    }
+
+    /// Goes on under an id that has never been sent.
+    pub fn shed_id(&mut self, hasher: &mut Hasher, now: Instant) {
+        if self.sender.counter > 0 {
+            self.sender.step(hasher, now + self.interval);
+        }
+    }
+
+    pub fn poll_timeout(&self) -> Instant {
+        let others =
+            [self.next.as_ref().map(|it| it.steps_at), self.previous.as_ref().map(|it| it.1)];
+        others
+            .into_iter()
+            .flatten()
+            .fold(self.sender.steps_at.min(self.receiver.steps_at), Ord::min)
+    }
+
+    /// Erases each key whose time is over. Both ends keep this pace in an outage, and so stay in step.
+    pub fn handle_timeout(&mut self, hasher: &mut Hasher, now: Instant) {
+        while self.sender.steps_at <= now {
+            self.sender.step(hasher, self.sender.steps_at + self.interval);
+        }
+        if self.previous.as_ref().is_some_and(|it| it.1 <= now) {
+            (self.previous, self.has_changed) = (None, true);
+        }
+        for receiver in [&mut self.receiver].into_iter().chain(&mut self.next) {
+            while receiver.steps_at <= now {
+                receiver.step(hasher, 1, receiver.steps_at + self.interval);
+                self.has_changed = true;
+            }
+        }
+    }
+}

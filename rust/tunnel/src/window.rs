@@ -1,0 +1,50 @@
+//! A buffer's size, which grows with the path's need for as long as the quota allows.
+
+use crate::quota::{Loan, Quota, Resource};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// It fills 300 Mbit/s at a round trip of 100 ms.
+pub const MAX_WINDOW: usize = 8 << 20;
+/// On a shorter path, the time that a process waits for its turn counts more than the round trip.
+const LEAST_PERIOD: Duration = Duration::from_millis(5);
+
+pub struct Window {
+    least: usize,
+    size: usize,
+    /// All that is over the least.
+    loan: Loan,
+    /// The bytes that have passed since the window was last judged, and when that was.
+    passed: (usize, Instant),
+}
+
+impl Window {
+    pub fn new(least: usize, quota: &Arc<Quota>, now: Instant) -> Window {
+        Window { least, size: least, loan: quota.account(Resource::Bytes), passed: (0, now) }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Doubles it if it is under `wanted`, and returns by how much it has grown.
+    pub fn grow_towards(&mut self, wanted: usize) -> usize {
+        let size = MAX_WINDOW.min(2 * self.size);
+        if wanted <= self.size || self.loan.set(size - self.least).is_err() {
+            return 0;
+        }
+        size - std::mem::replace(&mut self.size, size)
+    }
+
+    /// Counts bytes that have left the buffer, and returns by how much it has grown. It does if half
+    /// of it has left within two round trips, since it may then be what holds the sender back.
+    pub fn pass(&mut self, bytes: usize, now: Instant, round_trip: Duration) -> usize {
+        self.passed.0 += bytes;
+        if self.passed.0 < self.size / 2 {
+            return 0;
+        }
+        let (_, since) = std::mem::replace(&mut self.passed, (0, now));
+        let is_tight = now - since < LEAST_PERIOD.max(2 * round_trip);
+        if is_tight { self.grow_towards(MAX_WINDOW) } else { 0 }
+    }
+}
