@@ -85,7 +85,7 @@ pub enum Suite {
     Hybrid,
 }
 
-/// The server. It sends nothing but what this returns.
+/// The server. Outside its [tunnels](crate::tunnel), it sends nothing but what this returns.
 pub fn respond(params: &Params, keys: &Keys, inputs: &Inputs, datagram: &[u8]) -> Option<Vec<u8>> {
     respond_or_drop(params, keys, inputs, datagram).ok()
 }
@@ -101,6 +101,7 @@ pub fn respond_or_drop(
     match row(packet.kind).source {
         KeySource::Ticket(_) => reply_to_request(keys, inputs, &packet),
         KeySource::Unsealed => download::reply(&keys.public_keys, &packet),
+        KeySource::Chain => Err(DropReason::NoTunnel),
         _ => reply_in_exchange(params, keys, inputs, &packet),
     }
 }

@@ -40,6 +40,22 @@ pub const SESSION_REPLY: &[u8] = b"session reply";
 pub const SESSION_STEP: &[u8] = b"session step";
 /// For the hash of a solution.
 pub const PUZZLE: &[u8] = b"puzzle";
+/// For the message id of a tunnel's orders, which is not hashed.
+pub const TUNNEL: &[u8] = b"tunnel";
+/// For a tunnel's root.
+pub const TUNNEL_ROOT: &[u8] = b"tunnel root";
+/// For the name of a root.
+pub const TUNNEL_NAME: &[u8] = b"tunnel name";
+/// For the start of the client's chain.
+pub const TUNNEL_CLIENT: &[u8] = b"tunnel client";
+/// For the start of the server's.
+pub const TUNNEL_SERVER: &[u8] = b"tunnel server";
+/// For a chain's next value.
+pub const TUNNEL_STEP: &[u8] = b"tunnel step";
+/// For the key of the packets under a value.
+pub const TUNNEL_KEY: &[u8] = b"tunnel key";
+/// For the id of that key.
+pub const TUNNEL_ID: &[u8] = b"tunnel id";
 
 /// L(name): "mctiny ", the name, and zeros up to 32 bytes.
 pub fn label(name: &[u8]) -> Vec<u8> {

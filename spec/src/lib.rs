@@ -27,6 +27,7 @@
 //! | [`psk`] | pre-shared keys, and whom a server serves |
 //! | [`puzzle`] | challenges and their solutions, for a server under load |
 //! | [`session`] | requests and replies under the session key |
+//! | [`tunnel`] | the keys and packets of tunnels, and the messages that open them |
 //! | [`download`] | getting a server's public key by its hash |
 //! | [`labels`] | the labels of their hashes |
 //! | [`mlkem`], [`sha3`] | ML-KEM-768 |
@@ -85,6 +86,7 @@ pub mod server;
 pub mod session;
 pub mod sha3;
 pub mod shake;
+pub mod tunnel;
 pub mod x25519;
 
 pub use params::Params;

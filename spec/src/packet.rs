@@ -1,8 +1,8 @@
 //! The packet table, and the one function that reads a datagram by it.
 //!
-//! Every query is `box | key source | nonce`, and the nonce's last two bytes name its [`Kind`]. The
-//! rows of the paper's four kinds take their bytes from [`crate::nonce`] and their lengths from
-//! [`Params`].
+//! A query is `box | key source | nonce`, and the nonce's last two bytes name its [`Kind`]. A
+//! [tunnel]'s packet ends with those two bytes too, but carries only a part of its nonce. The rows
+//! of the paper's four kinds take their bytes from [`crate::nonce`] and their lengths from [`Params`].
 
 use crate::bytes::{KEY_BYTES, Key, concat};
 use crate::mlkem::{CIPHERTEXT_BYTES, ENCAPSULATION_KEY_BYTES};
@@ -13,6 +13,7 @@ use crate::poly1305::TAG_BYTES;
 use crate::secretbox;
 use crate::server::DropReason;
 use crate::session::{MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, TICKET_BYTES, TicketKind};
+use crate::tunnel;
 use alloc::vec::Vec;
 
 /// Bytes in the cookie CA, which stands where C0 does in a plain exchange.
@@ -58,10 +59,12 @@ pub enum Kind {
     Request(TicketKind),
     /// The client asks for a part of a public key.
     Chunk,
+    /// A packet of a tunnel. The client's counts as the query, and the server's as the reply.
+    Tunnel,
 }
 
 /// The kinds that the paper does not have.
-pub const ADDED_KINDS: [Kind; 8] = [
+pub const ADDED_KINDS: [Kind; 9] = [
     Kind::Reopen,
     Kind::Offer,
     Kind::Deposit,
@@ -70,6 +73,7 @@ pub const ADDED_KINDS: [Kind; 8] = [
     Kind::Request(TicketKind::Plain),
     Kind::Request(TicketKind::Hybrid),
     Kind::Chunk,
+    Kind::Tunnel,
 ];
 
 /// What stands between a query's box and its nonce, and gives the server the box's key.
@@ -85,6 +89,8 @@ pub enum KeySource {
     Ticket(TicketKind),
     /// There is no key and no box. The hash of a public key and an offset follow the padding.
     Unsealed,
+    /// Nothing: the key is in a tunnel's chain, and only [`tunnel::open`] can cut the packet.
+    Chain,
 }
 
 /// The suites whose exchanges have a kind of packet.
@@ -133,6 +139,7 @@ pub fn row(kind: Kind) -> Row {
             added_row(query, [1, 6], KeySource::Ticket(ticket), Suites::Neither)
         }
         Kind::Chunk => added_row([0, 8], [1, 8], KeySource::Unsealed, Suites::Neither),
+        Kind::Tunnel => added_row([0, 10], [1, 10], KeySource::Chain, Suites::Neither),
     }
 }
 
@@ -154,6 +161,7 @@ pub fn source_bytes(params: &Params, source: KeySource) -> usize {
         KeySource::Cookie0 => COOKIE0_BYTES,
         KeySource::Ticket(_) => TICKET_BYTES,
         KeySource::Unsealed => KEY_BYTES + NUMBER_BYTES,
+        KeySource::Chain => 0,
     }
 }
 
@@ -171,10 +179,11 @@ pub fn query_bytes(params: &Params, kind: Kind) -> usize {
         Kind::Combine => around + params.syndrome_bytes() + 2 * KEY_BYTES + DEPOSIT_COOKIE_BYTES,
         Kind::Request(_) => OVERHEAD_BYTES,
         Kind::Chunk => CHUNK_QUERY_BYTES,
+        Kind::Tunnel => tunnel::OVERHEAD_BYTES + 1,
     }
 }
 
-/// Bytes in the longest. Outside an exchange, a client pads its query to make room for the reply.
+/// Bytes in the longest. Outside an exchange, the client chooses the length.
 pub fn longest_query_bytes(params: &Params, kind: Kind) -> usize {
     match row(kind).suites {
         Suites::Neither => MAX_DATAGRAM_BYTES,
@@ -187,12 +196,12 @@ pub fn takes_leading_solution(kind: Kind) -> bool {
     row(kind).suites == Suites::Hybrid
 }
 
-/// Bytes of plaintext in the shortest query, for a kind that has a box.
+/// Bytes of plaintext in the shortest query, for a step of an exchange or a request.
 pub fn query_body_bytes(params: &Params, kind: Kind) -> usize {
     query_bytes(params, kind) - TAG_BYTES - source_bytes(params, row(kind).source) - NONCE_BYTES
 }
 
-/// Bytes in a reply, beside a session's message or a chunk.
+/// Bytes in a reply, beside a session's message, a chunk or a tunnel's payload.
 pub fn reply_bytes(params: &Params, kind: Kind) -> usize {
     let around = TAG_BYTES + NONCE_BYTES;
     match kind {
@@ -206,6 +215,7 @@ pub fn reply_bytes(params: &Params, kind: Kind) -> usize {
         Kind::Combine => params.reply_bytes(Position::Finish) + KEY_BYTES,
         Kind::Request(_) => OVERHEAD_BYTES,
         Kind::Chunk => CHUNK_REPLY_BYTES,
+        Kind::Tunnel => tunnel::OVERHEAD_BYTES,
     }
 }
 
@@ -251,7 +261,7 @@ fn added_kind(bytes: [u8; 2], direction: Direction) -> Option<Kind> {
     found
 }
 
-/// A query, cut into its parts.
+/// A query, cut into its parts. Of a tunnel's packet, only the kind and the length mean anything.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Packet {
     /// What the nonce's last two bytes name.

@@ -74,6 +74,8 @@ pub enum DropReason {
     Replay,
     /// Beyond the paper: no public key has a chunk query's hash and a byte at its offset.
     NoChunk,
+    /// Beyond the paper: it has the form of a tunnel's packet, which takes that tunnel's state.
+    NoTunnel,
 }
 
 /// The parts of `box | key source | nonce`.

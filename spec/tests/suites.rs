@@ -469,7 +469,7 @@ proptest! {
         for direction in [Direction::Query, Direction::Reply] {
             let parse = |bytes| packet::parse_kind(&params, bytes, direction);
             let mut kinds = kinds(&params, Suite::Hybrid);
-            kinds.extend([Kind::Finish, Kind::Chunk, Kind::Request(Cookie)]);
+            kinds.extend([Kind::Finish, Kind::Chunk, Kind::Tunnel, Kind::Request(Cookie)]);
             if direction == Direction::Query {
                 kinds.extend([Plain, Hybrid].map(Kind::Request));
             }

@@ -158,7 +158,7 @@ impl<'a> Client<'a> {
             (Combine, _) => {
                 hybrid::query_combine(connection, syndrome, key, &self.combining_scalar, cookie)
             }
-            (Request(_) | Chunk, _) => panic!("an exchange has no {kind:?}"),
+            (Request(_) | Chunk | Tunnel, _) => panic!("an exchange has no {kind:?}"),
         }
     }
 
@@ -216,7 +216,7 @@ impl<'a> Client<'a> {
                 known.session =
                     hybrid::accept_combine(params, own, c, pair, scalar, deposit, reply)?;
             }
-            Request(_) | Chunk => panic!("an exchange has no {kind:?}"),
+            Request(_) | Chunk | Tunnel => panic!("an exchange has no {kind:?}"),
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ mod seeded;
 mod server;
 pub mod session;
 pub mod theft;
+pub mod tunnel;
 pub mod vectors;
 
 pub use seeded::{encapsulate, expand, expand_array, seeds_until_valid};

@@ -24,6 +24,8 @@ pub const HYBRID_PRIMITIVES: &str = "primitives.hybrid.json";
 pub const SESSIONS: &str = "sessions.json";
 /// The file of puzzles.
 pub const PUZZLES: &str = "puzzles.json";
+/// The file of tunnels.
+pub const TUNNELS: &str = "tunnels.json";
 /// The sets that have a file for the hybrid suite and pre-shared keys.
 pub const HYBRID_SETS: [&str; 2] = ["mctiny6960119", "mctiny348864"];
 

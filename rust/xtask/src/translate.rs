@@ -34,6 +34,8 @@ const ROOTS: &[&str] = &[
     "endpoint::is_delivered",
     "packet::reply_bytes",
     "puzzle::solved_query",
+    "tunnel::seal",
+    "tunnel::open",
     "honest::plain",
     "honest::hybrid",
     "cookie::open_session_cookie",

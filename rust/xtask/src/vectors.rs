@@ -17,6 +17,7 @@ mod primitives;
 mod puzzles;
 mod server;
 mod sessions;
+mod tunnels;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use exchanges::Exchange;
@@ -24,7 +25,8 @@ use format::{merge, render};
 use mctiny_params::{Params, SETS};
 use mctiny_reference::expand_array;
 use mctiny_reference::vectors::{
-    HYBRID_PRIMITIVES, PRIMITIVES, PUZZLES, SESSIONS, file_name, hybrid_file_name, tracked_folder,
+    HYBRID_PRIMITIVES, PRIMITIVES, PUZZLES, SESSIONS, TUNNELS, file_name, hybrid_file_name,
+    tracked_folder,
 };
 use mctiny_spec::{endpoint::Suite, rotation::WINDOW};
 use serde_json::json;
@@ -103,6 +105,7 @@ fn all_files() -> Result<Vec<(String, String)>> {
         (HYBRID_PRIMITIVES.to_owned(), render(&hybrid_primitives::generate())),
         (PUZZLES.to_owned(), render(&puzzles::generate())),
         (SESSIONS.to_owned(), render(&merge([sessions::generate(), download::generate()]))),
+        (TUNNELS.to_owned(), render(&tunnels::generate())),
     ];
     std::thread::scope(|scope| {
         let jobs: Vec<_> = SETS.iter().map(|set| (set, scope.spawn(|| set_files(set)))).collect();

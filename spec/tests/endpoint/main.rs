@@ -1,9 +1,10 @@
-//! What only the whole server has: named keys, the chain's next key, sessions, puzzles and
-//! downloads.
+//! What only the whole server has: named keys, the chain's next key, sessions, puzzles,
+//! downloads and tunnels.
 
 mod names;
 mod puzzles;
 mod sessions;
+mod tunnels;
 
 use mctiny_reference::exchange::{Client, Outcome};
 use mctiny_reference::hybrid::Server;
@@ -183,6 +184,7 @@ fn a_padded_kind_has_exactly_the_lengths_of_the_manual() {
         (5, Kind::Request(TicketKind::Hybrid), 168),
         (6, Kind::Request(TicketKind::Cookie), 168),
         (8, Kind::Chunk, 60),
+        (10, Kind::Tunnel, 33),
     ] {
         for length in 2..1300 {
             let datagram = concat(&vec![keys.cookie_keys.current.index; length - 2], &[0, domain]);

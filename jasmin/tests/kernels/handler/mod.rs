@@ -124,7 +124,7 @@ pub fn judge(
         Kind::Request(TicketKind::Plain) => request(handler, Ticket::Plain),
         Kind::Request(TicketKind::Hybrid) => request(handler, Ticket::Hybrid),
         Kind::Request(TicketKind::Cookie) => request(handler, Ticket::Later),
-        Kind::Chunk => unreachable!("it has no box"),
+        Kind::Chunk | Kind::Tunnel => unreachable!("the handler has no step for it"),
     }
 }
 

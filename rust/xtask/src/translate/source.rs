@@ -21,7 +21,7 @@ const RESERVED: &str = "b2i div_ceil for_range min nseq nth ok_or ok_value or_el
 /// name from the paper's protocol nor change one.
 const QUALIFIED: &[&str] = &[
     "download", "endpoint", "honest", "hybrid", "labels", "mlkem", "packet", "psk", "puzzle",
-    "session", "sha3", "x25519",
+    "session", "sha3", "tunnel", "x25519",
 ];
 
 pub enum Definition {
