@@ -18,6 +18,7 @@ mod spec_client;
 mod state;
 mod talker;
 pub mod targets;
+pub mod tunnels;
 mod udp;
 
 pub use expect::*;

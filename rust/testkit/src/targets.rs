@@ -8,3 +8,4 @@ mod requests;
 mod script;
 pub mod server;
 pub mod sessions;
+pub mod tunnels;

@@ -5,6 +5,7 @@ use crate::queue::Queue;
 use crate::quota::{Loan, Quota, Resource, Shortage};
 use crate::window::Window;
 use arrayvec::ArrayVec;
+use bytes::{Bytes, BytesMut};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -51,8 +52,9 @@ pub struct Stream {
     owed: usize,
     has_ended: bool,
     pub reset: Option<Reset>,
-    /// Frames that QUIC has not taken yet.
-    outbox: Queue,
+    /// Frames that QUIC has not taken yet: those that it has been offered, and the later ones.
+    offered: Bytes,
+    outbox: BytesMut,
     backlog: Loan,
     credit: usize,
     has_sent_end: bool,
@@ -77,7 +79,8 @@ impl Stream {
             owed: 0,
             has_ended: false,
             reset: None,
-            outbox: Queue::default(),
+            offered: Bytes::new(),
+            outbox: BytesMut::new(),
             backlog: quota.account(Resource::Bytes),
             credit: LEAST_WINDOW,
             has_sent_end: false,
@@ -101,8 +104,13 @@ impl Stream {
     }
 
     fn queue(&mut self, frame: Frame, body: &[u8]) {
-        self.outbox.push(&frame.write());
-        self.outbox.push(body);
+        self.outbox.reserve(HEADER_BYTES + body.len());
+        self.outbox.extend_from_slice(&frame.write());
+        self.outbox.extend_from_slice(body);
+    }
+
+    fn unsent(&self) -> usize {
+        self.offered.len() + self.outbox.len()
     }
 
     /// Takes what QUIC has delivered.
@@ -194,7 +202,7 @@ impl Stream {
     }
 
     pub fn room(&self) -> usize {
-        let is_open = self.outbox.len() < MAX_WRITE_BYTES / 4 && !self.has_sent_end;
+        let is_open = self.unsent() < MAX_WRITE_BYTES / 4 && !self.has_sent_end;
         if is_open { self.credit.min(MAX_WRITE_BYTES) } else { 0 }
     }
 
@@ -206,7 +214,7 @@ impl Stream {
 
     /// Whether a flow has taken the datagram.
     pub fn send(&mut self, datagram: &[u8]) -> bool {
-        let backlog = self.outbox.len() + HEADER_BYTES + datagram.len();
+        let backlog = self.unsent() + HEADER_BYTES + datagram.len();
         let fits = datagram.len() <= MAX_FLOW_DATAGRAM_BYTES
             && backlog <= MAX_BACKLOG
             && self.backlog.set(backlog.saturating_sub(LEAST_BACKLOG)).is_ok();
@@ -231,26 +239,26 @@ impl Stream {
 
     /// Whether QUIC is to be given anything.
     pub fn has_output(&self) -> bool {
-        !self.is_finished[0] && (!self.outbox.is_empty() || self.owes_credit() || self.is_released)
+        !self.is_finished[0] && (self.unsent() > 0 || self.owes_credit() || self.is_released)
     }
 
-    /// The next bytes for QUIC, if there are any.
-    pub fn output(&mut self) -> Option<&[u8]> {
-        if self.owes_credit() {
+    /// The next bytes for QUIC, if there are any. The caller cuts off those that it takes.
+    pub fn output(&mut self) -> Option<&mut Bytes> {
+        if self.owes_credit() && self.offered.is_empty() {
             let bytes = self.owed.min(MAX_NUMBER);
             (self.owed, self.granted) = (self.owed - bytes, self.granted + bytes);
             self.queue(Frame::Credit(bytes), &[]);
         }
-        let front = self.outbox.front();
-        (!front.is_empty()).then(|| &front[..front.len().min(MAX_WRITE_BYTES + HEADER_BYTES)])
+        if self.offered.is_empty() {
+            self.offered = std::mem::take(&mut self.outbox).freeze();
+        }
+        (!self.offered.is_empty()).then_some(&mut self.offered)
     }
 
-    /// QUIC has taken so many of them.
-    pub fn sent(&mut self, bytes: usize) {
-        self.outbox.pop(bytes);
-        if self.outbox.is_empty() {
-            self.outbox.shrink();
-            let _ = self.backlog.set(0);
+    /// Gives back the loan for what QUIC has taken.
+    pub fn note_sent(&mut self) {
+        if self.offered.is_empty() {
+            let _ = self.backlog.set(self.outbox.len().saturating_sub(LEAST_BACKLOG));
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 /// It fills 300 Mbit/s at a round trip of 100 ms.
 pub const MAX_WINDOW: usize = 8 << 20;
 /// On a shorter path, the time that a process waits for its turn counts more than the round trip.
-const LEAST_PERIOD: Duration = Duration::from_millis(5);
+const LEAST_PERIOD: Duration = Duration::from_millis(1);
 
 pub struct Window {
     least: usize,
@@ -38,6 +38,7 @@ impl Window {
 
     /// Counts bytes that have left the buffer, and returns by how much it has grown. It does if half
     /// of it has left within two round trips, since it may then be what holds the sender back.
+    /// `round_trip` is the path's least, since a longer one may come from this very window's queue.
     pub fn pass(&mut self, bytes: usize, now: Instant, round_trip: Duration) -> usize {
         self.passed.0 += bytes;
         if self.passed.0 < self.size / 2 {

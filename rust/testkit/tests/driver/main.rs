@@ -7,4 +7,5 @@ mod puzzles;
 mod seeded;
 mod session_vectors;
 mod theft;
+mod tunnels;
 mod vectors;

@@ -1,7 +1,7 @@
 //! The fuzz targets on seeded inputs. Each test lists the outcomes that the inputs must reach.
 
 use mctiny_testkit::expand;
-use mctiny_testkit::targets::{client, key_files, server, sessions};
+use mctiny_testkit::targets::{client, key_files, server, sessions, tunnels};
 use std::collections::BTreeSet;
 
 fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Vec<String> {
@@ -50,4 +50,13 @@ fn a_sessions_and_a_downloads_client_agrees_with_the_spec() {
     let expected =
         ["chunk", "reply"].map(|name| [false, true].map(|is| format!("{name} taken: {is}")));
     assert_eq!(outcomes(sessions::run, 300, 100), expected.concat());
+}
+
+#[test]
+fn a_tunnel_agrees_with_the_spec_and_outlasts_any_authentic_packet() {
+    let both = ["order is read", "packet is taken", "verdict is read"];
+    let both = both.map(|what| [false, true].map(|is| format!("{what}: {is}"))).concat();
+    let others = ["data is read", "the tunnel has ended"].map(String::from);
+    let expected = Vec::from_iter(BTreeSet::from_iter(both.into_iter().chain(others)));
+    assert_eq!(outcomes(tunnels::run, 600, 200), expected);
 }

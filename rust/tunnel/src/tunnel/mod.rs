@@ -207,11 +207,19 @@ impl Tunnel {
         self.nudges_at = Some(now);
     }
 
-    /// Says that a client sends from a new address, or to one. No id is seen at both.
+    /// Says that a client sends from a new address, or to one. No id is seen at both. A tunnel
+    /// whose handshake is under way ends.
     pub fn moved(&mut self, work: &mut Workspace, now: Instant) {
         self.keys.iter_mut().for_each(|keys| keys.shed_id(&mut work.hasher, now));
-        self.quic().into_iter().for_each(|it| it.path_changed(now));
-        self.nudge(now);
+        match self.quic() {
+            // A server takes a handshake from one address alone.
+            Some(quic) if quic.stats().frame_rx.handshake_done == 0 => self.close(now),
+            Some(quic) => {
+                quic.path_changed(now);
+                self.nudge(now);
+            }
+            None => {}
+        }
     }
 
     /// Tells the peer, once, that the tunnel is over.

@@ -115,7 +115,7 @@ impl Streams {
                 }
             }
         }
-        if self.receiving.pass(bytes, now, quic.rtt()) > 0 {
+        if self.receiving.pass(bytes, now, quic.min_rtt()) > 0 {
             quic.set_receive_window(number(self.receiving.size()));
         }
         if let (Some(name), Some(protocol)) = (stream.request.take(), stream.protocol) {
@@ -170,14 +170,15 @@ impl Streams {
                 continue;
             };
             let (mut half, was_full) = (quic.send_stream(id.in_quic()), stream.room() == 0);
-            let written = stream.output().map(|bytes| half.write(bytes));
+            let written =
+                stream.output().map(|bytes| half.write_chunks(std::slice::from_mut(bytes)));
             if written == Some(Err(WriteError::Blocked)) {
                 break;
             }
             stream.is_queued = false;
             self.turns.pop_front();
             match written {
-                Some(Ok(bytes)) => stream.sent(bytes),
+                Some(Ok(_)) => stream.note_sent(),
                 Some(Err(_)) => self.stop(quic, id),
                 None if stream.is_released => {
                     stream.is_finished[0] = true;
@@ -228,7 +229,7 @@ impl Tunnel {
 
     /// Drops so many of the bytes that were last read. For a flow, that must be all of them.
     pub fn consume(&mut self, now: Instant, id: StreamId, bytes: usize) {
-        let round_trip = self.round_trip();
+        let round_trip = self.connection.as_ref().map_or(Default::default(), |it| it.1.min_rtt());
         self.streams.change(id, |stream| stream.consume(bytes, now, round_trip));
     }
 
