@@ -5,6 +5,7 @@ use crate::keys::{Id, Root};
 use crate::order::{Order, Purpose, Verdict};
 use crate::packet::{Packet, Workspace};
 use crate::quota::{Limits, Loan, Quota, Resource, Shortage};
+use crate::schedule::Keys;
 use crate::tunnel::Tunnel;
 use mctiny_kernels::Key;
 use slab::Slab;
@@ -75,6 +76,9 @@ pub struct Hub<T> {
     /// A client's quota outlives its tunnels for as long as anything is borrowed from it.
     quotas: HashMap<Owner, Weak<Quota>>,
     entries: Slab<Box<Entry<T>>>,
+    /// Those of tunnels that have ended are used again, so that keys only ever lie in a few pages.
+    #[allow(clippy::vec_box, reason = "they must not move")]
+    blank_keys: Vec<Box<Keys>>,
     by_id: HashMap<Id, Slot>,
     timers: BTreeSet<(Instant, Slot)>,
 }
@@ -82,13 +86,21 @@ pub struct Hub<T> {
 impl<T> Hub<T> {
     /// Its keys move forward once in `interval`.
     pub fn new(limits: Limits, interval: Duration) -> Hub<T> {
-        let (quotas, entries, by_id, timers) = Default::default();
-        Hub { interval, quota: Quota::new(limits), quotas, entries, by_id, timers }
+        let (quotas, entries, blank_keys, by_id, timers) = Default::default();
+        Hub { interval, quota: Quota::new(limits), quotas, entries, blank_keys, by_id, timers }
     }
 
     /// That of all clients together.
     pub fn quota(&self) -> &Arc<Quota> {
         &self.quota
+    }
+
+    /// Allocates the memory for the next tunnel's keys, unless there is some. Nothing else that a hub
+    /// allocates holds a key.
+    pub fn reserve_keys(&mut self, now: Instant) {
+        if self.blank_keys.is_empty() {
+            self.blank_keys.push(Box::new(Keys::blank(now)));
+        }
     }
 
     /// Carries out an order that is authentic and fresh. `share` must be fresh and secret.
@@ -106,7 +118,9 @@ impl<T> Hub<T> {
                 let quota = self.quota_of(&owner);
                 let _loan = quota.lend(Resource::Tunnels).map_err(Refusal::Full)?;
                 let mut tunnel = Tunnel::new(Side::Server, quota, now);
-                tunnel.start(work, now, &root, (order.limit, self.interval));
+                self.reserve_keys(now);
+                let keys = self.blank_keys.pop().expect("some are reserved");
+                tunnel.start(work, now, (&root, keys), (order.limit, self.interval));
                 let (ids, due, attachment) = (Vec::new(), None, attach());
                 self.entries.insert(Box::new(Entry { tunnel, owner, ids, due, _loan, attachment }))
             }
@@ -206,8 +220,9 @@ impl<T> Hub<T> {
     pub fn settle(&mut self, slot: Slot) -> Option<T> {
         let tunnel = &mut self.entries.get_mut(slot)?.tunnel;
         let is_over = tunnel.ending().is_some();
-        if is_over {
-            tunnel.keys = None;
+        if let Some(mut keys) = tunnel.keys.take_if(|_| is_over) {
+            *keys = Keys::blank(keys.sender.steps_at);
+            self.blank_keys.push(keys);
         }
         let due = tunnel.poll_timeout().filter(|_| !is_over);
         self.list_ids(slot);

@@ -5,6 +5,7 @@ use crate::keys::Root;
 use crate::order::{Name, ORDER_BYTES, Order, Purpose, Verdict};
 use crate::packet::Workspace;
 use crate::quota::{Limits, Quota};
+use crate::schedule::Keys;
 use crate::tunnel::{Ending, IDLE_TIMEOUT, Tunnel};
 use mctiny_kernels::{Key, Secret};
 use std::fmt;
@@ -166,7 +167,10 @@ impl Keeper {
                         keys.renew(&mut work.hasher, now, &root);
                         self.tunnel.nudge(now);
                     }
-                    None => self.tunnel.start(work, now, &root, (order.limit, exchange.terms.1)),
+                    None => {
+                        let keys = (&root, Box::new(Keys::blank(now)));
+                        self.tunnel.start(work, now, keys, (order.limit, exchange.terms.1));
+                    }
                 }
                 (self.keyed, self.pause) = (Some(exchanged), LEAST_PAUSE);
                 return Ok(());

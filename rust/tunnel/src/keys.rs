@@ -34,7 +34,7 @@ impl Root {
 }
 
 /// One value of a hash chain. It gives all later values, and no earlier one.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Chain(Key);
 
 impl Chain {

@@ -7,10 +7,6 @@ use std::collections::VecDeque;
 pub struct Queue(VecDeque<u8>);
 
 impl Queue {
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

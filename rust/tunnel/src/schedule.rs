@@ -101,7 +101,9 @@ impl Receiver {
     }
 }
 
-/// Every secret of one end. It is allocated once, and each key is overwritten where it lies.
+/// Every secret of one end. It is allocated once, and each key is overwritten where it lies. It lies within
+/// one page, for a caller that locks it against swap.
+#[repr(align(2048))]
 pub struct Keys {
     side: Side,
     interval: Duration,
@@ -120,30 +122,41 @@ pub struct Keys {
     pub has_changed: bool,
 }
 
+const _: () = assert!(size_of::<Keys>() == align_of::<Keys>());
+
 /// The most ids that one end listens to.
 pub const MAX_IDS: usize = 2 * (1 + LOOK_AHEAD) + 1;
 
 impl Keys {
-    pub fn new(
-        hasher: &mut Hasher,
-        now: Instant,
-        root: &Root,
-        side: Side,
-        interval: Duration,
-    ) -> Box<Keys> {
-        let (own, peers) = (root.chain(hasher, side), root.chain(hasher, side.peer()));
-        Box::new(Keys {
-            side,
-            interval,
-            name: root.name(hasher),
-            sender: Sender::new(hasher, own, now + interval),
-            receiver: Receiver::new(hasher, peers, now + 2 * interval),
+    /// All zeros.
+    pub fn blank(now: Instant) -> Keys {
+        let (chain, key, id, current, ahead, farthest) = Default::default();
+        Keys {
+            side: Side::Client,
+            interval: Duration::MAX,
+            name: Name::default(),
+            sender: Sender { chain, key, id, counter: 0, steps_at: now },
+            receiver: Receiver { chain: Chain::default(), current, steps_at: now, ahead, farthest },
             previous: None,
             next: None,
             offered: None,
             peers_steps: 0,
             has_changed: true,
-        })
+        }
+    }
+
+    /// Fills blank ones.
+    pub fn start(
+        &mut self,
+        hasher: &mut Hasher,
+        now: Instant,
+        root: &Root,
+        (side, interval): (Side, Duration),
+    ) {
+        let (own, peers) = (root.chain(hasher, side), root.chain(hasher, side.peer()));
+        (self.side, self.interval, self.name) = (side, interval, root.name(hasher));
+        self.sender = Sender::new(hasher, own, now + interval);
+        self.receiver = Receiver::new(hasher, peers, now + 2 * interval);
     }
 
     /// A client seals under the new root from now on. A server cannot know yet that its verdict has

@@ -119,15 +119,16 @@ impl Tunnel {
         }
     }
 
-    /// This is the only call that allocates memory for keys.
+    /// `keys` must be blank.
     pub(crate) fn start(
         &mut self,
         work: &mut Workspace,
         now: Instant,
-        root: &Root,
+        (root, mut keys): (&Root, Box<Keys>),
         (limit, interval): (usize, Duration),
     ) {
-        self.keys = Some(Keys::new(&mut work.hasher, now, root, self.side, interval));
+        keys.start(&mut work.hasher, now, root, (self.side, interval));
+        self.keys = Some(keys);
         (self.limit, self.handshake_ends) = (limit, Some(now + HANDSHAKE_TIMEOUT));
         if self.side == Side::Client {
             let connection = self.endpoint.connect(now, quic::client(&self.nudge), SERVER, "");

@@ -85,7 +85,7 @@ impl Ends {
                 let accepted =
                     Accepted { stream, client: client.map(Into::into), address: addresses[0] };
                 program
-                    .send(accepted)
+                    .try_send(accepted)
                     .map_err(|_| io::Error::other("nothing accepts its streams"))?;
                 Ok((Socket::Pipe(pipe), 0, 0))
             }),
@@ -129,7 +129,8 @@ impl Ends {
     ) -> io::Result<(Socket, usize, usize)> {
         let (protocol, registry) = (self.offers.all[offer].protocol, &self.registry);
         let back_end = self.offers.back_end(offer).ok_or(io::ErrorKind::NotFound)?;
-        let open = |to: SocketAddr, may_move| match protocol {
+        let may_move = back_end.others() > 0;
+        let open = |to: SocketAddr| match protocol {
             Protocol::Tcp => {
                 let mut pipe = Pipe::tcp(TcpStream::connect(to)?)?;
                 pipe.preface = header.clone();
@@ -141,7 +142,7 @@ impl Ends {
             }
         };
         loop {
-            match open(back_end.address(target), tries_left > 0) {
+            match open(back_end.address(target)) {
                 Err(_) if tries_left > 0 => {
                     (target, tries_left) = (back_end.on_refusal(target), tries_left - 1);
                 }
@@ -150,7 +151,8 @@ impl Ends {
         }
     }
 
-    /// Takes an end that its address has refused to the next one, if it can still go there.
+    /// Takes an end that its address has refused to the next one, if it can still go there. A flow that
+    /// all have refused starts another round with its next datagram.
     fn move_on(&mut self, token: usize, cause: io::Error, now: Instant) -> io::Result<()> {
         let End { offer, target, tries_left, ref mut socket, .. } = self.all[token];
         let (header, datagrams) = match socket {
@@ -158,8 +160,10 @@ impl Ends {
             Socket::Flow(flow) => (flow.header.clone(), flow.take_unanswered()),
             Socket::Pipe(_) => return Err(cause),
         };
-        let next = self.offers.back_end(offer).map(|back_end| back_end.on_refusal(target));
-        let (Some(next), Some(datagrams), 1..) = (next, datagrams, tries_left) else {
+        let Some(back_end) = self.offers.back_end(offer) else { return Err(cause) };
+        let next = back_end.on_refusal(target);
+        let (Some(datagrams), 1..) = (datagrams, tries_left) else {
+            self.all[token].tries_left = back_end.others();
             return Err(cause);
         };
         let moved = self.connect(token, offer, (next, tries_left - 1), header, now)?;
@@ -295,6 +299,9 @@ impl Ends {
         self.held.retain(|(_, until, _)| *until > now);
         let mut late = Vec::new();
         for (token, end) in &mut self.all {
+            if let Socket::Flow(flow) = &mut end.socket {
+                flow.forget_unanswered(now, PATIENCE);
+            }
             match end.socket {
                 _ if end.tries_left == 0 || end.unanswered.is_none_or(|it| now - it < PATIENCE) => {
                 }

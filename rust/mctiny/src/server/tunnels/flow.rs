@@ -7,7 +7,7 @@ use mio::{Interest, Registry, Token};
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::os::fd::AsRawFd;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// What is kept for the back end's next address, in case this one refuses it.
 const MAX_UNANSWERED_BYTES: usize = 32 << 10;
@@ -20,6 +20,7 @@ pub struct Flow {
     pub header: Vec<u8>,
     /// The first datagrams and their bytes, for as long as none has had a reply.
     unanswered: Option<(Vec<Vec<u8>>, usize)>,
+    kept_since: Instant,
     used: Instant,
 }
 
@@ -39,6 +40,7 @@ impl Flow {
             is_unique,
             header,
             unanswered: may_move.then(Default::default),
+            kept_since: now,
             used: now,
         })
     }
@@ -50,6 +52,9 @@ impl Flow {
     pub fn send(&mut self, datagram: &[u8], now: Instant) -> io::Result<()> {
         self.used = now;
         if let Some((kept, bytes)) = &mut self.unanswered {
+            if kept.is_empty() {
+                self.kept_since = now;
+            }
             *bytes += size_of::<Vec<u8>>() + datagram.len();
             if kept.is_empty() || *bytes <= MAX_UNANSWERED_BYTES {
                 kept.push(datagram.into());
@@ -72,7 +77,14 @@ impl Flow {
 
     /// What it would send to another address, unless it has had a reply from this one.
     pub fn take_unanswered(&mut self) -> Option<Vec<Vec<u8>>> {
-        self.unanswered.take().map(|(kept, _)| kept)
+        self.unanswered.as_mut().map(|it| std::mem::take(it).0)
+    }
+
+    /// Erases those if they are older than a refusal can be.
+    pub fn forget_unanswered(&mut self, now: Instant, patience: Duration) {
+        if now - self.kept_since >= patience {
+            self.take_unanswered();
+        }
     }
 
     /// Ends the flow. Returns its socket if the port must stay taken, and until when.

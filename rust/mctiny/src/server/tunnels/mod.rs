@@ -17,7 +17,7 @@ use super::batch::Batch;
 use super::metrics::TunnelCounts;
 use super::socket::Route;
 use crate::tunnel::inbox::Inbox;
-use crate::{Error, ErrorKind, random};
+use crate::{Error, ErrorKind, memory, random};
 use mctiny_core::server::Request;
 use mctiny_core::session::Answer;
 use mctiny_tunnel::order::{Order, Verdict};
@@ -88,7 +88,10 @@ impl Tunnels {
         let outcome = {
             let (hub, work) = &mut *lock(&self.hub);
             let attach = || Peer::new(key);
-            let outcome = hub.order(work, Instant::now(), (&order, owner.clone()), share, attach);
+            hub.reserve_keys(Instant::now());
+            let order = (&order, owner.clone());
+            let outcome =
+                memory::unlocked(|| hub.order(work, Instant::now(), order, share, attach));
             work.wipe();
             outcome
         };

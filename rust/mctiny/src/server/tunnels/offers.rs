@@ -5,8 +5,11 @@ use crate::server::Options;
 use crate::tunnel::{Title, check_name};
 use crate::{Error, Protocol, Result, Stream};
 use std::net::SocketAddr;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Mutex, PoisonError};
+
+/// The streams that can wait to be accepted. One more is refused.
+const BACKLOG: usize = 1024;
 
 /// A stream that a client has opened.
 #[derive(Debug)]
@@ -34,7 +37,7 @@ impl StreamListener {
 /// What stands behind a service.
 pub enum Provider {
     BackEnd(BackEnd),
-    Program(Sender<Accepted>),
+    Program(SyncSender<Accepted>),
 }
 
 pub struct Offer {
@@ -77,7 +80,7 @@ impl Offers {
 
     pub fn listen(&mut self, name: &str) -> Result<StreamListener> {
         check_name(name)?;
-        let (sender, receiver) = mpsc::channel();
+        let (sender, receiver) = mpsc::sync_channel(BACKLOG);
         self.add(Protocol::Tcp, name, Provider::Program(sender))?;
         Ok(StreamListener(receiver.into()))
     }
