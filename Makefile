@@ -58,6 +58,10 @@ tamarin-hybrid: ## The same for the hybrid suite and pre-shared keys
 tamarin-session: ## The same for sessions
 	$(XTASK) tamarin --together --folder tamarin/session
 
+.PHONY: tamarin-tunnel
+tamarin-tunnel: ## The same for tunnels
+	$(XTASK) tamarin --together --folder tamarin/tunnel
+
 .PHONY: verify
 verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims, CLEAN=1 reuses no earlier result
 	$(if $(CLEAN),rm -rf target/proved target/safety)

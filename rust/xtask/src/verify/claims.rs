@@ -36,6 +36,13 @@ pub const CLAIMS: &[Claim] = &[
         subject: &["jasmin/asm", "jasmin/rust", "jasmin/build.rs", "jasmin/Cargo.toml"],
     },
     Claim {
+        name: "tamarin-tunnel",
+        says: "a tunnel's packets are secret, authentic and erased, and a renewal heals a theft",
+        tool: Tool::Tamarin,
+        task: &["tamarin", "--together", "--folder", "tamarin/tunnel"],
+        subject: &["tamarin/tunnel"],
+    },
+    Claim {
         name: "tamarin-session",
         says: "a session's messages are secret, authentic and erased",
         tool: Tool::Tamarin,
