@@ -12,6 +12,7 @@ op is_exchanged (params : Params) (kind : packet_Kind) : bool =
   | packet_Kind_Piece p => occurs params (Position_Piece p)
   | packet_Kind_Request _ => false
   | packet_Kind_Chunk => false
+  | packet_Kind_Tunnel => false
   | _ => true
   end.
 

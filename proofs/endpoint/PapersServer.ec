@@ -125,7 +125,8 @@ qed.
 (* Both drop the hybrid steps, and whatever has the form of no row. *)
 lemma respond_is_papers : theorem_respond_is_papers.
 proof.
-move=> params keys inputs datagram /= hv hp hh hc none within; rewrite /endpoint_respond_or_drop.
+move=> params keys inputs datagram /= hv hp hh hc none within no_tunnel;
+  rewrite /endpoint_respond_or_drop.
 case _: (packet_classify _ _) => /= [packet /classify_sound [kind [hk [hf ->]]]|reason failed].
 + case (papers_or_added kind) => [[position ->>]|added].
   + rewrite papers_kind_occurs in hk.
@@ -135,8 +136,9 @@ case _: (packet_classify _ _) => /= [packet /classify_sound [kind [hk [hf ->]]]|
   rewrite /respond_or_drop (added_is_malformed _ kind) //=.
   have : !(is_request kind \/ kind = packet_Kind_Chunk).
   + by apply/negP => h; apply within; exists kind.
+  have : kind <> packet_Kind_Tunnel by apply/negP => same; apply no_tunnel; rewrite -same.
   rewrite /endpoint_reply_in_exchange /endpoint_suite_of /endpoint_serves /= hp hh.
-  by move: added; clear; case: kind => [|i j|p| | | | | |ticket|];
+  by move: added; clear; case: kind => [|i j|p| | | | | |ticket| |];
     cbv packet_ADDED_KINDS parts is_request packet_row packet_added_row.
 rewrite (classify_fails _ _ _ failed) /respond_or_drop papers_malformed // => position.
 rewrite -papers_kind_occurs => ho; apply/negP => /(classify_complete _ _ _ hv ho).
@@ -148,9 +150,18 @@ lemma beyond_the_paper : theorem_beyond_the_paper.
 proof.
 move=> params papers keys inputs datagram hv [kind [beyond hf]].
 have [hk added] : kind_occurs params kind /\ kind \in packet_ADDED_KINDS.
-+ by move: beyond; clear; case: kind => [|i j|p| | | | | |[]|]; cbv delta.
++ by move: beyond; clear; case: kind => [|i j|p| | | | | |[]| |]; cbv delta.
 rewrite /respond_or_drop (added_is_malformed _ kind) //=; exists (parts params kind datagram).
 rewrite /endpoint_respond_or_drop (classify_complete _ kind) //=.
-by move: beyond; clear; case: kind => [|i j|p| | | | | |ticket|];
+by move: beyond; clear; case: kind => [|i j|p| | | | | |ticket| |];
   cbv parts is_request packet_row packet_added_row.
+qed.
+
+(* A tunnel's packet is of an added kind too, and its row leads to silence. *)
+lemma tunnel_gets_silence : theorem_tunnel_gets_silence.
+proof.
+move=> params papers keys inputs datagram hv hf.
+rewrite /respond_or_drop (added_is_malformed _ packet_Kind_Tunnel) //=.
+rewrite /endpoint_respond_or_drop (classify_complete _ packet_Kind_Tunnel) //=.
+by clear; cbv parts packet_row packet_added_row.
 qed.

@@ -23,7 +23,7 @@ qed.
 
 (* Every kind of packet has two position bytes. *)
 lemma size_position_bytes kind direction : size (packet_position_bytes kind direction) = 2.
-proof. by case: kind => [|i j|p| | | | | |[]|]; case: direction; cbv delta. qed.
+proof. by case: kind => [|i j|p| | | | | |[]| |]; case: direction; cbv delta. qed.
 
 (* A reply in an exchange adds a tag and a nonce to its answer. *)
 lemma size_packet_reply answer prefix kind key :

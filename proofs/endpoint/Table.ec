@@ -16,7 +16,7 @@ proof. by case: position. qed.
 lemma papers_or_added kind :
   (exists position, kind = packet_papers_kind position) \/ kind \in packet_ADDED_KINDS.
 proof.
-case: kind => [|i j|p| | | | | |[]|]; 5..: by right.
+case: kind => [|i j|p| | | | | |[]| |]; 5..: by right.
 + by left; exists Position_Open.
 + by left; exists (Position_Block i j).
 + by left; exists (Position_Piece p).
@@ -35,6 +35,7 @@ op kind_of_numbers (index domain : int) : packet_Kind option * Direction =
    else if domain = 6 then Some (packet_Kind_Request session_TicketKind_Cookie)
    else if domain = 7 \/ domain = 9 then None
    else if domain = 8 then Some packet_Kind_Chunk
+   else if domain = 10 then Some packet_Kind_Tunnel
    else if domain < 96 then Some (packet_Kind_Block (index %/ 2) (domain - 64))
    else if domain = 96 then Some (packet_Kind_Piece (index %/ 2))
    else if domain = 254 then Some packet_Kind_Combine
@@ -70,7 +71,7 @@ proof.
 move=> hv; case (papers_or_added kind) => [[position ->]|].
 + rewrite papers_kind_occurs table_extends_paper => /(read_papers_bytes _ _ direction hv) ->.
   by case: position.
-by clear hv; case: kind => [|i j|p| | | | | |[]|] //; case: direction; cbv delta.
+by clear hv; case: kind => [|i j|p| | | | | |[]| |] //; case: direction; cbv delta.
 qed.
 
 (* Equal bytes read alike, so they are of one kind. *)
@@ -207,7 +208,7 @@ qed.
 (* The rows that take a leading solution are the hybrid steps. *)
 lemma takes_solutionE kind : packet_takes_leading_solution kind = is_hybrid_step kind.
 proof.
-by case: kind => [|i j|p| | | | | |ticket|];
+by case: kind => [|i j|p| | | | | |ticket| |];
   cbv packet_takes_leading_solution is_hybrid_step packet_row packet_papers_row packet_added_row.
 qed.
 

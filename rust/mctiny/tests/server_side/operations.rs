@@ -14,7 +14,8 @@ fn the_metrics_count_each_phase_and_each_reason() {
     state.identity().exchange_with(metered.server.address);
     let client = state.open(&metered.server);
     let stranger = Identity::plain(SMALL, 0).query0("stranger");
-    for datagram in [vec![1], vec![2], stranger, flip_bit(&client.block_query(0, 0), 0)] {
+    let tunnels = [&[7; 31][..], &Kind::Tunnel.row().position[0]].concat();
+    for datagram in [vec![1], vec![2], stranger, tunnels, flip_bit(&client.block_query(0, 0), 0)] {
         client.assert_dropped(&datagram);
     }
 
@@ -24,10 +25,11 @@ fn the_metrics_count_each_phase_and_each_reason() {
     let expected = [
         ("drops_total{reason=\"bad_query\"}", 1),
         ("drops_total{reason=\"malformed\"}", 2),
+        ("drops_total{reason=\"no_tunnel\"}", 1),
         ("drops_total{reason=\"unknown_identity\"}", 1),
         ("identities", 1),
         // Each drop was followed by a query 0.
-        ("packets_total{phase=\"0\"}", 2 + 4),
+        ("packets_total{phase=\"0\"}", 2 + 5),
         ("packets_total{phase=\"1\"}", SMALL.packets(Kind::Block)),
         ("packets_total{phase=\"2\"}", SMALL.packets(Kind::Piece)),
         ("packets_total{phase=\"3\"}", 1),

@@ -12,6 +12,7 @@ use mctiny_spec::packet::{self, SOLUTION_BYTES, row, source_bytes};
 use mctiny_spec::psk::Clients;
 use mctiny_spec::puzzle::{Challenge, is_costly, solved_query};
 use mctiny_spec::rotation::{CookieKey, CookieKeys, install, only, rotate_chain};
+use mctiny_spec::{session::MAX_DATAGRAM_BYTES, tunnel};
 
 /// More than the endpoint takes at once.
 const MAX_QUERIES: usize = 40;
@@ -58,6 +59,7 @@ pub fn run(input: &[u8]) -> Vec<String> {
         match script.choose(8) {
             0..4 => query.datagram = exchange_query(&mut script, run, challenges.as_ref()),
             4..7 => super::requests::fill_in(&mut script, run, &mut query),
+            _ if script.choose(4) == 3 => query.datagram = tunnel_packet(&mut script),
             _ => query.datagram = super::sessions::chunk_query(&mut script),
         }
         queries.push(query);
@@ -97,6 +99,13 @@ fn overload(server: &mut Comparison, [_, run]: &[Run; 2]) -> Option<[Challenge; 
     let queries = [open, query_with_cookie(&run.outcome.connection, kind, &body)];
     let [first, second] = queries.map(|it| server.exhaust(&Query::new(it, [0; _], vec![])));
     Some([first?, second?])
+}
+
+/// What ends as a tunnel's packet does in either direction, at a length near one of its bounds.
+fn tunnel_packet(script: &mut Script) -> Vec<u8> {
+    let bound = *script.pick(&[tunnel::OVERHEAD_BYTES, MAX_DATAGRAM_BYTES]);
+    let position = Kind::Tunnel.row().position[script.mostly_first(2)];
+    [&expand("packet", bound + script.choose(2) - position.len())[..], &position].concat()
 }
 
 /// A query of a run, perhaps changed, and perhaps with a solution or with other bytes before it.

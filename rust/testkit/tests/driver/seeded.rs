@@ -1,5 +1,6 @@
 //! The fuzz targets on seeded inputs. Each test lists the outcomes that the inputs must reach.
 
+use mctiny::Kind;
 use mctiny_testkit::expand;
 use mctiny_testkit::targets::{client, key_files, server, sessions};
 use std::collections::BTreeSet;
@@ -12,11 +13,12 @@ fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Ve
 
 #[test]
 fn the_server_agrees_with_the_spec() {
-    let reasons = "BadBlockCookie BadCookie BadQuery BadRequest Malformed NoChunk Replay UnknownClient \
-                   UnknownCookieKey UnknownIdentity";
+    let reasons = "BadBlockCookie BadCookie BadQuery BadRequest Malformed NoChunk NoTunnel Replay \
+                   UnknownClient UnknownCookieKey UnknownIdentity";
     let mut expected = BTreeSet::from_iter(reasons.split(' ').map(String::from));
     for clients in ["anyone", "a shared key", "named keys"] {
-        expected.extend(mctiny::Kind::ALL.map(|kind| format!("{kind:?} for {clients}")));
+        let answered = Kind::ALL.into_iter().filter(|&kind| kind != Kind::Tunnel);
+        expected.extend(answered.map(|kind| format!("{kind:?} for {clients}")));
     }
     let ambiguous = ["next, with an old key's index", "old, with the next key's index"];
     let ages = ["current", "old", "next"].into_iter().chain(ambiguous);

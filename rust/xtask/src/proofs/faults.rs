@@ -73,6 +73,18 @@ pub const ALL: &[Fault] = &[
         breaks: ("Table", "read_kind_bytes"),
     },
     Fault {
+        name: "a tunnel's packet has the position of a challenge",
+        file: "spec/src/packet.rs",
+        change: ("[0, 10], [1, 10]", "[0, 9], [1, 9]"),
+        breaks: ("Table", "read_kind_bytes"),
+    },
+    Fault {
+        name: "a tunnel's nonce lacks the counter",
+        file: "spec/src/tunnel.rs",
+        change: ("concat(id, &integer_bytes(counter,", "concat(id, &integer_bytes(0,"),
+        breaks: ("Tunnels", "tunnel_nonceE"),
+    },
+    Fault {
         name: "a session's ticket has the position of its reply",
         file: "spec/src/packet.rs",
         change: ("= [1, 7];", "= [1, 6];"),
