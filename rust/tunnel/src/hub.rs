@@ -2,7 +2,7 @@
 
 use crate::Side;
 use crate::keys::{Id, Root};
-use crate::order::{Order, Purpose, Verdict};
+use crate::order::{Name, Order, Purpose, Verdict};
 use crate::packet::{Packet, Workspace};
 use crate::quota::{Limits, Loan, Quota, Resource, Shortage};
 use crate::schedule::Keys;
@@ -114,6 +114,8 @@ impl<T> Hub<T> {
     ) -> Result<Verdict, Refusal> {
         let root = Root::new(&mut work.hasher, order, &share);
         let slot = match order.purpose {
+            // Its root could be that of another tunnel's renewal.
+            Purpose::Open if !order.name.equals(&Name::default()) => return Err(Refusal::Unknown),
             Purpose::Open => {
                 let quota = self.quota_of(&owner);
                 let _loan = quota.lend(Resource::Tunnels).map_err(Refusal::Full)?;

@@ -112,9 +112,9 @@ pub struct Keys {
     receiver: Receiver,
     /// The key that the last step has left, and when it is erased.
     previous: Option<(Opener, Instant)>,
-    /// A renewal under which nothing has been heard yet.
+    /// A server's renewal under which nothing has been heard yet.
     next: Option<Receiver>,
-    /// What a server takes up once something has. A client has done so already.
+    /// What it takes up once something has.
     offered: Option<(Name, Chain)>,
     /// How often the peer has been heard under a new key.
     pub peers_steps: u64,
@@ -159,19 +159,15 @@ impl Keys {
         self.receiver = Receiver::new(hasher, peers, now + 2 * interval);
     }
 
-    /// A client seals under the new root from now on. A server cannot know yet that its verdict has
+    /// A client switches to the new root at once. A server cannot know yet that its verdict has
     /// arrived, so it waits for a sign of that.
     pub fn renew(&mut self, hasher: &mut Hasher, now: Instant, root: &Root) {
-        // A server that has granted a second renewal has taken up the first.
-        if self.side == Side::Client {
-            self.take_up_next(hasher, now);
-        }
         let peers = root.chain(hasher, self.side.peer());
         self.next = Some(Receiver::new(hasher, peers, now + 2 * self.interval));
         self.offered = Some((root.name(hasher), root.chain(hasher, self.side)));
         self.has_changed = true;
         if self.side == Side::Client {
-            self.take_up_offer(hasher, now);
+            self.take_up_next(hasher, now);
         }
     }
 
@@ -183,22 +179,18 @@ impl Keys {
         self.name.equals(name)
     }
 
-    fn take_up_offer(&mut self, hasher: &mut Hasher, now: Instant) {
-        if let Some((name, chain)) = &self.offered {
-            self.name = name.clone();
-            self.sender = Sender::new(hasher, chain.clone(), now + self.interval);
-        }
-        // Unlike `take`, this wipes it where it lies.
-        self.offered = None;
-    }
-
     fn take_up_next(&mut self, hasher: &mut Hasher, now: Instant) {
         let Some(next) = &mut self.next else { return };
         std::mem::swap(&mut self.receiver, next);
         let left = std::mem::take(&mut next.current);
         self.next = None;
         self.leave(left, now);
-        self.take_up_offer(hasher, now);
+        if let Some((name, chain)) = &self.offered {
+            self.name = name.clone();
+            self.sender = Sender::new(hasher, chain.clone(), now + self.interval);
+        }
+        // Unlike `take`, this wipes it where it lies.
+        self.offered = None;
     }
 
     fn leave(&mut self, left: Opener, now: Instant) {

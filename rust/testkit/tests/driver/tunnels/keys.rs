@@ -23,9 +23,12 @@ fn is_key_held(pair: &mut Tunnels, recorded: &Recorded) -> bool {
 }
 
 fn probe(pair: &mut Tunnels, root: usize, owner: Owner) -> Option<Refusal> {
+    order(pair, Purpose::Probe, root, owner)
+}
+
+fn order(pair: &mut Tunnels, purpose: Purpose, root: usize, owner: Owner) -> Option<Refusal> {
     let name = Name::from_slice(&schedule::name(&pair.roots[root])).unwrap();
-    let (order, now) =
-        (Order { purpose: Purpose::Probe, name, share: Key::default(), limit: 1232 }, pair.now());
+    let (order, now) = (Order { purpose, name, share: Key::default(), limit: 1232 }, pair.now());
     pair.hub.order(&mut pair.work, now, (&order, owner), Key::default(), || ()).err()
 }
 
@@ -74,6 +77,7 @@ fn a_renewal_interrupts_no_stream_even_if_verdicts_are_lost_and_retires_the_old_
         let owner = Owner::at([198, 51, 100, 1].into());
         assert_eq!(probe(&mut pair, 0, owner.clone()), None);
         assert_eq!(probe(&mut pair, 0, Owner::Named("other".into())), Some(Refusal::Unknown));
+        assert_eq!(order(&mut pair, Purpose::Open, 0, owner.clone()), Some(Refusal::Unknown));
         pair.lost_verdicts = lost;
         pair.keeper.handle_exchange(now, 1232, INTERVAL);
         assert!(pair.run(seconds(60), |pair| stream.pump(pair)));
@@ -86,6 +90,19 @@ fn a_renewal_interrupts_no_stream_even_if_verdicts_are_lost_and_retires_the_old_
             assert_eq!(probe(&mut pair, root, owner.clone()).is_none(), root == 1 + lost);
         }
     }
+}
+
+#[test]
+fn a_client_soon_refuses_the_old_keys_even_if_it_hears_nothing_under_the_new() {
+    let mut pair = Tunnels::open(10);
+    let (old, now) = (last_of(&pair, Side::Server), pair.now());
+    pair.links[1].faults.loss = 1.0;
+    pair.keeper.handle_exchange(now, 1232, INTERVAL);
+    let held = [1, 3, 2].map(|time| {
+        pair.wait(seconds(time));
+        is_key_held(&mut pair, &old)
+    });
+    assert_eq!(held, [true, true, false]);
 }
 
 #[test]
