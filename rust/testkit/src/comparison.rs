@@ -188,11 +188,11 @@ impl Comparison {
             ticket_prefix: query.inputs.cookie_prefix,
             seeds: query.seeds.iter().map(Key::from).collect(),
         };
-        let mut results = self.servers.iter_mut().map(|(backend, endpoint, ring)| {
+        let mut results = self.servers.iter_mut().map(|(_, endpoint, ring)| {
             if entropy.is_none() {
                 endpoint.dictate(batch.iter().map(dictate).collect());
             }
-            let mut host = Recorder::new(*backend, batch, plan, &self.keys.public_keys);
+            let mut host = Recorder::new(batch, plan, &self.keys.public_keys);
             let keys = Keys { identities: &self.identities, ring };
             endpoint.respond(keys, (&entropy.unwrap_or_default()).into(), &datagrams, &mut host);
             host.verdicts(endpoint.replies())

@@ -52,8 +52,7 @@ pub type Outcome<'a> = Result<Reply<'a>, DropReason>;
 /// The surroundings of one batch, in which each datagram is known by its place. The defaults are
 /// those of a server that only makes exchanges, and a closure is such a host.
 pub trait Host {
-    /// Hears once of each datagram, in no particular order, unless it is a request that the host
-    /// has [deferred](Request::defer). `kind` is what its position bytes name.
+    /// Hears once of each datagram, in no particular order. `kind` is what its position bytes name.
     fn report(&mut self, place: usize, kind: Option<Kind>, outcome: Outcome);
 
     /// The time, which never goes back, and the source of a datagram that is charged to a budget.

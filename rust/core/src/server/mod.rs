@@ -27,7 +27,7 @@ pub use endpoint::{Endpoint, Unfinished};
 pub use host::{Host, Nature, Outcome, Reply};
 pub use keys::Keys;
 pub use mctiny_kernels::handler::Identities;
-pub use pending::{Pending, Request};
+pub use pending::Request;
 #[cfg(any(test, feature = "testing"))]
 pub use random::Dictated;
 pub use reason::DropReason;

@@ -6,10 +6,8 @@ use crate::session::{
     Answer, ELSEWHERE, EMPTY, FORGOTTEN, LOST, MESSAGE, MessageId, TOO_LONG, header,
 };
 use crate::{Key, Secret};
-use mctiny_kernels::{Handler, handler};
-use mctiny_params::{
-    ECHO_BYTES, GRANT_BYTES, MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, REQUEST_OVERHEAD,
-};
+use mctiny_kernels::handler;
+use mctiny_params::{ECHO_BYTES, GRANT_BYTES, MESSAGE_HEADER_BYTES, REQUEST_OVERHEAD};
 
 /// A message for the application.
 pub struct Request<'a> {
@@ -21,42 +19,23 @@ pub struct Request<'a> {
     pub client: usize,
     /// The longest message that can be sent back.
     pub room: usize,
-    pub(super) pending: &'a mut Pending,
+    pub(super) pending: &'a Pending,
     pub(super) reply_body: &'a mut [u8],
-    pub(super) answered: &'a mut Answered,
-}
-
-pub(super) enum Answered {
-    No,
-    /// The reply will have this length.
-    Now(usize),
-    Later,
-    Declined,
+    /// The length that the reply will have, once there is an answer.
+    pub(super) reply_bytes: &'a mut Option<usize>,
 }
 
 impl Request<'_> {
-    /// Answers it within its batch.
+    /// Answers it.
     pub fn reply(self, answer: Answer) {
-        *self.answered = Answered::Now(self.pending.write_body(answer, self.reply_body));
-    }
-
-    /// Drops it unread and unanswered, so that its client sends it again.
-    pub fn decline(self) {
-        *self.answered = Answered::Declined;
-    }
-
-    /// Takes it out of its batch, to be answered later.
-    pub fn defer(self) -> Pending {
-        *self.answered = Answered::Later;
-        core::mem::take(self.pending)
+        *self.reply_bytes = Some(self.pending.write_body(answer, self.reply_body));
     }
 }
 
 /// All that it takes to answer one request. It holds no cookie key, so it can wait for an
 /// application without holding up their erasure. Its nonce serves one reply, so it is not `Clone`.
-/// The default is all zeros, which makes [`core::mem::take`] a move that leaves nothing behind.
 #[derive(Default)]
-pub struct Pending {
+pub(super) struct Pending {
     /// The reply key.
     pub(super) key: Key,
     /// The new ticket, its process and its life.
@@ -70,22 +49,6 @@ pub struct Pending {
 }
 
 impl Pending {
-    /// Writes the reply at the start of `datagram`, has `filter` keep it, and returns its length. It
-    /// leaves secrets on the stack.
-    pub fn reply(
-        self,
-        handler: &mut Handler,
-        filter: &mut dyn Filter,
-        answer: Answer,
-        datagram: &mut [u8; MAX_DATAGRAM_BYTES],
-    ) -> usize {
-        let length = self.write_body(answer, datagram);
-        handler.seal_answers(&mut [self.seal(&mut datagram[..length])]);
-        handler.wipe();
-        self.finish(filter, &datagram[..length]);
-        length
-    }
-
     /// Tells the filter that the message has had this reply.
     pub(super) fn finish(&self, filter: &mut dyn Filter, reply: &[u8]) {
         filter.finish(self.serials[0], self.serials[1], reply);

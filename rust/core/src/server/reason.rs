@@ -45,8 +45,6 @@ reasons! {
     BadRequest = "bad_request",
     /// The application is still at work on a request's first copy.
     Replay = "replay",
-    /// The application has no room for a message just now. A copy of the request can bring it again.
-    Busy = "busy",
     /// A chunk is of a public key that is not ours, or past that key's end.
     NoChunk = "no_chunk",
     /// It has the form of a tunnel's packet, and an endpoint holds no tunnel. A host that does may

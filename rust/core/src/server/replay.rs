@@ -182,7 +182,7 @@ impl Filter for ReplayFilter {
     fn admit(&mut self, serial: u64) -> Admission<'_> {
         let was_used = self.windows[serial as usize & 1].mark(serial >> 1, true);
         if was_used == Some(false) {
-            // Only an application that has dropped a message without a reply fills the list.
+            // Only batches that were never finished fill the list.
             if self.at_work.len() == self.at_work.capacity() {
                 self.at_work.remove(0);
             }

@@ -6,7 +6,7 @@
 use super::batch::Batch;
 use super::datagrams::{BATCH, Datagrams};
 use super::host::{Host, Nature, Reply};
-use super::pending::{Answered, Pending, Request};
+use super::pending::{Pending, Request};
 use super::reason::DropReason;
 use super::replay::{Admission, Filter, Grant};
 use crate::Secret;
@@ -128,7 +128,7 @@ impl Requests {
     /// Asks the host for each message's answer, seals the replies, and erases the rest.
     pub fn finish(&mut self, handler: &mut Handler, replies: &mut Datagrams, host: &mut dyn Host) {
         self.places.for_each(|place| host.prefetch(self.held[place].client));
-        let (mut rests, mut message) = ([Rest::Nothing; BATCH], Message::default());
+        let (mut rests, mut message) = ([Rest::Send; BATCH], Message::default());
         for place in self.places {
             rests[place] = self.held[place].ask(place, replies.room(place), &mut message, host);
         }
@@ -148,7 +148,7 @@ impl Requests {
                 let Held { nature, pending, .. } = &self.held[place];
                 match (nature, rests[place]) {
                     (Nature::Answer, Rest::Seal(_)) => pending.finish(filter, replies.get(place)),
-                    (Nature::Answer, Rest::Refuse(_)) => filter.release(pending.serials[0]),
+                    (Nature::Answer, Rest::Refuse) => filter.release(pending.serials[0]),
                     _ => {}
                 }
             }
@@ -156,10 +156,9 @@ impl Requests {
         for place in self.places {
             let Held { kind, nature, .. } = self.held[place];
             match rests[place] {
-                Rest::Nothing => self.forget(place),
-                Rest::Refuse(reason) => {
+                Rest::Refuse => {
                     self.erase(place, replies);
-                    host.report(place, Some(kind), Err(reason));
+                    host.report(place, Some(kind), Err(DropReason::UnknownClient));
                 }
                 Rest::Send | Rest::Seal(_) => {
                     self.forget(place);
@@ -195,11 +194,9 @@ type Message = Secret<{ MESSAGE_ID_BYTES + MAX_MESSAGE_BYTES }>;
 /// What is left to do for a request once the host has been asked.
 #[derive(Clone, Copy)]
 enum Rest {
-    /// There is no request, or the host has deferred it.
-    Nothing,
-    /// It gets no reply, and the application has not taken its message.
-    Refuse(DropReason),
-    /// Its reply is a kept one.
+    /// Its client is no longer served, so it gets no reply, and the application has not seen it.
+    Refuse,
+    /// There is nothing to seal, since its reply is a kept one.
     Send,
     /// Its reply's body is written, and the reply will have this length.
     Seal(usize),
@@ -264,15 +261,15 @@ impl Held {
     /// Replaces the message in `reply_body` with the body of the reply, which has the host's answer
     /// if the message is for it. The host reads the message from `copy`.
     fn ask(
-        &mut self,
+        &self,
         place: usize,
         reply_body: &mut [u8],
         copy: &mut Message,
         host: &mut dyn Host,
     ) -> Rest {
-        let Held { client, nature, ref mut pending, .. } = *self;
+        let Held { client, nature, ref pending, .. } = *self;
         if !host.serves(client) {
-            return Rest::Refuse(DropReason::UnknownClient);
+            return Rest::Refuse;
         }
         let copy = &mut copy.expose_mut()[..self.message_bytes];
         copy.copy_from_slice(&reply_body[..copy.len()]);
@@ -285,17 +282,15 @@ impl Held {
             Nature::KeepAlive | Nature::Challenge { .. } => Answer::Empty,
             Nature::Answer => {
                 let (id, message) = copy.split_first_chunk().expect("a message has an id");
-                let (room, mut outcome) = (pending.room, Answered::No);
-                let answered = &mut outcome;
+                let (room, mut length) = (pending.room, None);
+                let reply_bytes = &mut length;
                 host.answer(
                     place,
-                    Request { message, id, client, room, pending, reply_body, answered },
+                    Request { message, id, client, room, pending, reply_body, reply_bytes },
                 );
-                match outcome {
-                    Answered::No => Answer::Empty,
-                    Answered::Now(length) => return Rest::Seal(length),
-                    Answered::Later => return Rest::Nothing,
-                    Answered::Declined => return Rest::Refuse(DropReason::Busy),
+                match length {
+                    Some(length) => return Rest::Seal(length),
+                    None => Answer::Empty,
                 }
             }
         };

@@ -16,10 +16,7 @@ const FIRST_BYTES: &str = "# HELP mctiny_";
 /// The reasons that only a request is dropped for, and those that it shares with an exchange.
 const OF_REQUESTS: [&[DropReason]; 2] = {
     use DropReason::*;
-    [
-        &[UnknownClient, BadRequest, Replay, Busy],
-        &[Malformed, UnknownCookieKey, BadCookie, NoCurrentKey],
-    ]
+    [&[UnknownClient, BadRequest, Replay], &[Malformed, UnknownCookieKey, BadCookie, NoCurrentKey]]
 };
 
 /// The outcomes of requests that are not fresh.

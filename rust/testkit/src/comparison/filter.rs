@@ -108,6 +108,6 @@ impl Filter for Planned<'_> {
     }
 
     fn release(&mut self, _serial: u64) {
-        unreachable!("this host serves every client and takes every message")
+        unreachable!("this host serves every client")
     }
 }

@@ -2,9 +2,9 @@
 
 use super::filter::{Plan, Planned, Told};
 use super::{Answered, Asked, Query, Verdict};
-use mctiny::{Backend, Kind};
-use mctiny_core::kernels::{Handler, hash_public};
-use mctiny_core::server::{Datagrams, Filter, Host, Nature, Outcome, Pending, Reply, Request};
+use mctiny::Kind;
+use mctiny_core::kernels::hash_public;
+use mctiny_core::server::{Datagrams, Filter, Host, Outcome, Reply, Request};
 use mctiny_core::session::Answer;
 use mctiny_spec::session as spec;
 use std::{net::IpAddr, time::Duration};
@@ -20,34 +20,18 @@ fn answer(query: &Query) -> Answer<'_> {
     }
 }
 
-/// It answers every other message after its batch.
 pub struct Recorder<'a> {
-    backend: Backend,
     batch: &'a [Query],
     public_keys: &'a [Vec<u8>],
     filter: Planned<'a>,
     verdicts: Vec<Option<Verdict>>,
     asked: Vec<Option<Asked>>,
-    deferred: Vec<(usize, Pending)>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(
-        backend: Backend,
-        batch: &'a [Query],
-        plan: &'a Plan,
-        public_keys: &'a [Vec<u8>],
-    ) -> Recorder<'a> {
+    pub fn new(batch: &'a [Query], plan: &'a Plan, public_keys: &'a [Vec<u8>]) -> Recorder<'a> {
         let (verdicts, asked) = (vec![None; batch.len()], vec![None; batch.len()]);
-        Recorder {
-            backend,
-            batch,
-            public_keys,
-            filter: Planned::new(plan),
-            verdicts,
-            asked,
-            deferred: Vec::new(),
-        }
+        Recorder { batch, public_keys, filter: Planned::new(plan), verdicts, asked }
     }
 
     /// `sent` is what the endpoint has left for the socket. The filter's calls come sorted.
@@ -55,18 +39,6 @@ impl<'a> Recorder<'a> {
         for (place, verdict) in self.verdicts.iter().enumerate() {
             let reply = verdict.iter().flatten().next().map_or(&[][..], |it| &it.reply);
             assert_eq!(sent.get(place), reply);
-        }
-        for (place, pending) in std::mem::take(&mut self.deferred) {
-            let (query, mut room) = (&self.batch[place], [0; _]);
-            let handler = &mut Handler::new(crate::SMALL, self.backend).unwrap();
-            let length = pending.reply(handler, &mut self.filter, answer(query), &mut room);
-            let kind =
-                Kind::ALL.into_iter().find(|it| query.datagram.ends_with(&it.row().position[0]));
-            let (kind, datagram) = (kind.unwrap(), &room[..length]);
-            self.record(
-                place,
-                Ok(Reply { kind, datagram, session_key: None, nature: Nature::Answer }),
-            );
         }
         self.filter.told.sort();
         (
@@ -104,10 +76,7 @@ impl Host for Recorder<'_> {
         let message = spec::Message { id: request.id.into(), bytes: request.message.into() };
         let asked = Asked { message, client: request.client, room: request.room };
         assert_eq!(self.asked[place].replace(asked), None, "delivered twice");
-        match place % 2 {
-            0 => request.reply(answer(&self.batch[place])),
-            _ => self.deferred.push((place, request.defer())),
-        }
+        request.reply(answer(&self.batch[place]));
     }
 
     fn read_public_key(&self, hash: &[u8; 32], offset: u32, room: &mut [u8]) -> Option<u32> {

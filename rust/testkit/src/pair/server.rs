@@ -6,18 +6,14 @@ use crate::{Identity, driver};
 use mctiny::params::MAX_DATAGRAM_BYTES;
 use mctiny::{Backend, Key, Kind};
 use mctiny_core::cookie_keys::KeyRing;
-use mctiny_core::kernels::Handler;
 use mctiny_core::server::{
-    Endpoint, Filter, Host, Keys, Nature, Outcome, Pending, Process, ReplayFilter, Request,
+    Endpoint, Filter, Host, Keys, Nature, Outcome, Process, ReplayFilter, Request,
 };
 use mctiny_core::session::{Answer, MessageId};
 use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
-
-/// The messages that the application can hold at once.
-const AT_WORK: usize = 256;
 
 /// A message as the application got it.
 #[derive(Clone, Debug)]
@@ -46,11 +42,12 @@ pub struct CoreServer {
 /// The application, and all that the endpoint has told it.
 pub struct Echo {
     pub deliveries: Vec<Delivery>,
-    /// That of each reply that was given at once.
+    /// That of each reply.
     pub natures: Vec<Nature>,
-    /// Whether it keeps each message until [`CoreServer::answer_held`].
+    /// Whether each message takes until [`CoreServer::answer_held`], as on a worker of its own.
     pub is_slow: bool,
-    held: Vec<(Pending, Vec<u8>)>,
+    /// Those requests, whose copies meet silence meanwhile, and their replies.
+    held: Vec<[Vec<u8>; 2]>,
     public_key: &'static [u8],
     filter: ReplayFilter,
     arrival: (Duration, IpAddr),
@@ -142,21 +139,24 @@ impl CoreServer {
     }
 
     pub fn answer_from(&mut self, source: IpAddr, query: &[u8]) -> Option<Vec<u8>> {
+        if self.host.held.iter().any(|[request, _]| request == query) {
+            return None;
+        }
         self.host.arrival.1 = source;
+        let delivered = self.host.deliveries.len();
         let keys = Keys { identities: &self.identities, ring: &self.ring };
         self.endpoint.respond(keys, Key::from(&self.dice.bytes()), &[query], &mut self.host);
-        self.host.reply.take()
+        let reply = self.host.reply.take()?;
+        if self.host.is_slow && self.host.deliveries.len() > delivered {
+            self.host.held.push([query.into(), reply]);
+            return None;
+        }
+        Some(reply)
     }
 
     /// The replies to the messages that a slow application has kept.
     pub fn answer_held(&mut self) -> Vec<Vec<u8>> {
-        let (handler, mut room) =
-            (&mut Handler::new(crate::SMALL, Backend::best()).unwrap(), [0; _]);
-        let Echo { held, filter, .. } = &mut self.host;
-        Vec::from_iter(held.drain(..).map(|(pending, message)| {
-            let length = pending.reply(handler, filter, Answer::Message(&message), &mut room);
-            room[..length].to_vec()
-        }))
+        self.host.held.drain(..).map(|[_, reply]| reply).collect()
     }
 
     /// What its application has got, in all its processes.
@@ -175,7 +175,7 @@ impl CoreServer {
 }
 
 fn new_filter(dice: &mut Dice) -> ReplayFilter {
-    ReplayFilter::new(ReplayFilter::TICKETS, AT_WORK, dice.bytes()).unwrap()
+    ReplayFilter::new(ReplayFilter::TICKETS, 1, dice.bytes()).unwrap()
 }
 
 impl Host for Echo {
@@ -197,10 +197,7 @@ impl Host for Echo {
         let Request { message, id: &id, client, .. } = request;
         let process = self.filter.process();
         self.deliveries.push(Delivery { process, id, client, message: message.into() });
-        match self.is_slow {
-            true => self.held.push((request.defer(), message.into())),
-            false => request.reply(Answer::Message(message)),
-        }
+        request.reply(Answer::Message(message));
     }
 
     fn read_public_key(&self, _: &[u8; 32], offset: u32, room: &mut [u8]) -> Option<u32> {

@@ -211,7 +211,7 @@ fn a_tunnels_packet_is_left_to_the_host_whatever_keys_there_are() {
 
 #[test]
 fn a_message_that_the_application_did_not_take_is_delivered_by_its_next_copy() {
-    /// It does not serve the client at first, and then declines once.
+    /// It does not serve the client at first.
     struct Hesitant(ReplayFilter, Vec<Result<Nature, DropReason>>);
     impl Host for Hesitant {
         fn report(&mut self, _place: usize, _kind: Option<Kind>, outcome: Outcome) {
@@ -227,12 +227,11 @@ fn a_message_that_the_application_did_not_take_is_delivered_by_its_next_copy() {
         }
 
         fn answer(&mut self, _place: usize, request: Request) {
-            if self.1.len() == 1 { request.decline() } else { request.reply(Answer::Empty) }
+            request.reply(Answer::Empty);
         }
     }
     let (mut endpoint, host) = (respond(&[], 1, |_| ()), &mut Hesitant(application().0, vec![]));
     let keys = Keys { identities: &PlainIdentity, ring: &ring() };
-    (0..4).for_each(|_| endpoint.respond(keys, Key::default(), &[&requests(1)[0]], host));
-    let refusals = [DropReason::UnknownClient, DropReason::Busy].map(Err);
-    assert_eq!(host.1, [refusals, [Nature::Answer, Nature::Resent].map(Ok)].concat());
+    (0..3).for_each(|_| endpoint.respond(keys, Key::default(), &[&requests(1)[0]], host));
+    assert_eq!(host.1, [Err(DropReason::UnknownClient), Ok(Nature::Answer), Ok(Nature::Resent)]);
 }
