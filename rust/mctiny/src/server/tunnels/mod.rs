@@ -18,6 +18,7 @@ use super::metrics::TunnelCounts;
 use super::socket::Route;
 use crate::tunnel::inbox::Inbox;
 use crate::{Error, ErrorKind, random};
+use mctiny_core::kernels::secrecy::mark_secret;
 use mctiny_core::server::Request;
 use mctiny_core::session::Answer;
 use mctiny_tunnel::order::{Order, Verdict};
@@ -81,10 +82,11 @@ impl Tunnels {
                 (Owner::Named(name.into()), Some(key))
             }
         };
-        let share = match random::secret() {
+        let mut share = match random::secret() {
             Ok(share) => share,
             Err(fault) => return batch.context.warn(&fault),
         };
+        mark_secret(share.expose_mut());
         let outcome = {
             let (hub, work) = &mut *lock(&self.hub);
             let attach = || Peer::new(key);
