@@ -35,8 +35,7 @@ fn hybrid_suite(backend: Backend) {
     serve_under_memcheck(Suite::Hybrid, params::DEFAULT, backend);
 }
 
-/// No packet of a session depends on the set. A forwarder answers the messages in one suite, and the
-/// worker itself in the other.
+/// No packet of a session depends on the set. The server has tunnels in one suite, and none in the other.
 fn named_keys(backend: Backend) {
     for (flags, back_end) in [(&[][..], Some(BackEnd::new())), (&["--hybrid"], None)] {
         let (memcheck, mut command) = Memcheck::of(shipped_binary());
@@ -49,10 +48,11 @@ fn named_keys(backend: Backend) {
         assert!(server.logged("serving ", 0).ends_with(&format!("{backend} back end")));
 
         let mut visitor = Visitor::new(&state, &server);
-        visitor.talk(back_end.as_ref());
+        visitor.talk(back_end.is_some());
         visitor.send_bad_datagrams();
         visitor.add_and_remove_a_key();
         visitor.solve_puzzles(if flags.is_empty() { Open } else { Reopen });
+        back_end.iter().for_each(|back_end| visitor.use_a_tunnel(back_end));
         require_no_reports(&server, memcheck, &format!("{flags:?}"));
     }
 }

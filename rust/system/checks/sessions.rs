@@ -2,13 +2,21 @@
 
 use mctiny::Suite;
 use mctiny::params::{NONCE_BYTES, TICKET_BYTES};
+use mctiny_spec::nonce::Direction;
 use mctiny_spec::packet::{Kind, SOLUTION_BYTES};
 use mctiny_spec::puzzle::{Challenge, accept_challenge, solved_prefix, solved_query, solves};
 use mctiny_spec::session::{Answer, TicketKind, client};
+use mctiny_spec::tunnel::control::{Order, OrderKind, Status, parse_verdict};
+use mctiny_spec::tunnel::{NAME_BYTES, id_of};
 use mctiny_testkit::exchange::{Client, Outcome};
-use mctiny_testkit::{BackEnd, Daemon, State, Talker, Wire, expand_array, flip_bit};
-use std::fs;
+use mctiny_testkit::relay::{self, Packet};
+use mctiny_testkit::{
+    BackEnd, Daemon, PATIENCE, State, Talker, Wire, expand_array, flip_bit, wait_until,
+};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{fs, thread, time::Duration};
 
 /// More keys than share a bucket of the server's index.
 const CLIENTS: usize = 12;
@@ -45,25 +53,56 @@ impl<'a> Visitor<'a> {
         Visitor { state, server, wire, client, exchange, talker }
     }
 
-    /// A first ticket, a keep-alive, a message, and each way of repeating that.
-    pub fn talk(&mut self, back_end: Option<&BackEnd>) {
-        let Visitor { talker, wire, .. } = self;
+    /// A first ticket, a keep-alive, an order for a tunnel, and each way of repeating that.
+    pub fn talk(&mut self, has_tunnels: bool) {
+        let Visitor { talker, wire, server, .. } = self;
         assert_eq!(talker.ask(wire, Some(b"too early")), Answer::Elsewhere);
         assert_eq!(talker.keep_alive(wire), Answer::Empty);
+        assert_eq!(talker.ask(wire, Some(b"ping")), Answer::Empty);
         let mut before = Talker(talker.0.clone());
-        let sent = talker.request(Some(b"ping"), 0);
-        wire.send(&sent.datagram);
-        let mut expected = Answer::Empty;
-        if let Some(back_end) = back_end {
-            Talker(talker.0.clone()).assert_dropped(wire, &sent.datagram);
-            assert_eq!(back_end.answer(b"pong"), b"ping");
-            expected = Answer::Message(b"pong".into());
-        }
-        let reply = wire.receive();
-        assert_eq!(talker.accept(&sent, &reply), expected);
+        let (kind, name) = (OrderKind::Open, vec![0; NAME_BYTES]);
+        let sent = talker.order(&Order { kind, name, secret: expand_array("c"), limit: 1232 });
+        // The copy comes in the same batch, and so before the first has its reply.
+        let hasty = server.wire();
+        hasty.send_run(&sent.datagram.repeat(2), sent.datagram.len());
+        let reply = hasty.receive();
+        let status = match talker.accept(&sent, &reply) {
+            Answer::Message(verdict) => parse_verdict(&verdict).map(|it| it.status),
+            _ => None,
+        };
+        assert_eq!(status, has_tunnels.then_some(Status::Granted));
         assert_eq!(wire.ask(&sent.datagram), reply, "the kept reply");
         assert_eq!(before.ask(wire, Some(b"another")), Answer::Lost);
         assert_eq!(talker.keep_alive(wire), Answer::Empty);
+    }
+
+    /// `mctiny client` carries datagrams through a tunnel, until both ends have renewed its keys.
+    pub fn use_a_tunnel(&self, back_end: &BackEnd) {
+        let (state, mut ids) = (self.state, BTreeSet::new());
+        let is_renewed = AtomicBool::new(false);
+        let watch = |packet: Packet| {
+            ids.extend(id_of(Direction::Reply, &packet.bytes));
+            is_renewed.store(ids.len() > 1, Relaxed);
+            Some(packet)
+        };
+        relay::through(self.server.address, watch, |address| {
+            let mut command = state.client(state.beside(&state.identity().name), address);
+            command.args(["--params", state.params.name, "--listen", "127.0.0.1:0"]);
+            command.args(["--renewal", "20", "--timeout", &PATIENCE.as_secs().to_string()]);
+            let client =
+                Daemon::of(command.arg("--psk").arg(state.psk_file("psk", key("client4"))));
+            let wire = client.wire();
+            wait_until(|| {
+                wire.send(b"ping");
+                assert_eq!(
+                    (back_end.answer(b"pong"), wire.receive()),
+                    (b"ping".into(), b"pong".into())
+                );
+                thread::sleep(Duration::from_millis(500));
+                is_renewed.load(Relaxed)
+            });
+            client.stop();
+        });
     }
 
     /// Openings and requests of an unknown client, and of a known one with each tag wrong.

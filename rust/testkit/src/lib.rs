@@ -25,7 +25,7 @@ pub use files::*;
 pub use fixture::*;
 pub use live_server::LiveServer;
 pub use mctiny_reference::*;
-pub use metrics::Metered;
+pub use metrics::{Metered, samples};
 pub use process::*;
 pub use spec_client::Client;
 pub use state::State;

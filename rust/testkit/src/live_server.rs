@@ -1,6 +1,6 @@
 //! The library's server on loopback, in a thread of this process.
 
-use crate::State;
+use crate::{State, Wire};
 use mctiny::identity::PublicIdentity;
 use mctiny::server::{Event, Listeners, Options, Request, Server};
 use mctiny::state::StateDir;
@@ -19,6 +19,7 @@ pub struct LiveServer {
     pub key: PublicIdentity,
     pub address: SocketAddr,
     options: Options,
+    workers: NonZeroUsize,
     application: Option<Application>,
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
@@ -55,16 +56,26 @@ impl LiveServer {
             stop: false.into(),
         });
         let (key, address) = (state.public_identity(), ([127, 0, 0, 1], 0).into());
+        let (workers, thread) = (NonZeroUsize::MIN, None);
         let mut server =
-            LiveServer { state, key, address, options, application, shared, thread: None };
+            LiveServer { state, key, address, options, workers, application, shared, thread };
         server.start();
         server
     }
 
-    /// Starts with nothing but the state directory, on the port of the last start.
+    pub fn with_workers(mut self, workers: usize) -> LiveServer {
+        self.stop();
+        self.workers = workers.try_into().unwrap();
+        self.address.set_port(0);
+        self.start();
+        self
+    }
+
+    /// Starts with nothing but the state directory, at `address`.
     pub fn start(&mut self) {
         let state = StateDir::open(&self.state.path).unwrap();
-        let listeners = Listeners::bind("127.0.0.1", self.address.port(), NonZeroUsize::MIN);
+        let listeners =
+            Listeners::bind(&self.address.ip().to_string(), self.address.port(), self.workers);
         let server = Server::new(&state, listeners.unwrap(), &self.options, |it| panic!("{it}"));
         let (mut server, shared) = (server.unwrap(), self.shared.clone());
         let application = self.application;
@@ -93,6 +104,10 @@ impl LiveServer {
         self.shared.stop.store(true, Relaxed);
         let is_sound = self.thread.take().is_none_or(|thread| thread.join().is_ok());
         assert!(is_sound || thread::panicking(), "the server panicked");
+    }
+
+    pub fn wire(&self) -> Wire {
+        Wire::to(self.address)
     }
 
     /// Every Z that it has reported.

@@ -3,7 +3,7 @@
 use crate::{Daemon, State, wait_until};
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct Metered {
     pub server: Daemon,
@@ -18,16 +18,21 @@ impl Metered {
         Metered { server, file }
     }
 
-    /// Ends the server, and returns each sample by its name after `mctiny_` and its labels.
+    /// Ends the server, and returns its [`samples`].
     pub fn finish(self) -> BTreeMap<String, f64> {
         self.server.stop();
-        let text = fs::read_to_string(&self.file).unwrap();
-        let sample = |line: &str| {
-            let (name, value) = line.split_once(' ').unwrap();
-            let family = name.split('{').next().unwrap();
-            assert_eq!(text.matches(&format!("# TYPE {family} ")).count(), 1);
-            (name.strip_prefix("mctiny_").unwrap().to_owned(), value.parse().unwrap())
-        };
-        text.lines().filter(|line| !line.starts_with('#')).map(sample).collect()
+        samples(&self.file)
     }
+}
+
+/// Each sample in a file of metrics, by its name after `mctiny_` and its labels.
+pub fn samples(file: &Path) -> BTreeMap<String, f64> {
+    let text = fs::read_to_string(file).unwrap();
+    let sample = |line: &str| {
+        let (name, value) = line.split_once(' ').unwrap();
+        let family = name.split('{').next().unwrap();
+        assert_eq!(text.matches(&format!("# TYPE {family} ")).count(), 1);
+        (name.strip_prefix("mctiny_").unwrap().to_owned(), value.parse().unwrap())
+    };
+    text.lines().filter(|line| !line.starts_with('#')).map(sample).collect()
 }

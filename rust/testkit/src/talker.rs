@@ -6,7 +6,8 @@ use mctiny_reference::session::{self, after_exchange, session_keys};
 use mctiny_spec::nonce::Prefix;
 use mctiny_spec::psk::Clients;
 use mctiny_spec::session::client::{self, Channel};
-use mctiny_spec::session::{Answer, TicketKind};
+use mctiny_spec::session::{Answer, Message, TicketKind};
+use mctiny_spec::tunnel::control::{self, Order};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub struct Sent {
@@ -41,10 +42,19 @@ impl Talker {
 
     /// Each call has a prefix R and a message id of its own.
     pub fn request(&self, message: Option<&[u8]>, room: usize) -> Sent {
+        self.request_as(None, message, room)
+    }
+
+    pub fn order(&self, order: &Order) -> Sent {
+        self.request_as(Some(control::message_id()), Some(&control::write_order(order)), 0)
+    }
+
+    fn request_as(&self, id: Option<Vec<u8>>, message: Option<&[u8]>, room: usize) -> Sent {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let label = format!("R {}", COUNT.fetch_add(1, Relaxed));
-        let (prefix, message) =
-            (expand_array(&label), message.map(|it| session::message(it, &label)));
+        let prefix = expand_array(&label);
+        let message = message.map(|it| session::message(it, &label));
+        let message = message.map(|it| Message { id: id.unwrap_or(it.id), ..it });
         Sent {
             prefix,
             datagram: client::request(&self.0, &prefix, message.as_ref(), room).unwrap(),

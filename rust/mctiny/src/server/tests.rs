@@ -39,6 +39,7 @@ fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
         let (queries, routes) = received.batch();
         let (&[query], &[route]) = (&queries[..], &routes[..]) else { panic!("not one") };
         assert_eq!((query, route.source()), (seen.as_bytes(), client.local_addr().unwrap().ip()));
+        assert_eq!(route.destination(), None);
         socket.send([(route, reply.as_bytes())].into_iter()).unwrap();
         drop((queries, routes));
         received.forget_batch();

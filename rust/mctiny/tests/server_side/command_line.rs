@@ -25,8 +25,9 @@ fn wrong_usage_exits_100_and_does_nothing() {
         server a 127.0.0.1 0 --workers many
         server a 127.0.0.1 0 --replay-entries 0
         server a 127.0.0.1 0 --replay-entries 1073741825
-        server a 127.0.0.1 0 --forward-slots 1
-        server a 127.0.0.1 0 --forward 127.0.0.1:9 --forward-slots 513
+        server a 127.0.0.1 0 --proxy-protocol
+        client a 127.0.0.1 9 --listen 127.0.0.1:0 --stdio
+        client a 127.0.0.1 9 --key-out b --stdio
         server a 127.0.0.1 0 --psk a --psk-dir b
         server a 127.0.0.1 0 --allow-anyone";
     // The first line is empty.

@@ -4,9 +4,10 @@ use crate::*;
 use mctiny::confine::restrict_thread;
 use mctiny::server::{Event, Role, Server};
 use mctiny::state::StateDir;
-use rustix::net::{SendFlags, sendmsg_addr};
+use rustix::net::{AddressFamily, SendFlags, SocketType, ipproto, sendmsg_addr};
 use std::env;
 use std::io::IoSlice;
+use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
@@ -25,14 +26,6 @@ pub fn status_of_threads(server: &Daemon, count: usize, field: &str) -> Vec<Stri
     read(field)
 }
 
-/// This program, for one test. The harness starts its thread before `protect` can limit the process
-/// to one heap.
-fn child(test: &str) -> Command {
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.arg(test).env("MALLOC_ARENA_MAX", "1");
-    command
-}
-
 /// A worker that touched a file for an unknown key hash would kill the server.
 #[test]
 fn every_thread_is_confined_and_still_does_its_work() {
@@ -43,6 +36,25 @@ fn every_thread_is_confined_and_still_does_its_work() {
     state.backdate(60);
     server.key_change(1);
     state.identity().exchange_with(server.address);
+    server.assert_never_logged("warning");
+}
+
+#[test]
+fn so_is_the_forwarder() {
+    let (state, services) = (State::master(&[]), Services::new());
+    let clients = state.psk_folder(&[("client", &[201; 32])]);
+    let server = Daemon::of(services.behind(&state).arg("--psk-dir").arg(&clients));
+    assert_eq!(status_of_threads(&server, 4, "NoNewPrivs:"), ["1"; 4]);
+    let mut command = Services::client(&state, server.address);
+    let client = Daemon::of(command.arg("--psk").arg(clients.join("client")));
+    let mut carried = services.through(&client);
+    carried.pass("text", 100_000);
+    carried.near.shutdown(std::net::Shutdown::Write).unwrap();
+    assert_eq!(std::io::read_to_string(carried.far).unwrap(), "");
+    assert_eq!(std::io::read_to_string(carried.near).unwrap(), "");
+    fs::remove_file(clients.join("client")).unwrap();
+    client.logged("will keep trying", 0);
+    server.stop();
     server.assert_never_logged("warning");
 }
 
@@ -67,6 +79,18 @@ fn a_call_outside_a_threads_role_kills_the_process() {
                 sendmsg_addr(&socket, &address, &bytes, &mut none, SendFlags::empty()).unwrap();
             }
             "binds" => drop(std::net::UdpSocket::bind("127.0.0.1:0")),
+            "listens" => drop(std::net::TcpListener::bind("127.0.0.1:0")),
+            "pairs" => drop(UnixStream::pair().unwrap().0.set_nonblocking(true)),
+            "local" => drop(UnixDatagram::unbound()),
+            "raw" => drop(rustix::net::socket(AddressFamily::INET, SocketType::RAW, None)),
+            "pings" => {
+                drop(rustix::net::socket(
+                    AddressFamily::INET,
+                    SocketType::DGRAM,
+                    Some(ipproto::ICMP),
+                ));
+            }
+            "controls" => drop(rustix::io::ioctl_fionread(&socket)),
             "broadcasts" => drop(socket.set_broadcast(true)),
             "runs" => drop(Command::new("true").status()),
             _ => {}
@@ -74,12 +98,20 @@ fn a_call_outside_a_threads_role_kills_the_process() {
         std::process::exit(0);
     }
     for (role, allowed, forbidden) in [
-        ("Worker", &["rests", "replies"][..], &["opens", "binds", "broadcasts", "runs"][..]),
+        (
+            "Worker",
+            &["rests", "replies"][..],
+            &["opens", "binds", "streams", "broadcasts", "runs"][..],
+        ),
         ("CookieKeys", &["opens"], &["sends", "runs"]),
-        ("Forwarder", &["sends", "replies"], &["opens", "streams", "runs"]),
+        (
+            "Forwarder",
+            &["sends", "replies", "binds", "streams", "pairs"],
+            &["opens", "listens", "local", "raw", "pings", "controls", "runs"],
+        ),
     ] {
         for call in [allowed, forbidden].concat() {
-            let mut child = child("a_call_outside_a_threads_role");
+            let mut child = this_test("a_call_outside_a_threads_role");
             let status = Process::start(child.env(VARIABLE, format!("{role} {call}"))).wait();
             let expected =
                 if allowed.contains(&call) { (Some(0), None) } else { (None, Some(libc::SIGSYS)) };
@@ -111,7 +143,7 @@ fn a_panic_in_a_confined_thread_is_told_and_unwinds() {
     for (role, backtrace) in
         [("Worker", "0"), ("Worker", "full"), ("CookieKeys", "1"), ("Monitor", "1")]
     {
-        let mut child = child("a_panic_in_a_confined_thread");
+        let mut child = this_test("a_panic_in_a_confined_thread");
         child.env(VARIABLE, format!("{role} {}", state.path.display()));
         let log = Process::start(child.env("RUST_BACKTRACE", backtrace)).ends_with(7);
         assert_says(&log, &["mctiny: panicked at", "confinement.rs", "planted\\nfault"]);

@@ -1,10 +1,10 @@
 //! The library's two ends of a session, against each other.
 
 use crate::*;
-use mctiny::PresharedKey;
 use mctiny::client::{self, Connection};
 use mctiny::identity::PublicIdentity;
 use mctiny::server::{Options, Request};
+use mctiny::{ErrorKind, PresharedKey};
 use std::sync::Mutex;
 
 pub fn within(timeout: Duration) -> client::Options {
@@ -96,20 +96,30 @@ fn a_full_filter_loses_no_message_and_doubles_none() {
 
 #[test]
 fn a_client_makes_a_new_exchange_when_the_server_has_lost_its_cookie_keys() {
-    let (state, back_end) = (State::master(&[]), BackEnd::new());
-    let server = Daemon::of(back_end.behind(&state));
-    let (key, address) = (state.public_identity(), server.address);
+    let mut server =
+        LiveServer::serving(State::master(&[]), Options::default(), |_| b"back".into());
+    let address = server.address;
     let [connection, hasty] =
-        [PATIENCE, Duration::from_secs(3)].map(|timeout| connect(&key, address, timeout));
-    drop(server);
+        [PATIENCE, Duration::from_secs(3)].map(|timeout| connect(&server.key, address, timeout));
+    server.stop();
     thread::scope(|scope| {
         let reply = scope.spawn(|| connection.request(b"again", 0));
         let fault = hasty.request(b"unheard", 0).unwrap_err().to_string();
         assert_says(&fault, &["timed out", &address.to_string()]);
 
-        state.empty_cookie_folder();
-        let _server = back_end.behind_at(&state, "127.0.0.1", address.port());
-        assert_eq!(back_end.answer(b"back"), b"again");
+        server.state.empty_cookie_folder();
+        server.start();
         assert_eq!(reply.join().unwrap(), Ok(b"back".into()));
+        assert_eq!(server.messages(), [b"again"]);
     });
+}
+
+#[test]
+fn a_message_reaches_no_back_end_and_the_server_says_why() {
+    let (state, back_end) = (State::master(&[]), BackEnd::new());
+    let server = Daemon::of(back_end.behind(&state));
+    let connection = connect(&state.public_identity(), server.address, PATIENCE);
+    assert_eq!(connection.request(b"query", 100).unwrap_err().kind(), ErrorKind::NoReply);
+    assert_says(&server.logged("warning: ", 0), &["not forwarded", "only a tunnel", "upgrade"]);
+    assert_eq!(back_end.receive_within(100), None);
 }

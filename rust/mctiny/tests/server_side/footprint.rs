@@ -3,7 +3,9 @@
 use crate::*;
 use mctiny_spec::client::{accept_reply0, query_with_cookie};
 use mctiny_spec::download;
-use mctiny_spec::nonce::Position;
+use mctiny_spec::nonce::{Direction, Position};
+use mctiny_spec::tunnel::control::{Order, OrderKind};
+use mctiny_spec::tunnel::{self, NAME_BYTES};
 use std::ops::Range;
 
 fn anonymous_kib(server: &Daemon) -> u64 {
@@ -99,28 +101,30 @@ fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
 #[ignore = "for the release build"]
 fn memory_is_within_a_mebibyte_and_the_same_after_100_000_sessions_and_as_many_chunks() {
     let state = State::with_keys(&[Identity::plain(DEFAULT, 0)]);
-    assert!(flat_size(&state, state.server(&[]), talk(&state, || ())) <= 1024);
+    assert!(flat_size(&state, state.server(&[]), talk(&state, OrderKind::Open)) <= 1024);
 }
 
 #[test]
 #[ignore = "for the release build"]
-fn forwarding_adds_a_fixed_amount() {
+fn forwarding_adds_a_fixed_amount_until_a_tunnel_is_opened() {
     let (state, back_end) = (State::with_keys(&[Identity::plain(DEFAULT, 0)]), BackEnd::new());
-    let answer = || drop(back_end.answer(&[2; 1000]));
-    assert!(flat_size(&state, back_end.behind(&state), talk(&state, answer)) <= 1024 + 256);
+    let size = flat_size(&state, back_end.behind(&state), talk(&state, OrderKind::Probe));
+    assert!(size <= 1024 + 256);
 }
 
-/// Each client gets a chunk and sends a message.
-fn talk(state: &State, answer: impl Fn()) -> impl Fn(&Daemon, Range<usize>) {
+/// Each client gets a chunk, and sends a message, an order, and a packet of no tunnel.
+fn talk(state: &State, kind: OrderKind) -> impl Fn(&Daemon, Range<usize>) {
     move |server, clients| {
         let (hash, wire) = (state.identity().hash, server.wire());
+        let order = Order { kind, name: vec![1; NAME_BYTES], secret: [2; _], limit: 1232 };
+        let stray = tunnel::seal(&[3; _], Direction::Query, 0, &[0x40; 1000]);
         for number in clients {
             let mut talker = Talker::new(state, &number.to_string());
             wire.ask(&download::query(&hash, number % 872 * 1200, &[0; _], 1232));
             talker.keep_alive(&wire);
-            wire.send(&talker.request(Some(&[1; 1000]), 0).datagram);
-            answer();
-            wire.receive();
+            talker.ask(&wire, Some(&[1; 1000]));
+            wire.send(&stray);
+            wire.ask(&talker.order(&order).datagram);
         }
     }
 }

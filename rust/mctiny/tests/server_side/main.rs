@@ -47,6 +47,8 @@ mod session_erasure;
 mod sessions;
 mod support;
 mod takeover;
+#[cfg(target_os = "linux")]
+mod tunnel_erasure;
 
 // What most of them use.
 use check::check;
@@ -59,4 +61,8 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{net::SocketAddr, process::Command, thread, time::Duration};
 #[cfg(target_os = "linux")]
-use support::{isolation::*, memory::*, trace::Traced};
+use support::{isolation::*, memory::*, services::*, trace::Traced};
+
+/// Some tests run this program as a user of the library, and search its memory.
+#[global_allocator]
+static ALLOCATOR: mctiny::memory::ErasingAllocator = mctiny::memory::ErasingAllocator;

@@ -2,10 +2,12 @@
 
 use crate::*;
 use mctiny::client::Connection;
+use mctiny::server::Options;
 use mctiny::{Address, key_file};
 use rustix::process::{Pid, kill_process};
 use std::env;
 use std::net::UdpSocket;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 fn listener(state: &State, host: &str, port: u16, local: &str) -> Command {
     let mut command = state.client_at(state.key_name(), host, port);
@@ -43,7 +45,7 @@ fn a_listener_waits_for_its_name_and_its_server_and_follows_a_move() {
     let _second = back_ends[1].behind_at(&state, "127.0.14.2", port);
     drop(first);
     assert_carries(client.address, &back_ends[1], b"two");
-    client.logged("bytes to 127.0.14.2", 0);
+    client.logged("tunnel open to 127.0.14.2", 0);
     client.stop();
 }
 
@@ -57,26 +59,33 @@ fn a_connection_follows_a_name_and_outlasts_its_resolver() {
             (server.parse().unwrap(), key_file::read_public_key(key.as_ref(), None).unwrap().1);
         let options = crate::connection::within(PATIENCE);
         let connection = Connection::follow(&key, &server, &options).unwrap();
-        // The reply to the first is the signal to go on.
-        while connection.request(b"ping", 4).unwrap() != b"end" {}
+        while connection.request(b"ping", 4).unwrap() != b"end" {
+            thread::sleep(Duration::from_millis(50));
+        }
         return;
     }
-    let (state, back_ends) = (State::master(&[]), [(); 3].map(|()| BackEnd::new()));
-    let mut server = back_ends[0].behind_at(&state, "127.0.14.3", 0);
-    let (hosts, port) = (Hosts::new(&state, "127.0.14.3 gateway.test\n"), server.address.port());
+    static IS_OVER: AtomicBool = AtomicBool::new(false);
+    let mut server = LiveServer::serving(State::master(&[]), Options::default(), |_| {
+        if IS_OVER.load(Relaxed) { b"end".into() } else { b"more".into() }
+    });
+    let (hosts, port) =
+        (Hosts::new(&server.state, "127.0.0.1 gateway.test\n"), server.address.port());
     let mut child = Command::new(env::current_exe().unwrap());
-    let setting = format!("gateway.test:{port} {}", state.key_file().display());
+    let setting = format!("gateway.test:{port} {}", server.state.key_file().display());
     child.arg("a_connection_follows_a_name").env(VARIABLE, setting);
     let Some(child) = hosts.around(&child).map(Process::start) else { return };
-    for (round, lines) in ["127.0.14.4 gateway.test\n", ""].into_iter().enumerate() {
-        assert_eq!(back_ends[round].answer(b"more"), b"ping");
+    let mut heard = 0;
+    for lines in ["127.0.14.4 gateway.test\n", ""] {
+        wait_until(|| server.messages().len() > heard);
         hosts.set(lines);
-        drop(server);
+        server.stop();
+        heard = server.messages().len();
         // Without its cookie keys, the next server needs a new exchange.
-        state.empty_cookie_folder();
-        server = back_ends[round + 1].behind_at(&state, "127.0.14.4", port);
+        server.state.empty_cookie_folder();
+        server.address.set_ip([127, 0, 14, 4].into());
+        server.start();
     }
-    back_ends[2].answer(b"end");
+    IS_OVER.store(true, Relaxed);
     child.ends_with(0);
 }
 

@@ -1,6 +1,7 @@
 //! The server's side of sessions, as the spec's client meets it.
 
 use crate::*;
+use mctiny::server::{Options, Request};
 use mctiny_spec::session::{Answer, NO_PSK, TicketKind, client};
 
 #[test]
@@ -33,81 +34,99 @@ fn a_replica_takes_the_cookie_of_one_that_is_an_interval_ahead() {
     assert_eq!(talker.keep_alive(&server.wire()), Answer::Empty);
 }
 
+fn echo(request: Request) -> Vec<u8> {
+    request.message.into()
+}
+
+/// A server of four workers, and its file of metrics.
+fn metered(application: fn(Request) -> Vec<u8>) -> (LiveServer, PathBuf) {
+    let state = State::master(&[]);
+    let file = state.beside("m.prom");
+    let options = Options { metrics: Some(file.clone()), ..Options::default() };
+    (LiveServer::serving(state, options, application).with_workers(4), file)
+}
+
 #[test]
 fn a_recorded_request_delivers_nothing_at_any_worker_at_a_replica_or_after_a_restart() {
-    let (state, back_end) = (State::master(&[]), BackEnd::new());
-    let flags = ["--workers", "4", "--forward", &back_end.address().to_string()];
-    let metered = Metered::start(&state, &flags);
-    let wire = metered.server.wire();
-    let talker = Talker::new(&state, "client").ready(&wire);
+    let (mut server, metrics) = metered(echo);
+    let wire = server.wire();
+    let talker = Talker::new(&server.state, "client").ready(&wire);
     let sent = talker.request(Some(b"open the door"), 0);
-    wire.send(&sent.datagram);
-    assert_eq!(back_end.answer(b"open"), b"open the door");
-    let reply = wire.receive();
-    (0..20).for_each(|_| assert_eq!(metered.server.wire().ask(&sent.datagram), reply));
+    let reply = wire.ask(&sent.datagram);
+    (0..20).for_each(|_| assert_eq!(server.wire().ask(&sent.datagram), reply));
 
-    let answer_of = |server: &Daemon| {
+    let answer_of = |server: &LiveServer| {
         Talker(talker.0.clone()).accept(&sent, &server.wire().ask(&sent.datagram))
     };
-    let replica = state.copy();
-    assert_eq!(answer_of(&Daemon::of(back_end.behind(&replica))), Answer::Elsewhere);
-    let counts = metered.finish();
+    let replica = LiveServer::serving(server.state.copy(), Options::default(), echo);
+    assert_eq!((answer_of(&replica), replica.messages()), (Answer::Elsewhere, vec![]));
+    server.stop();
+    let counts = samples(&metrics);
     assert_eq!(counts[r#"requests_total{outcome="fresh"}"#], 2.0);
     assert_eq!(counts[r#"requests_total{outcome="resent"}"#], 20.0);
-    let restarted = Metered::start(&state, &flags);
-    assert_eq!(answer_of(&restarted.server), Answer::Elsewhere);
-    assert_eq!(restarted.finish()[r#"requests_total{outcome="stale"}"#], 1.0);
-    assert_eq!(back_end.receive_within(100), None);
+    server.start();
+    assert_eq!(answer_of(&server), Answer::Elsewhere);
+    server.stop();
+    assert_eq!(samples(&metrics)[r#"requests_total{outcome="stale"}"#], 1.0);
+    assert_eq!(server.messages(), [b"open the door"]);
 }
 
 #[test]
 fn of_workers_that_race_for_a_message_one_delivers_it() {
-    let (state, back_end) = (State::master(&[]), BackEnd::new());
-    let server = Daemon::of(back_end.behind(&state).args(["--workers", "4"]));
-    let (mut talker, wires) = (Talker::new(&state, "client"), [(); 8].map(|()| server.wire()));
+    let (mut server, _) = metered(echo);
+    let mut talker = Talker::new(&server.state, "client");
+    let wires = [(); 8].map(|()| server.wire());
     for number in 0..20 {
         talker.keep_alive(&server.wire());
         let sent = talker.request(Some(&[number]), 0);
         wires.iter().for_each(|wire| wire.send(&sent.datagram));
-        assert_eq!(back_end.answer(b""), [number]);
+        wait_until(|| server.messages().len() > number.into());
     }
-    assert_eq!(back_end.receive_within(300), None);
+    server.stop();
+    assert_eq!(server.messages().concat(), Vec::from_iter(0..20));
 }
 
+/// Only another worker can meet the copy, and Linux gives each worker some of the ports.
+#[cfg(target_os = "linux")]
 #[test]
 fn a_copy_meets_silence_while_the_application_works_and_word_of_the_loss_once_its_reply_is_gone() {
-    let (state, back_end) = (State::master(&[]), BackEnd::new());
-    let metered = Metered::start(&state, &["--forward", &back_end.address().to_string()]);
-    let wire = metered.server.wire();
-    let mut talker = Talker::new(&state, "client").ready(&wire);
+    static WORK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let (mut server, metrics) = metered(|_| WORK.lock().map(|_| b"done".into()).unwrap());
+    let wire = server.wire();
+    let mut talker = Talker::new(&server.state, "client").ready(&wire);
     let (sent, mut before) = (talker.request(Some(b"once"), 0), Talker(talker.0.clone()));
+    let work = WORK.lock().unwrap();
     wire.send(&sent.datagram);
-    let (_, source) = back_end.receive();
-    Talker::new(&state, "other").assert_dropped(&wire, &sent.datagram);
-    back_end.0.send_to(b"done", source).unwrap();
+    wait_until(|| !server.messages().is_empty());
+    let mut other = Talker::new(&server.state, "other");
+    let is_served = |wire: &Wire| {
+        wire.send(&other.request(None, 0).datagram);
+        wire.receive_within(100).is_some()
+    };
+    let beside = eventually(|| Some(server.wire()).filter(is_served)).expect("another worker");
+    other.assert_dropped(&beside, &sent.datagram);
+    drop(work);
     assert_eq!(talker.accept(&sent, &wire.receive()), Answer::Message(b"done".into()));
 
     // Showing the new ticket tells the server that the reply has arrived.
     talker.keep_alive(&wire);
     assert_eq!(before.accept(&sent, &wire.ask(&sent.datagram)), Answer::Lost);
-    let counts = metered.finish();
+    server.stop();
+    let counts = samples(&metrics);
     assert_eq!(counts[r#"request_drops_total{reason="replay"}"#], 1.0);
     assert_eq!(counts[r#"requests_total{outcome="lost"}"#], 1.0);
-    assert_eq!(back_end.receive_within(100), None);
+    assert_eq!(server.messages(), [b"once"]);
 }
 
 #[test]
 fn an_idle_clients_ticket_outlasts_ten_thousand_requests_whatever_size_is_asked_for() {
-    let (state, back_end) = (State::master(&[]), BackEnd::new());
-    let server = Daemon::of(back_end.behind(&state).args(["--replay-entries", "8"]));
+    let options = Options { replay_entries: 8, ..Options::default() };
+    let server = LiveServer::serving(State::master(&[]), options, echo);
     let wire = server.wire();
-    let [mut idle, busy] = ["idle", "busy"].map(|name| Talker::new(&state, name).ready(&wire));
+    let [mut idle, busy] = ["idle", "busy"].map(|it| Talker::new(&server.state, it).ready(&wire));
     let keep_alive = busy.request(None, 0).datagram;
     (0..10_000).for_each(|_| drop(wire.ask(&keep_alive)));
-    let sent = idle.request(Some(b"still here"), 0);
-    wire.send(&sent.datagram);
-    assert_eq!(back_end.answer(b"good"), b"still here");
-    assert_eq!(idle.accept(&sent, &wire.receive()), Answer::Message(b"good".into()));
+    assert_eq!(idle.ask(&wire, Some(b"still here")), Answer::Message(b"still here".into()));
 }
 
 #[test]

@@ -43,6 +43,14 @@ pub fn watched(command: impl BorrowMut<Command>) -> Option<(Daemon, Memory)> {
     Some((Daemon::once_listening(child.release()), memory))
 }
 
+/// This program, for one test. The harness starts its thread before `protect` can limit the process
+/// to one heap.
+pub fn this_test(name: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([name, "--nocapture"]).env("MALLOC_ARENA_MAX", "1");
+    command
+}
+
 impl Memory {
     /// The files are opened before the program has run, since it then shuts out all but root.
     pub fn of(child: &Traced) -> Memory {

@@ -4,4 +4,5 @@
 
 pub mod isolation;
 pub mod memory;
+pub mod services;
 pub mod trace;
