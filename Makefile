@@ -11,13 +11,19 @@ help: ## List the targets
 test: ## Run the tests (needs Rust and a C compiler)
 	CARGO='$(CARGO)' rust/test.sh
 
+# Fails if mctiny with only the feature $(1) needs a crate whose name starts with one of $(2).
+lacks = $(CARGO) tree --locked --package mctiny --no-default-features --features $(1) --edges normal --prefix none | \
+  awk '/^($(2))/ { print "the feature $(1) alone needs " $$1; bad = 1 } END { exit bad || !NR }'
+
 lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --locked --package mctiny -- -D warnings
 	$(CARGO) clippy --locked --package mctiny --no-default-features -- -D warnings
-	$(CARGO) tree --locked --package mctiny --no-default-features --edges normal --prefix none | \
-	  awk '/^(clap|indicatif|signal-hook)/ { print "the library needs " $$1; bad = 1 } END { exit bad || !NR }'
+	$(CARGO) clippy --locked --package mctiny --no-default-features --features cli -- -D warnings
+	$(CARGO) clippy --locked --package mctiny --no-default-features --features tunnel -- -D warnings
+	$(call lacks,tunnel,clap|indicatif|signal-hook)
+	$(call lacks,cli,quinn|mio)
 	$(CARGO) clippy --locked --package mctiny-system --test system -- -D warnings
 	$(CARGO) fmt --manifest-path rust/testkit/fuzz/Cargo.toml --check
 	$(CARGO) clippy --locked --manifest-path rust/testkit/fuzz/Cargo.toml -- -D warnings
