@@ -43,6 +43,26 @@ most_workers() {
   on one sh -c 'cp /root/defaults /etc/default/mctiny && systemctl restart mctiny'
 }
 
+# A stream passes under the unit's confinement, and its limit on open files lowers no other.
+tunnel() {
+  local files
+  on one cp /etc/default/mctiny /root/defaults
+  on one systemd-run --quiet --unit=back-end \
+    systemd-socket-activate --listen=127.0.0.1:8080 --accept --inetd /usr/bin/tr a-z A-Z
+  eventually on one bash -c ': </dev/tcp/127.0.0.1/8080'
+  run one forward
+  says '^HELLO$' on one sh -c "echo hello |
+    mctiny client $state/public/* 127.0.0.1 12345 --psk /etc/mctiny.psk --stdio web"
+  files=$(on one cat "/proc/$(process one)/limits" | awk '/^Max open files/ { print $5 }')
+  if ((files < $(on one systemctl show --value --property=LimitNOFILE mctiny))); then
+    echo "This host grants only $files of the unit's open files, so their number was NOT CHECKED."
+  else
+    eventually on one journalctl -u mctiny --grep '8192 streams and 16384 flows'
+  fi
+  on one sh -c 'cp /root/defaults /etc/default/mctiny && systemctl restart mctiny'
+  on one systemctl stop back-end
+}
+
 single_server() {
   run one install 'cd /root/dist'
   says '^$' on one dpkg --verify mctiny
@@ -65,6 +85,7 @@ single_server() {
     while read -r name; do says "$name" cat "$SCRATCH/metrics"; done
 
   most_workers
+  tunnel
 
   # The unit's confinement is in force.
   status=/proc/$(process one)/status

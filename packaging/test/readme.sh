@@ -19,6 +19,8 @@ unset CARGO_TARGET_DIR
 export CARGO_INSTALL_ROOT=$SCRATCH/installed XDG_CACHE_HOME=$SCRATCH/cache
 export PATH=$CARGO_INSTALL_ROOT/bin:$PATH
 mount -t tmpfs memory /dev/shm
+# Its last command keeps running, and must come to listen.
+script+=$'\nuntil (: </dev/tcp/127.0.0.1/2222) 2>/dev/null; do kill -0 $!; sleep 0.2; done'
 # The README's server needs a loopback to itself.
 CARGO_NET_OFFLINE=true unshare --net bash -euxo pipefail -c "ip link set lo up; $script" </dev/null
 
