@@ -64,6 +64,10 @@ tamarin-hybrid: ## The same for the hybrid suite and pre-shared keys
 tamarin-session: ## The same for sessions
 	$(XTASK) tamarin --together --folder tamarin/session
 
+.PHONY: tamarin-tunnel
+tamarin-tunnel: ## The same for tunnels
+	$(XTASK) tamarin --together --folder tamarin/tunnel
+
 .PHONY: verify
 verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims, CLEAN=1 reuses no earlier result
 	$(if $(CLEAN),rm -rf target/proved target/safety)
@@ -97,7 +101,7 @@ test-system: ## Check the release binary under valgrind and qemu-user (names the
 .PHONY: fuzz
 SECONDS = 60
 fuzz: ## Fuzz packet handling and file readers against the spec (needs cargo-fuzz)
-	for target in server client sessions key_files; do \
+	for target in server client sessions tunnels key_files; do \
 	  $(CARGO) fuzz run --fuzz-dir rust/testkit/fuzz --sanitizer none $$target -- \
 	    -max_total_time=$(SECONDS) -max_len=2048 || exit; \
 	done

@@ -101,7 +101,9 @@ impl Receiver {
     }
 }
 
-/// Every secret of one end. It is allocated once, and each key is overwritten where it lies.
+/// Every secret of one end. It is allocated once, and each key is overwritten where it lies. It lies within
+/// one page, for a caller that locks it against swap.
+#[repr(align(2048))]
 pub struct Keys {
     side: Side,
     interval: Duration,
@@ -110,9 +112,9 @@ pub struct Keys {
     receiver: Receiver,
     /// The key that the last step has left, and when it is erased.
     previous: Option<(Opener, Instant)>,
-    /// A renewal under which nothing has been heard yet.
+    /// A server's renewal under which nothing has been heard yet.
     next: Option<Receiver>,
-    /// What a server takes up once something has. A client has done so already.
+    /// What it takes up once something has.
     offered: Option<(Name, Chain)>,
     /// How often the peer has been heard under a new key.
     pub peers_steps: u64,
@@ -120,45 +122,52 @@ pub struct Keys {
     pub has_changed: bool,
 }
 
+const _: () = assert!(size_of::<Keys>() == align_of::<Keys>());
+
 /// The most ids that one end listens to.
 pub const MAX_IDS: usize = 2 * (1 + LOOK_AHEAD) + 1;
 
 impl Keys {
-    pub fn new(
-        hasher: &mut Hasher,
-        now: Instant,
-        root: &Root,
-        side: Side,
-        interval: Duration,
-    ) -> Box<Keys> {
-        let (own, peers) = (root.chain(hasher, side), root.chain(hasher, side.peer()));
-        Box::new(Keys {
-            side,
-            interval,
-            name: root.name(hasher),
-            sender: Sender::new(hasher, own, now + interval),
-            receiver: Receiver::new(hasher, peers, now + 2 * interval),
+    /// All zeros.
+    pub fn blank(now: Instant) -> Keys {
+        let (chain, key, id, current, ahead, farthest) = Default::default();
+        Keys {
+            side: Side::Client,
+            interval: Duration::MAX,
+            name: Name::default(),
+            sender: Sender { chain, key, id, counter: 0, steps_at: now },
+            receiver: Receiver { chain: Chain::default(), current, steps_at: now, ahead, farthest },
             previous: None,
             next: None,
             offered: None,
             peers_steps: 0,
             has_changed: true,
-        })
+        }
     }
 
-    /// A client seals under the new root from now on. A server cannot know yet that its verdict has
+    /// Fills blank ones.
+    pub fn start(
+        &mut self,
+        hasher: &mut Hasher,
+        now: Instant,
+        root: &Root,
+        (side, interval): (Side, Duration),
+    ) {
+        let (own, peers) = (root.chain(hasher, side), root.chain(hasher, side.peer()));
+        (self.side, self.interval, self.name) = (side, interval, root.name(hasher));
+        self.sender = Sender::new(hasher, own, now + interval);
+        self.receiver = Receiver::new(hasher, peers, now + 2 * interval);
+    }
+
+    /// A client switches to the new root at once. A server cannot know yet that its verdict has
     /// arrived, so it waits for a sign of that.
     pub fn renew(&mut self, hasher: &mut Hasher, now: Instant, root: &Root) {
-        // A server that has granted a second renewal has taken up the first.
-        if self.side == Side::Client {
-            self.take_up_next(hasher, now);
-        }
         let peers = root.chain(hasher, self.side.peer());
         self.next = Some(Receiver::new(hasher, peers, now + 2 * self.interval));
         self.offered = Some((root.name(hasher), root.chain(hasher, self.side)));
         self.has_changed = true;
         if self.side == Side::Client {
-            self.take_up_offer(hasher, now);
+            self.take_up_next(hasher, now);
         }
     }
 
@@ -170,22 +179,18 @@ impl Keys {
         self.name.equals(name)
     }
 
-    fn take_up_offer(&mut self, hasher: &mut Hasher, now: Instant) {
-        if let Some((name, chain)) = &self.offered {
-            self.name = name.clone();
-            self.sender = Sender::new(hasher, chain.clone(), now + self.interval);
-        }
-        // Unlike `take`, this wipes it where it lies.
-        self.offered = None;
-    }
-
     fn take_up_next(&mut self, hasher: &mut Hasher, now: Instant) {
         let Some(next) = &mut self.next else { return };
         std::mem::swap(&mut self.receiver, next);
         let left = std::mem::take(&mut next.current);
         self.next = None;
         self.leave(left, now);
-        self.take_up_offer(hasher, now);
+        if let Some((name, chain)) = &self.offered {
+            self.name = name.clone();
+            self.sender = Sender::new(hasher, chain.clone(), now + self.interval);
+        }
+        // Unlike `take`, this wipes it where it lies.
+        self.offered = None;
     }
 
     fn leave(&mut self, left: Opener, now: Instant) {

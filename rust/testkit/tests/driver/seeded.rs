@@ -1,7 +1,8 @@
 //! The fuzz targets on seeded inputs. Each test lists the outcomes that the inputs must reach.
 
+use mctiny::Kind;
 use mctiny_testkit::expand;
-use mctiny_testkit::targets::{client, key_files, server, sessions};
+use mctiny_testkit::targets::{client, key_files, server, sessions, tunnels};
 use std::collections::BTreeSet;
 
 fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Vec<String> {
@@ -12,11 +13,12 @@ fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Ve
 
 #[test]
 fn the_server_agrees_with_the_spec() {
-    let reasons = "BadBlockCookie BadCookie BadQuery BadRequest Malformed NoChunk Replay UnknownClient \
-                   UnknownCookieKey UnknownIdentity";
+    let reasons = "BadBlockCookie BadCookie BadQuery BadRequest Malformed NoChunk NoTunnel Replay \
+                   UnknownClient UnknownCookieKey UnknownIdentity";
     let mut expected = BTreeSet::from_iter(reasons.split(' ').map(String::from));
     for clients in ["anyone", "a shared key", "named keys"] {
-        expected.extend(mctiny::Kind::ALL.map(|kind| format!("{kind:?} for {clients}")));
+        let answered = Kind::ALL.into_iter().filter(|&kind| kind != Kind::Tunnel);
+        expected.extend(answered.map(|kind| format!("{kind:?} for {clients}")));
     }
     let ambiguous = ["next, with an old key's index", "old, with the next key's index"];
     let ages = ["current", "old", "next"].into_iter().chain(ambiguous);
@@ -50,4 +52,13 @@ fn a_sessions_and_a_downloads_client_agrees_with_the_spec() {
     let expected =
         ["chunk", "reply"].map(|name| [false, true].map(|is| format!("{name} taken: {is}")));
     assert_eq!(outcomes(sessions::run, 300, 100), expected.concat());
+}
+
+#[test]
+fn a_tunnel_agrees_with_the_spec_and_outlasts_any_authentic_packet() {
+    let both = ["order is read", "packet is taken", "verdict is read"];
+    let both = both.map(|what| [false, true].map(|is| format!("{what}: {is}"))).concat();
+    let others = ["data is read", "the tunnel has ended"].map(String::from);
+    let expected = Vec::from_iter(BTreeSet::from_iter(both.into_iter().chain(others)));
+    assert_eq!(outcomes(tunnels::run, 600, 200), expected);
 }
