@@ -26,6 +26,8 @@ pub struct Flows {
     all: HashMap<StreamId, Flow>,
     /// The order in which they are looked at. It may name some that are gone.
     turns: VecDeque<StreamId>,
+    /// Whether the server has refused one. Its limit may be under [`FEW`], or shared with other tunnels.
+    is_short_of_room: bool,
 }
 
 impl Flows {
@@ -41,7 +43,7 @@ impl Flows {
             self.source_of(id, now);
             return Ok(id);
         }
-        if self.turns.len() >= FEW {
+        if self.is_short_of_room || self.turns.len() >= FEW {
             self.review(tunnel, now, 2, true);
         }
         let id = tunnel.open(now, Protocol::Udp, name)?;
@@ -62,6 +64,13 @@ impl Flows {
     pub fn end(&mut self, tunnel: &mut Tunnel, id: StreamId) {
         self.all.remove(&id).inspect(|flow| _ = self.by_source.remove(&flow.source));
         tunnel.release(id, Some(Reset::Aborted));
+    }
+
+    /// Hears that the server is at its limit. From now on, no flow is kept long after its source has gone.
+    pub fn make_room(&mut self, tunnel: &mut Tunnel, now: Instant) {
+        if !std::mem::replace(&mut self.is_short_of_room, true) {
+            self.review(tunnel, now, self.turns.len(), true);
+        }
     }
 
     /// Ends each that has been idle for too long, unless its source is known to be still there.

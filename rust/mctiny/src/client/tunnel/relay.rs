@@ -9,7 +9,7 @@ use crate::tunnel::pipe::Pipe;
 use crate::tunnel::{BURST, Title};
 use crate::{Address, Error, ErrorKind, Protocol, Result, Service, udp};
 use mctiny_core::kernels::secrecy::wipe;
-use mctiny_tunnel::{Incoming, MAX_FLOW_DATAGRAM_BYTES, StreamId};
+use mctiny_tunnel::{Incoming, MAX_FLOW_DATAGRAM_BYTES, Reset, StreamId};
 use mio::net::TcpListener;
 use mio::unix::SourceFd;
 use mio::{Interest, Token};
@@ -223,6 +223,9 @@ impl Sources for Running<'_> {
         if let Some(reset) = streams.keeper.tunnel.reset(id) {
             streams.warn_of_reset(Title(Protocol::Udp, self.relay.services[index].name()), reset);
             self.flows.end(&mut streams.keeper.tunnel, id);
+            if reset == Reset::Full {
+                self.flows.make_room(&mut streams.keeper.tunnel, now);
+            }
         }
     }
 
