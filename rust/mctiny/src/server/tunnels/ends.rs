@@ -8,7 +8,9 @@ use crate::tunnel::pipe::Pipe;
 use crate::tunnel::{BURST, SCRATCH_BYTES, Title};
 use crate::{Error, ErrorKind, Protocol, Stream};
 use mctiny_core::kernels::secrecy::wipe;
-use mctiny_tunnel::{Incoming, Loan, Owner, Reset, Slot, StreamId, Tunnel};
+use mctiny_tunnel::{
+    Incoming, Loan, MAX_FLOW_DATAGRAM_BYTES, Owner, Reset, Slot, StreamId, Tunnel,
+};
 use mio::event::Event;
 use mio::net::TcpStream;
 use mio::{Registry, Token};
@@ -275,7 +277,11 @@ impl Ends {
     }
 
     fn pass_reply(&mut self, token: usize, tunnel: &mut Tunnel, length: usize) {
-        if !tunnel.send(self.all[token].id, &self.scratch[..length]) {
+        if length > MAX_FLOW_DATAGRAM_BYTES {
+            let limit = MAX_FLOW_DATAGRAM_BYTES;
+            let fault = format_args!("dropped a reply of {length} bytes: the limit is {limit}");
+            self.faults.push(Error::of(ErrorKind::MessageTooLong { limit }, fault));
+        } else if !tunnel.send(self.all[token].id, &self.scratch[..length]) {
             let fault = "dropped a back end's reply that its tunnel had no room for";
             self.faults.push(Error::of(ErrorKind::OutOfResources, fault));
         }
