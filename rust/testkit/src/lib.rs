@@ -3,10 +3,14 @@
 #![allow(missing_docs, reason = "only tests use this crate")]
 
 pub mod comparison;
+pub mod crowd;
 pub mod driver;
 mod expect;
 mod files;
 mod fixture;
+pub mod gateway;
+pub mod installed;
+mod isolation;
 pub mod link;
 mod live_server;
 mod metrics;
@@ -15,6 +19,7 @@ mod process;
 pub mod relay;
 pub mod runs;
 mod spec_client;
+pub mod sshd;
 mod state;
 mod talker;
 pub mod targets;
@@ -23,6 +28,7 @@ mod udp;
 pub use expect::*;
 pub use files::*;
 pub use fixture::*;
+pub use isolation::*;
 pub use live_server::LiveServer;
 pub use mctiny_reference::*;
 pub use metrics::Metered;

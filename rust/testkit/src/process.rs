@@ -88,6 +88,13 @@ impl Process {
         Ok(Process { child: command.spawn()?.into(), streams })
     }
 
+    /// Keeps the child's standard error, and leaves its other streams as `command` has them.
+    pub fn with_log(command: &mut Command) -> Process {
+        let streams = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let child = command.stderr(streams[1].reopen().unwrap()).spawn();
+        Process { child: child.unwrap().into(), streams }
+    }
+
     pub fn pid(&self) -> Pid {
         Pid::from_child(&self.child.lock().unwrap())
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 fn receive_within(socket: &UdpSocket, limit: Duration) -> Option<(Vec<u8>, SocketAddr)> {
     socket.set_read_timeout(Some(limit)).unwrap();
-    let mut buffer = [0; 2048];
+    let mut buffer = [0; 1 << 16];
     match socket.recv_from(&mut buffer) {
         // With a time-out, no call is restarted, and another test's child may end at any moment.
         Err(error) if error.kind() == ErrorKind::Interrupted => receive_within(socket, limit),
@@ -33,6 +33,7 @@ impl Wire {
     pub fn between(source: IpAddr, server: SocketAddr) -> Wire {
         let socket = UdpSocket::bind((source, 0)).unwrap();
         socket.connect(server).unwrap();
+        mctiny::udp::enlarge(&socket);
         Wire(socket)
     }
 
@@ -51,6 +52,13 @@ impl Wire {
 
     pub fn receive_within(&self, milliseconds: u64) -> Option<Vec<u8>> {
         receive_within(&self.0, Duration::from_millis(milliseconds)).map(|(reply, _)| reply)
+    }
+
+    /// Drops the replies that have come, and returns their number.
+    pub fn discard_waiting(&self) -> usize {
+        let take =
+            || rustix::net::recv(&self.0, &mut [0; 1], rustix::net::RecvFlags::DONTWAIT).ok();
+        std::iter::from_fn(take).count()
     }
 
     #[track_caller]
@@ -94,7 +102,13 @@ pub struct BackEnd(pub UdpSocket);
 impl BackEnd {
     #[allow(clippy::new_without_default)]
     pub fn new() -> BackEnd {
-        BackEnd(UdpSocket::bind("127.0.0.1:0").unwrap())
+        BackEnd::at(([127, 0, 0, 1], 0).into())
+    }
+
+    pub fn at(address: SocketAddr) -> BackEnd {
+        let socket = UdpSocket::bind(address).unwrap();
+        mctiny::udp::enlarge(&socket);
+        BackEnd(socket)
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -15,7 +15,6 @@ mod erasure;
 mod floods;
 #[cfg(target_os = "linux")]
 mod footprint;
-mod forwarding;
 mod hybrid;
 
 mod key_files;
@@ -59,4 +58,4 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{net::SocketAddr, process::Command, thread, time::Duration};
 #[cfg(target_os = "linux")]
-use support::{isolation::*, memory::*, trace::Traced};
+use support::{memory::*, trace::Traced};

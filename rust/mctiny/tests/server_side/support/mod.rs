@@ -2,6 +2,5 @@
 
 #![cfg(target_os = "linux")]
 
-pub mod isolation;
 pub mod memory;
 pub mod trace;

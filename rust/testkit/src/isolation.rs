@@ -1,6 +1,9 @@
 //! Running a program on a machine that differs from this one: in namespaces that end with it.
 
-use crate::*;
+use crate::{State, after_shell, report_skipped};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// `command` after the shell line `setup`, under `unshare` with these flags and mounts of its own.
 /// `None`, with the test reported as skipped, where that is not allowed.
