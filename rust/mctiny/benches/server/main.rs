@@ -16,6 +16,7 @@ mod profile;
 mod sessions;
 mod table;
 mod times;
+mod tunnels;
 mod workload;
 
 use anyhow::{Context, Result, ensure};
@@ -58,6 +59,7 @@ enum Section {
     Names,
     Kernels,
     Decapsulation,
+    Tunnels,
 }
 
 struct Bench<'a> {
@@ -90,6 +92,10 @@ fn main() -> Result<()> {
     let exchanges = arguments.exchanges as usize;
     let mut bench = Bench { programs, state: &state, exchanges, missed: Vec::new() };
     let wanted = |section| arguments.only.is_empty() || arguments.only.contains(&section);
+    // The other parts keep this process to one core, which its children would inherit.
+    if wanted(Section::Tunnels) {
+        bench.missed.extend(tunnels::report(exchanges)?);
+    }
     let (mut rows, others) = (Vec::new(), &bench.programs[1..]);
     if wanted(Section::Instructions) {
         rows.extend(instructions::rows(others, &state, &Workload::interleaved(&record(1)?))?);

@@ -139,6 +139,13 @@ fn place_self(core: usize) -> Result<()> {
     Ok(())
 }
 
+/// One of the sizes in the status file of a process.
+pub fn kib_in(status: &Path, field: &str) -> Result<f64> {
+    let status = fs::read_to_string(status)?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    Ok(line.context("no such size")?.trim_end_matches("kB").trim().parse()?)
+}
+
 /// A server process, which is killed when this is dropped.
 pub struct Running {
     pub name: String,
@@ -165,9 +172,7 @@ impl Running {
 
     /// One of the sizes in its status, such as `RssAnon`.
     pub fn kib(&self, field: &str) -> Result<f64> {
-        let status = fs::read_to_string(self.process.proc("status"))?;
-        let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
-        Ok(line.context("no such size")?.trim_end_matches("kB").trim().parse()?)
+        kib_in(&self.process.proc("status"), field)
     }
 
     fn cpu_in(path: &Path) -> Result<Cpu> {
