@@ -23,6 +23,7 @@ pub mod sshd;
 mod state;
 mod talker;
 pub mod targets;
+pub mod tunnels;
 mod udp;
 
 pub use expect::*;
