@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 const IDLE: usize = 500;
-const MOST_KIB: f64 = 48.0;
-/// The most that the server may grow while the others come and go.
+const MOST_KIB: f64 = 40.0;
+/// The first tenth of those that come and go brings the tables and the heap to their working size.
 const MOST_GROWTH_PERCENT: f64 = 5.0;
 /// Each has processes of its own, so a few tell what one takes.
 const SSH_CONNECTIONS: usize = 10;
@@ -40,23 +40,29 @@ pub fn report(table: &mut Table, sshd: &Sshd, tcp: SocketAddr, visitors: usize) 
     // The first pays for what all of them share.
     let first = join(&mut crowd, 0)?;
     crowd.dismiss(first);
-    let empty = size()?;
+    let (ssh, empty) = (of_ssh(sshd, tcp)?, size()?);
     let mut idle = (0..IDLE).map(|it| join(&mut crowd, it)).collect::<Result<VecDeque<_>>>()?;
-    let before = size()?;
-    let each = [(before - empty) / IDLE as f64, of_ssh(sshd, tcp)?];
-    let goal = format!("at most {MOST_KIB}");
-    let name = format!("a server's KiB for each of {IDLE} idle tunnels");
-    table.row(&name, &each, Some((&goal, each[0] <= MOST_KIB)));
-
-    for number in IDLE..IDLE + visitors {
-        idle.pop_front().into_iter().for_each(|oldest| crowd.dismiss(oldest));
-        idle.push_back(join(&mut crowd, number)?);
+    let (mut sizes, mut gone) = (Vec::new(), 0);
+    for mark in [0, visitors / 10, visitors / 2, visitors] {
+        for number in std::mem::replace(&mut gone, mark)..mark {
+            idle.pop_front().into_iter().for_each(|oldest| crowd.dismiss(oldest));
+            idle.push_back(join(&mut crowd, IDLE + number)?);
+        }
+        let each = (size()? - empty) / IDLE as f64;
+        let (name, figures) = match sizes.is_empty() {
+            true => (format!("a server's KiB for each of {IDLE} idle tunnels"), vec![each, ssh]),
+            false => (format!("the same after {mark} have come and gone"), vec![each]),
+        };
+        table.row(&name, &figures, Some((&format!("at most {MOST_KIB}"), each <= MOST_KIB)));
+        sizes.push(each);
     }
-    let after = size()?;
-    let (growth, goal) = (100.0 * (after / before - 1.0), format!("at most {MOST_GROWTH_PERCENT}"));
-    table.row("its KiB in all with those", &[before], None);
-    table.row(&format!("the same after {visitors} have come and gone"), &[after], None);
-    table.row("its growth, %", &[growth], Some((&goal, growth <= MOST_GROWTH_PERCENT)));
+    let (growth, goal) =
+        (100.0 * (sizes[3] / sizes[1] - 1.0), format!("at most {MOST_GROWTH_PERCENT}"));
+    table.row(
+        "its growth after the first tenth, %",
+        &[growth],
+        Some((&goal, growth <= MOST_GROWTH_PERCENT)),
+    );
 
     // Otherwise a server that had lost its tunnels would look small.
     for member in &mut idle {
