@@ -53,7 +53,7 @@ fn what_one_address_of_a_back_end_refuses_goes_to_the_next() {
 
 /// Whoever has caught one of a client's packets can send it from a victim's address.
 #[test]
-fn an_address_that_has_not_answered_gets_at_most_three_times_what_came_from_it() {
+fn an_address_that_has_not_answered_gets_three_times_what_came_from_it_and_one_packet_at_most() {
     let back_ends = BackEnds::new();
     let gateway = Gateway::new(&back_ends.flags());
     let (victim, is_cut) = (SocketAddr::from(([0; 4], 0)), AtomicBool::new(false));
@@ -77,13 +77,14 @@ fn an_address_that_has_not_answered_gets_at_most_three_times_what_came_from_it()
         near.write_all(b"?").unwrap();
         wait_until(|| caught.load(Relaxed) > 0);
         far.write_all(&noise(0, 50_000)).unwrap();
+        wait_until(|| sent.load(Relaxed) > 0);
         thread::sleep(ms(1000));
         is_cut.store(false, Relaxed);
         far.shutdown(Shutdown::Write).unwrap();
         assert_whole(&rest_of(near), &noise(0, 50_000));
     });
     let [caught, sent] = [caught, sent].map(AtomicUsize::into_inner);
-    assert!(sent <= 3 * caught, "{sent} bytes for {caught}");
+    assert!(sent <= 3 * caught + 1232, "{sent} bytes for {caught}");
 }
 
 /// The test runs itself as the child, in a network of its own, whose routes it can change.

@@ -53,6 +53,11 @@ fn with_program(test: impl FnOnce(Program)) {
     assert_says(&server.listen("own").unwrap_err().to_string(), &["given twice"]);
     thread::scope(|scope| {
         scope.spawn(move || server.serve(stop, |_| (), |it| it.message.to_vec()).unwrap());
+        // Nothing else would end the wait for a stream that never comes.
+        scope.spawn(|| {
+            eventually(|| stop.load(Relaxed).then_some(()));
+            stop.store(true, Relaxed);
+        });
         test(Program { state, address, listener, stop });
     });
 }
