@@ -60,7 +60,7 @@ tamarin-session: ## The same for sessions
 
 .PHONY: verify
 verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims, CLEAN=1 reuses no earlier result
-	$(if $(CLEAN),rm -rf target/proved target/safety)
+	$(if $(CLEAN),rm -rf target/kept)
 	$(XTASK) verify $(ONLY)
 
 .PHONY: verify-changed

@@ -1,20 +1,13 @@
 //! Running independent checks side by side.
 
+use crate::kept::{self, Evidence};
 use anyhow::Result;
 use std::sync::{Mutex, OnceLock};
 use std::thread;
 use std::time::Instant;
 
-/// What a pass rests on.
-pub enum Evidence {
-    /// A run of the tool just now.
-    Fresh,
-    /// The tool's report from an earlier run on the same input.
-    Kept,
-}
-
 /// A title, and the check to run.
-pub type Job<'a> = (String, Box<dyn Fn() -> Result<Evidence> + Send + 'a>);
+pub type Job<'a> = (String, Box<dyn Fn() -> Result<()> + Send + 'a>);
 
 /// Keeps the jobs whose titles contain one of `parts`, or all if there is none.
 pub fn keep_matching(jobs: &mut Vec<Job>, parts: &[String]) {
@@ -25,12 +18,12 @@ pub fn keep_matching(jobs: &mut Vec<Job>, parts: &[String]) {
 pub fn run_jobs(jobs: Vec<Job>) -> usize {
     side_by_side(jobs, cores(), |(title, job)| {
         let start = Instant::now();
-        let result = job();
+        let (result, evidence) = kept::check(job);
         let seconds = start.elapsed().as_secs_f64();
-        match &result {
-            Ok(Evidence::Fresh) => println!("ok     {seconds:6.1} s  {title}"),
-            Ok(Evidence::Kept) => println!("ok       (kept)  {title}"),
-            Err(fault) => println!("FAILED {seconds:6.1} s  {title}\n{fault:#}"),
+        match (&result, evidence) {
+            (Ok(()), Evidence::Fresh) => println!("ok     {seconds:6.1} s  {title}"),
+            (Ok(()), Evidence::Kept) => println!("ok       (kept)  {title}"),
+            (Err(fault), _) => println!("FAILED {seconds:6.1} s  {title}\n{fault:#}"),
         }
         usize::from(result.is_err())
     })

@@ -5,6 +5,7 @@ mod faults;
 mod files;
 mod jasmin;
 mod jobs;
+mod kept;
 mod machine_code;
 mod parameters;
 mod proofs;

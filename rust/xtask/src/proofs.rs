@@ -1,7 +1,7 @@
 //! `make proofs`: generates what the proofs are about, and has EasyCrypt check all of them.
 //!
 //! EasyCrypt checks only the file that it is given, and takes the proofs of what that requires on
-//! trust. So every file is given to it in turn, and then `audit` loads them all together.
+//! trust. So every file is given to it in turn, and `audit` loads them all together.
 
 mod audit;
 pub mod custom_set;
@@ -12,8 +12,9 @@ mod extraction;
 mod faults;
 mod generation;
 mod handler;
-mod kept;
+mod library;
 mod lint;
+mod session;
 mod sets;
 mod symmetric;
 mod template;
@@ -22,12 +23,14 @@ mod tests;
 mod theory;
 mod vectors;
 
-use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
+use crate::jobs::{Job, keep_matching, run_jobs};
 use anyhow::{Context, Result, ensure};
 use generation::{Recipe, Tree};
+use library::Library;
 use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 #[derive(clap::Args)]
@@ -51,22 +54,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let libraries = easycrypt::require_versions()?;
     let theories = tree.theories()?;
     lint::check(&theories, &libraries)?;
-    let folder = easycrypt::Folder::with(&theories)?;
+    let library = Library::new(&theories);
 
-    // What has no proof to skip is checked in full by the audit's loading it.
-    let proving = theories.iter().filter(|theory| theory.has_proofs());
-    let mut jobs: Vec<Job> = Vec::new();
-    for theory in proving {
-        let (folder, theories) = (&folder, &theories);
-        jobs.push((theory.title(), Box::new(move || folder.prove(theory, theories))));
-    }
+    let report = OnceLock::new();
+    let audit = || audit::run(&theories).map(|text| drop(report.set(text)));
+    let mut jobs: Vec<Job> = vec![("the audit".into(), Box::new(audit))];
+    jobs.extend(easycrypt::jobs(&library, theories.iter().collect()));
+    let title = "planted fault: a false lemma in each place of a file";
+    jobs.push((title.into(), Box::new(session::notices_errors)));
     for fault in faults::ALL {
         jobs.push((format!("planted fault: {}", fault.name), Box::new(|| fault.is_caught())));
-    }
-    let partial = !arguments.only.is_empty();
-    if partial {
-        let audit = || audit::run(&folder, &theories).map(|_| Evidence::Fresh);
-        jobs.push(("the audit".into(), Box::new(audit)));
     }
     keep_matching(&mut jobs, &arguments.only);
     let total = jobs.len();
@@ -74,11 +71,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let failed = run_jobs(jobs);
     ensure!(failed == 0, "{failed} of {total} checks failed");
 
-    if partial {
-        println!("This was a partial run: the files that it left out were assumed.");
+    if arguments.only.is_empty() {
+        print!("{}", report.get().context("the audit did not run")?);
+        println!("\nAll {total} checks passed in {} s.", started.elapsed().as_secs());
     } else {
-        print!("{}", audit::run(&folder, &theories)?);
-        println!("\nAll {total} checks and the audit passed in {} s.", started.elapsed().as_secs());
+        println!("This was a partial run: the files that it left out were assumed.");
     }
     Ok(())
 }

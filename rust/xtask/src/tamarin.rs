@@ -14,6 +14,7 @@ mod prover;
 mod tests;
 mod trace;
 
+use std::cmp::Reverse;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::jobs::{cores, side_by_side};
+use crate::kept::{self, Evidence};
 use expected::{Expectation, Variant, Verdict};
 pub use output::VERSIONS;
 use prover::{Prover, Tamarin};
@@ -73,10 +75,12 @@ fn check(prover: &impl Prover, arguments: &Arguments) -> Result<()> {
 
     let total = selected.iter().map(|(_, lemmas)| lemmas.len()).sum();
     let batch = if arguments.together { total } else { 1 };
-    let runs: Vec<_> = selected
+    let mut runs: Vec<_> = selected
         .iter()
         .flat_map(|(variant, lemmas)| lemmas.chunks(batch).map(move |lemmas| (variant, lemmas)))
         .collect();
+    // The longest first, so that no core waits for it at the end.
+    runs.sort_by_key(|(_, lemmas)| Reverse(lemmas.len()));
     let failed =
         run_all(&runs, jobs, |(variant, lemmas)| prove(prover, arguments, variant, lemmas));
     ensure!(failed == 0, "{failed} of {total} lemmas did not get the expected result");
@@ -113,9 +117,20 @@ type Report = Vec<(String, Result<String>)>;
 fn run_all<T: Sync>(items: &[T], jobs: usize, task: impl Fn(&T) -> Report + Sync) -> usize {
     side_by_side(items.iter().collect(), jobs, |item| {
         let started = Instant::now();
-        let report = task(item);
+        let mut report = Report::new();
+        let (kept, evidence) = kept::check(|| {
+            report = task(item);
+            ensure!(report.iter().all(|(_, outcome)| outcome.is_ok()));
+            Ok(())
+        });
+        if kept.is_err() && report.iter().all(|(_, outcome)| outcome.is_ok()) {
+            report.push(("keeping the output".into(), kept.map(|()| String::new())));
+        }
         let shared = if report.len() > 1 { " in all" } else { "" };
-        let time = format!("{:6.1} s{shared}", started.elapsed().as_secs_f64());
+        let time = match evidence {
+            Evidence::Fresh => format!("{:6.1} s{shared}", started.elapsed().as_secs_f64()),
+            Evidence::Kept => "  (kept)".to_owned(),
+        };
         for (name, outcome) in &report {
             match outcome {
                 Ok(result) => println!("ok     {time}  {name}: {result}"),

@@ -3,7 +3,6 @@
 use super::handler::{self, Piece, Source};
 use super::tree::Tree;
 use super::{asm, boxes, lint, permutation, safety, tools};
-use crate::jobs::Evidence;
 use anyhow::{Result, ensure};
 use mctiny_params::layout::{Build, Part};
 use std::{fmt, fs};
@@ -42,7 +41,7 @@ impl fmt::Display for Check {
 }
 
 impl Check {
-    pub fn run(&self, tree: &Tree, build: &Build) -> Result<Evidence> {
+    pub fn run(&self, tree: &Tree, build: &Build) -> Result<()> {
         let root = tree.generated.join(format!("{build}.jazz"));
         match self {
             Check::Conventions => {
@@ -52,10 +51,7 @@ impl Check {
                 }
             }
             Check::Regeneration => regenerate(tree, build)?,
-            Check::ConstantTime(flag) => {
-                let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
-                ensure!(said.success, "{}", said.text);
-            }
+            Check::ConstantTime(flag) => tools::constant_time(&tree.sources, &root, *flag)?,
             Check::Safety(export) => {
                 let split = match permutation::split(tree, build, export)? {
                     None => boxes::split(tree, build, export)?,
@@ -69,7 +65,7 @@ impl Check {
                 return piece.check(&tree.sources);
             }
         }
-        Ok(Evidence::Fresh)
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use super::check::Check;
 use super::faults::FAULTS;
 use super::tree::Tree;
 use super::{boxes, decapsulation, handler, permutation, tools};
-use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
+use crate::jobs::{Job, keep_matching, run_jobs};
 use anyhow::{Result, ensure};
 use mctiny_params::layout::{Build, Part};
 use std::fs;
@@ -60,7 +60,7 @@ pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
         for fault in FAULTS {
             jobs.push((
                 format!("planted fault is rejected: {}", fault.name),
-                Box::new(|| fault.run(tree).map(|()| Evidence::Fresh)),
+                Box::new(|| fault.run(tree)),
             ));
         }
         jobs.extend(decapsulation::jobs(tree)?);

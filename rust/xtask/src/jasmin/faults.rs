@@ -3,7 +3,6 @@
 use super::check::Check;
 use super::tree::Tree;
 use super::{boxes, permutation};
-use crate::jobs::Evidence;
 use anyhow::{Result, bail, ensure};
 use mctiny_params::DEFAULT;
 use mctiny_params::layout::{Build, Part};
@@ -259,7 +258,7 @@ pub fn plant(
     path: &Path,
     [good, bad]: [&str; 2],
     title: &dyn Display,
-    check: impl FnOnce() -> Result<Evidence>,
+    check: impl FnOnce() -> Result<()>,
     reason: &str,
 ) -> Result<()> {
     let text = fs::read_to_string(path)?;

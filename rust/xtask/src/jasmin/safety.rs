@@ -1,10 +1,9 @@
 //! Jasmin's safety checker: termination, initialisation, and accesses within bounds.
 
 use super::{boxes, tools};
-use crate::jobs::Evidence;
-use anyhow::{Context, Result, ensure};
+use crate::kept;
+use anyhow::{Result, ensure};
 use mctiny_params::layout::{Build, HASH_LANES, HASH_STRIDE, STREAM_BLOCKS};
-use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::Path;
 
@@ -31,7 +30,7 @@ pub enum Loops {
 }
 
 /// Checks one export of a build.
-pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result<Evidence> {
+pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result<()> {
     check_function(
         sources,
         root,
@@ -45,9 +44,6 @@ pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result
 /// Fails unless the checker finds `function` safe on all arguments. It relates to each other the
 /// counters of loops, and whatever is computed from the arguments in `related`. `docs/kernels.md`
 /// gives the reasons for `safety.json`, and the one setting that it must not have.
-///
-/// A run takes minutes, so a clean report is kept in `target/safety/`, under a hash of all that
-/// the checker read, and is used again for exactly that input.
 pub fn check_function(
     sources: &Path,
     root: &Path,
@@ -55,45 +51,38 @@ pub fn check_function(
     buffers: &[(&str, usize)],
     related: &[String],
     loops: Loops,
-) -> Result<Evidence> {
+) -> Result<()> {
     let pointers: Vec<_> = buffers.iter().map(|(name, _)| *name).collect();
     let pointers = format!("{};{}", pointers.join(","), related.join(","));
-    let compiler = |flags: &[&str]| {
-        let said = tools::run(
-            tools::jasmin("jasminc", sources, root)
-                .args(["-slice", function])
-                .args(flags)
-                // Half of the analysis goes to allocating small numbers. These settings free them
-                // promptly and keep them for reuse, which saves a third of its time.
-                .env("OCAMLRUNPARAM", "s=32k,o=400")
-                .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=65535"),
-        )?;
+    let compiler = |flags: &[&str], read: &[&str]| {
+        let inputs = [&["jasminc", tools::VERSION, function], flags, read].concat();
+        let said = kept::said(&inputs, || {
+            tools::run(
+                tools::jasmin("jasminc", sources, root)
+                    .args(["-slice", function])
+                    .args(flags)
+                    // Half of the analysis goes to allocating small numbers. These settings free
+                    // them promptly and keep them for reuse, which saves a third of its time.
+                    .env("OCAMLRUNPARAM", "s=32k,o=400")
+                    .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=65535"),
+            )
+        })?;
         ensure!(said.success, "{}", said.text);
         Ok(said.text)
     };
-    let flags = ["-checksafety", "-safetyconfig", "safety.json", "-safetyparam", &pointers];
-    // A warning names its file, and a copy's path is another on each run.
-    let program = compiler(&["-nowarning", "-pcstexp", "-until_cstexp"])?;
+    // A run can take minutes, so its report is kept for the program that the checker is given,
+    // which most changes to the sources leave alone. A warning would name a copy's path.
+    let print = ["-nowarning", "-pcstexp", "-until_cstexp"];
+    let program = compiler(&print, &[&tools::inputs(sources, root)?])?;
     let settings = fs::read_to_string(sources.join("safety.json"))?;
-    let input = [tools::VERSION, &flags.join(" "), &settings, &program].join("\0");
-    let folder = workspace_root().join("target/safety");
-    let kept = folder.join(hex::encode(mctiny_spec::shake::hash(input.as_bytes())));
-
-    let judge = |report: &str| match loops {
-        Loops::MustEnd => judge(report, function, buffers),
+    let flags = ["-checksafety", "-safetyconfig", "safety.json", "-safetyparam", &pointers];
+    let report = compiler(&flags, &[&settings, &program])?;
+    match loops {
+        Loops::MustEnd => judge(&report, function, buffers),
         Loops::MayBeAssumed => {
             judge(&report.replace("*** Safety Assumptions:", ""), function, buffers)
         }
-    };
-    if fs::read_to_string(&kept).is_ok_and(|report| judge(&report).is_ok()) {
-        return Ok(Evidence::Kept);
     }
-    let report = compiler(&flags)?;
-    judge(&report)?;
-    fs::create_dir_all(&folder)
-        .and_then(|()| fs::write(&kept, report))
-        .with_context(|| format!("cannot write {}", kept.display()))?;
-    Ok(Evidence::Fresh)
 }
 
 fn judge(report: &str, function: &str, buffers: &[(&str, usize)]) -> Result<()> {

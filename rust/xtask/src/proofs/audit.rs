@@ -2,7 +2,8 @@
 //!
 //! Loading also fails on a file that ends inside a proof, which EasyCrypt accepts by itself.
 
-use super::easycrypt::{Folder, JASMIN_VERSION, SOLVERS, VERSION};
+use super::easycrypt::{JASMIN_VERSION, SOLVERS, VERSION, check_alone};
+use super::library::Library;
 use super::theory::Theory;
 use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const MARKER: &str = "end_of_the_libraries";
 
 /// Returns the report on what is proved and what is assumed.
-pub fn run(folder: &Folder, theories: &[Theory]) -> Result<String> {
+pub fn run(theories: &[Theory]) -> Result<String> {
     let ours: Vec<_> = theories.iter().map(Theory::name).collect();
     let mut required: BTreeSet<_> = theories.iter().flat_map(Theory::required).collect();
     required.retain(|(library, name)| library.is_some() || !ours.iter().any(|own| own == name));
@@ -31,8 +32,8 @@ pub fn run(folder: &Folder, theories: &[Theory]) -> Result<String> {
     }
 
     let audit = Theory { path: "Audit.ec".into(), text };
-    folder.add(&audit)?;
-    let printed = folder.check(&audit).map_err(|refusal| {
+    let library = Library::new(theories.iter().chain([&audit]));
+    let printed = check_alone(&library, &audit)?.map_err(|refusal| {
         let line = refusal.line.and_then(|line| audit.text.lines().nth(line.checked_sub(1)?));
         anyhow::Error::new(refusal).context(format!("the audit fails at {:?}", line.unwrap_or("")))
     })?;

@@ -1,9 +1,11 @@
 //! The proofs about `encryption.jazz` and `handler.jazz` alone, for a set that is not built in.
 
-use super::easycrypt::{self, Folder};
+use super::easycrypt;
+use super::library::Library;
 use super::theory::needed_by;
 use super::{Tree, audit, encryption, handler, lint, template};
-use crate::jobs::{Job, run_jobs};
+use crate::jobs::run_jobs;
+use crate::kept;
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
@@ -28,22 +30,15 @@ pub fn run(Arguments { set, out }: Arguments) -> Result<()> {
     tree.generate()?;
     let theories = tree.theories()?;
     lint::check(&theories, &libraries)?;
-    let folder = &Folder::with(&theories)?;
+    let library = Library::new(&theories);
 
-    let mut jobs: Vec<Job> = Vec::new();
     let handler = handler::theorems(params);
-    for theory in needed_by(&[encryption::THEOREMS, &handler], &theories) {
-        if theory.has_proofs() {
-            let theories = &theories;
-            let check = move || folder.prove(theory, theories);
-            jobs.push((theory.name(), Box::new(check)));
-        }
-    }
+    let jobs = easycrypt::jobs(&library, needed_by(&[encryption::THEOREMS, &handler], &theories));
     let total = jobs.len();
     let failed = run_jobs(jobs);
     ensure!(failed == 0, "{failed} of {total} checks failed");
     // Its report would also list the theorems that this run has not checked.
-    audit::run(folder, &theories)?;
+    kept::check(|| audit::run(&theories)).0?;
     println!(
         "The kernels and the handler of {set} meet their theorems in {}.",
         template::STATEMENTS

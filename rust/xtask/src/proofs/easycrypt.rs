@@ -1,8 +1,10 @@
 //! Running EasyCrypt.
 
-use super::kept;
+use super::library::Library;
+use super::session::{self, Purpose};
 use super::theory::Theory;
-use crate::jobs::Evidence;
+use crate::jobs::Job;
+use crate::kept::{self, Said};
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_spec::shake::hash;
 use std::collections::BTreeSet;
@@ -20,7 +22,8 @@ pub const FINGERPRINT: &str = "659f78ec61d511d820aaa6acec2ee1592fe14ffc52205df97
 /// Seconds for each call of a solver. The calls take a small part of this on an idle machine.
 const TIMEOUT: u32 = 20;
 
-const MISSING: &str = "cannot run easycrypt; proofs/README.md names the tools that must be on PATH";
+pub const MISSING: &str =
+    "cannot run easycrypt; proofs/README.md names the tools that must be on PATH";
 
 /// Fails unless the tools are the pinned ones. Returns the names of their libraries' theories.
 pub fn require_versions() -> Result<BTreeSet<String>> {
@@ -72,6 +75,64 @@ fn fingerprint(theories: &[Theory]) -> String {
     hex::encode(hash(&Vec::from_iter(hashes).concat()))
 }
 
+/// The flags for every use of EasyCrypt.
+fn flags() -> Vec<String> {
+    let solvers = SOLVERS.map(|solver| format!(" -p {solver}")).concat();
+    let flags = format!("-timeout {TIMEOUT} -quorum 1 -max-provers {}{solvers}", SOLVERS.len());
+    flags.split(' ').map(Into::into).collect()
+}
+
+/// What its verdict depends on, besides the theories.
+pub fn settings() -> String {
+    format!("EasyCrypt {VERSION} {FINGERPRINT} {:?}", flags())
+}
+
+/// A job for each of these theories of the library that has proofs. What has none to skip is
+/// checked in full by the audit's loading it.
+pub fn jobs<'a>(library: &'a Library, mut theories: Vec<&'a Theory>) -> Vec<Job<'a>> {
+    theories.retain(|theory| theory.has_proofs());
+    library.sort(&mut theories);
+    let job = |theory: &'a Theory| -> Job { (theory.title(), Box::new(|| prove(library, theory))) };
+    theories.into_iter().map(job).collect()
+}
+
+/// What a process has done before can change the order of a solver's input, and so its luck. So a
+/// file is refused only if a process of its own refuses it too.
+fn prove(library: &Library, theory: &Theory) -> Result<()> {
+    if session::check(library, theory, Purpose::Proof)?.is_err() {
+        check_alone(library, theory)??;
+        println!("{} passed only in a process of its own.", theory.title());
+    }
+    Ok(())
+}
+
+/// Checks one of the library's theories in a new process, and gives what that printed. Only the
+/// exit status decides.
+pub fn check_alone(library: &Library, theory: &Theory) -> Result<Result<String, Refusal>> {
+    let mode = ["compile", "-script", "-no-eco"];
+    let said = kept::said(&[settings(), mode.join(" "), library.digest(theory)], || {
+        let folder = Folder::with(&[theory])?;
+        let mut files = library.needs(theory).into_iter().filter_map(|(_, file)| file);
+        files.try_for_each(|file| folder.add(file))?;
+        let output = folder.command(&mode).arg(theory.file()).output().context(MISSING)?;
+        let success = output.status.success();
+        let text = if success {
+            String::from_utf8_lossy(&output.stdout).into_owned()
+        } else {
+            format!("{}easycrypt: {}", String::from_utf8_lossy(&output.stderr), output.status)
+        };
+        Ok(Said { success, text })
+    })?;
+    if said.success {
+        return Ok(Ok(said.text));
+    }
+    let said: Vec<_> = said.text.lines().filter(|line| !line.starts_with("P ")).collect();
+    let place = format!("E critical {}: line ", theory.file());
+    let line =
+        said.iter().find_map(|said| said.strip_prefix(&place)?.split(' ').next()?.parse().ok());
+    Ok(Err(Refusal { line, message: said.join("\n").replace("\\n", "\n") }))
+}
+
 /// Copies of the theories in a new folder. Given a file with a cached result beside it, EasyCrypt
 /// checks nothing, even under `-no-eco`.
 pub struct Folder(TempDir);
@@ -81,7 +142,7 @@ pub struct Folder(TempDir);
 pub struct Refusal {
     /// The line of that file at which it stopped, if it says.
     pub line: Option<usize>,
-    message: String,
+    pub message: String,
 }
 
 impl fmt::Display for Refusal {
@@ -93,7 +154,7 @@ impl fmt::Display for Refusal {
 impl std::error::Error for Refusal {}
 
 impl Folder {
-    pub fn with(theories: &[Theory]) -> Result<Folder> {
+    pub fn with(theories: &[&Theory]) -> Result<Folder> {
         let folder = Folder(tempfile::tempdir()?);
         // EasyCrypt would otherwise take its options from such a file in a folder further up.
         fs::write(folder.0.path().join("easycrypt.project"), "[general]\nquorum = 1\n")?;
@@ -102,44 +163,15 @@ impl Folder {
     }
 
     pub fn add(&self, theory: &Theory) -> Result<()> {
-        Ok(fs::write(
-            self.0.path().join(theory.path.file_name().unwrap_or_default()),
-            &theory.text,
-        )?)
+        Ok(fs::write(self.0.path().join(theory.file()), &theory.text)?)
     }
 
-    /// Checks one of `theories`, which the folder holds, unless an earlier pass still counts.
-    pub fn prove(&self, theory: &Theory, theories: &[Theory]) -> Result<Evidence> {
-        kept::check_once("accepted", theory, theories, || Ok(self.check(theory).map(drop)?))
-    }
-
-    /// Checks one of the folder's theories, and returns what it printed. Only the exit status
-    /// decides.
-    pub fn check(&self, theory: &Theory) -> Result<String, Refusal> {
-        let file = theory.path.file_name().unwrap_or_default();
+    /// EasyCrypt, about to be run there.
+    pub fn command(&self, mode: &[&str]) -> Command {
         let mut command = Command::new("easycrypt");
-        // A larger young heap saves about a quarter of the time.
-        command.env("OCAMLRUNPARAM", "s=4M,o=400");
-        command.current_dir(self.0.path()).args(["compile", "-script", "-no-eco"]);
-        command.args([
-            "-timeout",
-            &TIMEOUT.to_string(),
-            "-max-provers",
-            &SOLVERS.len().to_string(),
-        ]);
-        command.args(SOLVERS.iter().flat_map(|solver| ["-p", solver])).arg(file);
-        let cannot_run = |error| Refusal { line: None, message: format!("{MISSING}: {error}") };
-        let output = command.output().map_err(cannot_run)?;
-        if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-        }
-        let log = String::from_utf8_lossy(&output.stderr);
-        let said: Vec<_> = log.lines().filter(|line| !line.starts_with("P ")).collect();
-        let place = format!("E critical {}: line ", file.display());
-        let line =
-            said.iter().find_map(|said| said.strip_prefix(&place)?.split(' ').next()?.parse().ok());
-        let message =
-            format!("{}\neasycrypt: {}", said.join("\n").replace("\\n", "\n"), output.status);
-        Err(Refusal { line, message })
+        // A larger young heap saves about a quarter of the time. A laxer old one takes gigabytes.
+        command.env("OCAMLRUNPARAM", "s=4M,o=200");
+        command.current_dir(self.0.path()).args(mode).args(flags());
+        command
     }
 }

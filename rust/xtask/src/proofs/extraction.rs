@@ -2,8 +2,8 @@
 
 use super::Tree;
 use super::template::{Table, look_up};
-use crate::jasmin::tools::{jasmin, run};
-use anyhow::{Context, Result, ensure};
+use crate::jasmin::tools::write_files;
+use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs;
@@ -130,14 +130,15 @@ impl Root {
 
     fn extract(&self, tree: &Tree, arrays: &Path) -> Result<String> {
         let scratch = tempfile::tempdir()?;
-        let (input, output) = (scratch.path().join("root.jazz"), scratch.path().join("Root.ec"));
+        let input = scratch.path().join(format!("{}.jazz", self.name));
         fs::write(&input, &self.text)?;
-        let mut command = jasmin("jasmin2ec", &tree.root.join("jasmin/src"), &input);
-        command.args(["--arch", "x86-64", "--array-model", "barray", "--output-array"]).arg(arrays);
-        let said = run(command.arg("-o").arg(&output))?;
-        let clean = said.success && said.text.is_empty();
-        ensure!(clean, "jasmin2ec on\n{}says:\n{}", self.text, said.text);
-        Ok(fs::read_to_string(output)?)
+        let flags = ["--arch", "x86-64", "--array-model", "barray"];
+        let outputs = [("--output-array", ""), ("-o", "Root.ec")];
+        let sources = tree.root.join("jasmin/src");
+        let mut files = write_files("jasmin2ec", &sources, &input, &flags, &outputs)?;
+        let text = files.remove("Root.ec").context("jasmin2ec wrote no theory")?;
+        files.iter().try_for_each(|(name, text)| fs::write(arrays.join(name), text))?;
+        Ok(text)
     }
 }
 

@@ -1,11 +1,10 @@
 //! Planted faults. Each changes a copy of one source file, and must break the lemma that it names,
 //! which shows that the proofs are about the sources and that a failure is noticed.
 
-use super::easycrypt::Folder;
-use super::theory::Theory;
-use super::{Tree, kept};
+use super::Tree;
+use super::library::Library;
+use super::session::{self, Purpose};
 use crate::files::files_under;
-use crate::jobs::Evidence;
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_reference::workspace_root;
 use std::fs;
@@ -19,7 +18,7 @@ pub struct Fault {
     pub file: &'static str,
     /// Text that occurs once in the file, and what replaces it.
     pub change: (&'static str, &'static str),
-    /// The theory, and the first of its lemmas that must fail.
+    /// The theory, and the lemma in it that must fail. The proofs before that are assumed.
     pub breaks: (&'static str, &'static str),
 }
 
@@ -264,7 +263,7 @@ pub const ALL: &[Fault] = &[
 ];
 
 impl Fault {
-    pub fn is_caught(&self) -> Result<Evidence> {
+    pub fn is_caught(&self) -> Result<()> {
         let scratch = tempfile::tempdir()?;
         let (root, out) = (scratch.path().to_owned(), scratch.path().join("generated"));
         let tree = Tree { root, custom: None, out };
@@ -275,18 +274,17 @@ impl Fault {
         let theories = tree.theories()?;
         let theory = theories.iter().find(|theory| theory.name() == name);
         let theory = theory.with_context(|| format!("there is no theory {name}"))?;
-        let claim = format!("refused at {lemma}");
-        kept::check_once(&claim, theory, &theories, || self.is_refused(theory, &theories))
-    }
-
-    fn is_refused(&self, theory: &Theory, theories: &[Theory]) -> Result<()> {
-        let (name, lemma) = self.breaks;
-        let Err(refusal) = Folder::with(theories)?.check(theory) else {
+        let mut lemmas = theory.declared(&["lemma", "equiv", "hoare", "phoare"]);
+        lemmas.retain(|(name, _)| name.starts_with(char::is_alphabetic));
+        let start = lemmas.iter().find(|(name, _)| *name == lemma);
+        let short =
+            theory.assuming_up_to(start.with_context(|| format!("{name} has no {lemma}"))?.1)?;
+        let others = theories.iter().filter(|it| it.name() != name);
+        let library = Library::new(others.chain([&short]));
+        let Err(refusal) = session::check(&library, &short, Purpose::Fault)? else {
             bail!("EasyCrypt accepts {name} in spite of the fault");
         };
-        let lemmas = theory.declared(&["lemma", "equiv", "hoare", "phoare"]);
-        let named = lemmas.iter().filter(|(name, _)| name.starts_with(char::is_alphabetic));
-        let broken = named.take_while(|(_, line)| Some(*line) <= refusal.line).last();
+        let broken = lemmas.iter().take_while(|(_, line)| Some(*line) <= refusal.line).last();
         ensure!(
             broken.is_some_and(|(name, _)| *name == lemma),
             "{lemma} should fail, but: {refusal}"

@@ -5,7 +5,7 @@ use super::theory::{Theory, needed_by};
 use super::{decapsulation, encryption, handler, symmetric, template, vectors};
 use crate::jasmin::tools::require;
 use crate::jobs::try_each;
-use crate::translate;
+use crate::{kept, translate};
 use anyhow::Result;
 use mctiny_reference::workspace_root;
 use std::fs;
@@ -55,7 +55,7 @@ impl Tree {
 
     /// Writes every file that is generated.
     pub fn generate(&self) -> Result<()> {
-        try_each(self.prepare()?, |recipe| (recipe.make)(self))
+        try_each(self.prepare()?, |recipe| kept::check(|| (recipe.make)(self)).0)
     }
 
     /// The same, but leaves out the extractions that this theory does not need.
@@ -65,7 +65,7 @@ impl Tree {
         let required = needed_by(&[name], &theories).into_iter().flat_map(Theory::required);
         let required: Vec<_> = required.map(|(_, name)| name).collect();
         recipes.retain(|recipe| recipe.theories.iter().any(|own| required.contains(&own.as_str())));
-        try_each(recipes, |recipe| (recipe.make)(self))
+        recipes.iter().try_for_each(|recipe| (recipe.make)(self))
     }
 
     /// The files of `proofs/`, and those that have been generated.

@@ -1,7 +1,7 @@
 //! An EasyCrypt file, as far as the checks need to read it.
 
 use crate::files::files_under;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -31,6 +31,10 @@ impl Theory {
     /// The name by which other files require it.
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().display().to_string()
+    }
+
+    pub fn file(&self) -> String {
+        self.path.file_name().unwrap_or_default().display().to_string()
     }
 
     pub fn title(&self) -> String {
@@ -63,6 +67,50 @@ impl Theory {
             rest = &rest[len..];
         }
         tokens
+    }
+
+    /// Where one of its tokens starts.
+    fn offset(&self, word: &str) -> usize {
+        word.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
+    /// The whole text, cut after each full stop, with the line of each part's first token.
+    pub fn sentences(&self) -> Result<Vec<(&str, usize)>> {
+        let closed = Theory { path: PathBuf::new(), text: format!("{}\n.", self.text) };
+        let last = closed.tokens().last().map(|(word, _)| closed.offset(word));
+        ensure!(last == Some(self.text.len() + 1), "{} ends in a comment or string", self.title());
+        let (mut sentences, mut start, mut first) = (Vec::new(), 0, None);
+        for (word, line) in self.tokens() {
+            let (line, end) = (*first.get_or_insert(line), self.offset(word) + word.len());
+            let is_stop = word == "." && !self.text[..end].ends_with("..");
+            if is_stop && self.text[end..].chars().next().is_none_or(char::is_whitespace) {
+                sentences.push((&self.text[start..end], line));
+                (start, first) = (end, None);
+            }
+        }
+        sentences.push((&self.text[start..], first.unwrap_or(self.text.lines().count())));
+        Ok(sentences)
+    }
+
+    /// The same theory, with `admitted` for each `proof` that ends before this line.
+    pub fn assuming_up_to(&self, line: usize) -> Result<Theory> {
+        let mut text = String::new();
+        let mut proof = None;
+        for (sentence, at) in self.sentences()? {
+            match (sentence.trim(), proof) {
+                ("proof.", _) => proof = Some(text.len()),
+                ("qed.", Some(start)) if at < line => {
+                    let lines = text.split_off(start) + sentence;
+                    text += &format!("{} admitted.", "\n".repeat(lines.matches('\n').count()));
+                    proof = None;
+                    continue;
+                }
+                (words, _) if words.ends_with("qed.") => proof = None,
+                _ => {}
+            }
+            text += sentence;
+        }
+        Ok(Theory { path: self.path.clone(), text })
     }
 
     /// Whether it runs a tactic. None runs without one of these words.
@@ -132,4 +180,21 @@ fn a_judgement_within_a_statement_declares_nothing() {
     let text = "lemma a : hoare[f : x.[l] ==> true]. hoare b : f. op [opaque] c = 0.";
     let theory = Theory { path: "A.ec".into(), text: text.into() };
     assert_eq!(theory.declared(&["lemma", "hoare", "op"]), [("a", 1), ("b", 1), ("c", 1)]);
+}
+
+#[test]
+fn sentences_cover_the_text() {
+    let theory = |text: &str| Theory { path: "A.ec".into(), text: text.into() };
+    let whole = theory("a x.[0] [1 .. 2] M.f. (* b. *)\nc\n\"d. \". e");
+    let parts = [("a x.[0] [1 .. 2] M.f.", 1), (" (* b. *)\nc\n\"d. \".", 2), (" e", 3)];
+    assert_eq!(whole.sentences().unwrap(), parts);
+    assert!(theory("a. (* b.").sentences().is_err() && theory("a. \"b.").sentences().is_err());
+}
+
+#[test]
+fn only_earlier_proofs_are_assumed_and_the_lines_stay() {
+    let text = "lemma a : p.\nproof.\nby x. qed.\nlemma b : q.\nproof. by y. qed.\n";
+    let theory = Theory { path: "A.ec".into(), text: text.into() };
+    let expected = "lemma a : p.\n\n admitted.\nlemma b : q.\nproof. by y. qed.\n";
+    assert_eq!(theory.assuming_up_to(4).unwrap().text, expected);
 }

@@ -16,14 +16,9 @@ pub fn marked_copy(theory: &Path, folder: &Path) -> Result<PathBuf> {
 }
 
 fn copy(path: &Path, folder: &Path, depth: usize) -> Result<PathBuf> {
-    let name = path.display();
-    ensure!(depth <= MAX_DEPTH, "{name} is included more than {MAX_DEPTH} deep");
-    let mut text = fs::read_to_string(path).with_context(|| format!("cannot read {name}"))?;
-    for rest in text.split("#include").skip(1) {
-        let file = rest.trim_start().strip_prefix('"').and_then(|rest| rest.split_once('"'));
-        let file = file.map(|(file, _)| file).filter(|file| Path::new(file).is_relative());
-        let file = file.with_context(|| format!("{name}: #include needs a relative path"))?;
-        copy(&path.with_file_name(file), folder, depth + 1)?;
+    let (name, mut text) = (path.display(), read(path, depth)?);
+    for file in included(path, &text)? {
+        copy(&file, folder, depth + 1)?;
     }
     if depth > 0 {
         text = format!("text{{* opens {name} *}} {text}\ntext{{* closes {name} *}}\n");
@@ -32,6 +27,35 @@ fn copy(path: &Path, folder: &Path, depth: usize) -> Result<PathBuf> {
     fs::create_dir_all(copy.parent().unwrap_or(folder))?;
     fs::write(&copy, text)?;
     Ok(copy)
+}
+
+/// The texts of `theory` and of all that it includes.
+pub fn texts(theory: &Path) -> Result<Vec<String>> {
+    let (mut texts, mut wanted) = (Vec::new(), vec![(theory.to_owned(), 0)]);
+    while let Some((path, depth)) = wanted.pop() {
+        let text = read(&path, depth)?;
+        wanted.extend(included(&path, &text)?.into_iter().map(|file| (file, depth + 1)));
+        texts.push(text);
+    }
+    Ok(texts)
+}
+
+fn read(path: &Path, depth: usize) -> Result<String> {
+    let name = path.display();
+    ensure!(depth <= MAX_DEPTH, "{name} is included more than {MAX_DEPTH} deep");
+    fs::read_to_string(path).with_context(|| format!("cannot read {name}"))
+}
+
+/// The files that the `text` of the one at `path` names.
+fn included(path: &Path, text: &str) -> Result<Vec<PathBuf>> {
+    let file = |rest: &str| {
+        let file = rest.trim_start().strip_prefix('"').and_then(|rest| rest.split_once('"'));
+        let file = file.map(|(file, _)| file).filter(|file| Path::new(file).is_relative());
+        let file =
+            file.with_context(|| format!("{}: #include needs a relative path", path.display()))?;
+        Ok(path.with_file_name(file))
+    };
+    text.split("#include").skip(1).map(file).collect()
 }
 
 /// `printed` is the prover's output for a [`marked_copy`].

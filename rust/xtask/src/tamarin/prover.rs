@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{includes, output};
+use crate::kept::{self, Said};
 
 /// One thread, as the provers run side by side, and a large nursery, as they allocate fast.
 const RUNTIME: [&str; 6] = ["+RTS", "-N1", "-A128m", "-F4", "-M6g", "-RTS"];
@@ -40,12 +41,28 @@ impl Tamarin {
         let mut arguments: Vec<OsString> = RUNTIME.iter().chain(&SEARCH).map(Into::into).collect();
         arguments.extend(flags.iter().map(|flag| format!("--defines={flag}").into()));
         arguments.extend_from_slice(task);
+        let mut inputs = includes::texts(theory)?;
+        inputs.push(format!("{} {:?} {arguments:?}", self.program, output::VERSIONS));
         arguments.push(Path::new(".").join(theory).into());
-        self.run(&arguments)
+        self.judge(&kept::said(&inputs, || self.start(&arguments))?)
     }
 
     /// The program's standard output, if it succeeds in time and prints no warning beside it.
     pub fn run(&self, arguments: &[OsString]) -> Result<String> {
+        self.judge(&self.start(arguments)?)
+    }
+
+    fn judge(&self, said: &Said) -> Result<String> {
+        let (status, printed, log): (String, String, String) = serde_json::from_str(&said.text)?;
+        let lines: Vec<_> = log.lines().collect();
+        let tail = lines[lines.len().saturating_sub(12)..].join("\n");
+        ensure!(said.success, "{} failed ({status}):\n{tail}", self.program);
+        output::refuse_warnings(&log)?;
+        Ok(printed)
+    }
+
+    /// The text has the exit status and the two outputs.
+    fn start(&self, arguments: &[OsString]) -> Result<Said> {
         // Files, not pipes: tactics log megabytes, and Maude may outlive a prover that is killed.
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let (stdout, stderr) = (scratch.path().join("stdout"), scratch.path().join("stderr"));
@@ -71,12 +88,8 @@ impl Tamarin {
             thread::sleep(Duration::from_millis(20));
         };
         let read = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let log = read(&stderr)?;
-        let lines: Vec<_> = log.lines().collect();
-        let tail = lines[lines.len().saturating_sub(12)..].join("\n");
-        ensure!(status.success(), "{program} failed ({status}):\n{tail}");
-        output::refuse_warnings(&log)?;
-        Ok(read(&stdout)?)
+        let text = serde_json::to_string(&(status.to_string(), read(&stdout)?, read(&stderr)?))?;
+        Ok(Said { success: status.success(), text })
     }
 }
 

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use super::prover::{Prover, Tamarin};
 use super::{Arguments, check, expected, prove, survey, trace};
+use crate::kept::{self, Evidence};
 
 const VERSIONS: &str = "Generated from:\nTamarin version 1.10.0\nMaude version 3.4\n";
 const LIST: &str = "[a.spthy] # a comment\nhelper verified\n\nclaim verified\n";
@@ -188,6 +189,23 @@ fn a_syntax_error_fails_with_the_provers_message() {
     assert_eq!(shell("echo summary; echo progress >&2").unwrap(), "summary\n");
     let script = "echo '\"a.spthy\" (line 19, column 22): unexpected \"-\"' >&2; exit 1";
     assert_fails(shell(script), "line 19, column 22");
+}
+
+#[test]
+fn an_output_is_kept_until_a_flag_or_an_included_file_changes() {
+    let folder = TempDir::new().unwrap();
+    let (theory, part) = (folder.path().join("a.spthy"), folder.path().join("b.spthy"));
+    fs::write(&theory, "#include \"b.spthy\"").unwrap();
+    let echo = Tamarin::new("echo", Duration::from_secs(60));
+    let run = |text: &str, flag: &str, lemma: &str| {
+        fs::write(&part, text).unwrap();
+        let prove = || echo.prove(&theory, &[flag.into()], &[lemma]);
+        let (printed, evidence) = kept::check_in(&folder.path().join("kept"), prove);
+        assert!(printed.unwrap().contains(&format!("--prove={lemma}")));
+        evidence
+    };
+    assert_eq!([run("b", "F", "l"), run("b", "F", "l")], [Evidence::Fresh, Evidence::Kept]);
+    assert_eq!([run("x", "F", "l"), run("b", "X", "l"), run("b", "F", "x")], [Evidence::Fresh; 3]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::faults::FAULTS;
 use super::{Size, factors, layers};
 use crate::jasmin::tree::Tree;
 use crate::jasmin::{lint, tools};
-use crate::jobs::{Evidence, Job};
+use crate::jobs::Job;
 use anyhow::{Result, ensure};
 use std::borrow::Cow;
 use std::{fmt, fs};
@@ -33,7 +33,7 @@ impl fmt::Display for Check {
 }
 
 impl Check {
-    pub fn run(&self, tree: &Tree, size: Size) -> Result<Evidence> {
+    pub fn run(&self, tree: &Tree, size: Size) -> Result<()> {
         match self {
             Check::Conventions => {
                 lint::check_sources(&tree.sources)?;
@@ -43,12 +43,11 @@ impl Check {
             Check::Regeneration => regenerate(tree, size)?,
             Check::ConstantTime(flag) => {
                 let root = tree.generated.join(format!("{size}.jazz"));
-                let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
-                ensure!(said.success, "{}", said.text);
+                tools::constant_time(&tree.sources, &root, *flag)?;
             }
             Check::Alone(function) => return layers::check(tree, size, function),
         }
-        Ok(Evidence::Fresh)
+        Ok(())
     }
 }
 
@@ -70,7 +69,7 @@ pub fn jobs(tree: &Tree) -> Result<Vec<Job<'_>>> {
     let mut jobs: Vec<Job> = Vec::new();
     for fault in FAULTS {
         let title = format!("planted fault is rejected: in decapsulation, {}", fault.name);
-        jobs.push((title, Box::new(|| fault.run(tree).map(|()| Evidence::Fresh))));
+        jobs.push((title, Box::new(|| fault.run(tree))));
     }
     let functions = layers::functions(&tree.sources)?;
     for size in Size::all() {

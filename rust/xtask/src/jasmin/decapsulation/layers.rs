@@ -9,7 +9,6 @@ use crate::files::files_under;
 use crate::jasmin::handler::tokens;
 use crate::jasmin::safety::{Loops, check_function};
 use crate::jasmin::tree::Tree;
-use crate::jobs::Evidence;
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -118,7 +117,7 @@ impl Function {
 }
 
 /// Checks that the function of this name stays within the buffers that it is given.
-pub fn check(tree: &Tree, size: Size, name: &str) -> Result<Evidence> {
+pub fn check(tree: &Tree, size: Size, name: &str) -> Result<()> {
     let (copy, scratch) = tree.copy()?;
     let functions = functions(&copy.sources)?;
     let function = functions.iter().find(|it| it.name == name).context("no such function")?;

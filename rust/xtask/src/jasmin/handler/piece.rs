@@ -4,7 +4,6 @@ use super::layers::{Layer, Output};
 use super::source::{Item, Source, Variable, variables};
 use super::{outer, scalars};
 use crate::jasmin::safety::{self, Loops};
-use crate::jobs::Evidence;
 use anyhow::{Context, Result};
 use mctiny_params::layout::Build;
 use mctiny_params::workspace::{STAGING_BYTES, Workspace};
@@ -58,7 +57,7 @@ impl Piece {
     }
 
     /// Runs the checker, with the settings in `sources`.
-    pub fn check(&self, sources: &Path) -> Result<Evidence> {
+    pub fn check(&self, sources: &Path) -> Result<()> {
         let scratch = tempfile::tempdir()?;
         let (folder, root) = (scratch.path(), scratch.path().join("piece.jazz"));
         fs::write(&root, &self.program)?;
