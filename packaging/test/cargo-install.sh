@@ -6,8 +6,9 @@
 . packaging/test/checkout.sh
 
 second_checkout
+# The build is not kept: cargo takes one from git to be current even after the commit has changed.
 "${CARGO:-cargo}" install --locked --git "file://${CHECKOUT// /%20}" mctiny \
-  --root "$SCRATCH/installed" --target-dir "$CACHE/install-build"
+  --root "$SCRATCH/installed" --target-dir "$SCRATCH/install-build"
 for sources in "$CACHE" "$PWD"; do
   mount -t tmpfs hidden "$sources"
 done
