@@ -4,6 +4,7 @@
 use super::Tree;
 use super::library::Library;
 use super::session::{self, Purpose};
+use super::theory::needed_by;
 use crate::files::files_under;
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_reference::workspace_root;
@@ -279,7 +280,7 @@ impl Fault {
         let start = lemmas.iter().find(|(name, _)| *name == lemma);
         let short =
             theory.assuming_up_to(start.with_context(|| format!("{name} has no {lemma}"))?.1)?;
-        let others = theories.iter().filter(|it| it.name() != name);
+        let others = needed_by(&[name], &theories).into_iter().filter(|it| it.name() != name);
         let library = Library::new(others.chain([&short]));
         let Err(refusal) = session::check(&library, &short, Purpose::Fault)? else {
             bail!("EasyCrypt accepts {name} in spite of the fault");

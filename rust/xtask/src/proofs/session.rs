@@ -9,12 +9,18 @@ use super::library::{Library, Requirement};
 use super::theory::Theory;
 use crate::kept::{self, Said};
 use anyhow::{Context, Result, bail, ensure};
+use mctiny_reference::workspace_root;
 use std::cell::RefCell;
+use std::fs;
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::process::{Child, Stdio};
 
 /// A pragma that EasyCrypt does not know. It prints the name, which tells that it has come so far.
 const MARK: &str = "reached";
+
+/// The large theories that `JModel_x86` requires.
+const UNDER_JASMINS_MODEL: &str = "BitEncoding DList Distr FSet Int IntDiv JArray JMemory JUtils \
+    JWord JWord_array List Real RealExp RealSeq RealSeries Ring SmtMap StdBigop StdOrder";
 
 /// A process never gives memory back, so it is replaced after so many files.
 const FILES: usize = 25;
@@ -33,9 +39,11 @@ thread_local! {
 /// EasyCrypt's verdict on one of the library's theories.
 pub fn check(library: &Library, theory: &Theory, purpose: Purpose) -> Result<Result<(), Refusal>> {
     // This file decides what counts as an error, and keeps no more of the output than that.
-    let inputs = [&easycrypt::settings(), include_str!("session.rs"), &library.digest(theory)];
+    let code = fs::read_to_string(workspace_root().join(file!())).context(file!())?;
+    let inputs = [easycrypt::settings(), code, library.digest(theory)];
     let Said { success, text } = kept::said(&inputs, || {
-        let running = SESSION.take().filter(|session| session.purpose == purpose && session.files < FILES);
+        let running =
+            SESSION.take().filter(|session| session.purpose == purpose && session.files < FILES);
         let mut session = running.map_or_else(|| Session::start(purpose), Ok)?;
         let error = session.check(library, theory)?;
         SESSION.set(Some(session));
@@ -68,8 +76,17 @@ impl Session {
         command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
         let child = command.spawn().context(MISSING)?;
         let (output, loaded) = (BufReader::new(reader), Vec::new());
-        let mut session =
-            Session { purpose, folder, child, output, files: 0, marks: 0, state: 0, loaded, ready: 0 };
+        let mut session = Session {
+            purpose,
+            folder,
+            child,
+            output,
+            files: 0,
+            marks: 0,
+            state: 0,
+            loaded,
+            ready: 0,
+        };
         session.order("pragma silent.")?;
         session.ready = session.state;
         Ok(session)
@@ -87,7 +104,7 @@ impl Session {
         self.order(&format!("undo {}.", self.ready))?;
         ensure!(self.state == self.ready, "EasyCrypt did not undo the last file");
 
-        for (need, file) in needs {
+        for (need, file) in needs.iter().cloned() {
             if self.loaded.iter().all(|(loaded, _)| *loaded != need) {
                 file.map_or(Ok(()), |file| self.folder.add(file))?;
                 if let Some(error) = self.say(&need.command)? {
@@ -100,6 +117,7 @@ impl Session {
         // EasyCrypt copies its cache of modules' normal forms at each module, and `undo` does not
         // empty it. With this, what the file adds to it goes with the file.
         self.order("module StartOfTheFile = {}.")?;
+        self.order(&format!("prover unwantedlemmas=({}).", unlisted(&needs)))?;
         for (sentence, line) in theory.sentences()? {
             if let Some(error) = self.say(sentence)? {
                 return Ok(Some(format!("line {line}: {error}")));
@@ -138,6 +156,18 @@ impl Session {
             }
         }
     }
+}
+
+/// The theories whose lemmas `smt` need not rank. It would go through all of them at each call, and
+/// then take only those that the call lists, which it still does.
+fn unlisted(needs: &[(Requirement, Option<&Theory>)]) -> String {
+    let mut names = vec!["Logic".to_owned()];
+    if needs.iter().any(|(need, _)| need.command.ends_with(" JModel_x86.")) {
+        names.extend(UNDER_JASMINS_MODEL.split_whitespace().map(Into::into));
+    }
+    let files = needs.iter().filter_map(|(_, file)| *file);
+    names.extend(files.filter(|file| file.file().ends_with(".ec")).map(Theory::name));
+    names.iter().map(|name| format!(" @{name}")).collect()
 }
 
 /// A prompt names the mode too, and only this one checks proofs.

@@ -176,6 +176,7 @@ fn a_failed_run_fails_each_of_its_lemmas() {
     let (_folder, arguments) = folder(LIST);
     let variant = &expected::read(&arguments.folder.join("verdicts.txt")).unwrap()[0];
     let lemmas: Vec<_> = variant.lemmas.iter().collect();
+    fs::write(arguments.folder.join("a.spthy"), THEORY).unwrap();
     let prover = Tamarin::new("false", Duration::from_secs(60));
     let report = prove(&prover, &arguments, variant, &lemmas);
     assert_eq!(report.len(), 2);
