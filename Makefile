@@ -70,7 +70,7 @@ tamarin-tunnel: ## The same for tunnels
 
 .PHONY: verify
 verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims, CLEAN=1 reuses no earlier result
-	$(if $(CLEAN),rm -rf target/proved target/safety)
+	$(if $(CLEAN),rm -rf target/kept)
 	$(XTASK) verify $(ONLY)
 
 .PHONY: verify-changed
