@@ -17,7 +17,148 @@
 	.att_syntax
 	.text
 	.p2align	5
+	.global	mctiny6960119_decapsulation_avx2__decapsulate_query
 	.global	mctiny6960119_decapsulation_avx2__decapsulate
+	.type	mctiny6960119_decapsulation_avx2__decapsulate_query, %function
+mctiny6960119_decapsulation_avx2__decapsulate_query:
+	movq	%rsp, %rax
+	leaq	-64(%rsp), %rsp
+	andq	$-32, %rsp
+	movq	%r15, (%rsp)
+	movq	%r14, 8(%rsp)
+	movq	%r13, 16(%rsp)
+	movq	%r12, 24(%rsp)
+	movq	%rbp, 32(%rsp)
+	movq	%rbx, 40(%rsp)
+	movq	%rax, 48(%rsp)
+	movq	%rcx, %rax
+	lfence
+	movq	$0, %rcx
+	cmpq	$20480, %rax
+	jbe 	Lmctiny6960119_decapsulation_avx2__decapsulate_query$6
+	movq	$20480, %rax
+Lmctiny6960119_decapsulation_avx2__decapsulate_query$6:
+	cmpq	$1280, %rax
+	jnb 	Lmctiny6960119_decapsulation_avx2__decapsulate_query$5
+	movq	$1280, %rax
+Lmctiny6960119_decapsulation_avx2__decapsulate_query$5:
+	movq	%rax, %rcx
+	addq	$-218, %rcx
+	cmpq	$0, %r8
+	je  	Lmctiny6960119_decapsulation_avx2__decapsulate_query$4
+	addq	$-32, %rcx
+Lmctiny6960119_decapsulation_avx2__decapsulate_query$4:
+	vmovdqu	(%rdx,%rcx), %ymm1
+	vmovdqu	%ymm1, (%rdi)
+	vmovdqu	32(%rdx,%rcx), %ymm1
+	vmovdqu	%ymm1, 32(%rdi)
+	vmovdqu	64(%rdx,%rcx), %ymm1
+	vmovdqu	%ymm1, 64(%rdi)
+	vmovdqu	96(%rdx,%rcx), %ymm1
+	vmovdqu	%ymm1, 96(%rdi)
+	vmovdqu	128(%rdx,%rcx), %ymm1
+	vmovdqu	%ymm1, 128(%rdi)
+	vmovdqu	160(%rdx,%rcx), %ymm1
+	vmovdqu	%ymm1, 160(%rdi)
+	vmovdqu	192(%rdx,%rcx), %ymm1
+	vmovdqu	%ymm1, 192(%rdi)
+	vmovdqu	224(%rdx,%rcx), %ymm1
+	vmovdqu	%ymm1, 224(%rdi)
+	leaq	-152(%rsp), %rsp
+	call	Lmctiny6960119_decapsulation_avx2__decapsulate_in$1
+Lmctiny6960119_decapsulation_avx2__decapsulate_query$3:
+	leaq	152(%rsp), %rsp
+	vmovdqu	256(%rdi), %ymm1
+	imulq	$2, %rax, %rax
+	vmovdqu	%ymm1, 1024(%rdx,%rax)
+	movzbq	193(%rdi), %rax
+	shrq	$3, %rax
+	vpxor	%ymm0, %ymm0, %ymm0
+	movq	$0, %r11
+	jmp 	Lmctiny6960119_decapsulation_avx2__decapsulate_query$1
+Lmctiny6960119_decapsulation_avx2__decapsulate_query$2:
+	vmovdqu	%ymm0, (%rdi,%r11)
+	addq	$32, %r11
+Lmctiny6960119_decapsulation_avx2__decapsulate_query$1:
+	cmpq	$22240, %r11
+	jbe 	Lmctiny6960119_decapsulation_avx2__decapsulate_query$2
+	vpxor	%ymm14, %ymm14, %ymm14
+	vpxor	%ymm15, %ymm15, %ymm15
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm5, %ymm5, %ymm5
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpxor	%ymm7, %ymm7, %ymm7
+	vpxor	%ymm8, %ymm8, %ymm8
+	vpxor	%ymm9, %ymm9, %ymm9
+	vpxor	%ymm10, %ymm10, %ymm10
+	vpxor	%ymm11, %ymm11, %ymm11
+	vpxor	%ymm12, %ymm12, %ymm12
+	vpxor	%ymm13, %ymm13, %ymm13
+	vpor	%ymm15, %ymm14, %ymm14
+	vpor	%ymm0, %ymm14, %ymm14
+	vpor	%ymm1, %ymm14, %ymm14
+	vpor	%ymm2, %ymm14, %ymm14
+	vpor	%ymm3, %ymm14, %ymm14
+	vpor	%ymm4, %ymm14, %ymm14
+	vpor	%ymm5, %ymm14, %ymm14
+	vpor	%ymm6, %ymm14, %ymm14
+	vpor	%ymm7, %ymm14, %ymm14
+	vpor	%ymm8, %ymm14, %ymm14
+	vpor	%ymm9, %ymm14, %ymm14
+	vpor	%ymm10, %ymm14, %ymm14
+	vpor	%ymm11, %ymm14, %ymm14
+	vpor	%ymm12, %ymm14, %ymm14
+	vpor	%ymm13, %ymm14, %ymm14
+	xorl	%ecx, %ecx
+	xorl	%edx, %edx
+	xorl	%esi, %esi
+	xorl	%edi, %edi
+	xorl	%r8d, %r8d
+	xorl	%r9d, %r9d
+	xorl	%r10d, %r10d
+	xorl	%r11d, %r11d
+	xorl	%ebx, %ebx
+	xorl	%ebp, %ebp
+	xorl	%r12d, %r12d
+	xorl	%r13d, %r13d
+	xorl	%r14d, %r14d
+	xorl	%r15d, %r15d
+	orq 	%rdx, %rcx
+	orq 	%rsi, %rcx
+	orq 	%rdi, %rcx
+	orq 	%r8, %rcx
+	orq 	%r9, %rcx
+	orq 	%r10, %rcx
+	orq 	%r11, %rcx
+	orq 	%rbx, %rcx
+	orq 	%rbp, %rcx
+	orq 	%r12, %rcx
+	orq 	%r13, %rcx
+	orq 	%r14, %rcx
+	orq 	%r15, %rcx
+	movq	(%rsp), %r15
+	movq	8(%rsp), %r14
+	movq	16(%rsp), %r13
+	movq	24(%rsp), %r12
+	movq	32(%rsp), %rbp
+	movq	40(%rsp), %rbx
+	movq	48(%rsp), %rsp
+	movq	%rsp, %rsi
+	vpxor	%ymm2, %ymm2, %ymm2
+	andq	$-32, %rsp
+	subq	$1888, %rsp
+	movq	$1888, %rdi
+Lmctiny6960119_decapsulation_avx2__decapsulate_query$7:
+	subq	$32, %rdi
+	vmovdqu	%ymm2, (%rsp,%rdi)
+	jne 	Lmctiny6960119_decapsulation_avx2__decapsulate_query$7
+	movq	%rsi, %rsp
+	lfence
+	ret
 	.type	mctiny6960119_decapsulation_avx2__decapsulate, %function
 mctiny6960119_decapsulation_avx2__decapsulate:
 	movq	%rsp, %rax
@@ -30,8 +171,9 @@ mctiny6960119_decapsulation_avx2__decapsulate:
 	movq	%rbp, 32(%rsp)
 	movq	%rbx, 40(%rsp)
 	movq	%rax, 48(%rsp)
+	movq	%rdx, %r8
 	lfence
-	movq	$0, %rax
+	movq	$0, %rcx
 	leaq	-152(%rsp), %rsp
 	call	Lmctiny6960119_decapsulation_avx2__decapsulate_in$1
 Lmctiny6960119_decapsulation_avx2__decapsulate$1:
@@ -67,7 +209,6 @@ Lmctiny6960119_decapsulation_avx2__decapsulate$1:
 	vpor	%ymm11, %ymm14, %ymm14
 	vpor	%ymm12, %ymm14, %ymm14
 	vpor	%ymm13, %ymm14, %ymm14
-	xorl	%eax, %eax
 	xorl	%ecx, %ecx
 	xorl	%edx, %edx
 	xorl	%esi, %esi
@@ -76,26 +217,27 @@ Lmctiny6960119_decapsulation_avx2__decapsulate$1:
 	xorl	%r9d, %r9d
 	xorl	%r10d, %r10d
 	xorl	%r11d, %r11d
-	xorl	%ebx, %ebx
+	xorl	%eax, %eax
 	xorl	%ebp, %ebp
 	xorl	%r12d, %r12d
 	xorl	%r13d, %r13d
 	xorl	%r14d, %r14d
 	xorl	%r15d, %r15d
-	orq 	%rcx, %rax
-	orq 	%rdx, %rax
-	orq 	%rsi, %rax
-	orq 	%rdi, %rax
-	orq 	%r8, %rax
-	orq 	%r9, %rax
-	orq 	%r10, %rax
-	orq 	%r11, %rax
-	orq 	%rbx, %rax
-	orq 	%rbp, %rax
-	orq 	%r12, %rax
-	orq 	%r13, %rax
-	orq 	%r14, %rax
-	orq 	%r15, %rax
+	xorl	%ebx, %ebx
+	orq 	%rdx, %rcx
+	orq 	%rsi, %rcx
+	orq 	%rdi, %rcx
+	orq 	%r8, %rcx
+	orq 	%r9, %rcx
+	orq 	%r10, %rcx
+	orq 	%r11, %rcx
+	orq 	%rax, %rcx
+	orq 	%rbp, %rcx
+	orq 	%r12, %rcx
+	orq 	%r13, %rcx
+	orq 	%r14, %rcx
+	orq 	%r15, %rcx
+	orq 	%rbx, %rcx
 	movq	(%rsp), %r15
 	movq	8(%rsp), %r14
 	movq	16(%rsp), %r13
@@ -120,12 +262,12 @@ Lmctiny6960119_decapsulation_avx2__decapsulate_in$1:
 	call	Lmctiny6960119_decapsulation_avx2__decode_syndrome$1
 Lmctiny6960119_decapsulation_avx2__decapsulate_in$8:
 	leaq	24(%rsp), %rsp
-	cmpq	$0, %rdx
+	cmpq	$0, %r8
 	jne 	Lmctiny6960119_decapsulation_avx2__decapsulate_in$4
 	movq	$1065, %rcx
 	jmp 	Lmctiny6960119_decapsulation_avx2__decapsulate_in$5
 Lmctiny6960119_decapsulation_avx2__decapsulate_in$4:
-	movq	$2, %rax
+	movq	$2, %r8
 	call	Lmctiny6960119_decapsulation_avx2__write_preimage$1
 Lmctiny6960119_decapsulation_avx2__decapsulate_in$7:
 	movq	$871, %rcx
@@ -145,10 +287,10 @@ Lmctiny6960119_decapsulation_avx2__decapsulate_in$7:
 	movq	$0, 136(%rsp)
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
-	movq	%rdi, %r8
-	addq	$17152, %r8
-	movq	$1, %rax
-	leaq	32(%rsp), %rdx
+	movq	%rdi, %r10
+	addq	$17152, %r10
+	movq	$1, %r8
+	leaq	32(%rsp), %r9
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny6960119_decapsulation_avx2__shake256_lanes$1
 Lmctiny6960119_decapsulation_avx2__decapsulate_in$6:
@@ -165,8 +307,8 @@ Lmctiny6960119_decapsulation_avx2__decapsulate_in$6:
 	vmovdqu	%ymm0, 288(%rdi)
 	movq	$1097, %rcx
 Lmctiny6960119_decapsulation_avx2__decapsulate_in$5:
-	movq	288(%rdi), %rax
-	andq	$1, %rax
+	movq	288(%rdi), %r8
+	andq	$1, %r8
 	call	Lmctiny6960119_decapsulation_avx2__write_preimage$1
 Lmctiny6960119_decapsulation_avx2__decapsulate_in$3:
 	movq	$0, 32(%rsp)
@@ -185,10 +327,10 @@ Lmctiny6960119_decapsulation_avx2__decapsulate_in$3:
 	movq	$0, 136(%rsp)
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
-	movq	%rdi, %r8
-	addq	$17152, %r8
-	movq	$1, %rax
-	leaq	32(%rsp), %rdx
+	movq	%rdi, %r10
+	addq	$17152, %r10
+	movq	$1, %r8
+	leaq	32(%rsp), %r9
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny6960119_decapsulation_avx2__shake256_lanes$1
 Lmctiny6960119_decapsulation_avx2__decapsulate_in$2:
@@ -198,25 +340,25 @@ Lmctiny6960119_decapsulation_avx2__decapsulate_in$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__write_preimage$1:
 	vmovdqu	288(%rdi), %ymm0
-	movb	%al, 17152(%rdi)
-	movq	$0, %r9
+	movb	%r8b, 17152(%rdi)
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__write_preimage$4
 Lmctiny6960119_decapsulation_avx2__write_preimage$5:
-	vmovdqu	38912(%rsi,%r9), %ymm1
-	vpblendvb	%ymm0, 320(%rdi,%r9), %ymm1, %ymm1
-	vmovdqu	%ymm1, 17153(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	38912(%rsi,%r11), %ymm1
+	vpblendvb	%ymm0, 320(%rdi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 17153(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__write_preimage$4:
-	cmpq	$992, %r9
+	cmpq	$992, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__write_preimage$5
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__write_preimage$2
 Lmctiny6960119_decapsulation_avx2__write_preimage$3:
-	vmovdqu	(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 18023(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	(%rdi,%r11), %ymm1
+	vmovdqu	%ymm1, 18023(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__write_preimage$2:
-	cmpq	$224, %r9
+	cmpq	$224, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__write_preimage$3
 	ret
 Lmctiny6960119_decapsulation_avx2__decode_syndrome$1:
@@ -260,35 +402,35 @@ Lmctiny6960119_decapsulation_avx2__decode_syndrome$2:
 	leaq	56(%rsp), %rsp
 	ret
 Lmctiny6960119_decapsulation_avx2__keep_received$1:
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__keep_received$2
 Lmctiny6960119_decapsulation_avx2__keep_received$3:
-	vmovdqu	1344(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 14656(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	1344(%rdi,%r11), %ymm1
+	vmovdqu	%ymm1, 14656(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__keep_received$2:
-	cmpq	$384, %r9
+	cmpq	$384, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__keep_received$3
 	ret
 Lmctiny6960119_decapsulation_avx2__judge_word$1:
-	movq	$281474976710655, %rax
-	movq	%rax, 32(%rsp)
-	movq	$0, %rax
-	movq	%rax, 40(%rsp)
-	movq	$0, %rax
-	movq	%rax, 48(%rsp)
-	movq	$0, %rax
-	movq	%rax, 56(%rsp)
+	movq	$281474976710655, %rcx
+	movq	%rcx, 32(%rsp)
+	movq	$0, %rcx
+	movq	%rcx, 40(%rsp)
+	movq	$0, %rcx
+	movq	%rcx, 48(%rsp)
+	movq	$0, %rcx
+	movq	%rcx, 56(%rsp)
 	vmovdqu	32(%rsp), %ymm0
-	movq	$864, %r9
+	movq	$864, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__judge_word$4
 Lmctiny6960119_decapsulation_avx2__judge_word$5:
-	vpand	320(%rdi,%r9), %ymm0, %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r9)
+	vpand	320(%rdi,%r11), %ymm0, %ymm1
+	vmovdqu	%ymm1, 320(%rdi,%r11)
 	vpxor	%ymm0, %ymm0, %ymm0
-	addq	$32, %r9
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__judge_word$4:
-	cmpq	$992, %r9
+	cmpq	$992, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__judge_word$5
 	vpxor	%ymm0, %ymm0, %ymm0
 	vmovdqu	1344(%rdi), %ymm1
@@ -330,21 +472,21 @@ Lmctiny6960119_decapsulation_avx2__judge_word$4:
 	vmovdqu	1728(%rdi), %ymm1
 	vpxor	15040(%rdi), %ymm1, %ymm1
 	vpor	%ymm1, %ymm0, %ymm0
-	movq	$-1, %rax
-	movq	%rax, 32(%rsp)
-	movq	$-1, %rax
-	movq	%rax, 40(%rsp)
-	movq	$-1, %rax
-	movq	%rax, 48(%rsp)
-	movq	$70368744177663, %rax
-	movq	%rax, 56(%rsp)
+	movq	$-1, %rcx
+	movq	%rcx, 32(%rsp)
+	movq	$-1, %rcx
+	movq	%rcx, 40(%rsp)
+	movq	$-1, %rcx
+	movq	%rcx, 48(%rsp)
+	movq	$70368744177663, %rcx
+	movq	%rcx, 56(%rsp)
 	vmovdqu	32(%rsp), %ymm1
 	vpand	%ymm1, %ymm0, %ymm0
 	vpxor	%ymm1, %ymm1, %ymm1
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__judge_word$2
 Lmctiny6960119_decapsulation_avx2__judge_word$3:
-	vmovdqu	320(%rdi,%r9), %ymm2
+	vmovdqu	320(%rdi,%r11), %ymm2
 	vpsrlq	$1, %ymm2, %ymm3
 	vpand	glob_data + 128(%rip), %ymm3, %ymm3
 	vpand	glob_data + 128(%rip), %ymm2, %ymm2
@@ -370,9 +512,9 @@ Lmctiny6960119_decapsulation_avx2__judge_word$3:
 	vpand	glob_data + 288(%rip), %ymm2, %ymm2
 	vpaddq	%ymm3, %ymm2, %ymm2
 	vpaddq	%ymm2, %ymm1, %ymm1
-	addq	$32, %r9
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__judge_word$2:
-	cmpq	$992, %r9
+	cmpq	$992, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__judge_word$3
 	vpermq	$57, %ymm1, %ymm2
 	vpaddq	%ymm2, %ymm1, %ymm1
@@ -389,114 +531,114 @@ Lmctiny6960119_decapsulation_avx2__judge_word$2:
 	vmovdqu	%ymm0, 288(%rdi)
 	ret
 Lmctiny6960119_decapsulation_avx2__load_syndrome$1:
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__load_syndrome$4
 Lmctiny6960119_decapsulation_avx2__load_syndrome$5:
-	vmovdqu	(%rdi,%r9), %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	(%rdi,%r11), %ymm1
+	vmovdqu	%ymm1, 320(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__load_syndrome$4:
-	cmpq	$224, %r9
+	cmpq	$224, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__load_syndrome$5
-	movq	$2047, %rax
-	movq	%rax, 32(%rsp)
-	movq	$0, %rax
-	movq	%rax, 40(%rsp)
-	movq	$0, %rax
-	movq	%rax, 48(%rsp)
-	movq	$0, %rax
-	movq	%rax, 56(%rsp)
+	movq	$2047, %rcx
+	movq	%rcx, 32(%rsp)
+	movq	$0, %rcx
+	movq	%rcx, 40(%rsp)
+	movq	$0, %rcx
+	movq	%rcx, 48(%rsp)
+	movq	$0, %rcx
+	movq	%rcx, 56(%rsp)
 	vmovdqu	32(%rsp), %ymm0
-	movq	$192, %r9
+	movq	$192, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__load_syndrome$2
 Lmctiny6960119_decapsulation_avx2__load_syndrome$3:
-	vpand	320(%rdi,%r9), %ymm0, %ymm1
-	vmovdqu	%ymm1, 320(%rdi,%r9)
+	vpand	320(%rdi,%r11), %ymm0, %ymm1
+	vmovdqu	%ymm1, 320(%rdi,%r11)
 	vpxor	%ymm0, %ymm0, %ymm0
-	addq	$32, %r9
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__load_syndrome$2:
-	cmpq	$992, %r9
+	cmpq	$992, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__load_syndrome$3
 	ret
 Lmctiny6960119_decapsulation_avx2__mark_roots$1:
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_decapsulation_avx2__mark_roots$2
 Lmctiny6960119_decapsulation_avx2__mark_roots$3:
-	imulq	$416, %rax, %rcx
+	imulq	$416, %rcx, %r9
 	vpxor	%ymm0, %ymm0, %ymm0
-	vpor	1344(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1376(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1408(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1440(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1472(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1504(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1536(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1568(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1600(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1632(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1664(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1696(%rdi,%rcx), %ymm0, %ymm0
-	vpor	1728(%rdi,%rcx), %ymm0, %ymm0
+	vpor	1344(%rdi,%r9), %ymm0, %ymm0
+	vpor	1376(%rdi,%r9), %ymm0, %ymm0
+	vpor	1408(%rdi,%r9), %ymm0, %ymm0
+	vpor	1440(%rdi,%r9), %ymm0, %ymm0
+	vpor	1472(%rdi,%r9), %ymm0, %ymm0
+	vpor	1504(%rdi,%r9), %ymm0, %ymm0
+	vpor	1536(%rdi,%r9), %ymm0, %ymm0
+	vpor	1568(%rdi,%r9), %ymm0, %ymm0
+	vpor	1600(%rdi,%r9), %ymm0, %ymm0
+	vpor	1632(%rdi,%r9), %ymm0, %ymm0
+	vpor	1664(%rdi,%r9), %ymm0, %ymm0
+	vpor	1696(%rdi,%r9), %ymm0, %ymm0
+	vpor	1728(%rdi,%r9), %ymm0, %ymm0
 	vpxor	glob_data + 96(%rip), %ymm0, %ymm0
-	imulq	$32, %rax, %rcx
-	vmovdqu	%ymm0, 320(%rdi,%rcx)
-	incq	%rax
+	imulq	$32, %rcx, %r9
+	vmovdqu	%ymm0, 320(%rdi,%r9)
+	incq	%rcx
 Lmctiny6960119_decapsulation_avx2__mark_roots$2:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny6960119_decapsulation_avx2__mark_roots$3
 	ret
 Lmctiny6960119_decapsulation_avx2__scale_word$1:
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_decapsulation_avx2__scale_word$2
 Lmctiny6960119_decapsulation_avx2__scale_word$3:
-	imulq	$32, %rax, %rcx
-	vmovdqu	320(%rdi,%rcx), %ymm0
-	imulq	$416, %rax, %rcx
-	vpand	(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1344(%rdi,%rcx)
-	vpand	32(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1376(%rdi,%rcx)
-	vpand	64(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1408(%rdi,%rcx)
-	vpand	96(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1440(%rdi,%rcx)
-	vpand	128(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1472(%rdi,%rcx)
-	vpand	160(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1504(%rdi,%rcx)
-	vpand	192(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1536(%rdi,%rcx)
-	vpand	224(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1568(%rdi,%rcx)
-	vpand	256(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1600(%rdi,%rcx)
-	vpand	288(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1632(%rdi,%rcx)
-	vpand	320(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1664(%rdi,%rcx)
-	vpand	352(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1696(%rdi,%rcx)
-	vpand	384(%rsi,%rcx), %ymm0, %ymm1
-	vmovdqu	%ymm1, 1728(%rdi,%rcx)
-	incq	%rax
+	imulq	$32, %rcx, %r9
+	vmovdqu	320(%rdi,%r9), %ymm0
+	imulq	$416, %rcx, %r9
+	vpand	(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1344(%rdi,%r9)
+	vpand	32(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1376(%rdi,%r9)
+	vpand	64(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1408(%rdi,%r9)
+	vpand	96(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1440(%rdi,%r9)
+	vpand	128(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1472(%rdi,%r9)
+	vpand	160(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1504(%rdi,%r9)
+	vpand	192(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1536(%rdi,%r9)
+	vpand	224(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1568(%rdi,%r9)
+	vpand	256(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1600(%rdi,%r9)
+	vpand	288(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1632(%rdi,%r9)
+	vpand	320(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1664(%rdi,%r9)
+	vpand	352(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1696(%rdi,%r9)
+	vpand	384(%rsi,%r9), %ymm0, %ymm1
+	vmovdqu	%ymm1, 1728(%rdi,%r9)
+	incq	%rcx
 Lmctiny6960119_decapsulation_avx2__scale_word$2:
-	cmpq	$32, %rax
+	cmpq	$32, %rcx
 	jb  	Lmctiny6960119_decapsulation_avx2__scale_word$3
 	ret
 Lmctiny6960119_decapsulation_avx2__reverse_connection$1:
-	movq	$-1, %rax
-	movq	%rax, 32(%rsp)
-	movq	$72057594037927935, %rax
-	movq	%rax, 40(%rsp)
-	movq	$0, %rax
-	movq	%rax, 48(%rsp)
-	movq	$0, %rax
-	movq	%rax, 56(%rsp)
+	movq	$-1, %rcx
+	movq	%rcx, 32(%rsp)
+	movq	$72057594037927935, %rcx
+	movq	%rcx, 40(%rsp)
+	movq	$0, %rcx
+	movq	%rcx, 48(%rsp)
+	movq	$0, %rcx
+	movq	%rcx, 56(%rsp)
 	vmovdqu	32(%rsp), %ymm0
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__reverse_connection$2
 Lmctiny6960119_decapsulation_avx2__reverse_connection$3:
-	vmovdqu	1344(%rdi,%r9), %ymm1
+	vmovdqu	1344(%rdi,%r11), %ymm1
 	vpsrlq	$1, %ymm1, %ymm2
 	vpxor	%ymm1, %ymm2, %ymm2
 	vpand	glob_data + 128(%rip), %ymm2, %ymm2
@@ -559,10 +701,10 @@ Lmctiny6960119_decapsulation_avx2__reverse_connection$3:
 	vpsrlq	$54, %ymm2, %ymm2
 	vpor	%ymm3, %ymm2, %ymm1
 	vpand	%ymm0, %ymm1, %ymm1
-	vmovdqu	%ymm1, 1344(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	%ymm1, 1344(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__reverse_connection$2:
-	cmpq	$384, %r9
+	cmpq	$384, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__reverse_connection$3
 	ret
 Lmctiny6960119_decapsulation_avx2__find_recurrence$1:
@@ -654,7 +796,7 @@ Lmctiny6960119_decapsulation_avx2__find_recurrence$1:
 	vmovdqu	%ymm1, 17120(%rdi)
 	vpand	glob_data + 64(%rip), %ymm1, %ymm1
 	vmovdqu	%ymm1, 15872(%rdi)
-	movq	$0, %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_decapsulation_avx2__find_recurrence$2
 Lmctiny6960119_decapsulation_avx2__find_recurrence$3:
 	vpxor	%ymm1, %ymm1, %ymm1
@@ -842,16 +984,16 @@ Lmctiny6960119_decapsulation_avx2__find_recurrence$3:
 	vpor	%ymm2, %ymm0, %ymm2
 	vmovdqu	%ymm2, 15456(%rdi)
 	vmovdqu	%ymm1, 128(%rsp)
-	movq	%rdi, %rcx
-	addq	$1344, %rcx
-	movq	%rdi, %r8
-	addq	$16736, %r8
+	movq	%rdi, %r10
+	addq	$1344, %r10
+	movq	%rdi, %r9
+	addq	$16736, %r9
 	movq	%rdi, %r11
 	addq	$15072, %r11
-	movq	%rdi, %r9
-	addq	$15904, %r9
-	movq	%rdi, %r10
-	addq	$16320, %r10
+	movq	%rdi, %rbp
+	addq	$15904, %rbp
+	movq	%rdi, %rbx
+	addq	$16320, %rbx
 	call	Lmctiny6960119_decapsulation_avx2__sum_of_products$1
 Lmctiny6960119_decapsulation_avx2__find_recurrence$4:
 	vmovdqu	32(%rsp), %ymm0
@@ -1001,296 +1143,295 @@ Lmctiny6960119_decapsulation_avx2__find_recurrence$4:
 	vpxor	%ymm1, %ymm0, %ymm0
 	vpsubd	%ymm2, %ymm0, %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
-	incq	%rax
+	incq	%rcx
 Lmctiny6960119_decapsulation_avx2__find_recurrence$2:
-	cmpq	$238, %rax
+	cmpq	$238, %rcx
 	jb  	Lmctiny6960119_decapsulation_avx2__find_recurrence$3
 	ret
 Lmctiny6960119_decapsulation_avx2__to_field_order$1:
-	movq	$24, %r9
-	movq	$0, %rax
+	movq	$24, %r11
+	movq	$0, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$26:
-	movq	$23, %r9
-	movq	$1, %rax
+	movq	$23, %r11
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$25:
-	movq	$22, %r9
-	movq	$2, %rax
+	movq	$22, %r11
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$24:
-	movq	$21, %r9
-	movq	$3, %rax
+	movq	$21, %r11
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$23:
-	movq	$20, %r9
-	movq	$4, %rax
+	movq	$20, %r11
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$22:
-	movq	$19, %r9
-	movq	$5, %rax
+	movq	$19, %r11
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$21:
-	movq	$18, %r9
-	movq	$6, %rax
+	movq	$18, %r11
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$20:
-	movq	$17, %r9
-	movq	$7, %rax
+	movq	$17, %r11
+	movq	$7, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$19:
-	movq	$16, %r9
-	movq	$0, %rax
+	movq	$16, %r11
+	movq	$0, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$18:
-	movq	$15, %r9
-	movq	$1, %rax
+	movq	$15, %r11
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$17:
-	movq	$14, %r9
-	movq	$2, %rax
+	movq	$14, %r11
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$16:
-	movq	$13, %r9
-	movq	$3, %rax
+	movq	$13, %r11
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$15:
-	movq	$12, %r9
-	movq	$4, %rax
+	movq	$12, %r11
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$14:
-	movq	$11, %r9
-	movq	$3, %rax
+	movq	$11, %r11
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$13:
-	movq	$10, %r9
-	movq	$2, %rax
+	movq	$10, %r11
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$12:
-	movq	$9, %r9
-	movq	$1, %rax
+	movq	$9, %r11
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$11:
-	movq	$8, %r9
-	movq	$0, %rax
+	movq	$8, %r11
+	movq	$0, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$10:
+	movq	$7, %r11
 	movq	$7, %r9
-	movq	$7, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$9:
+	movq	$6, %r11
 	movq	$6, %r9
-	movq	$6, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$8:
+	movq	$5, %r11
 	movq	$5, %r9
-	movq	$5, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$7:
+	movq	$4, %r11
 	movq	$4, %r9
-	movq	$4, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$6:
+	movq	$3, %r11
 	movq	$3, %r9
-	movq	$3, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$5:
+	movq	$2, %r11
 	movq	$2, %r9
-	movq	$2, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$4:
+	movq	$1, %r11
 	movq	$1, %r9
-	movq	$1, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$3:
+	movq	$0, %r11
 	movq	$0, %r9
-	movq	$0, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_field_order$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__to_code_order$1:
+	movq	$0, %r11
 	movq	$0, %r9
-	movq	$0, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$26:
+	movq	$1, %r11
 	movq	$1, %r9
-	movq	$1, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$25:
+	movq	$2, %r11
 	movq	$2, %r9
-	movq	$2, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$24:
+	movq	$3, %r11
 	movq	$3, %r9
-	movq	$3, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$23:
+	movq	$4, %r11
 	movq	$4, %r9
-	movq	$4, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$22:
+	movq	$5, %r11
 	movq	$5, %r9
-	movq	$5, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$21:
+	movq	$6, %r11
 	movq	$6, %r9
-	movq	$6, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$20:
+	movq	$7, %r11
 	movq	$7, %r9
-	movq	$7, %rax
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$19:
-	movq	$8, %r9
-	movq	$0, %rax
+	movq	$8, %r11
+	movq	$0, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$18:
-	movq	$9, %r9
-	movq	$1, %rax
+	movq	$9, %r11
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$17:
-	movq	$10, %r9
-	movq	$2, %rax
+	movq	$10, %r11
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$16:
-	movq	$11, %r9
-	movq	$3, %rax
+	movq	$11, %r11
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$15:
-	movq	$12, %r9
-	movq	$4, %rax
+	movq	$12, %r11
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$14:
-	movq	$13, %r9
-	movq	$3, %rax
+	movq	$13, %r11
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$13:
-	movq	$14, %r9
-	movq	$2, %rax
+	movq	$14, %r11
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$12:
-	movq	$15, %r9
-	movq	$1, %rax
+	movq	$15, %r11
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$11:
-	movq	$16, %r9
-	movq	$0, %rax
+	movq	$16, %r11
+	movq	$0, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_vectors$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$10:
-	movq	$17, %r9
-	movq	$7, %rax
+	movq	$17, %r11
+	movq	$7, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$9:
-	movq	$18, %r9
-	movq	$6, %rax
+	movq	$18, %r11
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$8:
-	movq	$19, %r9
-	movq	$5, %rax
+	movq	$19, %r11
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$7:
-	movq	$20, %r9
-	movq	$4, %rax
+	movq	$20, %r11
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$6:
-	movq	$21, %r9
-	movq	$3, %rax
+	movq	$21, %r11
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$5:
-	movq	$22, %r9
-	movq	$2, %rax
+	movq	$22, %r11
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$4:
-	movq	$23, %r9
-	movq	$1, %rax
+	movq	$23, %r11
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$3:
-	movq	$24, %r9
-	movq	$0, %rax
+	movq	$24, %r11
+	movq	$0, %r9
 	call	Lmctiny6960119_decapsulation_avx2__swap_lanes$1
 Lmctiny6960119_decapsulation_avx2__to_code_order$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__swap_vectors$1:
-	movq	$0, %r8
+	movq	$0, %r10
 	jmp 	Lmctiny6960119_decapsulation_avx2__swap_vectors$2
 Lmctiny6960119_decapsulation_avx2__swap_vectors$3:
-	movq	%rax, %rcx
-	movq	%r8, %r10
-	shrq	%cl, %r10
-	movq	$1, %r11
-	shlq	%cl, %r10
-	addq	%r8, %r10
-	shlq	%cl, %r11
-	addq	%r10, %r11
+	movq	%r9, %rcx
+	movq	%r10, %rbx
+	shrq	%cl, %rbx
+	movq	$1, %rbp
+	shlq	%cl, %rbx
+	addq	%r10, %rbx
+	shlq	%cl, %rbp
+	addq	%rbx, %rbp
 	call	Lmctiny6960119_decapsulation_avx2__swap_pair$1
 Lmctiny6960119_decapsulation_avx2__swap_vectors$4:
-	incq	%r8
+	incq	%r10
 Lmctiny6960119_decapsulation_avx2__swap_vectors$2:
-	cmpq	$16, %r8
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_decapsulation_avx2__swap_vectors$3
 	ret
 Lmctiny6960119_decapsulation_avx2__swap_pair$1:
-	movq	%r10, %rcx
+	movq	%rbx, %rcx
 	cmpq	$31, %rcx
 	jbe 	Lmctiny6960119_decapsulation_avx2__swap_pair$4
 	movq	$31, %rcx
 Lmctiny6960119_decapsulation_avx2__swap_pair$4:
-	movq	%r11, %r10
-	cmpq	$31, %r10
+	movq	%rbp, %rbx
+	cmpq	$31, %rbx
 	jbe 	Lmctiny6960119_decapsulation_avx2__swap_pair$3
-	movq	$31, %r10
+	movq	$31, %rbx
 Lmctiny6960119_decapsulation_avx2__swap_pair$3:
 	imulq	$32, %rcx, %rcx
-	imulq	$32, %r10, %r10
-	movq	%r9, %r11
-	cmpq	$24, %r11
+	imulq	$32, %rbx, %rbx
+	movq	%r11, %rbp
+	cmpq	$24, %rbp
 	jbe 	Lmctiny6960119_decapsulation_avx2__swap_pair$2
-	movq	$24, %r11
+	movq	$24, %rbp
 Lmctiny6960119_decapsulation_avx2__swap_pair$2:
-	imulq	$1024, %r11, %r11
-	addq	%rcx, %r11
+	imulq	$1024, %rbp, %rbp
+	addq	%rcx, %rbp
 	vmovdqu	320(%rdi,%rcx), %ymm0
-	vmovdqu	320(%rdi,%r10), %ymm2
+	vmovdqu	320(%rdi,%rbx), %ymm2
 	vpxor	%ymm2, %ymm0, %ymm1
-	vpand	13312(%rsi,%r11), %ymm1, %ymm1
+	vpand	13312(%rsi,%rbp), %ymm1, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
 	vpxor	%ymm1, %ymm2, %ymm2
 	vmovdqu	%ymm0, 320(%rdi,%rcx)
-	vmovdqu	%ymm2, 320(%rdi,%r10)
+	vmovdqu	%ymm2, 320(%rdi,%rbx)
 	ret
 Lmctiny6960119_decapsulation_avx2__swap_lanes$1:
-	movq	$1, %r8
-	movq	%rax, %rcx
-	shlq	%cl, %r8
-	movq	%r8, %rcx
+	movq	$1, %r10
+	movq	%r9, %rcx
+	shlq	%cl, %r10
+	movq	%r10, %rcx
 	shrq	$5, %rcx
-	andq	$31, %r8
+	andq	$31, %r10
 	vmovq	%rcx, %xmm0
 	vpbroadcastq	%xmm0, %ymm0
 	vpbroadcastd	%xmm0, %ymm0
 	vpxor	glob_data + 32(%rip), %ymm0, %ymm0
-	vmovq	%r8, %xmm2
+	vmovq	%r10, %xmm2
 	vpbroadcastq	%xmm2, %ymm1
 	leaq	glob_data + 128(%rip), %rcx
-	movq	%rax, %r11
-	cmpq	$7, %r11
+	cmpq	$7, %r9
 	jbe 	Lmctiny6960119_decapsulation_avx2__swap_lanes$5
-	movq	$7, %r11
+	movq	$7, %r9
 Lmctiny6960119_decapsulation_avx2__swap_lanes$5:
-	imulq	$32, %r11, %r11
-	vmovdqu	(%rcx,%r11), %ymm2
-	movq	%r9, %rcx
-	cmpq	$24, %rcx
+	imulq	$32, %r9, %r9
+	vmovdqu	(%rcx,%r9), %ymm2
+	movq	%r11, %r9
+	cmpq	$24, %r9
 	jbe 	Lmctiny6960119_decapsulation_avx2__swap_lanes$4
-	movq	$24, %rcx
+	movq	$24, %r9
 Lmctiny6960119_decapsulation_avx2__swap_lanes$4:
-	imulq	$1024, %rcx, %rax
-	movq	$0, %r9
+	imulq	$1024, %r9, %rcx
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__swap_lanes$2
 Lmctiny6960119_decapsulation_avx2__swap_lanes$3:
-	movq	%rax, %rcx
-	addq	%r9, %rcx
-	vmovdqu	320(%rdi,%r9), %ymm4
+	movq	%rcx, %r9
+	addq	%r11, %r9
+	vmovdqu	320(%rdi,%r11), %ymm4
 	vpermd	%ymm4, %ymm0, %ymm3
 	vpsllvq	%ymm1, %ymm3, %ymm5
 	vpsrlvq	%ymm1, %ymm3, %ymm3
@@ -1298,184 +1439,183 @@ Lmctiny6960119_decapsulation_avx2__swap_lanes$3:
 	vpand	%ymm2, %ymm3, %ymm3
 	vpor	%ymm5, %ymm3, %ymm3
 	vpxor	%ymm4, %ymm3, %ymm3
-	vpand	13312(%rsi,%rcx), %ymm3, %ymm3
+	vpand	13312(%rsi,%r9), %ymm3, %ymm3
 	vpxor	%ymm3, %ymm4, %ymm4
-	vmovdqu	%ymm4, 320(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	%ymm4, 320(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__swap_lanes$2:
-	cmpq	$992, %r9
+	cmpq	$992, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__swap_lanes$3
 	ret
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$1:
-	movq	$0, %rax
-	movq	$0, %r8
+	movq	$0, %r10
+	movq	$0, %r11
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$20:
-	movq	$1, %rax
-	movq	$16, %r8
+	movq	$1, %r10
+	movq	$16, %r11
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$19:
-	movq	$2, %rax
-	movq	$24, %r8
+	movq	$2, %r10
+	movq	$24, %r11
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$18:
-	movq	$3, %rax
-	movq	$28, %r8
+	movq	$3, %r10
+	movq	$28, %r11
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$17:
-	movq	$4, %rax
-	movq	$30, %r8
+	movq	$4, %r10
+	movq	$30, %r11
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$16:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$15:
-	movq	$4, %rax
-	movq	$31, %r8
+	movq	$4, %r10
+	movq	$31, %r11
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$14:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$13:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$12:
-	movq	$4, %rax
-	movq	$32, %r8
+	movq	$4, %r10
+	movq	$32, %r11
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$11:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$10:
-	movq	$7, %rax
+	movq	$7, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$9:
-	movq	$4, %rax
-	movq	$33, %r8
+	movq	$4, %r10
+	movq	$33, %r11
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$8:
-	movq	$7, %rax
+	movq	$7, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$7:
-	movq	$4, %rax
-	movq	$6656, %r8
+	movq	$4, %r9
+	movq	$6656, %r10
 	call	Lmctiny6960119_decapsulation_avx2__fold_up$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$6:
-	movq	$3, %rax
-	movq	$3328, %r8
+	movq	$3, %r9
+	movq	$3328, %r10
 	call	Lmctiny6960119_decapsulation_avx2__fold_up$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$5:
-	movq	$2, %rax
-	movq	$1664, %r8
+	movq	$2, %r9
+	movq	$1664, %r10
 	call	Lmctiny6960119_decapsulation_avx2__fold_up$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$4:
-	movq	$1, %rax
-	movq	$832, %r8
+	movq	$1, %r9
+	movq	$832, %r10
 	call	Lmctiny6960119_decapsulation_avx2__fold_up$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$3:
-	movq	$0, %rax
-	movq	$416, %r8
+	movq	$0, %r9
+	movq	$416, %r10
 	call	Lmctiny6960119_decapsulation_avx2__fold_up$1
 Lmctiny6960119_decapsulation_avx2__sum_everywhere$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$1:
-	movq	$0, %rax
-	movq	$416, %r8
+	movq	$0, %r9
+	movq	$416, %r10
 	call	Lmctiny6960119_decapsulation_avx2__unfold$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$20:
-	movq	$1, %rax
-	movq	$832, %r8
+	movq	$1, %r9
+	movq	$832, %r10
 	call	Lmctiny6960119_decapsulation_avx2__unfold$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$19:
-	movq	$2, %rax
-	movq	$1664, %r8
+	movq	$2, %r9
+	movq	$1664, %r10
 	call	Lmctiny6960119_decapsulation_avx2__unfold$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$18:
-	movq	$3, %rax
-	movq	$3328, %r8
+	movq	$3, %r9
+	movq	$3328, %r10
 	call	Lmctiny6960119_decapsulation_avx2__unfold$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$17:
-	movq	$4, %rax
-	movq	$6656, %r8
+	movq	$4, %r9
+	movq	$6656, %r10
 	call	Lmctiny6960119_decapsulation_avx2__unfold$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$16:
-	movq	$7, %rax
+	movq	$7, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$15:
-	movq	$4, %rax
-	movq	$33, %r8
+	movq	$4, %r10
+	movq	$33, %r11
 	call	Lmctiny6960119_decapsulation_avx2__butterflies$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$14:
-	movq	$7, %rax
+	movq	$7, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$13:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$12:
-	movq	$4, %rax
-	movq	$32, %r8
+	movq	$4, %r10
+	movq	$32, %r11
 	call	Lmctiny6960119_decapsulation_avx2__butterflies$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$11:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$10:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$9:
-	movq	$4, %rax
-	movq	$31, %r8
+	movq	$4, %r10
+	movq	$31, %r11
 	call	Lmctiny6960119_decapsulation_avx2__butterflies$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$8:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__trade_halves$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$7:
-	movq	$4, %rax
-	movq	$30, %r8
+	movq	$4, %r10
+	movq	$30, %r11
 	call	Lmctiny6960119_decapsulation_avx2__butterflies$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$6:
-	movq	$3, %rax
-	movq	$28, %r8
+	movq	$3, %r10
+	movq	$28, %r11
 	call	Lmctiny6960119_decapsulation_avx2__butterflies$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$5:
-	movq	$2, %rax
-	movq	$24, %r8
+	movq	$2, %r10
+	movq	$24, %r11
 	call	Lmctiny6960119_decapsulation_avx2__butterflies$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$4:
-	movq	$1, %rax
-	movq	$16, %r8
+	movq	$1, %r10
+	movq	$16, %r11
 	call	Lmctiny6960119_decapsulation_avx2__butterflies$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$3:
-	movq	$0, %rax
-	movq	$0, %r8
+	movq	$0, %r10
+	movq	$0, %r11
 	call	Lmctiny6960119_decapsulation_avx2__butterflies$1
 Lmctiny6960119_decapsulation_avx2__evaluate_everywhere$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__fold_up$1:
-	movq	$1, %r9
-	movq	%rax, %rcx
-	shlq	%cl, %r9
-	vmovq	%r9, %xmm0
+	movq	$1, %r11
+	movq	%r9, %rcx
+	shlq	%cl, %r11
+	vmovq	%r11, %xmm0
 	vpbroadcastq	%xmm0, %ymm0
 	leaq	glob_data + 128(%rip), %rcx
-	movq	%rax, %r11
-	cmpq	$7, %r11
+	cmpq	$7, %r9
 	jbe 	Lmctiny6960119_decapsulation_avx2__fold_up$5
-	movq	$7, %r11
+	movq	$7, %r9
 Lmctiny6960119_decapsulation_avx2__fold_up$5:
-	imulq	$32, %r11, %r11
-	vmovdqu	(%rcx,%r11), %ymm2
-	movq	%r8, %rax
-	cmpq	$6656, %rax
+	imulq	$32, %r9, %r9
+	vmovdqu	(%rcx,%r9), %ymm2
+	movq	%r10, %rcx
+	cmpq	$6656, %rcx
 	jbe 	Lmctiny6960119_decapsulation_avx2__fold_up$4
-	movq	$6656, %rax
+	movq	$6656, %rcx
 Lmctiny6960119_decapsulation_avx2__fold_up$4:
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__fold_up$2
 Lmctiny6960119_decapsulation_avx2__fold_up$3:
-	movq	%r9, %rcx
-	addq	%rax, %rcx
-	vmovdqu	1344(%rdi,%r9), %ymm1
-	vmovdqu	1344(%rdi,%rcx), %ymm3
+	movq	%r11, %r9
+	addq	%rcx, %r9
+	vmovdqu	1344(%rdi,%r11), %ymm1
+	vmovdqu	1344(%rdi,%r9), %ymm3
 	vpsrlvq	%ymm0, %ymm1, %ymm4
 	vpxor	%ymm3, %ymm4, %ymm4
 	vpand	%ymm2, %ymm4, %ymm4
@@ -1483,190 +1623,189 @@ Lmctiny6960119_decapsulation_avx2__fold_up$3:
 	vpsllvq	%ymm0, %ymm4, %ymm4
 	vpxor	%ymm4, %ymm1, %ymm1
 	vpxor	%ymm3, %ymm1, %ymm1
-	vmovdqu	%ymm1, 1344(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	%ymm1, 1344(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__fold_up$2:
-	cmpq	%rax, %r9
+	cmpq	%rcx, %r11
 	jb  	Lmctiny6960119_decapsulation_avx2__fold_up$3
 	ret
 Lmctiny6960119_decapsulation_avx2__unfold$1:
-	movq	$1, %r9
-	movq	%rax, %rcx
-	shlq	%cl, %r9
-	vmovq	%r9, %xmm0
+	movq	$1, %r11
+	movq	%r9, %rcx
+	shlq	%cl, %r11
+	vmovq	%r11, %xmm0
 	vpbroadcastq	%xmm0, %ymm0
 	leaq	glob_data + 128(%rip), %rcx
-	movq	%rax, %r11
-	cmpq	$7, %r11
+	cmpq	$7, %r9
 	jbe 	Lmctiny6960119_decapsulation_avx2__unfold$5
-	movq	$7, %r11
+	movq	$7, %r9
 Lmctiny6960119_decapsulation_avx2__unfold$5:
-	imulq	$32, %r11, %r11
-	vmovdqu	(%rcx,%r11), %ymm2
-	movq	%r8, %rax
-	cmpq	$6656, %rax
+	imulq	$32, %r9, %r9
+	vmovdqu	(%rcx,%r9), %ymm2
+	movq	%r10, %rcx
+	cmpq	$6656, %rcx
 	jbe 	Lmctiny6960119_decapsulation_avx2__unfold$4
-	movq	$6656, %rax
+	movq	$6656, %rcx
 Lmctiny6960119_decapsulation_avx2__unfold$4:
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__unfold$2
 Lmctiny6960119_decapsulation_avx2__unfold$3:
-	movq	%r9, %rcx
-	addq	%rax, %rcx
-	vmovdqu	1344(%rdi,%r9), %ymm1
+	movq	%r11, %r9
+	addq	%rcx, %r9
+	vmovdqu	1344(%rdi,%r11), %ymm1
 	vpsrlvq	%ymm0, %ymm1, %ymm4
 	vpxor	%ymm1, %ymm4, %ymm4
 	vpand	%ymm2, %ymm4, %ymm4
 	vpxor	%ymm4, %ymm1, %ymm3
 	vpsllvq	%ymm0, %ymm4, %ymm4
 	vpxor	%ymm4, %ymm1, %ymm1
-	vmovdqu	%ymm1, 1344(%rdi,%r9)
-	vmovdqu	%ymm3, 1344(%rdi,%rcx)
-	addq	$32, %r9
+	vmovdqu	%ymm1, 1344(%rdi,%r11)
+	vmovdqu	%ymm3, 1344(%rdi,%r9)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__unfold$2:
-	cmpq	%rax, %r9
+	cmpq	%rcx, %r11
 	jb  	Lmctiny6960119_decapsulation_avx2__unfold$3
 	ret
 Lmctiny6960119_decapsulation_avx2__trade_halves$1:
-	cmpq	$5, %rax
+	cmpq	$5, %r9
 	je  	Lmctiny6960119_decapsulation_avx2__trade_halves$2
-	cmpq	$6, %rax
+	cmpq	$6, %r9
 	je  	Lmctiny6960119_decapsulation_avx2__trade_halves$6
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__trade_halves$10
 Lmctiny6960119_decapsulation_avx2__trade_halves$11:
-	vmovdqu	1344(%rdi,%r9), %ymm1
-	vmovdqu	8000(%rdi,%r9), %ymm3
+	vmovdqu	1344(%rdi,%r11), %ymm1
+	vmovdqu	8000(%rdi,%r11), %ymm3
 	vperm2i128	$32, %ymm3, %ymm1, %ymm0
 	vperm2i128	$49, %ymm3, %ymm1, %ymm2
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm2, 8000(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	%ymm0, 1344(%rdi,%r11)
+	vmovdqu	%ymm2, 8000(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__trade_halves$10:
-	cmpq	$6624, %r9
+	cmpq	$6624, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__trade_halves$11
 	jmp 	Lmctiny6960119_decapsulation_avx2__trade_halves$3
 Lmctiny6960119_decapsulation_avx2__trade_halves$6:
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__trade_halves$8
 Lmctiny6960119_decapsulation_avx2__trade_halves$9:
-	vmovdqu	1344(%rdi,%r9), %ymm1
-	vmovdqu	8000(%rdi,%r9), %ymm3
+	vmovdqu	1344(%rdi,%r11), %ymm1
+	vmovdqu	8000(%rdi,%r11), %ymm3
 	vpunpcklqdq	%ymm3, %ymm1, %ymm0
 	vpunpckhqdq	%ymm3, %ymm1, %ymm2
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm2, 8000(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	%ymm0, 1344(%rdi,%r11)
+	vmovdqu	%ymm2, 8000(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__trade_halves$8:
-	cmpq	$6624, %r9
+	cmpq	$6624, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__trade_halves$9
 Lmctiny6960119_decapsulation_avx2__trade_halves$7:
 	jmp 	Lmctiny6960119_decapsulation_avx2__trade_halves$3
 Lmctiny6960119_decapsulation_avx2__trade_halves$2:
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__trade_halves$4
 Lmctiny6960119_decapsulation_avx2__trade_halves$5:
-	vmovdqu	1344(%rdi,%r9), %ymm1
-	vmovdqu	8000(%rdi,%r9), %ymm3
+	vmovdqu	1344(%rdi,%r11), %ymm1
+	vmovdqu	8000(%rdi,%r11), %ymm3
 	vpsrlq	$32, %ymm1, %ymm2
 	vpxor	%ymm3, %ymm2, %ymm2
 	vpand	glob_data + 288(%rip), %ymm2, %ymm2
 	vpxor	%ymm2, %ymm3, %ymm3
 	vpsllq	$32, %ymm2, %ymm2
 	vpxor	%ymm2, %ymm1, %ymm0
-	vmovdqu	%ymm0, 1344(%rdi,%r9)
-	vmovdqu	%ymm3, 8000(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	%ymm0, 1344(%rdi,%r11)
+	vmovdqu	%ymm3, 8000(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__trade_halves$4:
-	cmpq	$6624, %r9
+	cmpq	$6624, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__trade_halves$5
 Lmctiny6960119_decapsulation_avx2__trade_halves$3:
 	ret
 Lmctiny6960119_decapsulation_avx2__transposed_butterflies$1:
-	movq	$0, %r9
+	movq	$0, %rbx
 	jmp 	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$2
 Lmctiny6960119_decapsulation_avx2__transposed_butterflies$3:
-	movq	%rax, %rcx
-	movq	%r9, %r10
-	shrq	%cl, %r10
-	movq	%r10, %r11
-	movq	$1, %rbx
-	shlq	%cl, %r11
-	addq	%r9, %r11
-	shlq	%cl, %rbx
-	addq	%r11, %rbx
-	addq	%r8, %r10
+	movq	%r10, %rcx
+	movq	%rbx, %r9
+	shrq	%cl, %r9
+	movq	%r9, %rbp
+	movq	$1, %r12
+	shlq	%cl, %rbp
+	addq	%rbx, %rbp
+	shlq	%cl, %r12
+	addq	%rbp, %r12
+	addq	%r11, %r9
 	call	Lmctiny6960119_decapsulation_avx2__transposed_butterfly$1
 Lmctiny6960119_decapsulation_avx2__transposed_butterflies$4:
-	incq	%r9
+	incq	%rbx
 Lmctiny6960119_decapsulation_avx2__transposed_butterflies$2:
-	cmpq	$16, %r9
+	cmpq	$16, %rbx
 	jb  	Lmctiny6960119_decapsulation_avx2__transposed_butterflies$3
 	ret
 Lmctiny6960119_decapsulation_avx2__butterflies$1:
-	movq	$0, %r9
+	movq	$0, %rbx
 	jmp 	Lmctiny6960119_decapsulation_avx2__butterflies$2
 Lmctiny6960119_decapsulation_avx2__butterflies$3:
-	movq	%rax, %rcx
-	movq	%r9, %r10
-	shrq	%cl, %r10
-	movq	%r10, %r11
-	movq	$1, %rbx
-	shlq	%cl, %r11
-	addq	%r9, %r11
-	shlq	%cl, %rbx
-	addq	%r11, %rbx
-	addq	%r8, %r10
+	movq	%r10, %rcx
+	movq	%rbx, %r9
+	shrq	%cl, %r9
+	movq	%r9, %rbp
+	movq	$1, %r12
+	shlq	%cl, %rbp
+	addq	%rbx, %rbp
+	shlq	%cl, %r12
+	addq	%rbp, %r12
+	addq	%r11, %r9
 	call	Lmctiny6960119_decapsulation_avx2__butterfly$1
 Lmctiny6960119_decapsulation_avx2__butterflies$4:
-	incq	%r9
+	incq	%rbx
 Lmctiny6960119_decapsulation_avx2__butterflies$2:
-	cmpq	$16, %r9
+	cmpq	$16, %rbx
 	jb  	Lmctiny6960119_decapsulation_avx2__butterflies$3
 	ret
 Lmctiny6960119_decapsulation_avx2__transposed_butterfly$1:
-	movq	%r11, %rcx
+	movq	%rbp, %rcx
 	cmpq	$31, %rcx
 	jbe 	Lmctiny6960119_decapsulation_avx2__transposed_butterfly$5
 	movq	$31, %rcx
 Lmctiny6960119_decapsulation_avx2__transposed_butterfly$5:
 	imulq	$416, %rcx, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	addq	%rcx, %r11
-	movq	%rbx, %rcx
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	addq	%rcx, %rbp
+	movq	%r12, %rcx
 	cmpq	$31, %rcx
 	jbe 	Lmctiny6960119_decapsulation_avx2__transposed_butterfly$4
 	movq	$31, %rcx
 Lmctiny6960119_decapsulation_avx2__transposed_butterfly$4:
-	imulq	$416, %rcx, %rbx
+	imulq	$416, %rcx, %r12
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	addq	%rbx, %rcx
+	addq	%r12, %rcx
 	call	Lmctiny6960119_decapsulation_avx2__add_batch$1
 Lmctiny6960119_decapsulation_avx2__transposed_butterfly$3:
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__transposed_butterfly$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__butterfly$1:
-	movq	%r11, %rcx
+	movq	%rbp, %rcx
 	cmpq	$31, %rcx
 	jbe 	Lmctiny6960119_decapsulation_avx2__butterfly$5
 	movq	$31, %rcx
 Lmctiny6960119_decapsulation_avx2__butterfly$5:
-	imulq	$416, %rcx, %r11
+	imulq	$416, %rcx, %rbp
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	addq	%r11, %rcx
-	movq	%rbx, %r11
-	cmpq	$31, %r11
+	addq	%rbp, %rcx
+	movq	%r12, %rbp
+	cmpq	$31, %rbp
 	jbe 	Lmctiny6960119_decapsulation_avx2__butterfly$4
-	movq	$31, %r11
+	movq	$31, %rbp
 Lmctiny6960119_decapsulation_avx2__butterfly$4:
-	imulq	$416, %r11, %rbx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	addq	%rbx, %r11
+	imulq	$416, %rbp, %r12
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	addq	%r12, %rbp
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__butterfly$3:
 	call	Lmctiny6960119_decapsulation_avx2__add_batch$1
@@ -1675,320 +1814,319 @@ Lmctiny6960119_decapsulation_avx2__butterfly$2:
 Lmctiny6960119_decapsulation_avx2__to_power_sums$1:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$41, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$41, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$37:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$36:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$40, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$40, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$35:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$34:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$33:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$39, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$39, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$32:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$31:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$30:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$29:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$38, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$38, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$28:
-	movq	$3, %rax
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$27:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$26:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$25:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$24:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$37, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$37, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$23:
-	movq	$2, %rax
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$22:
-	movq	$3, %rax
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$21:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$20:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$19:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$18:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$36, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$36, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$17:
-	movq	$1, %rax
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$16:
-	movq	$2, %rax
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$15:
-	movq	$3, %rax
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$14:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$13:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$12:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$11:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$35, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$35, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$10:
-	movq	$0, %rax
+	movq	$0, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$9:
-	movq	$1, %rax
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$8:
-	movq	$2, %rax
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$7:
-	movq	$3, %rax
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$6:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$5:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$4:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__multiply_runs$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$3:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$34, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$34, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_power_sums$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__to_basis$1:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$34, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$34, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_basis$37:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$36:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$35:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$34:
-	movq	$3, %rax
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$33:
-	movq	$2, %rax
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$32:
-	movq	$1, %rax
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$31:
-	movq	$0, %rax
+	movq	$0, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$30:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$35, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$35, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_basis$29:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$28:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$27:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$26:
-	movq	$3, %rax
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$25:
-	movq	$2, %rax
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$24:
-	movq	$1, %rax
+	movq	$1, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$23:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$36, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$36, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_basis$22:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$21:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$20:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$19:
-	movq	$3, %rax
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$18:
-	movq	$2, %rax
+	movq	$2, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$17:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$37, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$37, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_basis$16:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$15:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$14:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$13:
-	movq	$3, %rax
+	movq	$3, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$12:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$38, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$38, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_basis$11:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$10:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$9:
-	movq	$4, %rax
+	movq	$4, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$8:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$39, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$39, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_basis$7:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$6:
-	movq	$5, %rax
+	movq	$5, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$5:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$40, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$40, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_basis$4:
-	movq	$6, %rax
+	movq	$6, %r9
 	call	Lmctiny6960119_decapsulation_avx2__divide_runs$1
 Lmctiny6960119_decapsulation_avx2__to_basis$3:
 	movq	%rdi, %rcx
 	addq	$1344, %rcx
-	movq	%rdi, %r11
-	addq	$1344, %r11
-	movq	$41, %r10
+	movq	%rdi, %rbp
+	addq	$1344, %rbp
+	movq	$41, %r9
 	call	Lmctiny6960119_decapsulation_avx2__add_product$1
 Lmctiny6960119_decapsulation_avx2__to_basis$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__multiply_runs$1:
-	movq	$1, %r8
-	movq	%rax, %rcx
-	shlq	%cl, %r8
+	movq	$1, %r11
+	movq	%r9, %rcx
+	shlq	%cl, %r11
 	movq	$64, %rcx
-	subq	%r8, %rcx
-	vmovq	%r8, %xmm0
+	subq	%r11, %rcx
+	vmovq	%r11, %xmm0
 	vpbroadcastq	%xmm0, %ymm0
 	vmovq	%rcx, %xmm2
 	vpbroadcastq	%xmm2, %ymm1
 	leaq	glob_data + 128(%rip), %rcx
-	movq	%rax, %r11
-	cmpq	$7, %r11
+	movq	%r9, %r10
+	cmpq	$7, %r10
 	jbe 	Lmctiny6960119_decapsulation_avx2__multiply_runs$5
-	movq	$7, %r11
+	movq	$7, %r10
 Lmctiny6960119_decapsulation_avx2__multiply_runs$5:
-	imulq	$32, %r11, %r11
-	vmovdqu	(%rcx,%r11), %ymm3
-	incq	%rax
+	imulq	$32, %r10, %r10
+	vmovdqu	(%rcx,%r10), %ymm3
+	incq	%r9
 	leaq	glob_data + 128(%rip), %rcx
-	movq	%rax, %r11
-	cmpq	$7, %r11
+	cmpq	$7, %r9
 	jbe 	Lmctiny6960119_decapsulation_avx2__multiply_runs$4
-	movq	$7, %r11
+	movq	$7, %r9
 Lmctiny6960119_decapsulation_avx2__multiply_runs$4:
-	imulq	$32, %r11, %r11
-	vmovdqu	(%rcx,%r11), %ymm4
+	imulq	$32, %r9, %r9
+	vmovdqu	(%rcx,%r9), %ymm4
 	vpandn	%ymm4, %ymm3, %ymm2
 	vpandn	%ymm3, %ymm4, %ymm3
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__multiply_runs$2
 Lmctiny6960119_decapsulation_avx2__multiply_runs$3:
-	vmovdqu	1344(%rdi,%r9), %ymm4
+	vmovdqu	1344(%rdi,%r11), %ymm4
 	vpand	%ymm2, %ymm4, %ymm5
 	vpermq	$147, %ymm5, %ymm6
 	vpsrlvq	%ymm1, %ymm6, %ymm6
@@ -2001,45 +2139,44 @@ Lmctiny6960119_decapsulation_avx2__multiply_runs$3:
 	vpsllvq	%ymm0, %ymm5, %ymm5
 	vpor	%ymm5, %ymm6, %ymm5
 	vpxor	%ymm5, %ymm4, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	%ymm4, 1344(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__multiply_runs$2:
-	cmpq	$384, %r9
+	cmpq	$384, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__multiply_runs$3
 	ret
 Lmctiny6960119_decapsulation_avx2__divide_runs$1:
-	movq	$1, %r8
-	movq	%rax, %rcx
-	shlq	%cl, %r8
+	movq	$1, %r11
+	movq	%r9, %rcx
+	shlq	%cl, %r11
 	movq	$64, %rcx
-	subq	%r8, %rcx
-	vmovq	%r8, %xmm0
+	subq	%r11, %rcx
+	vmovq	%r11, %xmm0
 	vpbroadcastq	%xmm0, %ymm1
 	vmovq	%rcx, %xmm0
 	vpbroadcastq	%xmm0, %ymm0
 	leaq	glob_data + 128(%rip), %rcx
-	movq	%rax, %r11
-	cmpq	$7, %r11
+	movq	%r9, %r10
+	cmpq	$7, %r10
 	jbe 	Lmctiny6960119_decapsulation_avx2__divide_runs$5
-	movq	$7, %r11
+	movq	$7, %r10
 Lmctiny6960119_decapsulation_avx2__divide_runs$5:
-	imulq	$32, %r11, %r11
-	vmovdqu	(%rcx,%r11), %ymm3
-	incq	%rax
+	imulq	$32, %r10, %r10
+	vmovdqu	(%rcx,%r10), %ymm3
+	incq	%r9
 	leaq	glob_data + 128(%rip), %rcx
-	movq	%rax, %r11
-	cmpq	$7, %r11
+	cmpq	$7, %r9
 	jbe 	Lmctiny6960119_decapsulation_avx2__divide_runs$4
-	movq	$7, %r11
+	movq	$7, %r9
 Lmctiny6960119_decapsulation_avx2__divide_runs$4:
-	imulq	$32, %r11, %r11
-	vmovdqu	(%rcx,%r11), %ymm4
+	imulq	$32, %r9, %r9
+	vmovdqu	(%rcx,%r9), %ymm4
 	vpandn	%ymm4, %ymm3, %ymm2
 	vpandn	%ymm3, %ymm4, %ymm3
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny6960119_decapsulation_avx2__divide_runs$2
 Lmctiny6960119_decapsulation_avx2__divide_runs$3:
-	vmovdqu	1344(%rdi,%r9), %ymm6
+	vmovdqu	1344(%rdi,%r11), %ymm6
 	vpermq	$57, %ymm6, %ymm5
 	vpsrlvq	%ymm1, %ymm6, %ymm4
 	vpsllvq	%ymm0, %ymm5, %ymm5
@@ -2052,14 +2189,14 @@ Lmctiny6960119_decapsulation_avx2__divide_runs$3:
 	vpor	%ymm5, %ymm4, %ymm5
 	vpand	%ymm2, %ymm5, %ymm5
 	vpxor	%ymm5, %ymm6, %ymm4
-	vmovdqu	%ymm4, 1344(%rdi,%r9)
-	addq	$32, %r9
+	vmovdqu	%ymm4, 1344(%rdi,%r11)
+	addq	$32, %r11
 Lmctiny6960119_decapsulation_avx2__divide_runs$2:
-	cmpq	$384, %r9
+	cmpq	$384, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__divide_runs$3
 	ret
 Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
-	vmovdqu	384(%r8), %ymm6
+	vmovdqu	384(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm13
 	vpand	32(%r11), %ymm6, %ymm0
 	vpand	64(%r11), %ymm6, %ymm1
@@ -2073,37 +2210,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpand	320(%r11), %ymm6, %ymm10
 	vpand	352(%r11), %ymm6, %ymm11
 	vpand	384(%r11), %ymm6, %ymm12
-	vmovdqu	384(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	384(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm12, %ymm13, %ymm13
 	vpxor	%ymm12, %ymm1, %ymm1
 	vpxor	%ymm12, %ymm2, %ymm2
-	vmovdqu	352(%r8), %ymm6
+	vmovdqu	352(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2130,37 +2267,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vmovdqu	352(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	352(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm11, %ymm12, %ymm12
 	vpxor	%ymm11, %ymm0, %ymm0
 	vpxor	%ymm11, %ymm1, %ymm1
-	vmovdqu	320(%r8), %ymm6
+	vmovdqu	320(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2187,37 +2324,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vmovdqu	320(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	320(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm10, %ymm11, %ymm11
 	vpxor	%ymm10, %ymm13, %ymm13
 	vpxor	%ymm10, %ymm0, %ymm0
-	vmovdqu	288(%r8), %ymm6
+	vmovdqu	288(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2244,37 +2381,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vmovdqu	288(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	288(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm9, %ymm10, %ymm10
 	vpxor	%ymm9, %ymm12, %ymm12
 	vpxor	%ymm9, %ymm13, %ymm13
-	vmovdqu	256(%r8), %ymm6
+	vmovdqu	256(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2301,37 +2438,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vmovdqu	256(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	256(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm8, %ymm9, %ymm9
 	vpxor	%ymm8, %ymm11, %ymm11
 	vpxor	%ymm8, %ymm12, %ymm12
-	vmovdqu	224(%r8), %ymm6
+	vmovdqu	224(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2358,37 +2495,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vmovdqu	224(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	224(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm7, %ymm8, %ymm8
 	vpxor	%ymm7, %ymm10, %ymm10
 	vpxor	%ymm7, %ymm11, %ymm11
-	vmovdqu	192(%r8), %ymm6
+	vmovdqu	192(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2415,37 +2552,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vmovdqu	192(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	192(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm5, %ymm7, %ymm7
 	vpxor	%ymm5, %ymm9, %ymm9
 	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	160(%r8), %ymm6
+	vmovdqu	160(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2472,37 +2609,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vmovdqu	160(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	160(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm4, %ymm5, %ymm5
 	vpxor	%ymm4, %ymm8, %ymm8
 	vpxor	%ymm4, %ymm9, %ymm9
-	vmovdqu	128(%r8), %ymm6
+	vmovdqu	128(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2529,37 +2666,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vmovdqu	128(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	128(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm3, %ymm4, %ymm4
 	vpxor	%ymm3, %ymm7, %ymm7
 	vpxor	%ymm3, %ymm8, %ymm8
-	vmovdqu	96(%r8), %ymm6
+	vmovdqu	96(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2586,37 +2723,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vmovdqu	96(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	96(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm2, %ymm3, %ymm3
 	vpxor	%ymm2, %ymm5, %ymm5
 	vpxor	%ymm2, %ymm7, %ymm7
-	vmovdqu	64(%r8), %ymm6
+	vmovdqu	64(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2643,37 +2780,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vmovdqu	64(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	64(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm1, %ymm4, %ymm4
 	vpxor	%ymm1, %ymm5, %ymm5
-	vmovdqu	32(%r8), %ymm6
+	vmovdqu	32(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2700,37 +2837,37 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vmovdqu	32(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	32(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm0, %ymm1, %ymm1
 	vpxor	%ymm0, %ymm3, %ymm3
 	vpxor	%ymm0, %ymm4, %ymm4
-	vmovdqu	(%r8), %ymm6
+	vmovdqu	(%r9), %ymm6
 	vpand	(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpand	32(%r11), %ymm6, %ymm14
@@ -2757,427 +2894,427 @@ Lmctiny6960119_decapsulation_avx2__sum_of_products$1:
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpand	384(%r11), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vmovdqu	(%r9), %ymm6
-	vpand	(%r10), %ymm6, %ymm14
+	vmovdqu	(%rbp), %ymm6
+	vpand	(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	32(%r10), %ymm6, %ymm14
+	vpand	32(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	64(%r10), %ymm6, %ymm14
+	vpand	64(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	96(%r10), %ymm6, %ymm14
+	vpand	96(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	128(%r10), %ymm6, %ymm14
+	vpand	128(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	160(%r10), %ymm6, %ymm14
+	vpand	160(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	192(%r10), %ymm6, %ymm14
+	vpand	192(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	224(%r10), %ymm6, %ymm14
+	vpand	224(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	256(%r10), %ymm6, %ymm14
+	vpand	256(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	288(%r10), %ymm6, %ymm14
+	vpand	288(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	320(%r10), %ymm6, %ymm14
+	vpand	320(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	352(%r10), %ymm6, %ymm14
+	vpand	352(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	384(%r10), %ymm6, %ymm14
+	vpand	384(%rbx), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vmovdqu	%ymm0, (%rcx)
-	vmovdqu	%ymm1, 32(%rcx)
-	vmovdqu	%ymm2, 64(%rcx)
-	vmovdqu	%ymm3, 96(%rcx)
-	vmovdqu	%ymm4, 128(%rcx)
-	vmovdqu	%ymm5, 160(%rcx)
-	vmovdqu	%ymm7, 192(%rcx)
-	vmovdqu	%ymm8, 224(%rcx)
-	vmovdqu	%ymm9, 256(%rcx)
-	vmovdqu	%ymm10, 288(%rcx)
-	vmovdqu	%ymm11, 320(%rcx)
-	vmovdqu	%ymm12, 352(%rcx)
-	vmovdqu	%ymm13, 384(%rcx)
+	vmovdqu	%ymm0, (%r10)
+	vmovdqu	%ymm1, 32(%r10)
+	vmovdqu	%ymm2, 64(%r10)
+	vmovdqu	%ymm3, 96(%r10)
+	vmovdqu	%ymm4, 128(%r10)
+	vmovdqu	%ymm5, 160(%r10)
+	vmovdqu	%ymm7, 192(%r10)
+	vmovdqu	%ymm8, 224(%r10)
+	vmovdqu	%ymm9, 256(%r10)
+	vmovdqu	%ymm10, 288(%r10)
+	vmovdqu	%ymm11, 320(%r10)
+	vmovdqu	%ymm12, 352(%r10)
+	vmovdqu	%ymm13, 384(%r10)
 	ret
 Lmctiny6960119_decapsulation_avx2__add_product$1:
-	leaq	glob_data + 384(%rip), %rbx
-	cmpq	$41, %r10
+	leaq	glob_data + 384(%rip), %r12
+	cmpq	$41, %r9
 	jbe 	Lmctiny6960119_decapsulation_avx2__add_product$2
-	movq	$41, %r10
+	movq	$41, %r9
 Lmctiny6960119_decapsulation_avx2__add_product$2:
-	imulq	$416, %r10, %r10
-	vmovdqu	384(%rbx,%r10), %ymm6
-	vpand	(%r11), %ymm6, %ymm13
-	vpand	32(%r11), %ymm6, %ymm0
-	vpand	64(%r11), %ymm6, %ymm1
-	vpand	96(%r11), %ymm6, %ymm2
-	vpand	128(%r11), %ymm6, %ymm3
-	vpand	160(%r11), %ymm6, %ymm4
-	vpand	192(%r11), %ymm6, %ymm5
-	vpand	224(%r11), %ymm6, %ymm7
-	vpand	256(%r11), %ymm6, %ymm8
-	vpand	288(%r11), %ymm6, %ymm9
-	vpand	320(%r11), %ymm6, %ymm10
-	vpand	352(%r11), %ymm6, %ymm11
-	vpand	384(%r11), %ymm6, %ymm12
-	vmovdqu	352(%rbx,%r10), %ymm6
+	imulq	$416, %r9, %r9
+	vmovdqu	384(%r12,%r9), %ymm6
+	vpand	(%rbp), %ymm6, %ymm13
+	vpand	32(%rbp), %ymm6, %ymm0
+	vpand	64(%rbp), %ymm6, %ymm1
+	vpand	96(%rbp), %ymm6, %ymm2
+	vpand	128(%rbp), %ymm6, %ymm3
+	vpand	160(%rbp), %ymm6, %ymm4
+	vpand	192(%rbp), %ymm6, %ymm5
+	vpand	224(%rbp), %ymm6, %ymm7
+	vpand	256(%rbp), %ymm6, %ymm8
+	vpand	288(%rbp), %ymm6, %ymm9
+	vpand	320(%rbp), %ymm6, %ymm10
+	vpand	352(%rbp), %ymm6, %ymm11
+	vpand	384(%rbp), %ymm6, %ymm12
+	vmovdqu	352(%r12,%r9), %ymm6
 	vpxor	%ymm12, %ymm13, %ymm13
 	vpxor	%ymm12, %ymm1, %ymm1
 	vpxor	%ymm12, %ymm2, %ymm2
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vmovdqu	320(%rbx,%r10), %ymm6
+	vmovdqu	320(%r12,%r9), %ymm6
 	vpxor	%ymm11, %ymm12, %ymm12
 	vpxor	%ymm11, %ymm0, %ymm0
 	vpxor	%ymm11, %ymm1, %ymm1
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vmovdqu	288(%rbx,%r10), %ymm6
+	vmovdqu	288(%r12,%r9), %ymm6
 	vpxor	%ymm10, %ymm11, %ymm11
 	vpxor	%ymm10, %ymm13, %ymm13
 	vpxor	%ymm10, %ymm0, %ymm0
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vmovdqu	256(%rbx,%r10), %ymm6
+	vmovdqu	256(%r12,%r9), %ymm6
 	vpxor	%ymm9, %ymm10, %ymm10
 	vpxor	%ymm9, %ymm12, %ymm12
 	vpxor	%ymm9, %ymm13, %ymm13
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vmovdqu	224(%rbx,%r10), %ymm6
+	vmovdqu	224(%r12,%r9), %ymm6
 	vpxor	%ymm8, %ymm9, %ymm9
 	vpxor	%ymm8, %ymm11, %ymm11
 	vpxor	%ymm8, %ymm12, %ymm12
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vmovdqu	192(%rbx,%r10), %ymm6
+	vmovdqu	192(%r12,%r9), %ymm6
 	vpxor	%ymm7, %ymm8, %ymm8
 	vpxor	%ymm7, %ymm10, %ymm10
 	vpxor	%ymm7, %ymm11, %ymm11
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vmovdqu	160(%rbx,%r10), %ymm6
+	vmovdqu	160(%r12,%r9), %ymm6
 	vpxor	%ymm5, %ymm7, %ymm7
 	vpxor	%ymm5, %ymm9, %ymm9
 	vpxor	%ymm5, %ymm10, %ymm10
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vmovdqu	128(%rbx,%r10), %ymm6
+	vmovdqu	128(%r12,%r9), %ymm6
 	vpxor	%ymm4, %ymm5, %ymm5
 	vpxor	%ymm4, %ymm8, %ymm8
 	vpxor	%ymm4, %ymm9, %ymm9
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vmovdqu	96(%rbx,%r10), %ymm6
+	vmovdqu	96(%r12,%r9), %ymm6
 	vpxor	%ymm3, %ymm4, %ymm4
 	vpxor	%ymm3, %ymm7, %ymm7
 	vpxor	%ymm3, %ymm8, %ymm8
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vmovdqu	64(%rbx,%r10), %ymm6
+	vmovdqu	64(%r12,%r9), %ymm6
 	vpxor	%ymm2, %ymm3, %ymm3
 	vpxor	%ymm2, %ymm5, %ymm5
 	vpxor	%ymm2, %ymm7, %ymm7
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vmovdqu	32(%rbx,%r10), %ymm6
+	vmovdqu	32(%r12,%r9), %ymm6
 	vpxor	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm1, %ymm4, %ymm4
 	vpxor	%ymm1, %ymm5, %ymm5
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vmovdqu	(%rbx,%r10), %ymm6
+	vmovdqu	(%r12,%r9), %ymm6
 	vpxor	%ymm0, %ymm1, %ymm1
 	vpxor	%ymm0, %ymm3, %ymm3
 	vpxor	%ymm0, %ymm4, %ymm4
-	vpand	(%r11), %ymm6, %ymm14
+	vpand	(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm0, %ymm0
-	vpand	32(%r11), %ymm6, %ymm14
+	vpand	32(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm1, %ymm1
-	vpand	64(%r11), %ymm6, %ymm14
+	vpand	64(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm2, %ymm2
-	vpand	96(%r11), %ymm6, %ymm14
+	vpand	96(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm3, %ymm3
-	vpand	128(%r11), %ymm6, %ymm14
+	vpand	128(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm4, %ymm4
-	vpand	160(%r11), %ymm6, %ymm14
+	vpand	160(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm5, %ymm5
-	vpand	192(%r11), %ymm6, %ymm14
+	vpand	192(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm7, %ymm7
-	vpand	224(%r11), %ymm6, %ymm14
+	vpand	224(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm8, %ymm8
-	vpand	256(%r11), %ymm6, %ymm14
+	vpand	256(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm9, %ymm9
-	vpand	288(%r11), %ymm6, %ymm14
+	vpand	288(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm10, %ymm10
-	vpand	320(%r11), %ymm6, %ymm14
+	vpand	320(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm11, %ymm11
-	vpand	352(%r11), %ymm6, %ymm14
+	vpand	352(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpand	384(%r11), %ymm6, %ymm14
+	vpand	384(%rbp), %ymm6, %ymm14
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	(%rcx), %ymm0, %ymm0
 	vmovdqu	%ymm0, (%rcx)
@@ -3208,44 +3345,44 @@ Lmctiny6960119_decapsulation_avx2__add_product$2:
 	ret
 Lmctiny6960119_decapsulation_avx2__add_batch$1:
 	vmovdqu	(%rcx), %ymm0
-	vpxor	(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%r11)
+	vpxor	(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%rbp)
 	vmovdqu	32(%rcx), %ymm0
-	vpxor	32(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%r11)
+	vpxor	32(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rbp)
 	vmovdqu	64(%rcx), %ymm0
-	vpxor	64(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%r11)
+	vpxor	64(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rbp)
 	vmovdqu	96(%rcx), %ymm0
-	vpxor	96(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%r11)
+	vpxor	96(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rbp)
 	vmovdqu	128(%rcx), %ymm0
-	vpxor	128(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%r11)
+	vpxor	128(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rbp)
 	vmovdqu	160(%rcx), %ymm0
-	vpxor	160(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%r11)
+	vpxor	160(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rbp)
 	vmovdqu	192(%rcx), %ymm0
-	vpxor	192(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%r11)
+	vpxor	192(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rbp)
 	vmovdqu	224(%rcx), %ymm0
-	vpxor	224(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%r11)
+	vpxor	224(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rbp)
 	vmovdqu	256(%rcx), %ymm0
-	vpxor	256(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%r11)
+	vpxor	256(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rbp)
 	vmovdqu	288(%rcx), %ymm0
-	vpxor	288(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%r11)
+	vpxor	288(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rbp)
 	vmovdqu	320(%rcx), %ymm0
-	vpxor	320(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%r11)
+	vpxor	320(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rbp)
 	vmovdqu	352(%rcx), %ymm0
-	vpxor	352(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%r11)
+	vpxor	352(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rbp)
 	vmovdqu	384(%rcx), %ymm0
-	vpxor	384(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%r11)
+	vpxor	384(%rbp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rbp)
 	ret
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$1:
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -3274,66 +3411,66 @@ Lmctiny6960119_decapsulation_avx2__shake256_lanes$1:
 	vmovdqu	%ymm0, 768(%rsp)
 	vmovdqu	%ymm0, 800(%rsp)
 	vmovdqu	%ymm0, 832(%rsp)
-	movq	%rcx, %r9
-	shrq	$3, %r9
-	cmpq	$159, %r9
+	movq	%rcx, %r11
+	shrq	$3, %r11
+	cmpq	$159, %r11
 	jbe 	Lmctiny6960119_decapsulation_avx2__shake256_lanes$13
-	movq	$159, %r9
+	movq	$159, %r11
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$13:
-	movq	$0, %r10
-	movq	$0, %rbp
-	vpbroadcastq	(%r8,%r9,8), %ymm0
-	vpbroadcastq	1280(%r8,%r9,8), %ymm1
+	movq	$0, %rbx
+	movq	$0, %r13
+	vpbroadcastq	(%r10,%r11,8), %ymm0
+	vpbroadcastq	1280(%r10,%r11,8), %ymm1
 	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%r8,%r9,8), %ymm1
+	vpbroadcastq	2560(%r10,%r11,8), %ymm1
 	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%r8,%r9,8), %ymm1
+	vpbroadcastq	3840(%r10,%r11,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm0, %ymm0
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r11
-	shlq	%cl, %r11
-	decq	%r11
-	movq	$31, %rbx
-	shlq	%cl, %rbx
-	vmovq	%r11, %xmm2
+	movq	$1, %rbp
+	shlq	%cl, %rbp
+	decq	%rbp
+	movq	$31, %r12
+	shlq	%cl, %r12
+	vmovq	%rbp, %xmm2
 	vpbroadcastq	%xmm2, %ymm1
 	vpand	%ymm1, %ymm0, %ymm0
-	vmovq	%rbx, %xmm2
+	vmovq	%r12, %xmm2
 	vpbroadcastq	%xmm2, %ymm1
 	vpxor	%ymm1, %ymm0, %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
 	jmp 	Lmctiny6960119_decapsulation_avx2__shake256_lanes$6
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$7:
-	imulq	$32, %rbp, %rcx
-	cmpq	%r9, %r10
+	imulq	$32, %r13, %rcx
+	cmpq	%r11, %rbx
 	jb  	Lmctiny6960119_decapsulation_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r10
-	vmovq	%r10, %xmm0
+	movq	$-9223372036854775808, %rbx
+	vmovq	%rbx, %xmm0
 	vpbroadcastq	%xmm0, %ymm0
 	vpxor	576(%rsp), %ymm0, %ymm0
 	vmovdqu	%ymm0, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm0
-	movq	$17, %rbp
-	movq	$160, %r10
+	movq	$17, %r13
+	movq	$160, %rbx
 	jmp 	Lmctiny6960119_decapsulation_avx2__shake256_lanes$12
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$11:
-	vpbroadcastq	(%r8,%r10,8), %ymm0
-	vpbroadcastq	1280(%r8,%r10,8), %ymm1
+	vpbroadcastq	(%r10,%rbx,8), %ymm0
+	vpbroadcastq	1280(%r10,%rbx,8), %ymm1
 	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%r8,%r10,8), %ymm1
+	vpbroadcastq	2560(%r10,%rbx,8), %ymm1
 	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%r8,%r10,8), %ymm1
+	vpbroadcastq	3840(%r10,%rbx,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm0, %ymm0
-	incq	%rbp
-	incq	%r10
+	incq	%r13
+	incq	%rbx
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm0, %ymm0
 	vmovdqu	%ymm0, 64(%rsp,%rcx)
-	cmpq	$17, %rbp
+	cmpq	$17, %r13
 	jb  	Lmctiny6960119_decapsulation_avx2__shake256_lanes$6
 	leaq	glob_data + 17856(%rip), %rcx
-	movq	$0, %r11
+	movq	$0, %rbp
 	jmp 	Lmctiny6960119_decapsulation_avx2__shake256_lanes$9
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -3471,8 +3608,8 @@ Lmctiny6960119_decapsulation_avx2__shake256_lanes$10:
 	vpxor	640(%rsp), %ymm2, %ymm3
 	vpsrlq	$43, %ymm3, %ymm7
 	vpsllq	$21, %ymm3, %ymm8
-	vpor	%ymm7, %ymm8, %ymm3
-	vmovdqu	%ymm3, 960(%rsp)
+	vpor	%ymm7, %ymm8, %ymm7
+	vmovdqu	%ymm7, 960(%rsp)
 	vpxor	672(%rsp), %ymm0, %ymm3
 	vpsrlq	$56, %ymm3, %ymm7
 	vpsllq	$8, %ymm3, %ymm8
@@ -3503,7 +3640,7 @@ Lmctiny6960119_decapsulation_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm6
 	vpor	%ymm2, %ymm6, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r11,8), %ymm0
+	vpbroadcastq	(%rcx,%rbp,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -3605,58 +3742,58 @@ Lmctiny6960119_decapsulation_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r11
+	incq	%rbp
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$9:
-	cmpq	$24, %r11
+	cmpq	$24, %rbp
 	jb  	Lmctiny6960119_decapsulation_avx2__shake256_lanes$10
-	movq	$0, %rbp
+	movq	$0, %r13
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$8:
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$6:
-	cmpq	$160, %r10
+	cmpq	$160, %rbx
 	jb  	Lmctiny6960119_decapsulation_avx2__shake256_lanes$7
-	cmpq	$0, %rax
+	cmpq	$0, %r8
 	jbe 	Lmctiny6960119_decapsulation_avx2__shake256_lanes$5
 	movq	64(%rsp), %rcx
-	movq	%rcx, (%rdx)
+	movq	%rcx, (%r9)
 	movq	96(%rsp), %rcx
-	movq	%rcx, 8(%rdx)
+	movq	%rcx, 8(%r9)
 	movq	128(%rsp), %rcx
-	movq	%rcx, 16(%rdx)
+	movq	%rcx, 16(%r9)
 	movq	160(%rsp), %rcx
-	movq	%rcx, 24(%rdx)
+	movq	%rcx, 24(%r9)
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$5:
-	cmpq	$1, %rax
+	cmpq	$1, %r8
 	jbe 	Lmctiny6960119_decapsulation_avx2__shake256_lanes$4
 	movq	72(%rsp), %rcx
-	movq	%rcx, 32(%rdx)
+	movq	%rcx, 32(%r9)
 	movq	104(%rsp), %rcx
-	movq	%rcx, 40(%rdx)
+	movq	%rcx, 40(%r9)
 	movq	136(%rsp), %rcx
-	movq	%rcx, 48(%rdx)
+	movq	%rcx, 48(%r9)
 	movq	168(%rsp), %rcx
-	movq	%rcx, 56(%rdx)
+	movq	%rcx, 56(%r9)
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$4:
-	cmpq	$2, %rax
+	cmpq	$2, %r8
 	jbe 	Lmctiny6960119_decapsulation_avx2__shake256_lanes$3
 	movq	80(%rsp), %rcx
-	movq	%rcx, 64(%rdx)
+	movq	%rcx, 64(%r9)
 	movq	112(%rsp), %rcx
-	movq	%rcx, 72(%rdx)
+	movq	%rcx, 72(%r9)
 	movq	144(%rsp), %rcx
-	movq	%rcx, 80(%rdx)
+	movq	%rcx, 80(%r9)
 	movq	176(%rsp), %rcx
-	movq	%rcx, 88(%rdx)
+	movq	%rcx, 88(%r9)
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$3:
-	cmpq	$3, %rax
+	cmpq	$3, %r8
 	jbe 	Lmctiny6960119_decapsulation_avx2__shake256_lanes$2
-	movq	88(%rsp), %rax
-	movq	%rax, 96(%rdx)
-	movq	120(%rsp), %rax
-	movq	%rax, 104(%rdx)
-	movq	152(%rsp), %rax
-	movq	%rax, 112(%rdx)
-	movq	184(%rsp), %rax
-	movq	%rax, 120(%rdx)
+	movq	88(%rsp), %rcx
+	movq	%rcx, 96(%r9)
+	movq	120(%rsp), %rcx
+	movq	%rcx, 104(%r9)
+	movq	152(%rsp), %rcx
+	movq	%rcx, 112(%r9)
+	movq	184(%rsp), %rcx
+	movq	%rcx, 120(%r9)
 Lmctiny6960119_decapsulation_avx2__shake256_lanes$2:
 	ret
 	.data

@@ -76,7 +76,9 @@ impl Backend {
     #[cfg_attr(not(jasmin), allow(unused_variables))]
     pub(crate) fn decapsulation(self, kem: &KemParams) -> &'static dyn Decapsulation {
         #[cfg(jasmin)]
-        if let (Backend::Avx2, Some(kernel)) = (self, crate::native::decapsulation::find(kem)) {
+        if let (Backend::Avx2, Some(kernel)) =
+            (self, crate::native::decapsulation::Kernel::find(kem))
+        {
             return kernel;
         }
         &Portable

@@ -93,8 +93,20 @@ impl Decapsulator {
         self.code.backend()
     }
 
+    /// The KEM that the key is for.
+    pub(crate) fn kem(&self) -> &KemParams {
+        &self.kem
+    }
+
+    #[cfg(jasmin)]
+    pub(crate) fn prepared(&self) -> &[Vector] {
+        &self.prepared
+    }
+
     /// The key inside `ciphertext`. One that was not made for this key gives, in the same time, a
     /// key that nobody else can compute. It does not allocate.
+    // The benchmark finds its instructions by this symbol.
+    #[inline(never)]
     pub fn decapsulate(&self, ciphertext: &[u8]) -> Result<Key, BadCiphertext> {
         let mut key = Key::default();
         self.run(ciphertext, &mut key)?;

@@ -7,11 +7,12 @@
 //! | [`Computed`] | `holds_results` | [`Question::compute`], from the arguments that the handler left |
 
 use super::portable::Packet;
-use super::{AllSteps, Answered, Fault, Handler, Prefix, Server, Steps};
-use crate::secrecy::{declassify, mark_secret, wipe};
-use crate::{Curve, Key, Secret};
+use super::{AllSteps, Answered, Fault, Handler, Prefix, Server, Streams};
+use crate::secrecy::{declassify, wipe};
+use crate::{Curve, Decapsulator, Key, Secret};
 use mctiny_params::{
-    HASH_BYTES, KEY_BYTES, Kind, MLKEM_KEY_BYTES, MLKEM_SEED_BYTES, Params, Suite, X25519_BYTES,
+    HASH_BYTES, KEY_BYTES, Kind, MLKEM_KEY_BYTES, MLKEM_SEED_BYTES, NONCE_BYTES, Params, Suite,
+    X25519_BYTES,
 };
 
 /// A step of an exchange that needs a public-key operation.
@@ -47,9 +48,9 @@ pub(super) struct Prepared<'a> {
     pub step: Costly,
     pub datagram: &'a [u8],
     pub suite: Suite,
-    /// In query 0, the identity that it names, and the key in its McEliece ciphertext.
+    /// In query 0, the identity that it names, and that identity's McEliece key.
     identity: &'a [u8; HASH_BYTES],
-    pub mceliece_key: &'a Key,
+    pub mceliece_key: Option<&'a Decapsulator>,
 }
 
 /// What a back end is given beside it, to answer it.
@@ -67,20 +68,19 @@ pub(super) struct Results {
     pub mlkem_key: Secret<MLKEM_KEY_BYTES>,
 }
 
-/// The secrets of the last costly query.
-#[derive(Default)]
-pub(super) struct Operands {
-    mceliece_key: Key,
-    results: Results,
-}
-
-impl Operands {
+impl Results {
     pub fn wipe(&mut self) {
-        let Results { seed, kem_key, shared, server_key, mlkem_key } = &mut self.results;
-        [&mut self.mceliece_key, seed, kem_key, shared].into_iter().for_each(Key::wipe);
+        let Results { seed, kem_key, shared, server_key, mlkem_key } = self;
+        [seed, kem_key, shared].into_iter().for_each(Key::wipe);
         wipe(server_key);
         mlkem_key.wipe();
     }
+}
+
+/// The McEliece ciphertext in a query 0 of the right length.
+pub(super) fn ciphertext_of<'a>(params: &Params, datagram: &'a [u8]) -> &'a [u8] {
+    let end = datagram.len() - NONCE_BYTES;
+    &datagram[end - params.kem.ciphertext_bytes()..end]
 }
 
 /// An authentic costly query, on which no ML-KEM or X25519 has been spent yet.
@@ -104,29 +104,28 @@ impl Handler {
         step: Costly,
         datagram: &'a [u8],
     ) -> Result<Question<'a>, Refusal> {
-        let Handler { params, curve, operands, steps } = self;
-        operands.wipe();
-        let Operands { mceliece_key, results } = &mut **operands;
-        let (mut suite, mut identity) = (Suite::Hybrid, &[0; HASH_BYTES]);
+        let Handler { params, curve, results, steps } = self;
+        results.wipe();
+        let (mut suite, mut identity, mut mceliece_key) = (Suite::Hybrid, &[0; HASH_BYTES], None);
         if step == Costly::Open {
             let packet = Packet::parse(params, Kind::Open, datagram).map_err(Refusal::Fault)?;
-            let (hash, ciphertext) = packet.key_source.split_first_chunk().expect("it has a hash");
-            let served = server.identities.suite_of(hash).filter(|&it| server.served[it as usize]);
-            (suite, identity) = (served.ok_or(Refusal::UnknownIdentity)?, hash);
-            *mceliece_key =
-                server.identities.decapsulate(hash, ciphertext).ok_or(Refusal::BadCiphertext)?;
-            mark_secret(mceliece_key.expose_mut());
+            identity = packet.key_source.first_chunk().expect("it has a hash");
+            let identities = server.identities;
+            let served = identities.suite_of(identity).filter(|&it| server.served[it as usize]);
+            suite = served.ok_or(Refusal::UnknownIdentity)?;
+            let key = identities.mceliece_key(identity).filter(|key| *key.kem() == params.kem);
+            mceliece_key = Some(key.ok_or(Refusal::UnknownIdentity)?);
         }
         let query = Prepared { server, step, datagram, suite, identity, mceliece_key };
-        steps.ask(query).map_err(Refusal::Fault)?;
+        steps.ask(query)?;
         Ok(Question { query, params, curve: *curve, steps: &mut **steps, results })
     }
 
-    /// Whether any secret of the last costly query is left. It is for tests, and not constant-time.
+    /// Whether any result of the last costly query is left. It is for tests, and not constant-time.
     #[doc(hidden)]
     pub fn holds_operands(&self) -> bool {
-        let Results { seed, kem_key, shared, server_key, mlkem_key } = &self.operands.results;
-        let keys = [&self.operands.mceliece_key, seed, kem_key, shared].map(Key::expose);
+        let Results { seed, kem_key, shared, server_key, mlkem_key } = &*self.results;
+        let keys = [seed, kem_key, shared].map(Key::expose);
         keys.into_iter().flatten().chain(server_key).chain(mlkem_key.expose()).any(|&it| it != 0)
     }
 }
@@ -167,17 +166,18 @@ impl<'a> Question<'a> {
 }
 
 impl<'a> Computed<'a> {
-    /// The handler's other steps, to stretch randomness with. None of them reaches the results.
-    pub fn steps(&mut self) -> &mut dyn Steps {
+    /// The handler's keystreams, to stretch randomness with. Its other steps are out of reach,
+    /// since nothing is proved of what they do to the key of a query 0.
+    pub fn streams(&mut self) -> &mut dyn Streams {
         self.0.steps
     }
 
     /// Answers the query. If its step chooses E, `draw_seed` must write one for which
-    /// [`Steps::seed_is_valid`] holds.
+    /// [`Streams::seed_is_valid`] holds.
     pub fn answer(
         self,
         fresh: &Prefix,
-        draw_seed: impl FnOnce(&mut dyn Steps, &mut Key),
+        draw_seed: impl FnOnce(&mut dyn Streams, &mut Key),
     ) -> Result<Answered<'a>, Refusal> {
         let Question { query, steps, results, .. } = self.0;
         if matches!((query.step, query.suite), (Costly::Open, Suite::Plain) | (Costly::Reopen, _)) {

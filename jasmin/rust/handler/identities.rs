@@ -1,6 +1,6 @@
 //! A server's long-term keys and its KEMs, which the costly steps call.
 
-use crate::{Key, Secret};
+use crate::{Decapsulator, Key, Secret};
 use mctiny_params::{HASH_BYTES, MLKEM_CIPHERTEXT_BYTES, MLKEM_KEY_BYTES, MLKEM_SEED_BYTES, Suite};
 
 /// The server's long-term secret keys, each named by the hash of its public key.
@@ -11,8 +11,8 @@ pub trait Identities {
     /// The suite of the identity with this hash, if there is one.
     fn suite_of(&self, hash: &[u8; HASH_BYTES]) -> Option<Suite>;
 
-    /// Decapsulates `ciphertext` with that identity's McEliece key, unless the KEM refuses it.
-    fn decapsulate(&self, hash: &[u8; HASH_BYTES], ciphertext: &[u8]) -> Option<Key>;
+    /// That identity's McEliece key. One of another KEM than the handler's counts as none.
+    fn mceliece_key(&self, hash: &[u8; HASH_BYTES]) -> Option<&Decapsulator>;
 
     /// That identity's further secrets, if it is a hybrid one.
     fn added_secrets(&self, hash: &[u8; HASH_BYTES]) -> Option<&AddedSecrets>;

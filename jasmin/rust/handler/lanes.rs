@@ -4,22 +4,22 @@
 //! run and read before the next. All lanes of a call have one length, if its step takes any.
 //! `Step::Request` leaves the lanes that it is not given, so one group can have several lengths.
 
+mod costly;
 mod extent;
 mod record;
 mod records;
 
-use super::costly::{Prepared, Results};
 use super::{
-    Access, AllSteps, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened,
-    Places, Prefix, Query, Server, Steps, Ticket,
+    Access, Answer, Answered, Cheap, Fault, MAX_STREAM_BYTES, NextTicket, Opened, Places, Query,
+    Server, Steps, Streams, Ticket,
 };
 use crate::secrecy::declassify;
 use crate::{Backend, Key, Unavailable};
 use arrayvec::ArrayVec;
 use mctiny_params::workspace::{Flag, LANES, Slot, Step};
 use mctiny_params::{
-    ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, MLKEM_KEY_BYTES, NONCE_BYTES, Params,
-    REQUEST_OVERHEAD, Suite, TAG_BYTES, TICKET_BYTES,
+    ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params, REQUEST_OVERHEAD, Suite,
+    TAG_BYTES, TICKET_BYTES,
 };
 use record::Record;
 use records::Records;
@@ -27,6 +27,8 @@ use records::Records;
 pub struct Lanes {
     params: Params,
     records: Records,
+    /// The place of the pre-shared key that the last query 0 has named.
+    named_client: usize,
 }
 
 /// A number that sorts a datagram by its length first, and has its index in its lowest byte.
@@ -72,7 +74,7 @@ fn answered(record: Record<'_>, kind: Kind, length: usize) -> Answered<'_> {
 
 impl Lanes {
     pub fn new(params: &Params, backend: Backend) -> Result<Lanes, Unavailable> {
-        Ok(Lanes { params: *params, records: Records::new(params, backend)? })
+        Ok(Lanes { params: *params, records: Records::new(params, backend)?, named_client: 0 })
     }
 
     /// Loads the server's cookie keys, and returns the flags that describe it.
@@ -93,50 +95,6 @@ impl Lanes {
         let mut record = self.records.lane(lane);
         record.put(Slot::Psk, key.expose());
         record.put(Slot::PskId, id.expose());
-    }
-
-    /// Runs a costly step in lane 0. Without `answer` it only asks.
-    fn run_costly(
-        &mut self,
-        Prepared { server, step, datagram, suite, mceliece_key, .. }: Prepared,
-        answer: Option<(&Prefix, &Results)>,
-    ) -> Result<Kind, Fault> {
-        let mut flags = self.start(server);
-        let (number, kind) = match step {
-            Costly::Open if suite == Suite::Plain => (Step::PlainOpen, Kind::Open),
-            Costly::Open => (Step::HybridOpen, Kind::Open),
-            Costly::Reopen => (Step::Reopen, Kind::Reopen),
-            Costly::Offer => (Step::Offer, Kind::Offer),
-            Costly::Deposit => (Step::Deposit, Kind::Deposit),
-            Costly::Combine => (Step::Combine, Kind::Combine),
-        };
-        if step == Costly::Open {
-            match server.access {
-                Access::Anyone => {}
-                Access::SharedKey => self.load_client(server, 0, 0),
-                Access::NamedKeys => {
-                    self.records.lane(0).put(Slot::KemKey, mceliece_key.expose());
-                    self.records.run_one(Step::NameClient, datagram, flags)?;
-                    let client = server.clients.nearest(self.records.lane(0).get(Slot::Digest, 0));
-                    self.load_client(server, 0, client.ok_or(Fault::BadQuery)?);
-                }
-            }
-        }
-        let mut record = self.records.lane(0);
-        if let Some((fresh, results)) = answer {
-            record.put(Slot::Fresh, fresh);
-            record.put(Slot::Seed, results.seed.expose());
-            record.put(Slot::KemKey, results.kem_key.expose());
-            record.put(Slot::Shared, results.shared.expose());
-            record.put(Slot::ServerKey, &results.server_key);
-            record.text[..MLKEM_KEY_BYTES].copy_from_slice(results.mlkem_key.expose());
-        } else {
-            flags |= Flag::Asking as u32;
-        }
-        if step == Costly::Open {
-            record.put(Slot::KemKey, mceliece_key.expose());
-        }
-        self.records.run_one(number, datagram, flags).map(|()| kind)
     }
 
     /// Gives each of `lanes` the pre-shared key for the id in its ticket, and notes its place.
@@ -303,7 +261,9 @@ impl Steps for Lanes {
             });
         }
     }
+}
 
+impl Streams for Lanes {
     fn stream(&mut self, key: &Key, nonce: &[u8; NONCE_BYTES], output: &mut [u8]) {
         assert!(output.len() <= MAX_STREAM_BYTES, "keystream longer than MAX_STREAM_BYTES");
         output.copy_from_slice(self.records.staging().stream(key, nonce, output.len()));
@@ -311,29 +271,5 @@ impl Steps for Lanes {
 
     fn seed_is_valid(&mut self, seed: &Key) -> bool {
         self.records.staging().seed_is_valid(seed)
-    }
-}
-
-impl AllSteps for Lanes {
-    fn ask(&mut self, query: Prepared) -> Result<(), Fault> {
-        self.run_costly(query, None).map(drop)
-    }
-
-    fn arguments(&mut self) -> (&mut [u8], &mut [u8]) {
-        self.records.lane(0).question()
-    }
-
-    fn answer_costly(
-        &mut self,
-        query: Prepared,
-        fresh: &Prefix,
-        results: &Results,
-    ) -> Result<Answered<'_>, Fault> {
-        let kind = self.run_costly(query, Some((fresh, results)))?;
-        Ok(answered(self.records.lane(0), kind, self.params.reply_bytes(kind)))
-    }
-
-    fn wipe(&mut self) {
-        self.records.wipe();
     }
 }

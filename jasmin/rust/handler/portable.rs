@@ -9,10 +9,10 @@ mod requests;
 
 pub use packet::Packet;
 
-use super::costly::{Prepared, Results};
+use super::costly::{Prepared, Results, ciphertext_of};
 use super::{
     AllSteps, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened, Prefix,
-    Query, Server, Steps, Ticket,
+    Query, Refusal, Server, Steps, Streams, Ticket,
 };
 use crate::secrecy::wipe;
 use crate::{Backend, Encryption, Key, Secret, Unavailable};
@@ -32,6 +32,8 @@ pub struct InTurn {
     operand: Vec<u8>,
     /// CA's content, or the short-term ML-KEM seed and X25519 scalar.
     subject: Secret<{ MLKEM_SEED_BYTES + X25519_BYTES }>,
+    /// The key in the McEliece ciphertext of the last query 0.
+    kem_key: Key,
 }
 
 impl InTurn {
@@ -45,6 +47,7 @@ impl InTurn {
             seed_stream: vec![0; params.kem.seed_stream_bytes()],
             operand: vec![0; partials.max(params.x / 8)],
             subject: Secret::default(),
+            kem_key: Key::default(),
         })
     }
 }
@@ -89,7 +92,9 @@ impl Steps for InTurn {
     fn seal_answers(&mut self, jobs: &mut [Answer]) {
         jobs.iter_mut().for_each(requests::seal_answer);
     }
+}
 
+impl Streams for InTurn {
     fn stream(&mut self, key: &Key, nonce: &[u8; NONCE_BYTES], output: &mut [u8]) {
         assert!(output.len() <= MAX_STREAM_BYTES, "keystream longer than MAX_STREAM_BYTES");
         primitives::stream(key, nonce, output);
@@ -102,13 +107,18 @@ impl Steps for InTurn {
 }
 
 impl AllSteps for InTurn {
-    fn ask(&mut self, query: Prepared) -> Result<(), Fault> {
+    fn ask(&mut self, query: Prepared) -> Result<(), Refusal> {
         let Prepared { server, step, datagram, mceliece_key, .. } = query;
-        match step {
-            Costly::Open => self.open_query0(server, datagram, mceliece_key).map(drop),
+        if let Some(key) = mceliece_key {
+            let found = key.decapsulate(ciphertext_of(&self.params, datagram));
+            self.kem_key = found.or(Err(Refusal::BadCiphertext))?;
+        }
+        let verdict = match step {
+            Costly::Open => self.open_query0(server, datagram).map(drop),
             Costly::Reopen => self.open_reopen(server, datagram).map(drop),
             _ => self.expand_short_term_secrets(server, step, datagram),
-        }
+        };
+        verdict.map_err(Refusal::Fault)
     }
 
     fn arguments(&mut self) -> (&mut [u8], &mut [u8]) {
@@ -117,13 +127,13 @@ impl AllSteps for InTurn {
 
     fn answer_costly(
         &mut self,
-        Prepared { server, step, datagram, suite, mceliece_key, .. }: Prepared,
+        Prepared { server, step, datagram, suite, .. }: Prepared,
         fresh: &Prefix,
         results: &Results,
     ) -> Result<Answered<'_>, Fault> {
         let query = Query { datagram, fresh };
         match step {
-            Costly::Open => self.answer_query0(server, query, suite, mceliece_key, results),
+            Costly::Open => self.answer_query0(server, query, suite, results),
             Costly::Reopen => self.answer_reopen(server, query, results),
             Costly::Offer => self.answer_offer(server, query, results),
             Costly::Deposit => self.answer_deposit(server, query, results),
@@ -132,10 +142,12 @@ impl AllSteps for InTurn {
     }
 
     fn wipe(&mut self) {
-        let InTurn { params: _, encryption, body, reply, seed_stream, operand, subject } = self;
+        let InTurn { params: _, encryption, body, reply, seed_stream, operand, subject, kem_key } =
+            self;
         [body, seed_stream, operand].into_iter().for_each(|bytes| wipe(bytes));
         encryption.wipe();
         reply.wipe();
         subject.wipe();
+        kem_key.wipe();
     }
 }

@@ -3,10 +3,11 @@
 //! The handler stays within the bytes that [`Layout`] gives, whatever they hold and whatever its
 //! other arguments are.
 
+use super::decapsulation::Kernel;
 use super::{ENCRYPTION, Encryption, SYMMETRIC, Symmetric, call};
 use crate::arrays::{BLOCK_BYTES, STREAM_BYTES};
 use crate::secrecy::{declassify, declassify_byte, mark_secret, wipe};
-use crate::{Backend, Key, Unavailable};
+use crate::{Backend, Decapsulator, Key, Unavailable};
 use alloc::{boxed::Box, vec};
 use core::arch::x86_64::{__m128i, __m256i, _mm_setzero_si128, _mm256_setzero_si256};
 use core::ops::Range;
@@ -45,6 +46,8 @@ pub struct Workspace {
     handler: &'static Handler,
     symmetric: &'static Symmetric,
     encryption: &'static Encryption,
+    /// Only AVX2 has one.
+    decapsulator: Option<&'static Kernel>,
 }
 
 impl Workspace {
@@ -63,7 +66,8 @@ impl Workspace {
         // Plain bytes come zeroed from the allocator, so a page that no lane reaches is never touched.
         let memory: Box<[u8]> = vec![0; layout.bytes() + ALIGNMENT - 1].into();
         let start = memory.as_ptr().addr().wrapping_neg() % ALIGNMENT;
-        Ok(Workspace { layout, memory, start, handler, symmetric, encryption })
+        let decapsulator = Kernel::find(&params.kem).filter(|_| avx2);
+        Ok(Workspace { layout, memory, start, handler, symmetric, encryption, decapsulator })
     }
 
     #[inline]
@@ -88,6 +92,13 @@ impl Workspace {
         });
         mark_secret(bytes);
         passed
+    }
+
+    /// Decapsulates the query 0 in the first lane into its slot `KemKey`, and returns whether the
+    /// padding is zero. It gives `None` if the back end has no decapsulator.
+    pub fn decapsulate(&mut self, key: &Decapsulator) -> Option<bool> {
+        let (kernel, layout) = (self.decapsulator?, self.layout);
+        Some(kernel.decapsulate_query(key, self.bytes(), layout))
     }
 
     /// The first `len` bytes of a keystream, which are made in the staging area.

@@ -167,10 +167,13 @@ pub struct PreparedKey(Decapsulator);
 impl PreparedKey {
     /// The key inside `ciphertext`. One that was not made for this key gives, in the same time,
     /// a key that nobody else can compute. Only faults that anyone can see are errors.
-    // The benchmark finds its instructions by this symbol.
-    #[inline(never)]
     pub fn decapsulate(&self, ciphertext: &[u8]) -> Result<Key, KemError> {
         Ok(self.0.decapsulate(ciphertext)?)
+    }
+
+    /// The key as the packet handler takes it.
+    pub fn decapsulator(&self) -> &Decapsulator {
+        &self.0
     }
 
     /// The back end that decapsulates.

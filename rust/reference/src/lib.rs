@@ -6,6 +6,7 @@
 pub mod exchange;
 pub mod hybrid;
 pub mod json;
+pub mod keyless;
 pub mod nist;
 pub mod puzzle;
 pub mod recordings;

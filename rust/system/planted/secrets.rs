@@ -7,8 +7,9 @@ use mctiny::{Backend, Key, Secret, Suite, kem, mlkem::MlKem768};
 use mctiny_core::client_keys::ClientKeys;
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
-use mctiny_core::kernels::Hasher;
+use mctiny_core::kernels::{Decapsulator, Hasher};
 use mctiny_core::server::{Endpoint, Identities, Keys, Outcome, Reply};
+use mctiny_reference::keyless;
 use mctiny_spec::client::{Connection, accept_reply0, query0, query3};
 use mctiny_spec::nonce::{Direction, Position, nonce};
 use mctiny_spec::{partial::Encapsulation, psk::psk_id, secretbox, shake::hash};
@@ -22,7 +23,7 @@ pub fn from_long_term_key() -> u8 {
     secret.prepare().decapsulate(&ciphertext).unwrap().expose()[0]
 }
 
-/// S, as the endpoint gives it to the handler.
+/// S, as the handler holds it once it has decapsulated a query 0.
 pub fn from_shared_key(backend: Backend) -> u8 {
     Watched::new(backend).ask(&opening_query(), |_| heap::find(&shared_key()))
 }
@@ -55,19 +56,22 @@ pub fn from_named_key(backend: Backend) -> u8 {
     heap::find(&psk_id(&psk))
 }
 
+/// It is made here, so the client's side of it carries no mark.
+fn encapsulation() -> Encapsulation {
+    keyless::encapsulation(&spec_params(SMALL), "S")
+}
+
 fn shared_key() -> [u8; KEY_BYTES] {
-    expand_array("S")
+    encapsulation().key
 }
 
 fn opening_query() -> Vec<u8> {
-    let ciphertext = vec![0; SMALL.kem.ciphertext_bytes()];
-    query0(&[], &Encapsulation { ciphertext, key: shared_key() }, &expand_array("R"))
+    query0(&[], &encapsulation(), &expand_array("R"))
 }
 
-/// Gives an S that carries no mark from a long-term key.
-struct KnownSharedKey;
+struct PlainIdentity(Decapsulator);
 
-impl Identities for KnownSharedKey {
+impl Identities for PlainIdentity {
     fn serves(&self, suite: Suite) -> bool {
         suite == Suite::Plain
     }
@@ -84,13 +88,14 @@ impl Identities for KnownSharedKey {
         None
     }
 
-    fn decapsulate(&self, _: &[u8; HASH_BYTES], _: &[u8]) -> Option<Key> {
-        Some(Key::from(&shared_key()))
+    fn mceliece_key(&self, _: &[u8; HASH_BYTES]) -> Option<&Decapsulator> {
+        Some(&self.0)
     }
 }
 
 struct Watched {
     server: Endpoint,
+    identity: PlainIdentity,
     ring: KeyRing,
     stored_cookie_key: Secret<{ KEY_BYTES + 1 }>,
 }
@@ -102,12 +107,14 @@ impl Watched {
         let key = CookieKey::from_bytes(&stored_cookie_key).unwrap();
         ring.advance(&key, &mut Hasher::new(backend).unwrap());
         let server = heap::watch(|| Endpoint::new(SMALL, backend).unwrap());
-        Watched { server, ring, stored_cookie_key }
+        let key = keyless::secret_key(&spec_params(SMALL));
+        let identity = PlainIdentity(Decapsulator::new(&SMALL.kem, backend, &key).unwrap());
+        Watched { server, identity, ring, stored_cookie_key }
     }
 
     /// Runs `look` as the reply is delivered, before the server wipes its memory.
     fn ask<T>(&mut self, query: &[u8], look: impl Fn(Reply) -> T) -> T {
-        let keys = Keys { identities: &KnownSharedKey, ring: &self.ring };
+        let keys = Keys { identities: &self.identity, ring: &self.ring };
         let (entropy, mut seen) = (Key::from(&expand_array("entropy")), None);
         self.server.respond(keys, entropy, &[query], &mut |_, reply: Outcome| {
             seen = Some(look(reply.unwrap()))

@@ -9,7 +9,8 @@ use crate::{Identity, driver};
 use expected::Expected;
 use filter::{Plan, Told};
 use host::Recorder;
-use identities::Remembered;
+use identities::long_term_keys;
+use mctiny::state::LongTermKeys;
 use mctiny::{Backend, Key, Kind, Params};
 use mctiny_core::cookie_keys::KeyRing;
 use mctiny_core::server::{BATCH, Dictated, DropReason, Endpoint, Keys, Nature};
@@ -89,7 +90,7 @@ pub type Verdict = Result<Answered, DropReason>;
 pub struct Comparison {
     pub params: mctiny_spec::Params,
     keys: endpoint::Keys,
-    identities: Remembered,
+    identities: LongTermKeys,
     servers: Vec<(Backend, Endpoint, KeyRing)>,
 }
 
@@ -116,7 +117,7 @@ impl Comparison {
             (backend, Endpoint::new(params, backend).unwrap(), ring)
         };
         let (params, servers) = (crate::spec_params(params), backends.into_iter().map(server));
-        let identities = Remembered::new(identities);
+        let identities = long_term_keys(identities);
         Comparison { params, keys, identities, servers: servers.collect() }
     }
 

@@ -14,6 +14,7 @@ mod generation;
 mod handler;
 mod kept;
 mod lint;
+mod query0;
 mod sets;
 mod symmetric;
 mod template;

@@ -2,10 +2,11 @@
 
 use super::extent::Extent;
 use super::record::Record;
+use crate::handler::costly::ciphertext_of;
 use crate::handler::{Fault, Places, Server};
 use crate::native::workspace::Workspace;
 use crate::secrecy::declassify_byte;
-use crate::{Backend, Unavailable};
+use crate::{Backend, Decapsulator, Unavailable};
 use mctiny_params::workspace::{CURRENT, LANES, Slot, Step, Workspace as Layout};
 use mctiny_params::{ID_BYTES, KEY_BYTES, Params};
 
@@ -90,6 +91,17 @@ impl Records {
         self.lane(0).put_datagram(datagram);
         let passed = self.run(Places::first(1), step, datagram.len(), flags);
         if passed.contains(0) { Ok(()) } else { Err(self.fault(0)) }
+    }
+
+    /// Leaves the key of a query 0 in lane 0's slot `KemKey`, unless a padding bit is set.
+    pub fn decapsulate(&mut self, key: &Decapsulator, datagram: &[u8]) -> bool {
+        self.used.add(&self.params, self.layout, Step::PlainOpen, 1, datagram.len());
+        self.lane(0).put_datagram(datagram);
+        self.workspace.decapsulate(key).unwrap_or_else(|| {
+            // The scalar back end has no decapsulator, so Rust carries the key to the slot.
+            let found = key.decapsulate(ciphertext_of(&self.params, datagram));
+            found.map(|found| self.lane(0).put(Slot::KemKey, found.expose())).is_ok()
+        })
     }
 
     /// The workspace, for a call that leaves secrets in its staging area.

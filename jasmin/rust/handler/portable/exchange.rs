@@ -24,8 +24,8 @@ impl InTurn {
         &mut self,
         server: &Server,
         datagram: &'a [u8],
-        kem_key: &Key,
     ) -> Result<(Packet<'a>, Key), Fault> {
+        let kem_key = &self.kem_key;
         let packet = Packet::parse(&self.params, Kind::Open, datagram)?;
         let (mut client, mut id) = (0, None);
         if server.access == Access::NamedKeys {
@@ -75,10 +75,9 @@ impl InTurn {
         server: &Server,
         query: Query,
         suite: Suite,
-        kem_key: &Key,
         results: &Results,
     ) -> Result<Answered<'_>, Fault> {
-        let (packet, packet_key) = self.open_query0(server, query.datagram, kem_key)?;
+        let (packet, packet_key) = self.open_query0(server, query.datagram)?;
         if suite == Suite::Hybrid {
             return Ok(self.reply_with_opening_cookie(
                 server,

@@ -15,6 +15,7 @@ use mctiny_kernels::params::SETS;
 use mctiny_kernels::params::layout::{
     BOX_LANES, Build, HASH_LANES, HASH_STRIDE, Part, STREAM_BLOCKS,
 };
+use mctiny_kernels::params::workspace::Workspace;
 use mctiny_reference::{expand, report_skipped};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -112,6 +113,19 @@ fn decapsulations() -> impl Iterator<Item = Vec<Call>> {
     })
 }
 
+/// The same in a handler's workspace, with sizes of a long slot that are kept and that are cut.
+fn query_decapsulations() -> impl Iterator<Item = Vec<Call>> {
+    let workspace = Workspace { long_bytes: HASH_STRIDE }.bytes();
+    [[0, 0], [HASH_STRIDE as u64, 0], [2048, 1], [u64::MAX, 1]].into_iter().map(move |counts| {
+        let call = |secret: &Vec<u8>| {
+            let mut arrays = Vec::from_iter(secret.chunks(secret.len() / 2).map(Vec::from));
+            arrays.push(secret.repeat(workspace.div_ceil(secret.len())));
+            Call { arrays, counts: counts.into(), verdict: None }
+        };
+        SECRETS.iter().map(call).collect()
+    })
+}
+
 /// The places that `function` fails to clear or to preserve. The calls in each list differ only in
 /// their secrets, and `result` has the bits of rax that may depend on those.
 ///
@@ -190,14 +204,19 @@ fn every_export_clears_its_stack_and_registers() {
             assert!(faults.is_empty(), "{name}: {faults:?}");
         }
     }
-    for (name, function) in EXPORTS.iter().filter(|(name, _)| name.ends_with("__decapsulate")) {
+    for (name, function) in EXPORTS.iter().filter(|(name, _)| name.contains("__decapsulate")) {
         unclaimed -= 1;
         if !Backend::Avx2.is_available() {
             report_skipped(&format!("this machine cannot run {name}"));
             continue;
         }
         // SAFETY: the processor was checked, and any bytes will do for a key.
-        let faults = unsafe { faults_of(*function, decapsulations(), 0) };
+        let faults = unsafe {
+            match name.ends_with("_query") {
+                true => faults_of(*function, query_decapsulations(), u8::MAX.into()),
+                false => faults_of(*function, decapsulations(), 0),
+            }
+        };
         assert!(faults.is_empty(), "{name}: {faults:?}");
     }
     assert_eq!(unclaimed, 0, "a symbol is outside its build's namespace");

@@ -1,22 +1,41 @@
-//! Identities whose KEMs give results that are simply known.
+//! Identities that have one McEliece key for each KEM, and an ML-KEM whose results are simply known.
 
-use mctiny_kernels::Key;
 use mctiny_kernels::handler::{
     AddedSecrets, Identities, MlKem, MlKemCiphertext, MlKemKey, MlKemSeed,
 };
-use mctiny_kernels::params::Suite;
+use mctiny_kernels::params::{DEFAULT, KemParams, Params, Suite};
+use mctiny_kernels::{Backend, Decapsulator, Key};
+use mctiny_reference::{keyless, spec_params};
+use std::sync::Mutex;
 
-/// What it says of every hash and every ciphertext.
+/// As bytes, and prepared.
+type SecretKey = (Vec<u8>, Decapsulator);
+
+/// The key that all identities of this KEM have. A toy set has none.
+pub fn mceliece_key(kem: &KemParams) -> Option<&'static SecretKey> {
+    static MADE: Mutex<Vec<(KemParams, &SecretKey)>> = Mutex::new(Vec::new());
+    KemParams::standard().find(|it| (it.m, it.n, it.t) == (kem.m, kem.n, kem.t))?;
+    let mut made = MADE.lock().unwrap();
+    if !made.iter().any(|(its, _)| its == kem) {
+        let bytes = keyless::secret_key(&spec_params(&Params { kem: *kem, ..*DEFAULT }));
+        let prepared = Decapsulator::new(kem, Backend::best(), &bytes).unwrap();
+        made.push((*kem, Box::leak(Box::new((bytes, prepared)))));
+    }
+    made.iter().find(|(its, _)| its == kem).map(|&(_, key)| key)
+}
+
+/// What it says of every hash.
 pub struct Known {
     pub suite: Option<Suite>,
     pub serves: bool,
-    pub key: Option<[u8; 32]>,
+    pub key: Option<&'static Decapsulator>,
     added: AddedSecrets,
 }
 
 impl Known {
-    pub fn new(suite: Suite, key: [u8; 32]) -> Known {
-        Known { suite: Some(suite), serves: true, key: Some(key), added: AddedSecrets::default() }
+    pub fn new(suite: Suite, kem: &KemParams) -> Known {
+        let key = mceliece_key(kem).map(|(_, prepared)| prepared);
+        Known { suite: Some(suite), serves: true, key, added: AddedSecrets::default() }
     }
 }
 
@@ -29,8 +48,8 @@ impl Identities for Known {
         self.suite
     }
 
-    fn decapsulate(&self, _hash: &[u8; 32], _ciphertext: &[u8]) -> Option<Key> {
-        self.key.as_ref().map(Key::from)
+    fn mceliece_key(&self, _hash: &[u8; 32]) -> Option<&Decapsulator> {
+        self.key
     }
 
     fn added_secrets(&self, _hash: &[u8; 32]) -> Option<&AddedSecrets> {

@@ -2,12 +2,13 @@
 //! driver's tests compare whole servers with the spec.
 
 mod identities;
+mod opening;
 pub mod parties;
 
 use crate::encryption::toy_sets;
 use crate::seeded;
 use mctiny_kernels::handler::{
-    Cheap, Costly, Fault, Prefix, Query, Refusal, Server, Steps, Ticket,
+    Cheap, Costly, Fault, Prefix, Query, Refusal, Server, Streams, Ticket,
 };
 use mctiny_kernels::params::workspace::LANES;
 use mctiny_kernels::params::{
@@ -95,7 +96,7 @@ pub fn judge(
             other => panic!("{other:?}"),
         })?;
         let draw_seed =
-            |_: &mut dyn Steps, seed: &mut Key| *seed = Key::from(&parties.secrets.seed);
+            |_: &mut dyn Streams, seed: &mut Key| *seed = Key::from(&parties.secrets.seed);
         let answered = question.compute().unwrap().answer(query.fresh, draw_seed);
         assert_eq!(answered.err(), None, "the second call judges as the first did");
         Ok(())
@@ -173,31 +174,6 @@ fn a_datagram_of_the_wrong_length_is_malformed() {
             assert_eq!(verdict.is_ok(), takes_leading_solution(kind), "{backend}, {kind:?}");
             handler.wipe();
         }
-    }
-}
-
-#[test]
-fn query_0_is_opened_only_with_the_key_that_a_served_identity_has_decapsulated() {
-    let mut parties = Parties::new(DEFAULT, "identities");
-    let (query, plain) = (parties.query(Kind::Open), Some(mctiny_kernels::params::Suite::Plain));
-    let key = Some(parties.kem_key);
-    let cases = [
-        (plain, true, key, None),
-        (None, true, key, Some(Refusal::UnknownIdentity)),
-        (plain, false, key, Some(Refusal::UnknownIdentity)),
-        (plain, true, None, Some(Refusal::BadCiphertext)),
-        (plain, true, Some([1; _]), Some(Refusal::Fault(Fault::BadQuery))),
-    ];
-    for (backend, handler) in &mut handlers(DEFAULT) {
-        for (suite, serves, key, expected) in cases {
-            let known = &mut parties.identities[0];
-            (known.suite, known.serves, known.key) = (suite, serves, key);
-            let refusal = handler.ask(&parties.server(), Costly::Open, &query).err();
-            assert_eq!(refusal, expected, "{backend}");
-        }
-        assert!(handler.holds_operands());
-        handler.wipe();
-        assert!(!handler.holds_operands());
     }
 }
 

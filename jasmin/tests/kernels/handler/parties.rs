@@ -1,12 +1,12 @@
-//! A server of named keys in both suites, and authentic queries for it. No KEM is involved: the
-//! key of query 0 is simply known.
+//! A server of named keys in both suites, and authentic queries for it. No key pair is generated:
+//! query 0 has a ciphertext that every key decapsulates.
 
-use super::identities::Known;
+use super::identities::{Known, mceliece_key};
 use mctiny_kernels::handler::{Access, Clients, Ring, Server};
 use mctiny_kernels::params::{self, Params, SOLUTION_BYTES};
 use mctiny_kernels::{Backend, Hasher, Key, Secret};
 use mctiny_reference::session::{self, after_exchange, message};
-use mctiny_reference::{expand, expand_array, server_keys, spec_params};
+use mctiny_reference::{expand, expand_array, keyless, server_keys, spec_params};
 use mctiny_spec::cookie::{Secrets, seal_block_cookie, seal_cookie0};
 use mctiny_spec::endpoint::{self, Keys, Suite};
 use mctiny_spec::hybrid::cookie::{seal_deposit_cookie, seal_opening_cookie};
@@ -51,6 +51,8 @@ pub struct Parties {
     pub client: Client,
     /// The key in query 0's McEliece ciphertext.
     pub kem_key: [u8; 32],
+    /// That ciphertext.
+    pub ciphertext: Vec<u8>,
     /// S and E of the exchange. S serves as S1 too.
     pub secrets: Secrets,
     /// Its N, which is that of the hybrid suite.
@@ -69,14 +71,10 @@ impl Parties {
         let (psk, cookie_keys) =
             (draw("psk"), rotate_fresh(&first_keys(&stored("s")), &stored("t")));
         let mut keys = server_keys(psk::Clients::Named(vec![psk]), &cookie_keys);
-        keys.plain.push(server::Identity { public_key_hash: [0; _], secret_key: vec![] });
+        let mceliece = mceliece_key(&set.kem).map_or(vec![], |(bytes, _)| bytes.clone());
+        keys.plain.push(server::Identity { public_key_hash: [0; _], secret_key: mceliece.clone() });
         let (public_key_hash, mlkem, x25519) = ([1; _], [0; _], [0; _]);
-        keys.hybrid.push(hybrid::identity::Identity {
-            public_key_hash,
-            mceliece: vec![],
-            mlkem,
-            x25519,
-        });
+        keys.hybrid.push(hybrid::identity::Identity { public_key_hash, mceliece, mlkem, x25519 });
 
         let (mut ring, hasher) = (Ring::default(), &mut Hasher::new(Backend::best()).unwrap());
         for key in endpoint::cookie_keys(&keys, Suite::Plain).slots.iter().flatten() {
@@ -84,14 +82,16 @@ impl Parties {
         }
         ring.set_current(Some(1));
         let secrets = Secrets { packet_key: draw("S"), seed: draw("E") };
+        let sent = keyless::encapsulation(&spec_params(set), label);
         Parties {
             params: spec_params(set),
             keys,
             client: Client(Key::from(&psk), Secret::from_slice(&psk::psk_id(&psk)).unwrap()),
-            kem_key: draw("S0"),
+            kem_key: sent.key,
+            ciphertext: sent.ciphertext,
             secrets,
             prefix: hybrid::schedule::exchange_prefix(&secrets),
-            identities: params::Suite::ALL.map(|suite| Known::new(suite, draw("S0"))),
+            identities: params::Suite::ALL.map(|suite| Known::new(suite, &set.kem)),
             ring,
             label: label.into(),
         }
@@ -113,7 +113,7 @@ impl Parties {
     }
 
     pub fn query_in(&self, suite: Suite, kind: Kind) -> Vec<u8> {
-        let (params, prefix, key) = (&self.params, &self.prefix, &self.secrets.packet_key);
+        let (prefix, key) = (&self.prefix, &self.secrets.packet_key);
         let (ring, psk) =
             (&endpoint::cookie_keys(&self.keys, suite), Some(*self.client.0.expose()));
         let (prefix, key, source) = match kind {
@@ -121,7 +121,7 @@ impl Parties {
             Kind::Open => (
                 psk::opening_prefix(psk, &self.kem_key, prefix),
                 psk::packet_key(psk, &self.kem_key),
-                self.noise("source", packet::source_bytes(params, packet::row(kind).source)),
+                [&[u8::from(suite == Suite::Hybrid); 32], &self.ciphertext[..]].concat(),
             ),
             Kind::Reopen => (*prefix, *key, seal_opening_cookie(ring, prefix, key, &[1; _])),
             _ => (*prefix, *key, seal_cookie0(ring, prefix, &self.secrets)),

@@ -56,9 +56,9 @@ impl Batch<'_> {
         }
         let mut computed = question.compute()?;
         let mut fresh = [[Prefix::default()]];
-        random.prefixes(computed.steps(), Places::from_iter([place]), &mut fresh);
-        let answered =
-            computed.answer(&fresh[0][0], |steps, seed| random.valid_seed(steps, place, seed))?;
+        random.prefixes(computed.streams(), Places::from_iter([place]), &mut fresh);
+        let answered = computed
+            .answer(&fresh[0][0], |streams, seed| random.valid_seed(streams, place, seed))?;
         send(replies, *host, place, packet.position.kind, &answered);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use crate::Key;
 use crate::nonce::Prefix;
-use mctiny_kernels::handler::{Places, Steps};
+use mctiny_kernels::handler::{Places, Streams};
 use mctiny_kernels::secrecy::{declassify, mark_secret};
 use mctiny_params::NONCE_BYTES;
 
@@ -42,7 +42,7 @@ impl BatchRandom {
         self.dictated.clear();
     }
 
-    fn fill(&mut self, handler: &mut dyn Steps, bytes: &mut [u8]) {
+    fn fill(&mut self, handler: &mut dyn Streams, bytes: &mut [u8]) {
         let mut nonce = [0; NONCE_BYTES];
         nonce[..size_of::<u64>()].copy_from_slice(&self.draws.to_le_bytes());
         self.draws += 1;
@@ -53,7 +53,7 @@ impl BatchRandom {
     /// the reply's. A second is its ticket's, so that a ticket shows nothing of its packet.
     pub fn prefixes<const N: usize>(
         &mut self,
-        handler: &mut dyn Steps,
+        handler: &mut dyn Streams,
         places: Places,
         room: &mut [[Prefix; N]],
     ) {
@@ -68,14 +68,14 @@ impl BatchRandom {
     }
 
     /// Draws candidates for its seed E until one is valid.
-    pub fn valid_seed(&mut self, handler: &mut dyn Steps, place: usize, seed: &mut Key) {
+    pub fn valid_seed(&mut self, handler: &mut dyn Streams, place: usize, seed: &mut Key) {
         self.seed(handler, place, seed);
         while !handler.seed_is_valid(seed) {
             self.seed(handler, place, seed);
         }
     }
 
-    fn seed(&mut self, handler: &mut dyn Steps, _place: usize, seed: &mut Key) {
+    fn seed(&mut self, handler: &mut dyn Streams, _place: usize, seed: &mut Key) {
         #[cfg(any(test, feature = "testing"))]
         if let Some(dictated) = self.dictated.get_mut(_place) {
             return *seed = dictated.seeds.remove(0);

@@ -9,8 +9,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-/// The one call of the decapsulator for a query 0.
-const DECAPSULATION: &str = "mctiny::kem::PreparedKey::decapsulate";
+/// The one call of the decapsulator for a query 0, with AVX2 and without.
+const DECAPSULATION: [&str; 2] = [
+    "mctiny_kernels::native::decapsulation::Kernel::decapsulate_query",
+    "mctiny_kernels::decapsulation::Decapsulator::decapsulate",
+];
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Function {
@@ -104,19 +107,19 @@ impl Symbols {
             let (address, count) = (u64::from_str_radix(address, 16)?, count.parse::<f64>()?);
             // The line after a call has the cost of all that ran within it.
             if std::mem::take(&mut is_call) {
-                profile.decapsulation += if callee == DECAPSULATION { count } else { 0.0 };
+                profile.decapsulation += if DECAPSULATION.contains(&callee) { count } else { 0.0 };
                 continue;
             }
             let function = match self.0.range(..=address).next_back().filter(|_| is_ours) {
                 Some((_, function)) => function.clone(),
                 None => Function { name: caller.into(), is_proved: false },
             };
-            let agree = caller != DECAPSULATION || function.name == DECAPSULATION;
+            let agree = !DECAPSULATION.contains(&caller) || function.name == caller;
             ensure!(agree, "callgrind's addresses are not those of the binary's symbols");
             *profile.functions.entry(function).or_default() += count;
         }
         ensure!(profile.total() == total_in(output)?, "callgrind's counts do not add up");
-        ensure!(profile.decapsulation > 0.0, "callgrind saw no call of {DECAPSULATION}");
+        ensure!(profile.decapsulation > 0.0, "callgrind saw no call of {DECAPSULATION:?}");
         Ok(profile)
     }
 }

@@ -4,8 +4,9 @@ use super::public_file::PublicFile;
 use crate::identity::keys::PreparedIdentity;
 use crate::mlkem::MlKem768;
 use crate::params::HASH_BYTES;
-use crate::{Key, Params, Suite};
+use crate::{Params, Suite};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
+use mctiny_core::kernels::Decapsulator;
 use mctiny_core::server::Identities;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -89,8 +90,8 @@ impl LongTermKeys {
 }
 
 impl Identities for LongTermKeys {
-    fn decapsulate(&self, hash: &[u8; HASH_BYTES], ciphertext: &[u8]) -> Option<Key> {
-        self.keys.get(hash)?.mceliece.decapsulate(ciphertext).ok()
+    fn mceliece_key(&self, hash: &[u8; HASH_BYTES]) -> Option<&Decapsulator> {
+        Some(self.keys.get(hash)?.mceliece.decapsulator())
     }
 
     fn serves(&self, suite: Suite) -> bool {

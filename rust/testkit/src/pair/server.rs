@@ -1,9 +1,10 @@
 //! The real endpoint, from a seed, with no sockets.
 
-use crate::comparison::identities::Remembered;
+use crate::comparison::identities::long_term_keys;
 use crate::link::Dice;
 use crate::{Identity, driver};
 use mctiny::params::MAX_DATAGRAM_BYTES;
+use mctiny::state::LongTermKeys;
 use mctiny::{Backend, Key, Kind};
 use mctiny_core::cookie_keys::KeyRing;
 use mctiny_core::kernels::Handler;
@@ -37,7 +38,7 @@ pub struct CoreServer {
     pub load: u32,
     identity: &'static Identity,
     endpoint: Endpoint,
-    identities: Remembered,
+    identities: LongTermKeys,
     ring: KeyRing,
     dice: Dice,
     pub host: Echo,
@@ -67,7 +68,7 @@ impl CoreServer {
             identity,
             clients: Clients::Anyone,
             endpoint: Endpoint::new(identity.params, Backend::best()).unwrap(),
-            identities: Remembered::new(&[identity]),
+            identities: long_term_keys(&[identity]),
             ring: driver::ring(Backend::best(), &cookie_keys, &Clients::Anyone),
             cookie_keys,
             host: Echo {

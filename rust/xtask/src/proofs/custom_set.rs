@@ -1,8 +1,8 @@
-//! The proofs about `encryption.jazz` and `handler.jazz` alone, for a set that is not built in.
+//! The proofs about the kernels, the handler and a whole query 0, for a set that is not built in.
 
 use super::easycrypt::{self, Folder};
 use super::theory::needed_by;
-use super::{Tree, audit, encryption, handler, lint, template};
+use super::{Tree, audit, encryption, handler, lint, query0, template};
 use crate::jobs::{Job, run_jobs};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
@@ -31,8 +31,8 @@ pub fn run(Arguments { set, out }: Arguments) -> Result<()> {
     let folder = &Folder::with(&theories)?;
 
     let mut jobs: Vec<Job> = Vec::new();
-    let handler = handler::theorems(params);
-    for theory in needed_by(&[encryption::THEOREMS, &handler], &theories) {
+    let (handler, query0) = (handler::theorems(params), query0::theorems(params));
+    for theory in needed_by(&[encryption::THEOREMS, &handler, &query0], &theories) {
         if theory.has_proofs() {
             let theories = &theories;
             let check = move || folder.prove(theory, theories);

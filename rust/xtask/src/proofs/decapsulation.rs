@@ -23,12 +23,17 @@ const PLACEHOLDERS: [usize; 3] = [67, 71, 800_001];
 /// The constants that depend on the parameters, with their types.
 const VARYING: [(&str, &str); 2] = [("FACTORS", "FactorArray.t"), ("WANTED_WEIGHT", "W256.t")];
 
+/// The name of one size's build.
+pub fn build(n: usize, t: usize) -> String {
+    format!("mctiny{n}{t}_decapsulation_avx2")
+}
+
 /// Writes the statements and their proofs, and returns the recipes for the extractions.
 pub fn generate(tree: &Tree) -> Result<Vec<Recipe>> {
     let sizes = BTreeSet::from_iter(KemParams::standard().map(|kem| (kem.n, kem.t, kem.m)));
     let (mut roots, mut tables) = (Vec::new(), Vec::new());
     for (n, t, m) in sizes {
-        let root = Root::read(tree, format!("mctiny{n}{t}_decapsulation_avx2"))?;
+        let root = Root::read(tree, build(n, t))?;
         tables.push((table(tree, &root, m)?, vec![Table::new()]));
         roots.push(root);
     }

@@ -261,6 +261,18 @@ pub const ALL: &[Fault] = &[
         change: ("lanes_below(GAP * 2 * T)", "lanes_below(GAP * T)"),
         breaks: ("DecoderVerdict", "sums_difference_correct"),
     },
+    Fault {
+        name: "query 0's ciphertext is taken from one byte too early",
+        file: "jasmin/src/decapsulation/query.jinc",
+        change: ("QUERY_NONCE_BYTES = 24;", "QUERY_NONCE_BYTES = 25;"),
+        breaks: ("LaneDecapsulation", "fetch_ciphertext_correct"),
+    },
+    Fault {
+        name: "query 0's key is left in another slot",
+        file: "jasmin/src/decapsulation/query.jinc",
+        change: ("(KEM_KEY - LONG_SLOTS", "(SHARED - LONG_SLOTS"),
+        breaks: ("LaneDecapsulation", "deliver_key_correct"),
+    },
 ];
 
 impl Fault {

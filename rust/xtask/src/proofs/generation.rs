@@ -2,7 +2,7 @@
 
 use super::extraction::Root;
 use super::theory::{Theory, needed_by};
-use super::{decapsulation, encryption, handler, symmetric, template, vectors};
+use super::{decapsulation, encryption, handler, query0, symmetric, template, vectors};
 use crate::jasmin::tools::require;
 use crate::jobs::try_each;
 use crate::translate;
@@ -12,8 +12,8 @@ use std::fs;
 use std::path::PathBuf;
 
 /// The theories of statements that their own generators fill in.
-pub const TEMPLATES: [&str; 3] =
-    [encryption::STATEMENTS, handler::STATEMENTS, decapsulation::STATEMENTS];
+pub const TEMPLATES: [&str; 4] =
+    [encryption::STATEMENTS, handler::STATEMENTS, decapsulation::STATEMENTS, query0::STATEMENTS];
 
 /// Where one run reads its sources and writes what it generates. A planted fault has its own.
 pub struct Tree {
@@ -86,6 +86,7 @@ impl Tree {
                 fs::write(self.out.join(theory.path), theory.text)?;
             }
         }
+        query0::generate(self)?;
         let parts =
             [handler::generate, symmetric::generate, encryption::generate, decapsulation::generate];
         let recipes = parts.into_iter().map(|generate| generate(self));

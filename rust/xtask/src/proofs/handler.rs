@@ -50,7 +50,8 @@ pub fn theorems(params: &Params) -> String {
     theory_of(params, THEOREMS)
 }
 
-fn theory_of(params: &Params, template: &str) -> String {
+/// The name of a template once it is filled in for a set.
+pub fn theory_of(params: &Params, template: &str) -> String {
     let build = Build { backend: JASMIN_BACKENDS[0], part: Part::Encryption(params) };
     capitalised(&build.to_string().replace(build.backend, template))
 }

@@ -13,16 +13,22 @@ use crate::server::{Filter, Identities, Outcome, ReplayFilter, Request};
 use crate::session::{Answer, MESSAGE, header};
 use alloc::collections::BTreeSet;
 use alloc::{vec, vec::Vec};
-use mctiny_kernels::{Boxes, Hasher, Seal, hash_public};
+use mctiny_kernels::{Boxes, Decapsulator, Hasher, Seal, hash_public};
 use mctiny_params::{
     DEFAULT, NONCE_BYTES, REQUEST_OVERHEAD, TAG_BYTES, TICKET_BYTES, TICKET_POSITION,
 };
+use mctiny_reference::{keyless, spec_params};
 
 const KEY: [u8; 32] = [3; _];
 const COOKIE_KEY_BYTE: u8 = 0x5a;
 const PREFIX: Prefix = [4; _];
 
-struct PlainIdentity;
+struct PlainIdentity(Decapsulator);
+
+fn identity() -> PlainIdentity {
+    let key = keyless::secret_key(&spec_params(DEFAULT));
+    PlainIdentity(Decapsulator::new(&DEFAULT.kem, Backend::best(), &key).unwrap())
+}
 
 impl Identities for PlainIdentity {
     fn serves(&self, suite: Suite) -> bool {
@@ -33,8 +39,8 @@ impl Identities for PlainIdentity {
         Some(Suite::Plain)
     }
 
-    fn decapsulate(&self, _hash: &[u8; 32], _ciphertext: &[u8]) -> Option<Key> {
-        Some(Key::from(&KEY))
+    fn mceliece_key(&self, _hash: &[u8; 32]) -> Option<&Decapsulator> {
+        Some(&self.0)
     }
 
     fn added_secrets(&self, _hash: &[u8; 32]) -> Option<&AddedSecrets> {
@@ -96,11 +102,14 @@ fn cookie(nonce: [u8; NONCE_BYTES], content: &[u8]) -> Vec<u8> {
 fn query(kind: Kind) -> Vec<u8> {
     let mut body = vec![cookie_key().index_byte(); DEFAULT.query_body_bytes(kind)];
     *body.last_mut().unwrap() = 0;
-    let mut source =
-        cookie(Position::of(Kind::Open).nonce(&PREFIX, Direction::Reply), &[KEY; 2].concat());
-    source.resize(DEFAULT.key_source_bytes(kind), 0);
+    let (key, source) = if kind == Kind::Open {
+        let sent = keyless::encapsulation(&spec_params(DEFAULT), "query 0");
+        (sent.key, [&[0; 32], &sent.ciphertext[..]].concat())
+    } else {
+        (KEY, cookie(Position::of(Kind::Open).nonce(&PREFIX, Direction::Reply), &[KEY; 2].concat()))
+    };
     let nonce = Position::of(kind).nonce(&PREFIX, Direction::Query);
-    [seal(&KEY, nonce, &body), source, nonce.to_vec()].concat()
+    [seal(&key, nonce, &body), source, nonce.to_vec()].concat()
 }
 
 /// Messages under the first tickets that [`application`] has given out.
@@ -137,7 +146,7 @@ fn application() -> Application {
 fn respond(batch: &[Vec<u8>], entropy: u8, look: impl FnOnce(&mut Endpoint)) -> Endpoint {
     let mut endpoint = Endpoint::new(DEFAULT, Backend::best()).unwrap();
     let host = &mut application();
-    let keys = Keys { identities: &PlainIdentity, ring: &ring() };
+    let keys = Keys { identities: &identity(), ring: &ring() };
     let batch = Vec::from_iter(batch.iter().map(Vec::as_slice));
     let rest = endpoint.handle(keys, Key::from(&[entropy; _]), &batch, host);
     look(&mut endpoint);
@@ -182,7 +191,7 @@ fn nothing_of_an_exchange_waits_for_the_application_and_nothing_at_all_outlasts_
 fn a_batch_that_was_never_finished_is_erased_by_the_next_and_gets_no_reply() {
     let mut endpoint = respond(&[], 1, |_| ());
     let host = &mut application();
-    let keys = Keys { identities: &PlainIdentity, ring: &ring() };
+    let keys = Keys { identities: &identity(), ring: &ring() };
     assert!(endpoint.handle(keys, Key::default(), &[&requests(1)[0]], host).has_requests());
     endpoint.respond(keys, Key::default(), &[], host);
     assert_eq!((is_left(&mut endpoint), endpoint.replies().lengths), ([false; 2], [0; BATCH]));
@@ -210,7 +219,7 @@ fn a_message_that_the_application_did_not_take_is_delivered_by_its_next_copy() {
         }
     }
     let (mut endpoint, host) = (respond(&[], 1, |_| ()), &mut Hesitant(application().0, vec![]));
-    let keys = Keys { identities: &PlainIdentity, ring: &ring() };
+    let keys = Keys { identities: &identity(), ring: &ring() };
     (0..4).for_each(|_| endpoint.respond(keys, Key::default(), &[&requests(1)[0]], host));
     let refusals = [DropReason::UnknownClient, DropReason::Busy].map(Err);
     assert_eq!(host.1, [refusals, [Nature::Answer, Nature::Resent].map(Ok)].concat());

@@ -11,7 +11,7 @@ use std::{fmt, fs};
 
 #[derive(Clone)]
 pub enum Check {
-    /// The rules of [`lint`], and that there is no export but the one which is checked.
+    /// The rules of [`lint`], and that there is no export but those which are checked.
     Conventions,
     /// The field gives exactly the table that is there, and the compiler the files.
     Regeneration,
@@ -38,7 +38,8 @@ impl Check {
             Check::Conventions => {
                 lint::check_sources(&tree.sources)?;
                 let assembly = fs::read_to_string(tree.generated.join(format!("{size}.s")))?;
-                ensure!(assembly.matches(".global").count() == 1, "{size} must have one export");
+                let (found, known) = (assembly.matches(".global").count(), layers::EXPORTS);
+                ensure!(found == known.len(), "{size} must export {known:?} and nothing else");
             }
             Check::Regeneration => regenerate(tree, size)?,
             Check::ConstantTime(flag) => {

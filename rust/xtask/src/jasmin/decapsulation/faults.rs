@@ -78,6 +78,13 @@ pub const FAULTS: &[Fault] = &[
         reason: "`work` may be used beyond",
     },
     Fault {
+        name: "the size of a long slot is not cut",
+        file: "decapsulation/query.jinc",
+        edit: ["at_most(given, STAGING_BYTES)", "at_most(given, 4 * STAGING_BYTES)"],
+        check: Check::Alone(Cow::Borrowed("decapsulate_query")),
+        reason: "`workspace` may be used beyond",
+    },
+    Fault {
         name: "an edited twiddle",
         file: "decapsulation/factors12.jinc",
         edit: ["0xff", "0xfe"],

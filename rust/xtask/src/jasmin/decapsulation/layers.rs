@@ -11,10 +11,12 @@ use crate::jasmin::safety::{Loops, check_function};
 use crate::jasmin::tree::Tree;
 use crate::jobs::Evidence;
 use anyhow::{Context, Result, bail, ensure};
+use mctiny_params::layout::HASH_STRIDE;
+use mctiny_params::workspace::Workspace;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub const EXPORT: &str = "decapsulate";
+pub const EXPORTS: [&str; 2] = ["decapsulate", "decapsulate_query"];
 
 /// The arguments that are the address of one batch.
 const BATCHES: [&str; 6] = ["target", "source", "a", "b", "c", "d"];
@@ -56,7 +58,7 @@ pub struct Function {
     file: PathBuf,
 }
 
-/// The export, and every function in the decapsulator's folder that is not inline.
+/// The exports, and every function in the decapsulator's folder that is not inline.
 pub fn functions(sources: &Path) -> Result<Vec<Function>> {
     let mut found = Vec::new();
     for file in
@@ -68,10 +70,13 @@ pub fn functions(sources: &Path) -> Result<Vec<Function>> {
             if tokens[at] != "fn" || tokens[..at].ends_with(&["inline"]) {
                 continue;
             }
-            let head = tokens[at..].split(|token| *token == "{").next();
+            // Nothing calls an export, so it needs no stand-in, and may have a result.
+            let end = if tokens[..at].ends_with(&["export"]) { ")" } else { "{" };
+            let head = tokens[at..].split_inclusive(|token| *token == end).next();
+            let head = head.map(|head| head.strip_suffix(&["{"]).unwrap_or(head));
             let Some(["fn", name, "(", "reg", "u64", arguments @ .., ")"]) = head else {
                 bail!(
-                    "{}: a function must take only `reg u64`, and return nothing",
+                    "{}: a function must take only `reg u64`, and only an export may have a result",
                     file.display()
                 );
             };
@@ -82,10 +87,12 @@ pub fn functions(sources: &Path) -> Result<Vec<Function>> {
     Ok(found)
 }
 
-/// The bytes behind the argument of this name, if it is an address.
+/// The bytes behind the argument of this name, if it is an address. The handler's workspace is the
+/// smallest that a set can have.
 fn bytes_at(argument: &str, size: Size) -> Option<usize> {
     match argument {
         "work" => Some(WORK_BYTES),
+        "workspace" => Some(Workspace { long_bytes: HASH_STRIDE }.bytes()),
         "key" => Some(size.key_bytes()),
         "factors" => Some(factors::bytes(size.m)),
         _ => BATCHES.contains(&argument).then_some(32 * size.m),
@@ -125,7 +132,8 @@ pub fn check(tree: &Tree, size: Size, name: &str) -> Result<Evidence> {
     fs::write(copy.sources.join("avx2/shake256.jinc"), HASHING)?;
     edit(&copy.sources.join(FOLDER).join("transform.jinc"), BATCH_EDIT)?;
     let mut passed = function.arguments.clone();
-    let mut others = functions.iter().filter(|it| it.name != name && it.name != EXPORT);
+    let mut others =
+        functions.iter().filter(|it| it.name != name && !EXPORTS.contains(&it.name.as_str()));
     if name == "add_product" {
         // Its callers would no longer fit it, so only the files before them are read.
         let files = ["common/bounds", "decapsulation/layout", "decapsulation/field"];
@@ -151,12 +159,10 @@ pub fn check(tree: &Tree, size: Size, name: &str) -> Result<Evidence> {
     let ends =
         String::from_iter(buffers.iter().map(|&(address, bytes)| touch_ends(address, bytes)));
     let (declared, passed) = (declared.join(" "), passed.join(", "));
-    let (export, caller) = match name {
-        EXPORT => (EXPORT, String::new()),
-        _ => (
-            "alone",
-            format!("export fn alone(reg u64 {declared}) {{\n{ends}{name}({passed});\n}}\n"),
-        ),
+    let (export, caller) = if EXPORTS.contains(&name) {
+        (name, String::new())
+    } else {
+        ("alone", format!("export fn alone(reg u64 {declared}) {{\n{ends}{name}({passed});\n}}\n"))
     };
 
     // Under one name, the sizes for which the program is the same share a kept report.
