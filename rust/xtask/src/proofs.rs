@@ -14,6 +14,7 @@ mod generation;
 mod handler;
 mod library;
 mod lint;
+mod query0;
 mod session;
 mod sets;
 mod symmetric;

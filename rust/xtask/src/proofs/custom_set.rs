@@ -1,9 +1,9 @@
-//! The proofs about `encryption.jazz` and `handler.jazz` alone, for a set that is not built in.
+//! The proofs about the kernels, the handler and a whole query 0, for a set that is not built in.
 
 use super::easycrypt;
 use super::library::Library;
 use super::theory::needed_by;
-use super::{Tree, audit, encryption, handler, lint, template};
+use super::{Tree, audit, encryption, handler, lint, query0, template};
 use crate::jobs::run_jobs;
 use crate::kept;
 use anyhow::{Context, Result, ensure};
@@ -32,8 +32,9 @@ pub fn run(Arguments { set, out }: Arguments) -> Result<()> {
     lint::check(&theories, &libraries)?;
     let library = Library::new(&theories);
 
-    let handler = handler::theorems(params);
-    let jobs = easycrypt::jobs(&library, needed_by(&[encryption::THEOREMS, &handler], &theories));
+    let (handler, query0) = (handler::theorems(params), query0::theorems(params));
+    let jobs =
+        easycrypt::jobs(&library, needed_by(&[encryption::THEOREMS, &handler, &query0], &theories));
     let total = jobs.len();
     let failed = run_jobs(jobs);
     ensure!(failed == 0, "{failed} of {total} checks failed");
