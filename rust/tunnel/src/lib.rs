@@ -15,6 +15,7 @@
 
 #![forbid(unsafe_code)]
 
+mod addresses;
 mod frames;
 mod hub;
 mod keeper;

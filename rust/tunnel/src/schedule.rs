@@ -116,8 +116,6 @@ pub struct Keys {
     next: Option<Receiver>,
     /// What it takes up once something has.
     offered: Option<(Name, Chain)>,
-    /// How often the peer has been heard under a new key.
-    pub peers_steps: u64,
     /// Whether the names or the ids have changed since this was last cleared.
     pub has_changed: bool,
 }
@@ -140,7 +138,6 @@ impl Keys {
             previous: None,
             next: None,
             offered: None,
-            peers_steps: 0,
             has_changed: true,
         }
     }
@@ -195,7 +192,6 @@ impl Keys {
 
     fn leave(&mut self, left: Opener, now: Instant) {
         self.previous = Some((left, now + self.grace()));
-        self.peers_steps += 1;
         self.has_changed = true;
     }
 
@@ -228,6 +224,11 @@ impl Keys {
             self.leave(left, now);
         }
         self.receiver.current.seen.insert(counter)
+    }
+
+    /// Whether the peer has been heard under no later key than the one with this id.
+    pub fn is_current(&self, id: &Id) -> bool {
+        self.receiver.current.id == *id
     }
 
     fn grace(&self) -> Duration {

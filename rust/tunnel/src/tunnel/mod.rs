@@ -5,6 +5,7 @@ mod streams;
 pub use streams::StreamId;
 
 use crate::Side;
+use crate::addresses::Addresses;
 use crate::frames::Protocol;
 use crate::keys::Root;
 use crate::packet::{Outgoing, Packet, RUN, Workspace};
@@ -87,8 +88,7 @@ pub struct Tunnel {
     connection: Option<Box<(ConnectionHandle, Connection)>>,
     streams: Streams,
     handshake_ends: Option<Instant>,
-    /// Where the last packet went, and how many of the peer's steps had been seen when that changed.
-    destination: Option<(SocketAddr, u64)>,
+    addresses: Addresses,
     /// The frames so far that ask for an acknowledgement.
     asked: u64,
     /// When the first of them was sent since anything was last heard.
@@ -110,7 +110,7 @@ impl Tunnel {
             connection: None,
             streams: Streams::new(quota, now),
             handshake_ends: None,
-            destination: None,
+            addresses: Addresses::default(),
             asked: 0,
             unanswered: None,
             nudge,
@@ -154,8 +154,10 @@ impl Tunnel {
             let (id, keys) = (run[0].id, self.keys.as_ref());
             let Some(key) = keys.and_then(|it| it.key_of(&mut work.hasher, &id)) else { continue };
             for (counter, payload) in work.open(&key, run) {
-                let keys = self.keys.as_mut();
-                if keys.is_some_and(|keys| keys.accept(&mut work.hasher, now, &id, counter)) {
+                if let Some(keys) = &mut self.keys
+                    && keys.accept(&mut work.hasher, now, &id, counter)
+                {
+                    self.addresses.hear(from, id, keys.is_current(&id));
                     was_heard = true;
                     let datagram = self.joiner.take(id, counter, payload);
                     datagram.into_iter().for_each(|datagram| self.deliver(now, from, datagram));
@@ -301,12 +303,7 @@ impl Tunnel {
         let (mut datagrams, mut payloads) = std::mem::take(&mut work.plaintext);
         let next = self.next_datagrams(now, &mut datagrams);
         if let (Some((to, length)), Some(keys)) = (next, &mut self.keys) {
-            // Only a client that has taken a new id has anything to hide. If every change of address
-            // cost a step, whoever forwards packets from others could drive the two ends apart.
-            let (last, steps) = self.destination.get_or_insert((to, 0));
-            if std::mem::replace(last, to) != to
-                && std::mem::replace(steps, keys.peers_steps) != keys.peers_steps
-            {
+            if self.addresses.send(to) {
                 keys.shed_id(&mut work.hasher, now);
             }
             let run: ArrayVec<_, RUN> = match parts::count(length, self.limit) {
@@ -334,6 +331,7 @@ impl Tunnel {
         let patience = self.patience();
         let is_nudged = self.nudges_at.take_if(|at| *at <= now).is_some();
         let quic = &mut self.connection.as_mut()?.1;
+        self.addresses.may_have_peer(quic.remote_address()).then_some(())?;
         let most = RUN / parts::count(MAX_TUNNEL_PAYLOAD_BYTES, self.limit);
         let transmit = loop {
             let transmit = match is_nudged && !quic.is_handshaking() {

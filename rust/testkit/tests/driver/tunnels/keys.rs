@@ -125,11 +125,33 @@ fn no_id_is_seen_at_two_of_a_clients_addresses() {
             pair.keeper.tunnel.moved(&mut pair.work, now);
         }
         assert!(pair.run(seconds(200), |pair| stream.pump(pair)) && pair.roots.len() == 1);
-        let mut places = BTreeMap::new();
-        for recorded in &pair.recording {
-            assert_eq!(*places.entry(recorded.id()).or_insert(recorded.client), recorded.client);
-        }
+        assert_each_id_has_one_address(&pair);
     }
+}
+
+#[track_caller]
+fn assert_each_id_has_one_address(pair: &Tunnels) {
+    let mut places = BTreeMap::new();
+    for recorded in &pair.recording {
+        assert_eq!(*places.entry(recorded.id()).or_insert(recorded.client), recorded.client);
+    }
+}
+
+/// QUIC goes back to the old address when the new one is slow to answer.
+#[test]
+fn no_id_is_seen_at_the_old_address_when_the_new_one_falls_silent() {
+    let mut pair = Tunnels::open(40);
+    let mut stream = Duplex::open(&mut pair, 0, [0, 4 << 20]);
+    assert!(!pair.run(ms(100), |pair| stream.pump(pair)));
+    pair.address.set_ip([198, 51, 100, 2].into());
+    let now = pair.now();
+    pair.keeper.tunnel.moved(&mut pair.work, now);
+    pair.run(ms(10), |pair| stream.pump(pair));
+    pair.links[0].faults.loss = 1.0;
+    assert!(!pair.run(ms(900), |pair| stream.pump(pair)));
+    pair.set_loss(0.0);
+    assert!(pair.run(seconds(15), |pair| stream.pump(pair)) && pair.roots.len() == 1);
+    assert_each_id_has_one_address(&pair);
 }
 
 #[test]
