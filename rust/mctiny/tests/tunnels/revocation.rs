@@ -34,11 +34,11 @@ fn a_key_that_stays_the_same_ends_nothing() {
     let gateway = Gateway::by(state, command);
     let client = gateway.client(&named(&gateway, "roof"));
     let ends = back_ends.connection(&client);
-    let lines =
-        ["touch roof", "chmod 600 roof", "cp -p roof .draft; mv .draft roof", "touch cellar"];
-    for line in lines.iter().cycle().take(16) {
-        edit(&gateway, line);
-        thread::sleep(ms(100));
+    // The file is then another at each of the server's looks, for longer than a revocation takes.
+    let start = Instant::now();
+    while start.elapsed() < ms(2000) {
+        edit(&gateway, "touch roof cellar; chmod 600 roof; cp -p roof .draft; mv .draft roof");
+        thread::sleep(ms(20));
     }
     gateway.server.logs_after("no longer serving client cellar", || edit(&gateway, "rm cellar"));
     thread::sleep(ms(1000));

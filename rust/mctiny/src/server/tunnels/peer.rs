@@ -1,5 +1,6 @@
 //! What a server knows of the client at the other end of a tunnel.
 
+use crate::server::clients::Version;
 use crate::server::shared::Shared;
 use crate::server::socket::Route;
 use mctiny_core::client_keys::Id;
@@ -10,7 +11,7 @@ use std::net::SocketAddr;
 /// A client's present address, the one that it is trying, and some that others have sent its packets from.
 const MAX_PATHS: usize = 4;
 /// A key's file that has only been touched is read again within so many looks, which are a tick apart.
-const MAX_DOUBTS: u8 = 2;
+const MAX_DOUBTS: u8 = 3;
 
 /// The place of the server's address that a packet has come to, and its way there.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,8 +21,10 @@ pub struct Path {
 }
 
 pub struct Peer {
-    /// The id of its named key, and the looks in a row at which that key's file was another.
-    key: Option<(Id, u8)>,
+    /// The id of its named key.
+    key: Option<Id>,
+    /// The version of that key's file when it was last read, and the looks since at which it was another.
+    doubts: (Option<Version>, u8),
     /// The most recent first.
     paths: VecDeque<Path>,
     /// The client's address and the server's at the handshake, which has shown that the first is its own.
@@ -32,8 +35,8 @@ pub struct Peer {
 
 impl Peer {
     pub fn new(key: Option<Id>) -> Peer {
-        let (paths, addresses, tokens) = Default::default();
-        Peer { key: key.map(|id| (id, 0)), paths, addresses, tokens }
+        let (doubts, paths, addresses, tokens) = Default::default();
+        Peer { key, doubts, paths, addresses, tokens }
     }
 
     pub fn note(&mut self, path: &Path) {
@@ -50,15 +53,18 @@ impl Peer {
 
     /// Looks whether its key is still served.
     pub fn is_revoked(&mut self, owner: &Owner, shared: &Shared) -> bool {
-        let (Some((id, doubts)), Some(name)) = (&mut self.key, owner.name()) else { return false };
+        let (Some(id), Some(name)) = (&self.key, owner.name()) else { return false };
         let found = shared.clients.get().as_ref().and_then(|clients| {
             let place = clients.files.names.find(name)?;
             clients.keys.get(place).id().equals(id).then(|| (clients.files.clone(), place))
         });
         // The disk may be slow, so the keys are no longer held.
         let Some((files, place)) = found else { return true };
-        *doubts = if files.serves(place) { 0 } else { doubts.saturating_add(1) };
-        *doubts > MAX_DOUBTS
+        // A new reading has found the same key, however often the file has been touched since.
+        let version = files.version_read(place);
+        let earlier = if version == self.doubts.0 { self.doubts.1 } else { 0 };
+        self.doubts = (version, if files.serves(place) { 0 } else { earlier.saturating_add(1) });
+        self.doubts.1 > MAX_DOUBTS
     }
 }
 
