@@ -1,11 +1,11 @@
 //! Running the servers of other projects on loopback.
 
 use crate::{Process, eventually, report_skipped};
-use std::env;
-use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
+use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::{env, fs};
 
 /// The path of each. `None`, with the test reported as skipped, if one is missing.
 pub fn programs<const N: usize>(names: [&str; N]) -> Option<[PathBuf; N]> {
@@ -27,8 +27,11 @@ pub fn fixed_address() -> SocketAddr {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
     let next = || {
         let place = std::process::id().wrapping_mul(211).wrapping_add(TAKEN.fetch_add(1, Relaxed));
-        let address = SocketAddr::from(([127, 0, 0, 1], 12_000 + (place % 20_000) as u16));
-        (TcpListener::bind(address).is_ok() && UdpSocket::bind(address).is_ok()).then_some(address)
+        let port = 12_000 + (place % 20_000) as u16;
+        // A socket that tried the port could live on for a moment, in another test's child.
+        let table = |name| fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default();
+        let tables = ["tcp", "tcp6", "udp", "udp6"].map(table).concat();
+        (!tables.contains(&format!(":{port:04X} "))).then(|| ([127, 0, 0, 1], port).into())
     };
     eventually(next).expect("a free port")
 }

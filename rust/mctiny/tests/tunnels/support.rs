@@ -89,6 +89,15 @@ impl BackEnds {
     }
 }
 
+/// Another test's child holds a copy of each socket until it has started its program. These refuse
+/// whatever comes meanwhile.
+impl Drop for BackEnds {
+    fn drop(&mut self) {
+        let _ = rustix::net::shutdown(&self.tcp, rustix::net::Shutdown::Both);
+        let _ = self.udp.0.connect(self.udp.address());
+    }
+}
+
 /// Back ends, their server, and its client.
 #[track_caller]
 pub fn tunnel() -> (BackEnds, Gateway, Entrance) {
