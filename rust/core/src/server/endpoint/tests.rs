@@ -212,7 +212,7 @@ fn a_tunnels_packet_is_left_to_the_host_whatever_keys_there_are() {
     let empty = KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap());
     for ring in [ring(), empty] {
         let (mut endpoint, host) = (respond(&[], 1, |_| ()), &mut Reports(vec![]));
-        let keys = Keys { identities: &PlainIdentity, ring: &ring };
+        let keys = Keys { identities: &identity(), ring: &ring };
         endpoint.respond(keys, Key::default(), &batch.each_ref().map(Vec::as_slice), host);
         assert_eq!((&host.0, endpoint.replies().lengths), (&expected, [0; BATCH]));
     }
