@@ -46,11 +46,11 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk-dir -d 'Ser
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l workers -d 'Threads that answer queries, each with its own sockets' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l query0-rate -d 'Opening queries that each worker takes in a second [default: what half a core can do]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l metrics -d 'Keep counters in FILE, in Prometheus\'s text format' -r -F
-complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward -d 'Pass each client\'s messages to the UDP program at this address, and its replies back' -r
-complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward-slots -d 'Replies that can be awaited from that program at once' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward -d 'Offer clients the UDP or TCP program at this address, under that name; it can be given more than once' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l replay-entries -d 'The fewest tickets that the replay filter remembers; it takes at least the default for each worker' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l rotate -d 'Rotate the cookie keys from the start, and not only once the current one is overdue'
-complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l allow-anyone -d 'Forward beyond loopback without a pre-shared key, so that anyone can use that program'
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l allow-anyone -d 'Forward beyond loopback without a pre-shared key, so that anyone can use those programs'
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l proxy-protocol -d 'Tell those programs each client\'s address and name, in a header of the PROXY protocol, version 2'
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand check" -l psk -d 'Serve only clients that hold the pre-shared key in FILE' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand check" -l psk-dir -d 'Serve only clients that hold the pre-shared key in one of DIR\'s files' -r -F
@@ -60,8 +60,9 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l key-out -d 'Sto
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l timeout -d 'Give up after this long without progress' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l params -d 'The server\'s parameter set [default: the usual one for the key\'s size]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l psk -d 'The server\'s pre-shared key, in base64 as WireGuard stores it' -r -F
-complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l listen -d 'Keep running, and carry the datagrams that come to this address to the server\'s back end' -r
-complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l renewal -d 'With --listen, replace the session by a new exchange after this long, which is at least 10' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l listen -d 'Keep running, and carry what comes to this address to the server\'s service of the same name and protocol; it can be given more than once' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l stdio -d 'Join standard input and output to the server\'s TCP service NAME, as ssh\'s ProxyCommand' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l renewal -d 'With --listen or --stdio, renew the keys by a new exchange after this long, which is at least 10' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -l params -d 'The parameter set' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -l hybrid -d 'Add ML-KEM-768 and X25519, so that keys stay secret if Classic McEliece falls'
