@@ -15,7 +15,6 @@ mod erasure;
 mod floods;
 #[cfg(target_os = "linux")]
 mod footprint;
-mod forwarding;
 mod hybrid;
 
 mod key_files;
@@ -61,7 +60,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{net::SocketAddr, process::Command, thread, time::Duration};
 #[cfg(target_os = "linux")]
-use support::{isolation::*, memory::*, services::*, trace::Traced};
+use support::{memory::*, services::*, trace::Traced};
 
 /// Some tests run this program as a user of the library, and search its memory.
 #[global_allocator]

@@ -2,7 +2,6 @@
 
 #![cfg(target_os = "linux")]
 
-pub mod isolation;
 pub mod memory;
 pub mod services;
 pub mod trace;
