@@ -114,12 +114,14 @@ fn forwarding_adds_a_fixed_amount_until_a_tunnel_is_opened() {
 
 /// Each client gets a chunk, and sends a message, an order, and a packet of no tunnel.
 fn talk(state: &State, kind: OrderKind) -> impl Fn(&Daemon, Range<usize>) {
+    // On a slow machine the server rotates meanwhile, and a new key is in its file before it is served.
+    let first_keys = state.copy();
     move |server, clients| {
         let (hash, wire) = (state.identity().hash, server.wire());
         let order = Order { kind, name: vec![1; NAME_BYTES], secret: [2; _], limit: 1232 };
         let stray = tunnel::seal(&[3; _], Direction::Query, 0, &[0x40; 1000]);
         for number in clients {
-            let mut talker = Talker::new(state, &number.to_string());
+            let mut talker = Talker::new(&first_keys, &number.to_string());
             wire.ask(&download::query(&hash, number % 872 * 1200, &[0; _], 1232));
             talker.keep_alive(&wire);
             talker.ask(&wire, Some(&[1; 1000]));
