@@ -46,7 +46,7 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk-dir -d 'Ser
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l workers -d 'Threads that answer queries, each with its own sockets' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l query0-rate -d 'Opening queries that each worker takes in a second [default: what half a core can do]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l metrics -d 'Keep counters in FILE, in Prometheus\'s text format' -r -F
-complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward -d 'Offer clients the UDP or TCP program at this address, under that name; it can be given more than once' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward -d 'Offer clients the UDP or TCP program at [NAME=][tcp://]HOST:PORT, under that name; it can be given more than once' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l replay-entries -d 'The fewest tickets that the replay filter remembers; it takes at least the default for each worker' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l rotate -d 'Rotate the cookie keys from the start, and not only once the current one is overdue'
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l allow-anyone -d 'Forward beyond loopback without a pre-shared key, so that anyone can use those programs'
@@ -60,7 +60,7 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l key-out -d 'Sto
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l timeout -d 'Give up after this long without progress' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l params -d 'The server\'s parameter set [default: the usual one for the key\'s size]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l psk -d 'The server\'s pre-shared key, in base64 as WireGuard stores it' -r -F
-complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l listen -d 'Keep running, and carry what comes to this address to the server\'s service of the same name and protocol; it can be given more than once' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l listen -d 'Keep running, and carry what comes to [NAME=][tcp://]HOST:PORT to the server\'s service of the same name and protocol; it can be given more than once' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l stdio -d 'Join standard input and output to the server\'s TCP service NAME, as ssh\'s ProxyCommand' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l renewal -d 'With --listen or --stdio, renew the keys by a new exchange after this long, which is at least 10' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -s h -l help -d 'Print help'

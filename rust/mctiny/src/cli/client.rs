@@ -48,9 +48,11 @@ pub struct Arguments {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("carried").args(["listen", "stdio"]).conflicts_with("key_out"))]
 struct TunnelFlags {
-    /// Keep running, and carry what comes to this address to the server's service of the same name
-    /// and protocol; it can be given more than once
-    #[arg(long, value_name = "[NAME=][tcp://]HOST:PORT")]
+    #[arg(long, value_name = "SERVICE")]
+    #[arg(
+        help = "Keep running, and carry what comes to [NAME=][tcp://]HOST:PORT to the server's \
+                  service of the same name and protocol; it can be given more than once"
+    )]
     listen: Vec<String>,
     /// Join standard input and output to the server's TCP service NAME, as ssh's ProxyCommand
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]

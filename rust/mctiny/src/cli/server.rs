@@ -46,9 +46,11 @@ pub struct Arguments {
 #[cfg(feature = "tunnel")]
 #[derive(clap::Args)]
 struct ForwardFlags {
-    /// Offer clients the UDP or TCP program at this address, under that name; it can be given more
-    /// than once
-    #[arg(long, value_name = "[NAME=][tcp://]HOST:PORT")]
+    #[arg(long, value_name = "SERVICE")]
+    #[arg(
+        help = "Offer clients the UDP or TCP program at [NAME=][tcp://]HOST:PORT, under that name; \
+                  it can be given more than once"
+    )]
     forward: Vec<String>,
     /// Forward beyond loopback without a pre-shared key, so that anyone can use those programs
     #[arg(long, requires = "forward")]
