@@ -51,7 +51,9 @@ pub struct Login<'a> {
 
 impl Login<'_> {
     pub fn start<'a>(sshd: &'a Sshd, proxy: &Command) -> Login<'a> {
-        let (folder, mut command) = (TempDir::new().unwrap(), by_proxy(sshd, "ssh", proxy));
+        let folder = TempDir::new().unwrap();
+        let proxy = after_shell(&format!("echo $$ > {:?}", folder.path().join("proxy")), proxy);
+        let mut command = by_proxy(sshd, "ssh", &proxy);
         command.arg("-MS").arg(folder.path().join("control")).args([HOST, "cat"]);
         let (ssh, terminal) = stdio::on_socket(&command);
         Login { sshd, ssh, terminal, folder }
@@ -69,9 +71,13 @@ impl Login<'_> {
         assert_copies(scp, [kilobytes; 2]);
     }
 
+    /// ssh does not wait for its proxy, which needs the path for a moment longer.
     pub fn finish(self) {
         self.terminal.shutdown(Shutdown::Write).unwrap();
         self.ssh.ends_with(0);
+        let proxy = fs::read_to_string(self.folder.path().join("proxy")).unwrap();
+        let words = || fs::read(format!("/proc/{}/cmdline", proxy.trim())).unwrap_or_default();
+        wait_until(|| words().is_empty());
     }
 }
 
