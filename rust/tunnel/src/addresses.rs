@@ -3,9 +3,13 @@
 use crate::keys::Id;
 use arrayvec::ArrayVec;
 use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
 /// A client's own address, and some that others have sent its packets from.
 const MAX_SOURCES: usize = 4;
+/// So many changes of address are probed at once, and then one in each such time.
+const PROBES: u32 = 4;
+const PROBE_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Addresses {
@@ -14,6 +18,10 @@ pub struct Addresses {
     sources: ArrayVec<SocketAddr, MAX_SOURCES>,
     /// Where the last packet went, and whether that id has come from there.
     destination: Option<(SocketAddr, bool)>,
+    /// Whether QUIC has taken a new path since then.
+    pub has_new_path: bool,
+    /// When the probes so far will have been paid for.
+    probed_until: Option<Instant>,
 }
 
 impl Addresses {
@@ -35,6 +43,19 @@ impl Addresses {
     /// one is slow to answer.
     pub fn may_have_peer(&self, address: SocketAddr) -> bool {
         self.sources.is_empty() || self.sources.contains(&address)
+    }
+
+    /// Whether QUIC's next packet may leave. It sends an address that has not answered three times what
+    /// has come from there, but rounds that up to a whole packet. A client that forges its address could
+    /// so have a full packet sent for each short one. QUIC counts one that is dropped here as sent.
+    pub fn admits(&mut self, now: Instant) -> bool {
+        if !std::mem::take(&mut self.has_new_path) {
+            return true;
+        }
+        let until = self.probed_until.map_or(now, |until| until.max(now)) + PROBE_INTERVAL;
+        let is_admitted = until <= now + PROBES * PROBE_INTERVAL;
+        self.probed_until = is_admitted.then_some(until).or(self.probed_until);
+        is_admitted
     }
 
     /// Notes that a packet goes there, and returns whether it needs a new id. It does not if one id of the

@@ -5,6 +5,7 @@ use crate::tunnel::{Title, check_name};
 use crate::{Error, Protocol, Result, Stream, console};
 use mctiny_core::kernels::secrecy::wipe;
 use mctiny_tunnel::MAX_WRITE_BYTES;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -38,6 +39,8 @@ pub fn run(name: &str, target: Target) -> Result<()> {
             Err(_) if stop.load(Relaxed) => Err(io::Error::other("a signal has ended it")),
             // Whatever has come before a reset is written first.
             Err(_) if open == 1 && stream.has_ended() => stream.check(),
+            // ssh has gone, for example. Nothing more can come in, and nobody waits for an answer.
+            Err(_) if open == 1 && is_unread(io::stdout()) => break,
             Err(_) => Ok(()),
         };
     }
@@ -48,6 +51,12 @@ pub fn run(name: &str, target: Target) -> Result<()> {
     let closed = tunnel.close();
     let (outcome, service) = (outcome.and_then(|()| stream.check()), Title(Protocol::Tcp, name));
     outcome.map_err(|cause| Error::io(format_args!("use {service}"), cause)).and(closed)
+}
+
+/// Whether the reader of a pipe or a socket has closed it.
+fn is_unread(output: impl AsFd) -> bool {
+    let mut events = [PollFd::new(&output, PollFlags::empty())];
+    poll(&mut events, Some(&Timespec::default())).is_ok_and(|count| count > 0)
 }
 
 fn spawn(

@@ -47,6 +47,17 @@ fn the_input_goes_on_after_the_output_has_ended_and_all_of_it_arrives() {
 }
 
 #[test]
+fn it_ends_when_its_parent_has_gone_even_if_the_service_never_does() {
+    let back_ends = BackEnds::new();
+    let gateway = Gateway::new(&back_ends.flags());
+    let command = gateway.client_command(gateway.server.address, "--timeout 5 --stdio");
+    let ((client, near), far) = (on_socket(&command), back_ends.accept());
+    drop(near);
+    assert_eq!(rest_of(&far), b"");
+    assert_says(&client.ends_with(111), &["before the server had ended each stream"]);
+}
+
+#[test]
 fn a_reset_or_the_end_of_the_server_is_a_failure() {
     let (_gateway, client, _near, far) = joined();
     reset(far);

@@ -176,7 +176,10 @@ impl Tunnel {
         let unused = &mut Vec::new();
         match self.endpoint.handle(now, from, None, None, datagram, unused) {
             Some(DatagramEvent::ConnectionEvent(_, event)) => {
-                self.quic().into_iter().zip([event]).for_each(|(it, event)| it.handle_event(event));
+                let Some((_, quic)) = self.connection.as_deref_mut() else { return };
+                let before = quic.remote_address();
+                quic.handle_event(event);
+                self.addresses.has_new_path |= quic.remote_address() != before;
             }
             Some(DatagramEvent::NewConnection(first)) if self.connection.is_none() => {
                 self.connection = self.endpoint.accept(first, now, unused, None).ok().map(Box::new);
@@ -342,7 +345,7 @@ impl Tunnel {
                 false => quic.poll_transmit(now, most, bytes)?,
             };
             // A probe of the address that a client has left would show one id at both.
-            if transmit.destination == quic.remote_address() {
+            if transmit.destination == quic.remote_address() && self.addresses.admits(now) {
                 break transmit;
             }
             wipe(bytes);

@@ -130,6 +130,8 @@ impl Forwarder {
             tokens.extend(self.ends.review(now));
             end_revoked(hub, now, context);
         }
+        tokens.sort_unstable();
+        tokens.dedup();
         for token in tokens {
             if let Some(slot) = self.ends.slot_of(token)
                 && let Some((tunnel, _, peer)) = hub.get(slot)

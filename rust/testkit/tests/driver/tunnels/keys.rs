@@ -181,9 +181,12 @@ fn whoever_forwards_packets_from_other_addresses_gets_little_sent_there_and_ends
     }
     assert!(pair.run(seconds(60), |pair| stream.pump(pair)) && pair.roots.len() == 1);
     assert!(forwarded.values().filter(|&&bytes| bytes > 0).count() > 16);
+    let mut probed = 0;
     for (victim, bytes) in forwarded {
         let sent = pair.recording.iter().filter(|it| it.client == victim).map(|it| it.packet.len());
         let sent: usize = sent.sum();
         assert!(sent <= 3 * bytes + 1232, "{sent} bytes for {bytes}");
+        probed += usize::from(sent > 3 * bytes);
     }
+    assert!(probed <= 4 + 2, "{probed} addresses have got a whole packet in 10 s");
 }
