@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 /// A client's own address, and some that others have sent its packets from.
 const MAX_SOURCES: usize = 4;
 /// So many changes of address are probed at once, and then one in each such time.
-const PROBES: u32 = 4;
-const PROBE_INTERVAL: Duration = Duration::from_secs(5);
+const PROBES: u32 = 8;
+const PROBE_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Addresses {

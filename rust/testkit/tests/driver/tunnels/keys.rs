@@ -174,13 +174,16 @@ fn whoever_forwards_packets_from_other_addresses_gets_little_sent_there_and_ends
     let (mut stream, mut forwarded) = (Duplex::open(&mut pair, 0, [0, 4 << 20]), BTreeMap::new());
     for host in 0..100 {
         pair.run(ms(100), |pair| stream.pump(pair));
+        // The client then has a short packet under way.
+        Duplex::open(&mut pair, 1, [0; 2]);
+        pair.wait(ms(0));
         let (victim, packet) =
             (([203, 0, 113, host], 53).into(), last_of(&pair, Side::Client).packet);
         let is_taken = pair.time > ms(300) && pair.inject(Side::Client, victim, &packet);
         forwarded.insert(victim, if is_taken { packet.len() } else { 0 });
     }
     assert!(pair.run(seconds(60), |pair| stream.pump(pair)) && pair.roots.len() == 1);
-    assert!(forwarded.values().filter(|&&bytes| bytes > 0).count() > 16);
+    assert!(forwarded.values().filter(|&&bytes| bytes > 0).count() > 50);
     let mut probed = 0;
     for (victim, bytes) in forwarded {
         let sent = pair.recording.iter().filter(|it| it.client == victim).map(|it| it.packet.len());
@@ -188,5 +191,5 @@ fn whoever_forwards_packets_from_other_addresses_gets_little_sent_there_and_ends
         assert!(sent <= 3 * bytes + 1232, "{sent} bytes for {bytes}");
         probed += usize::from(sent > 3 * bytes);
     }
-    assert!(probed <= 4 + 2, "{probed} addresses have got a whole packet in 10 s");
+    assert!((8..=8 + 5).contains(&probed), "{probed} addresses have got a whole packet in 10 s");
 }
