@@ -47,8 +47,8 @@ pub struct Tunnels {
     dice: Dice,
     /// When the client gets the reply to its order.
     reply: Option<(Duration, Option<Vec<u8>>)>,
-    /// So many of the next verdicts are lost.
-    pub lost_verdicts: usize,
+    /// What the client gets in place of each of the next verdicts.
+    pub false_replies: Vec<Option<Vec<u8>>>,
     /// What the spec makes of each order that has been granted.
     pub roots: Vec<[u8; 32]>,
     /// Packets that have arrived, and have not been taken.
@@ -66,7 +66,7 @@ impl Tunnels {
         let origin = Instant::now();
         let mut keeper = Keeper::new(Limits::SERVER, RENEWAL, origin);
         keeper.handle_exchange(origin, limit, INTERVAL);
-        let (time, reply, lost_verdicts, roots, recording, accepted, refusals, troubles) =
+        let (time, reply, false_replies, roots, recording, accepted, refusals, troubles) =
             Default::default();
         Tunnels {
             keeper,
@@ -78,7 +78,7 @@ impl Tunnels {
             time,
             origin,
             reply,
-            lost_verdicts,
+            false_replies,
             roots,
             refused_packets: 0,
             recording,
@@ -230,9 +230,8 @@ impl Tunnels {
         if verdict.status == control::Status::Granted && order.kind != control::OrderKind::Probe {
             self.roots.push(schedule::root(&order.name, &order.secret, &verdict.secret));
         }
-        let is_lost = self.lost_verdicts > 0;
-        self.lost_verdicts -= usize::from(is_lost);
-        self.reply = Some((self.time + 2 * faults.delay, (!is_lost).then_some(reply)));
+        self.reply =
+            Some((self.time + 2 * faults.delay, self.false_replies.pop().unwrap_or(Some(reply))));
     }
 }
 

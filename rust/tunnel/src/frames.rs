@@ -49,6 +49,16 @@ pub enum Reset {
     Broken,
 }
 
+impl Reset {
+    pub(crate) fn from_number(number: u64) -> Reset {
+        use Reset::*;
+        [Aborted, NoService, Unreachable, Full]
+            .into_iter()
+            .find(|&it| it as u64 == number)
+            .unwrap_or(Broken)
+    }
+}
+
 impl fmt::Display for Reset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -76,16 +86,14 @@ pub enum Frame {
 
 impl Frame {
     pub fn parse([kind, a, b, c]: [u8; HEADER_BYTES]) -> Option<Frame> {
-        use Reset::*;
         let number = u32::from_le_bytes([a, b, c, 0]) as usize;
-        let reason = [Aborted, NoService, Unreachable, Full].get(number).copied();
         Some(match kind {
             0 if number <= MAX_NAME_BYTES => Frame::Open(Protocol::Tcp, number),
             1 if number <= MAX_NAME_BYTES => Frame::Open(Protocol::Udp, number),
             2 => Frame::Data(number),
             3 => Frame::Credit(number),
             4 => Frame::End,
-            5 => Frame::Reset(reason.unwrap_or(Broken)),
+            5 => Frame::Reset(Reset::from_number(number as u64)),
             _ => return None,
         })
     }

@@ -71,8 +71,9 @@ pub struct Keeper {
     asked: Option<(Option<Box<Order>>, Instant)>,
     not_before: Instant,
     pause: Duration,
-    /// When the last order ended.
+    /// When the last order ended, and whether with a reply that is no verdict.
     answered: Instant,
+    was_put_off: bool,
 }
 
 impl Keeper {
@@ -89,6 +90,7 @@ impl Keeper {
             not_before: now,
             pause: LEAST_PAUSE,
             answered: now,
+            was_put_off: false,
         }
     }
 
@@ -158,7 +160,9 @@ impl Keeper {
             return Ok(());
         };
         (self.answered, self.not_before) = (now, now + LEAST_PAUSE);
-        let trouble = match (order.purpose, reply.map(Verdict::parse)) {
+        let verdict = reply.map(Verdict::parse);
+        let was_put_off = std::mem::replace(&mut self.was_put_off, matches!(verdict, Some(None)));
+        let trouble = match (order.purpose, verdict) {
             (Purpose::Probe, Some(Some(Verdict::Granted(_)))) => return Ok(()),
             (_, Some(Some(Verdict::Granted(share)))) => {
                 let root = Root::new(&mut work.hasher, &order, &share);
@@ -180,6 +184,8 @@ impl Keeper {
                 Trouble::Forgotten
             }
             (Purpose::Renew | Purpose::Probe, None) => return Ok(()),
+            // A server gives none at the moment when it reads the client's key again.
+            (Purpose::Renew | Purpose::Probe, Some(None)) if !was_put_off => return Ok(()),
             (Purpose::Open, None) => Trouble::Unanswered,
             (_, Some(verdict)) => {
                 (self.not_before, self.pause) = (now + self.pause, MOST_PAUSE.min(2 * self.pause));

@@ -35,10 +35,13 @@ impl Queue {
         self.0.drain(..count);
     }
 
-    /// Gives its memory back if it is empty.
+    /// Gives back all the memory that its bytes do not need.
     pub fn shrink(&mut self) {
-        if self.0.is_empty() {
-            self.0 = VecDeque::new();
-        }
+        self.0.shrink_to_fit();
+    }
+
+    #[cfg(test)]
+    pub fn capacity(&self) -> usize {
+        self.0.capacity()
     }
 }

@@ -45,7 +45,7 @@ impl Limits {
     }
 
     /// The sockets that so many streams and flows take.
-    pub fn sockets(self) -> usize {
+    pub const fn sockets(self) -> usize {
         self.0[Resource::Streams as usize] + self.0[Resource::Flows as usize]
     }
 

@@ -54,6 +54,8 @@ struct Receiver {
     current: Opener,
     /// When the sender must have left that key, even if nothing has been heard of it.
     steps_at: Instant,
+    /// Whether its own clock has brought it to that key, and nothing has come under it yet.
+    is_ahead: bool,
     /// The ids of the next values, and the last of those values.
     ahead: [Id; LOOK_AHEAD],
     farthest: Chain,
@@ -66,7 +68,14 @@ impl Receiver {
             farthest.step(hasher);
             farthest.id(hasher)
         });
-        Receiver { current: Opener::new(hasher, &chain), chain, steps_at, ahead, farthest }
+        Receiver {
+            current: Opener::new(hasher, &chain),
+            chain,
+            steps_at,
+            is_ahead: false,
+            ahead,
+            farthest,
+        }
     }
 
     fn ids(&self) -> impl Iterator<Item = Id> {
@@ -96,7 +105,7 @@ impl Receiver {
             self.ahead.rotate_left(1);
             self.ahead[LOOK_AHEAD - 1] = self.farthest.id(hasher);
         }
-        self.steps_at = steps_at;
+        (self.steps_at, self.is_ahead) = (steps_at, false);
         std::mem::replace(&mut self.current, Opener::new(hasher, &self.chain))
     }
 }
@@ -134,7 +143,14 @@ impl Keys {
             interval: Duration::MAX,
             name: Name::default(),
             sender: Sender { chain, key, id, counter: 0, steps_at: now },
-            receiver: Receiver { chain: Chain::default(), current, steps_at: now, ahead, farthest },
+            receiver: Receiver {
+                chain: Chain::default(),
+                current,
+                steps_at: now,
+                is_ahead: false,
+                ahead,
+                farthest,
+            },
             previous: None,
             next: None,
             offered: None,
@@ -223,6 +239,11 @@ impl Keys {
             let left = self.receiver.step(hasher, steps, now + 2 * self.interval - self.grace());
             self.leave(left, now);
         }
+        // The sender may have come to this key only now. A clock that has jumped would otherwise erase
+        // each key before the sender has left it.
+        if std::mem::take(&mut self.receiver.is_ahead) {
+            self.receiver.steps_at += self.interval;
+        }
         self.receiver.current.seen.insert(counter)
     }
 
@@ -262,7 +283,7 @@ impl Keys {
         for receiver in [&mut self.receiver].into_iter().chain(&mut self.next) {
             while receiver.steps_at <= now {
                 receiver.step(hasher, 1, receiver.steps_at + self.interval);
-                self.has_changed = true;
+                (receiver.is_ahead, self.has_changed) = (true, true);
             }
         }
     }

@@ -3,7 +3,7 @@
 use crate::frames::{Frame, HEADER_BYTES, MAX_FLOW_DATAGRAM_BYTES, MAX_NUMBER, Protocol, Reset};
 use crate::queue::Queue;
 use crate::quota::{Loan, Quota, Resource, Shortage};
-use crate::window::Window;
+use crate::window::{MAX_STREAM_WINDOW, Window};
 use arrayvec::ArrayVec;
 use bytes::{Bytes, BytesMut};
 use std::sync::Arc;
@@ -43,6 +43,8 @@ pub struct Stream {
     pub request: Option<Vec<u8>>,
     /// Its place among the client's streams or flows.
     pub loan: Option<Arc<Loan>>,
+    /// The place that it takes until its first frame has come.
+    pub deposit: Option<Loan>,
     reading: Reading,
     /// What has come. In a flow, each datagram follows its frame's header.
     inbox: Queue,
@@ -72,9 +74,10 @@ impl Stream {
             protocol: None,
             request: None,
             loan: None,
+            deposit: None,
             reading: Reading::Header(ArrayVec::new()),
             inbox: Queue::default(),
-            window: Window::new(LEAST_WINDOW, quota, now),
+            window: Window::new(LEAST_WINDOW..=MAX_STREAM_WINDOW, quota, now),
             granted: LEAST_WINDOW,
             owed: 0,
             has_ended: false,
@@ -195,7 +198,11 @@ impl Stream {
     pub fn consume(&mut self, bytes: usize, now: Instant, round_trip: Duration) {
         if self.protocol == Some(Protocol::Udp) {
             self.inbox.pop(HEADER_BYTES + bytes);
-            return self.inbox.shrink();
+            // What is left is the start of a datagram, which may never end.
+            if self.read() == Incoming::Nothing {
+                self.inbox.shrink();
+            }
+            return;
         }
         self.inbox.pop(bytes);
         self.owed += bytes + self.window.pass(bytes, now, round_trip);
@@ -261,4 +268,14 @@ impl Stream {
             let _ = self.backlog.set(self.outbox.len().saturating_sub(LEAST_BACKLOG));
         }
     }
+}
+
+#[test]
+fn a_flow_keeps_no_memory_for_the_datagrams_that_have_left_it() {
+    let (quota, now) = (Quota::new(crate::Limits::CLIENT), Instant::now());
+    let mut flow = Stream::open(&quota, now, Protocol::Udp, b"").unwrap();
+    (0..1000).for_each(|_| flow.take(&[&Frame::Data(1000).write()[..], &[7; 1000]].concat()));
+    flow.take(&Frame::Data(1000).write());
+    (0..1000).for_each(|_| flow.consume(1000, now, Duration::ZERO));
+    assert_eq!(flow.inbox.capacity(), HEADER_BYTES);
 }

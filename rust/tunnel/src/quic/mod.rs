@@ -7,7 +7,7 @@ pub use nudge::Nudge;
 
 use crate::Side;
 use crate::tunnel::IDLE_TIMEOUT;
-use crate::window::MAX_WINDOW;
+use crate::window::MAX_STREAM_WINDOW;
 use mctiny_params::MAX_TUNNEL_PAYLOAD_BYTES;
 use quinn_proto::{
     ClientConfig, ConnectionId, Endpoint, EndpointConfig, RandomConnectionIdGenerator,
@@ -63,8 +63,8 @@ fn transport(side: Side, nudge: &Nudge) -> Arc<TransportConfig> {
         .max_concurrent_uni_streams(number(0))
         .send_window(LEAST_SEND_WINDOW as u64)
         .receive_window(number(LEAST_RECEIVE_WINDOW))
-        // The frames' own credit is what limits a stream.
-        .stream_receive_window(number(2 * MAX_WINDOW))
+        // It limits a flow. QUIC tells of room only by eighths, and must not hold a TCP stream back.
+        .stream_receive_window(number(MAX_STREAM_WINDOW + MAX_STREAM_WINDOW / 8))
         .datagram_receive_buffer_size(None)
         .crypto_buffer_size(unprotected::MAX_MESSAGE_BYTES)
         .max_idle_timeout(IDLE_TIMEOUT.try_into().ok())

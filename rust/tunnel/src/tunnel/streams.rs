@@ -3,16 +3,19 @@
 use super::{Event, Tunnel};
 use crate::frames::{MAX_NAME_BYTES, Protocol, Reset};
 use crate::quic::{LEAST_RECEIVE_WINDOW, LEAST_SEND_WINDOW, LEAST_STREAMS, number};
-use crate::quota::{Loan, Quota, Shortage};
+use crate::quota::{Limits, Loan, Quota, Resource, Shortage};
 use crate::stream::{Incoming, Stream};
-use crate::window::Window;
-use quinn_proto::{Connection, Dir, ReadError, StreamEvent, WriteError};
+use crate::window::{MAX_STREAM_WINDOW, MAX_WINDOW, Window};
+use quinn_proto::{Connection, Dir, ReadError, StreamEvent, VarInt, WriteError};
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
-/// What the quota is charged for each stream that a client is allowed to open.
-const PLACE_BYTES: usize = 1 << 10;
+/// The most streams that QUIC lets a client have open. It is over the limits, which refuse the rest.
+const MAX_PLACES: usize = 8192;
+const _: () = assert!(MAX_PLACES - MAX_PLACES / 8 > Limits::CLIENT.sockets());
+/// No more streams can each have filled their own window.
+const MAX_FULL: usize = MAX_WINDOW / MAX_STREAM_WINDOW;
 
 /// A stream or a flow, by the order in which the client has opened them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +40,7 @@ pub(super) struct Streams {
     events: VecDeque<Event>,
     sending: Window,
     receiving: Window,
-    places: Window,
+    places: usize,
 }
 
 impl Streams {
@@ -49,9 +52,9 @@ impl Streams {
             turns: VecDeque::new(),
             unread: VecDeque::new(),
             events: VecDeque::new(),
-            sending: Window::new(LEAST_SEND_WINDOW, &quota, now),
-            receiving: Window::new(LEAST_RECEIVE_WINDOW, &quota, now),
-            places: Window::new(LEAST_STREAMS * PLACE_BYTES, &quota, now),
+            sending: Window::new(LEAST_SEND_WINDOW..=MAX_WINDOW, &quota, now),
+            receiving: Window::new(LEAST_RECEIVE_WINDOW..=MAX_WINDOW, &quota, now),
+            places: LEAST_STREAMS,
             quota,
         }
     }
@@ -65,25 +68,25 @@ impl Streams {
                     (self.opened, self.begun) = (id.0 + 1, id.0 + 1);
                 }
                 let open = quic.streams().remote_open_streams(Dir::Bi) as usize;
-                if self.places.grow_towards(2 * open * PLACE_BYTES) > 0 {
-                    quic.set_max_concurrent_streams(
-                        Dir::Bi,
-                        number(self.places.size() / PLACE_BYTES),
-                    );
+                if 2 * open > self.places && self.places < MAX_PLACES {
+                    self.places *= 2;
+                    quic.set_max_concurrent_streams(Dir::Bi, number(self.places));
                 }
             }
             StreamEvent::Readable { id } => self.unread.push_back(StreamId(id.index())),
-            StreamEvent::Stopped { id, .. } => self.stop(quic, StreamId(id.index())),
+            StreamEvent::Stopped { id, error_code } => {
+                self.stop(quic, StreamId(id.index()), error_code)
+            }
             _ => {}
         }
     }
 
-    /// No end that keeps the rules asks for this.
-    fn stop(&mut self, quic: &mut Connection, id: StreamId) {
+    /// The peer takes no more of the stream.
+    fn stop(&mut self, quic: &mut Connection, id: StreamId, reason: VarInt) {
         let _ = quic.send_stream(id.in_quic()).reset(number(0));
         if let Some(stream) = self.all.get_mut(&id) {
             stream.is_finished[0] = true;
-            stream.reset.get_or_insert(Reset::Broken);
+            stream.reset.get_or_insert(Reset::from_number(reason.into()));
             self.announce(id);
         }
     }
@@ -118,17 +121,28 @@ impl Streams {
         if self.receiving.pass(bytes, now, quic.min_rtt()) > 0 {
             quic.set_receive_window(number(self.receiving.size()));
         }
-        if let (Some(name), Some(protocol)) = (stream.request.take(), stream.protocol) {
-            match self.quota.lend(protocol.resource()) {
-                Ok(loan) => {
+        let admitted = match (stream.request.take(), stream.protocol) {
+            (Some(name), Some(protocol)) => {
+                stream.deposit = None;
+                self.quota.lend(protocol.resource()).map(|loan| {
                     stream.loan = Some(Arc::new(loan));
                     self.events.push_back(Event::Opened(id, protocol, name));
-                }
-                Err(shortage) => {
-                    stream.release(Some(Reset::Full));
-                    self.events.push_back(Event::Refused(shortage));
-                }
+                })
             }
+            // QUIC may hold its later bytes already.
+            (_, None) if stream.deposit.is_none() && !stream.is_released => {
+                let loan = self.quota.lend(Resource::Flows);
+                loan.or_else(|_| self.quota.lend(Resource::Streams))
+                    .map(|it| stream.deposit = Some(it))
+            }
+            _ => Ok(()),
+        };
+        if let Err(shortage) = admitted {
+            // It has no place in the quota, so QUIC must hold nothing more for it.
+            let _ = quic.recv_stream(id.in_quic()).stop(number(Reset::Full as usize));
+            stream.is_finished[1] = true;
+            stream.release(Some(Reset::Full));
+            self.events.push_back(Event::Refused(shortage));
         }
         self.announce(id);
     }
@@ -164,22 +178,25 @@ impl Streams {
         if !self.turns.is_empty() && self.sending.grow_towards(in_flight.saturating_mul(2)) > 0 {
             quic.set_send_window(self.sending.size() as u64);
         }
-        while let Some(&id) = self.turns.front() {
+        let mut full = 0;
+        while let Some(&id) = self.turns.get(full).filter(|_| full <= MAX_FULL) {
             let Some(stream) = self.all.get_mut(&id) else {
-                self.turns.pop_front();
+                self.turns.remove(full);
                 continue;
             };
             let (mut half, was_full) = (quic.send_stream(id.in_quic()), stream.room() == 0);
             let written =
                 stream.output().map(|bytes| half.write_chunks(std::slice::from_mut(bytes)));
             if written == Some(Err(WriteError::Blocked)) {
-                break;
+                full += 1;
+                continue;
             }
             stream.is_queued = false;
-            self.turns.pop_front();
+            self.turns.remove(full);
             match written {
                 Some(Ok(_)) => stream.note_sent(),
-                Some(Err(_)) => self.stop(quic, id),
+                Some(Err(WriteError::Stopped(reason))) => self.stop(quic, id, reason),
+                Some(Err(_)) => self.stop(quic, id, VarInt::MAX),
                 None if stream.is_released => {
                     stream.is_finished[0] = true;
                     // It fails only for a stream that is over already.

@@ -69,7 +69,8 @@ fn a_key_is_erased_soon_after_its_step_and_within_two_intervals_in_an_outage() {
 
 #[test]
 fn a_renewal_interrupts_no_stream_even_if_verdicts_are_lost_and_retires_the_old_keys_and_name() {
-    for lost in [0, 2] {
+    for false_replies in [vec![], vec![None, Some(vec![]), None]] {
+        let lost = false_replies.len();
         let mut pair = Tunnels::new(Faults::round_trip(40).with_queue(2.0, ms(50)), 1232, 0);
         let mut stream = Duplex::open(&mut pair, 0, [3 << 20; 2]);
         pair.run(seconds(2), |pair| stream.pump(pair));
@@ -78,7 +79,7 @@ fn a_renewal_interrupts_no_stream_even_if_verdicts_are_lost_and_retires_the_old_
         assert_eq!(probe(&mut pair, 0, owner.clone()), None);
         assert_eq!(probe(&mut pair, 0, Owner::Named("other".into())), Some(Refusal::Unknown));
         assert_eq!(order(&mut pair, Purpose::Open, 0, owner.clone()), Some(Refusal::Unknown));
-        pair.lost_verdicts = lost;
+        pair.false_replies = false_replies;
         pair.keeper.handle_exchange(now, 1232, INTERVAL);
         assert!(pair.run(seconds(60), |pair| stream.pump(pair)));
         assert_eq!((&pair.troubles[..], pair.refused_packets), (&[][..], 0));
@@ -103,6 +104,24 @@ fn a_client_soon_refuses_the_old_keys_even_if_it_hears_nothing_under_the_new() {
         is_key_held(&mut pair, &old)
     });
     assert_eq!(held, [true, true, false]);
+}
+
+#[test]
+fn ends_whose_chains_start_far_apart_in_time_get_back_in_step() {
+    let mut pair = Tunnels::open(10);
+    let now = pair.now();
+    pair.keeper.handle_exchange(now, 1232, INTERVAL);
+    pair.wait(ms(0));
+    pair.set_loss(1.0);
+    pair.wait(seconds(100));
+    pair.set_loss(0.0);
+    pair.wait(seconds(100));
+    for place in 0..30 {
+        let mut stream = Duplex::open(&mut pair, place, [10; 2]);
+        assert!(pair.run(ms(100), |pair| stream.pump(pair)), "at {:?}", pair.time);
+        pair.wait(seconds(5));
+    }
+    assert!(pair.troubles.is_empty());
 }
 
 #[test]

@@ -52,6 +52,20 @@ fn the_windows_grow_until_a_long_path_is_full_and_a_slow_one_gets_no_more_than_i
 }
 
 #[test]
+fn losing_half_of_a_full_window_ends_nothing() {
+    let mut pair = Tunnels::open(100);
+    let mut stream = Duplex::open(&mut pair, 0, [usize::MAX, 0]);
+    let run_to = |pair: &mut Tunnels, stream: &mut Duplex, bytes| {
+        assert!(pair.run(seconds(600), |pair| stream.pump(pair) || stream.up.read > bytes));
+    };
+    run_to(&mut pair, &mut stream, 24 << 20);
+    pair.links[0].faults.loss = 0.5;
+    pair.run(ms(200), |pair| stream.pump(pair));
+    pair.links[0].faults.loss = 0.0;
+    run_to(&mut pair, &mut stream, 36 << 20);
+}
+
+#[test]
 fn stalled_readers_hold_up_no_other_stream_and_lose_nothing() {
     let mut pair = Tunnels::open(10);
     let mut stalled =
