@@ -8,8 +8,10 @@ use crate::kept::{self, Said};
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_spec::shake::hash;
 use std::collections::BTreeSet;
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::process::Command;
+use std::thread;
 use std::{fmt, fs};
 use tempfile::TempDir;
 
@@ -92,8 +94,26 @@ pub fn settings() -> String {
 pub fn jobs<'a>(library: &'a Library, mut theories: Vec<&'a Theory>) -> Vec<Job<'a>> {
     theories.retain(|theory| theory.has_proofs());
     library.sort(&mut theories);
-    let job = |theory: &'a Theory| -> Job { (theory.title(), Box::new(|| prove(library, theory))) };
+    theories.sort_by_key(|theory| !is_large(theory));
+    let job = |theory: &'a Theory| -> Job {
+        let check = move || match is_large(theory) {
+            // A thread's process ends with it.
+            true => thread::scope(|it| it.spawn(|| prove(library, theory)).join())
+                .unwrap_or_else(|panic| resume_unwind(panic)),
+            false => prove(library, theory),
+        };
+        (theory.title(), Box::new(check))
+    };
     theories.into_iter().map(job).collect()
+}
+
+/// Whether it is about whole builds. Each such file adds a gigabyte or so to the process that checks
+/// it, so they get one each, and come before the files that share one.
+fn is_large(theory: &Theory) -> bool {
+    let name = theory.name();
+    ["HandlerTheorems", "Query0Theorems", "DecapsulatorTheorems"]
+        .iter()
+        .any(|it| name.ends_with(it))
 }
 
 /// What a process has done before can change the order of a solver's input, and so its luck. So a
