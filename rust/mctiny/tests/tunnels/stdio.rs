@@ -54,7 +54,7 @@ fn it_ends_when_its_parent_has_gone_even_if_the_service_never_does() {
     let ((client, near), far) = (on_socket(&command), back_ends.accept());
     drop(near);
     assert_eq!(rest_of(&far), b"");
-    assert_says(&client.ends_with(111), &["before the server had ended each stream"]);
+    assert_says(&client.ends_with(111), &["the tunnel has ended"]);
 }
 
 #[test]
