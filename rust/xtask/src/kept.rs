@@ -60,6 +60,19 @@ pub fn check_in<T>(folder: &Path, check: impl FnOnce() -> Result<T>) -> (Result<
     (outcome.and_then(keep), evidence)
 }
 
+/// Does a part of this thread's check on a new thread.
+pub fn on_own_thread<T: Send>(part: impl FnOnce() -> T + Send) -> T {
+    let check = CHECK.take();
+    let run = || {
+        CHECK.set(check);
+        (part(), CHECK.take())
+    };
+    let joined = std::thread::scope(|scope| scope.spawn(run).join());
+    let (result, check) = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    CHECK.set(check);
+    result
+}
+
 /// What `run` gives, or gave for the same `inputs` in a check that passed. Those must be all that
 /// the tool's output depends on. Outside a [`check`], the tool always runs.
 pub fn said(inputs: &[impl AsRef<[u8]>], run: impl FnOnce() -> Result<Said>) -> Result<Said> {
@@ -96,6 +109,14 @@ fn read(path: &Path) -> Option<Said> {
 fn write(folder: &Path, path: &Path, said: &Said) -> Result<()> {
     fs::create_dir_all(folder)?;
     Ok(fs::write(path, serde_json::to_vec(&(said.success, &said.text))?)?)
+}
+
+#[test]
+fn a_part_on_its_own_thread_is_kept_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let part = || said(&["input"], || Ok(Said { success: true, text: String::new() }));
+    let evidence = [(); 2].map(|()| check_in(folder.path(), || on_own_thread(part)).1);
+    assert_eq!(evidence, [Evidence::Fresh, Evidence::Kept]);
 }
 
 #[cfg(test)]

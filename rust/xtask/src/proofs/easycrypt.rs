@@ -8,10 +8,8 @@ use crate::kept::{self, Said};
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_spec::shake::hash;
 use std::collections::BTreeSet;
-use std::panic::resume_unwind;
 use std::path::Path;
 use std::process::Command;
-use std::thread;
 use std::{fmt, fs};
 use tempfile::TempDir;
 
@@ -98,8 +96,7 @@ pub fn jobs<'a>(library: &'a Library, mut theories: Vec<&'a Theory>) -> Vec<Job<
     let job = |theory: &'a Theory| -> Job {
         let check = move || match is_large(theory) {
             // A thread's process ends with it.
-            true => thread::scope(|it| it.spawn(|| prove(library, theory)).join())
-                .unwrap_or_else(|panic| resume_unwind(panic)),
+            true => kept::on_own_thread(|| prove(library, theory)),
             false => prove(library, theory),
         };
         (theory.title(), Box::new(check))
