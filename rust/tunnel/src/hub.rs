@@ -6,6 +6,7 @@ use crate::order::{Name, Order, Purpose, Verdict};
 use crate::packet::{Packet, Workspace};
 use crate::quota::{Limits, Loan, Quota, Resource, Shortage};
 use crate::schedule::Keys;
+use crate::stack::cleanly;
 use crate::tunnel::Tunnel;
 use mctiny_kernels::Key;
 use slab::Slab;
@@ -99,7 +100,7 @@ impl<T> Hub<T> {
     /// allocates holds a key.
     pub fn reserve_keys(&mut self, now: Instant) {
         if self.blank_keys.is_empty() {
-            self.blank_keys.push(Box::new(Keys::blank(now)));
+            self.blank_keys.push(cleanly(|| Box::new(Keys::blank(now))));
         }
     }
 
@@ -112,21 +113,33 @@ impl<T> Hub<T> {
         share: Key,
         attach: impl FnOnce() -> T,
     ) -> Result<Verdict, Refusal> {
-        let root = Root::new(&mut work.hasher, order, &share);
         let slot = match order.purpose {
             // Its root could be that of another tunnel's renewal.
             Purpose::Open if !order.name.equals(&Name::default()) => return Err(Refusal::Unknown),
             Purpose::Open => {
                 let quota = self.quota_of(&owner);
                 let _loan = quota.lend(Resource::Tunnels).map_err(Refusal::Full)?;
-                let mut tunnel = Tunnel::new(Side::Server, quota, now);
                 self.reserve_keys(now);
-                let keys = self.blank_keys.pop().expect("some are reserved");
-                tunnel.start(work, now, (&root, keys), (order.limit, self.interval));
-                let (ids, due, attachment) = (Vec::new(), None, attach());
-                self.entries.insert(Box::new(Entry { tunnel, owner, ids, due, _loan, attachment }))
+                let mut keys = self.blank_keys.pop().expect("some are reserved");
+                cleanly(|| {
+                    let root = Root::new(&mut work.hasher, order, &share);
+                    keys.start(&mut work.hasher, now, &root, (Side::Server, self.interval));
+                });
+                cleanly(|| {
+                    let mut tunnel = Tunnel::new(Side::Server, quota, now);
+                    tunnel.start(now, keys, order.limit);
+                    let (ids, due, attachment) = (Vec::new(), None, attach());
+                    self.entries.insert(Box::new(Entry {
+                        tunnel,
+                        owner,
+                        ids,
+                        due,
+                        _loan,
+                        attachment,
+                    }))
+                })
             }
-            Purpose::Renew | Purpose::Probe => {
+            Purpose::Renew | Purpose::Probe => cleanly(|| {
                 // Each comparison takes constant time, which a table of the names could not.
                 let own = self.entries.iter_mut().filter(|(_, it)| it.owner.name() == owner.name());
                 let mut own = own.filter_map(|(slot, it)| Some((slot, it.tunnel.keys.as_mut()?)));
@@ -135,10 +148,11 @@ impl<T> Hub<T> {
                 });
                 let (slot, keys) = named.ok_or(Refusal::Unknown)?;
                 if order.purpose == Purpose::Renew {
+                    let root = Root::new(&mut work.hasher, order, &share);
                     keys.renew(&mut work.hasher, now, &root);
                 }
-                slot
-            }
+                Ok(slot)
+            })?,
         };
         self.list_ids(slot);
         self.touch(slot, now);
@@ -223,7 +237,7 @@ impl<T> Hub<T> {
         let tunnel = &mut self.entries.get_mut(slot)?.tunnel;
         let is_over = tunnel.ending().is_some();
         if let Some(mut keys) = tunnel.keys.take_if(|_| is_over) {
-            *keys = Keys::blank(keys.sender.steps_at);
+            cleanly(|| *keys = Keys::blank(keys.sender.steps_at));
             self.blank_keys.push(keys);
         }
         let due = tunnel.poll_timeout().filter(|_| !is_over);

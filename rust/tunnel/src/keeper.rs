@@ -6,6 +6,7 @@ use crate::order::{Name, ORDER_BYTES, Order, Purpose, Verdict};
 use crate::packet::Workspace;
 use crate::quota::{Limits, Quota};
 use crate::schedule::Keys;
+use crate::stack::cleanly;
 use crate::tunnel::{Ending, IDLE_TIMEOUT, Tunnel};
 use mctiny_kernels::{Key, Secret};
 use std::fmt;
@@ -165,15 +166,22 @@ impl Keeper {
         let trouble = match (order.purpose, verdict) {
             (Purpose::Probe, Some(Some(Verdict::Granted(_)))) => return Ok(()),
             (_, Some(Some(Verdict::Granted(share)))) => {
-                let root = Root::new(&mut work.hasher, &order, &share);
+                let hasher = &mut work.hasher;
                 match &mut self.tunnel.keys {
                     Some(keys) => {
-                        keys.renew(&mut work.hasher, now, &root);
+                        cleanly(|| {
+                            let root = Root::new(hasher, &order, &share);
+                            keys.renew(hasher, now, &root);
+                        });
                         self.tunnel.nudge(now);
                     }
                     None => {
-                        let keys = (&root, Box::new(Keys::blank(now)));
-                        self.tunnel.start(work, now, keys, (order.limit, exchange.terms.1));
+                        let mut keys = cleanly(|| Box::new(Keys::blank(now)));
+                        cleanly(|| {
+                            let root = Root::new(hasher, &order, &share);
+                            keys.start(hasher, now, &root, (Side::Client, exchange.terms.1));
+                        });
+                        cleanly(|| self.tunnel.start(now, keys, order.limit));
                     }
                 }
                 (self.keyed, self.pause) = (Some(exchanged), LEAST_PAUSE);
@@ -211,6 +219,6 @@ impl Keeper {
         if self.keyed.take().is_some() {
             self.asked.iter_mut().for_each(|(order, _)| *order = None);
         }
-        self.tunnel = Tunnel::new(Side::Client, self.quota.clone(), now);
+        cleanly(|| self.tunnel = Tunnel::new(Side::Client, self.quota.clone(), now));
     }
 }

@@ -28,6 +28,7 @@ mod quic;
 mod quota;
 mod schedule;
 mod seen;
+mod stack;
 mod stream;
 mod tunnel;
 mod window;

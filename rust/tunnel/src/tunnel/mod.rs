@@ -7,12 +7,12 @@ pub use streams::StreamId;
 use crate::Side;
 use crate::addresses::Addresses;
 use crate::frames::Protocol;
-use crate::keys::Root;
 use crate::packet::{Outgoing, Packet, RUN, Workspace};
 use crate::parts::{self, Joiner};
 use crate::quic::{self, Nudge};
 use crate::quota::{Quota, Shortage};
 use crate::schedule::Keys;
+use crate::stack::cleanly;
 use arrayvec::ArrayVec;
 use bytes::{Bytes, BytesMut};
 use mctiny_kernels::secrecy::wipe;
@@ -119,15 +119,8 @@ impl Tunnel {
         }
     }
 
-    /// `keys` must be blank.
-    pub(crate) fn start(
-        &mut self,
-        work: &mut Workspace,
-        now: Instant,
-        (root, mut keys): (&Root, Box<Keys>),
-        (limit, interval): (usize, Duration),
-    ) {
-        keys.start(&mut work.hasher, now, root, (self.side, interval));
+    /// `limit` is the longest packet.
+    pub(crate) fn start(&mut self, now: Instant, keys: Box<Keys>, limit: usize) {
         self.keys = Some(keys);
         (self.limit, self.handshake_ends) = (limit, Some(now + HANDSHAKE_TIMEOUT));
         if self.side == Side::Client {
@@ -151,17 +144,12 @@ impl Tunnel {
         let from = if self.side == Side::Client { SERVER } else { from };
         let mut was_heard = false;
         for run in packets.chunk_by(|a, b| a.id == b.id).flat_map(|alike| alike.chunks(RUN)) {
-            let (id, keys) = (run[0].id, self.keys.as_ref());
-            let Some(key) = keys.and_then(|it| it.key_of(&mut work.hasher, &id)) else { continue };
-            for (counter, payload) in work.open(&key, run) {
-                if let Some(keys) = &mut self.keys
-                    && keys.accept(&mut work.hasher, now, &id, counter)
-                {
-                    self.addresses.hear(from, id, keys.is_current(&id));
-                    was_heard = true;
-                    let datagram = self.joiner.take(id, counter, payload);
-                    datagram.into_iter().for_each(|datagram| self.deliver(now, from, datagram));
-                }
+            let mut payloads = ArrayVec::new();
+            cleanly(|| self.open_run(work, now, from, run, &mut payloads));
+            was_heard |= !payloads.is_empty();
+            for (counter, payload) in payloads {
+                let datagram = self.joiner.take(run[0].id, counter, payload);
+                datagram.into_iter().for_each(|datagram| self.deliver(now, from, datagram));
             }
         }
         if was_heard {
@@ -172,6 +160,25 @@ impl Tunnel {
         was_heard
     }
 
+    /// Adds the counter and the payload of each that is authentic and new. They all have one id.
+    fn open_run(
+        &mut self,
+        work: &mut Workspace,
+        now: Instant,
+        from: SocketAddr,
+        run: &[Packet],
+        payloads: &mut ArrayVec<(u64, BytesMut), RUN>,
+    ) {
+        let (id, Some(keys)) = (run[0].id, &mut self.keys) else { return };
+        let Some(key) = keys.key_of(&mut work.hasher, &id) else { return };
+        let opened = work.open(&key, run);
+        payloads.extend(opened.filter(|it| keys.accept(&mut work.hasher, now, &id, it.0)));
+        if !payloads.is_empty() {
+            self.addresses.hear(from, id, keys.is_current(&id));
+        }
+    }
+
+    #[inline(never)]
     fn deliver(&mut self, now: Instant, from: SocketAddr, datagram: BytesMut) {
         let unused = &mut Vec::new();
         match self.endpoint.handle(now, from, None, None, datagram, unused) {
@@ -216,7 +223,7 @@ impl Tunnel {
     /// Says that a client sends from a new address, or to one. No id is seen at both. A tunnel
     /// whose handshake is under way ends.
     pub fn moved(&mut self, work: &mut Workspace, now: Instant) {
-        self.keys.iter_mut().for_each(|keys| keys.shed_id(&mut work.hasher, now));
+        cleanly(|| self.keys.iter_mut().for_each(|keys| keys.shed_id(&mut work.hasher, now)));
         match self.quic() {
             // A server takes a handshake from one address alone.
             Some(quic) if quic.stats().frame_rx.handshake_done == 0 => self.close(now),
@@ -254,7 +261,7 @@ impl Tunnel {
     /// Does all that is due at `now`.
     pub fn handle_timeout(&mut self, work: &mut Workspace, now: Instant) {
         if let Some(keys) = self.keys.as_mut().filter(|keys| keys.poll_timeout() <= now) {
-            keys.handle_timeout(&mut work.hasher, now);
+            cleanly(|| keys.handle_timeout(&mut work.hasher, now));
             self.joiner.clear();
         }
         if self.handshake_ends.is_some_and(|end| end <= now) {
@@ -307,7 +314,7 @@ impl Tunnel {
         let next = self.next_datagrams(now, &mut datagrams);
         if let (Some((to, length)), Some(keys)) = (next, &mut self.keys) {
             if self.addresses.send(to) {
-                keys.shed_id(&mut work.hasher, now);
+                cleanly(|| keys.shed_id(&mut work.hasher, now));
             }
             let run: ArrayVec<_, RUN> = match parts::count(length, self.limit) {
                 1 => datagrams.chunks(length).collect(),
@@ -319,7 +326,9 @@ impl Tunnel {
                 }
             };
             let sender = &mut keys.sender;
-            work.seal((&sender.key, &sender.id, sender.counter), self.side, &run, packets);
+            cleanly(|| {
+                work.seal((&sender.key, &sender.id, sender.counter), self.side, &run, packets)
+            });
             sender.counter += run.len() as u64;
         }
         wipe(&mut datagrams);
