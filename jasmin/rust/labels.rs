@@ -32,6 +32,10 @@ pub const TUNNEL_SERVER: &Label = &label(b"mctiny tunnel server");
 pub const TUNNEL_STEP: &Label = &label(b"mctiny tunnel step");
 pub const TUNNEL_KEY: &Label = &label(b"mctiny tunnel key");
 pub const TUNNEL_ID: &Label = &label(b"mctiny tunnel id");
+pub const EXPORT: &Label = &label(b"mctiny export");
+pub const EXPORTED_KEY: &Label = &label(b"mctiny exported key");
+pub const RECORD: &Label = &label(b"mctiny record");
+pub const RECORD_NAME: &Label = &label(b"mctiny record name");
 
 const fn label(name: &[u8]) -> Label {
     let mut padded = [0; _];

@@ -56,6 +56,14 @@ pub const TUNNEL_STEP: &[u8] = b"tunnel step";
 pub const TUNNEL_KEY: &[u8] = b"tunnel key";
 /// For the id of that key.
 pub const TUNNEL_ID: &[u8] = b"tunnel id";
+/// For the message id of an export, which is not hashed.
+pub const EXPORT: &[u8] = b"export";
+/// For an exported key.
+pub const EXPORTED_KEY: &[u8] = b"exported key";
+/// For the start of a service record, which is not hashed.
+pub const RECORD: &[u8] = b"record";
+/// For the name under which a server hands a record out.
+pub const RECORD_NAME: &[u8] = b"record name";
 
 /// L(name): "mctiny ", the name, and zeros up to 32 bytes.
 pub fn label(name: &[u8]) -> Vec<u8> {

@@ -18,6 +18,9 @@ pub type MessageId = [u8; MESSAGE_ID_BYTES];
 /// The id of each message that opens or renews a tunnel. No application gets such a message.
 pub const ORDER_ID: MessageId = *crate::labels::TUNNEL.first_chunk().unwrap();
 
+/// The id of each message that exports a key. No application gets such a message.
+pub const EXPORT_ID: MessageId = *crate::labels::EXPORT.first_chunk().unwrap();
+
 /// A set whose queries are all shorter than this is meant for links below an MTU of 1280.
 const SMALL_SET_BYTES: usize = 1200;
 
