@@ -1,5 +1,6 @@
-//! The randomness behind NIST's known answers.
+//! NIST's known answers: the randomness behind those of the KEM, and those of SLH-DSA.
 
+use crate::json::{Fields, Value};
 use aes::Aes256;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 
@@ -44,4 +45,11 @@ impl Drbg {
         self.update(&[0; SEED_BYTES]);
         bytes
     }
+}
+
+/// The cases of SLH-DSA-SHAKE-128s. Each has an `id`, a `public_key`, a `context`, a `message`, a
+/// `signature` of about the right length, and whether that is `valid`.
+pub fn slh_dsa_cases() -> Vec<Value> {
+    let path = crate::workspace_root().join("spec/tests/nist-slh-dsa.json");
+    crate::vectors::read(&path).list("cases").to_vec()
 }
