@@ -74,3 +74,8 @@ pub fn hash_public(message: &[u8]) -> [u8; HASH_BYTES] {
     portable::hash(&[message], &mut digest);
     digest
 }
+
+/// Fills `output` with SHAKE256 of public parts, end to end. It takes no heap, and little stack.
+pub fn shake_public(parts: &[&[u8]], output: &mut [u8]) {
+    portable::hash(parts, output);
+}

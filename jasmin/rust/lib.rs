@@ -40,6 +40,6 @@ pub use curve::Curve;
 pub use decapsulation::{BadCiphertext, BadSecretKey, Decapsulator};
 pub use encryption::Encryption;
 pub use handler::Handler;
-pub use hasher::{Hash, Hasher, hash_public};
+pub use hasher::{Hash, Hasher, hash_public, shake_public};
 pub use mctiny_params as params;
 pub use secret::{Key, Secret};

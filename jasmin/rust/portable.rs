@@ -8,7 +8,7 @@ use crate::arrays::{
     AUTH_KEY_BYTES, BLOCK_BYTES, BoxArrays, EncryptionArrays, HashArrays, stride_for,
 };
 use crate::code;
-use mctiny_params::{HASH_BYTES, KemParams, NONCE_BYTES, Params, TAG_BYTES};
+use mctiny_params::{KemParams, NONCE_BYTES, Params, TAG_BYTES};
 use poly1305::universal_hash::KeyInit;
 use salsa20::cipher::{KeyIvInit, StreamCipher};
 use shake::{ExtendableOutput, Update};
@@ -100,7 +100,7 @@ impl code::Symmetric for Portable {
     }
 }
 
-pub fn hash(parts: &[&[u8]], digest: &mut [u8; HASH_BYTES]) {
+pub fn hash(parts: &[&[u8]], digest: &mut [u8]) {
     let mut sponge = shake::Shake256::default();
     for part in parts {
         sponge.update(part);

@@ -14,8 +14,10 @@ pub mod hybrid;
 pub mod nonce;
 pub mod packet;
 pub mod puzzle;
+pub mod record;
 pub mod server;
 pub mod session;
+pub mod slh_dsa;
 
 #[cfg(test)]
 fn ms(milliseconds: u64) -> core::time::Duration {

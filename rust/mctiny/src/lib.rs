@@ -31,6 +31,7 @@ mod permissions;
 mod psk;
 #[cfg(not(feature = "testing"))]
 mod random;
+pub mod record;
 pub mod server;
 mod small_file;
 pub mod state;

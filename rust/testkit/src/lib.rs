@@ -16,6 +16,7 @@ mod live_server;
 mod metrics;
 pub mod pair;
 mod process;
+pub mod records;
 pub mod relay;
 pub mod runs;
 mod spec_client;

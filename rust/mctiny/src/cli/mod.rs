@@ -1,5 +1,6 @@
 //! The `mctiny` command, with a file for each subcommand.
 
+mod authority;
 mod check;
 mod client;
 mod demo;
@@ -45,6 +46,8 @@ enum Command {
     Check(check::Arguments),
     /// Agree on a key with a server, or carry a UDP program's datagrams to it
     Client(client::Arguments),
+    /// Make a key that signs service records, and sign them
+    Authority(authority::Arguments),
     /// Run a server and a client over loopback, and show their packets
     Demo(demo::Arguments),
     /// Describe, check or search for a parameter set
@@ -88,6 +91,7 @@ fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result
         Command::Server(arguments) => server::run(arguments, backend),
         Command::Check(arguments) => erased_after(|| check::run(arguments, backend)),
         Command::Client(arguments) => erased_after(|| client::run(arguments, backend)),
+        Command::Authority(arguments) => erased_after(|| authority::run(arguments)),
         Command::Demo(arguments) => erased_after(|| demo::run(arguments, backend)),
         Command::Params(arguments) => params::run(arguments),
     }
