@@ -274,12 +274,13 @@ by case (session_server_fits request kept) => /= [/size_kept h <-|_ /sealed].
 qed.
 
 (* A chunk is cut to the length of its query. *)
-lemma size_chunk_reply public_keys packet reply :
+lemma size_chunk_reply public_keys records packet reply :
   packet_CHUNK_QUERY_BYTES <= packet.`packet_Packet_length =>
-  download_reply public_keys packet = Ok reply => size reply <= packet.`packet_Packet_length.
+  download_reply public_keys records packet = Ok reply =>
+  size reply <= packet.`packet_Packet_length.
 proof.
-move=> hl; rewrite /download_reply /=; case (download_find_key _ _) => //= i.
-move: (nth witness public_keys i) (W64.to_uint _) => key offset.
+move=> hl; rewrite /download_reply /=; case (download_find _ _ _) => //= key.
+move: (W64.to_uint _) => offset.
 case (size key <= offset) => //= h <-.
 rewrite !concatE !size_cat size_join_nonce /download_number !integer_bytesE !size_mkseq.
 pose bound := min _ _; have := size_cut key offset bound.

@@ -37,6 +37,8 @@ pub struct Keys {
     pub hybrid: Vec<hybrid::identity::Identity>,
     /// The public keys that anyone may download.
     pub public_keys: Vec<Vec<u8>>,
+    /// The service records that anyone may download.
+    pub records: Vec<download::Named>,
     /// Who is served.
     pub clients: Clients,
     /// The short-lived keys, before any label.
@@ -100,7 +102,7 @@ pub fn respond_or_drop(
     let packet = classify(params, datagram)?;
     match row(packet.kind).source {
         KeySource::Ticket(_) => reply_to_request(keys, inputs, &packet),
-        KeySource::Unsealed => download::reply(&keys.public_keys, &packet),
+        KeySource::Unsealed => download::reply(&keys.public_keys, &keys.records, &packet),
         KeySource::Chain => Err(DropReason::NoTunnel),
         _ => reply_in_exchange(params, keys, inputs, &packet),
     }

@@ -28,10 +28,13 @@
 //! | [`puzzle`] | challenges and their solutions, for a server under load |
 //! | [`session`] | requests and replies under the session key |
 //! | [`tunnel`] | the keys and packets of tunnels, and the messages that open them |
-//! | [`download`] | getting a server's public key by its hash |
+//! | [`export`] | the two messages that give both ends a key for another program |
+//! | [`download`] | getting a server's public key by its hash, or a record by its name |
+//! | [`record`] | service records, and which of them a client takes |
 //! | [`labels`] | the labels of their hashes |
 //! | [`mlkem`], [`sha3`] | ML-KEM-768 |
 //! | [`x25519`] | X25519 |
+//! | [`slh_dsa`] | verifying SLH-DSA-SHAKE-128s |
 //!
 //! # Conventions
 //!
@@ -65,6 +68,7 @@ pub mod client;
 pub mod cookie;
 pub mod download;
 pub mod endpoint;
+pub mod export;
 pub mod honest;
 pub mod hybrid;
 pub mod kem;
@@ -78,6 +82,7 @@ pub mod partial;
 pub mod poly1305;
 pub mod psk;
 pub mod puzzle;
+pub mod record;
 pub mod rotation;
 pub mod salsa20;
 pub mod secretbox;
@@ -86,6 +91,7 @@ pub mod server;
 pub mod session;
 pub mod sha3;
 pub mod shake;
+pub mod slh_dsa;
 pub mod tunnel;
 pub mod x25519;
 

@@ -53,6 +53,7 @@ fn parties(params: &Params, label: &str) -> Parties {
         plain: vec![identity(&own), identity(&mceliece)],
         hybrid: vec![hybrid::Server::new(params, &own, label).secret, hybrid.secret.clone()],
         public_keys: vec![],
+        records: vec![],
         clients: Clients::Anyone,
         cookie_keys: ring,
     };

@@ -55,6 +55,7 @@ fn parties() -> impl Strategy<Value = Parties> {
             plain: vec![mctiny_reference::identity(&mceliece)],
             hybrid: vec![hybrid.secret.clone()],
             public_keys: Vec::new(),
+            records: Vec::new(),
             clients: psk::holders(None),
             cookie_keys: first_keys(&expand_array(&label)),
         };

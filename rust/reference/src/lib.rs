@@ -4,11 +4,13 @@
 //! Its readers panic on a file that they cannot read, since that is how a test fails.
 
 pub mod exchange;
+pub mod export;
 pub mod hybrid;
 pub mod json;
 pub mod keyless;
 pub mod nist;
 pub mod puzzle;
+pub mod record;
 pub mod recordings;
 mod seeded;
 mod server;

@@ -12,7 +12,8 @@ pub fn identity(pair: &KeyPair) -> Identity {
 
 /// A server without identities, given its cookie keys before any label.
 pub fn server_keys(clients: Clients, ring: &CookieKeys) -> Keys {
-    Keys { plain: vec![], hybrid: vec![], public_keys: vec![], clients, cookie_keys: *ring }
+    let (public_keys, records) = (vec![], vec![]);
+    Keys { plain: vec![], hybrid: vec![], public_keys, records, clients, cookie_keys: *ring }
 }
 
 /// The inputs for a query of an exchange at a server that has time for it. A request would be

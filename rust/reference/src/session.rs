@@ -2,6 +2,7 @@
 
 use crate::{expand, expand_array, server_keys};
 use mctiny_spec::client::Session;
+use mctiny_spec::download::Named;
 use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{CookieKeys, first_keys};
 use mctiny_spec::server::{DropReason, Randomness};
@@ -48,8 +49,17 @@ pub fn open(keys: &Keys, datagram: &[u8]) -> Result<Request, DropReason> {
 
 /// The reply of a server that has these public keys, and no identity.
 pub fn chunk(public_keys: &[Vec<u8>], datagram: &[u8]) -> Option<Vec<u8>> {
+    download(public_keys, &[], datagram)
+}
+
+/// The same for one that has only these records.
+pub fn record_chunk(records: &[Named], datagram: &[u8]) -> Option<Vec<u8>> {
+    download(&[], records, datagram)
+}
+
+fn download(public_keys: &[Vec<u8>], records: &[Named], datagram: &[u8]) -> Option<Vec<u8>> {
     let keys = server_keys(Clients::Anyone, &first_keys(&[0; _]));
-    let keys = endpoint::Keys { public_keys: public_keys.to_vec(), ..keys };
+    let keys = endpoint::Keys { public_keys: public_keys.into(), records: records.into(), ..keys };
     let inputs = crate::inputs(Randomness { seed: [0; _], prefix: [0; _] });
     endpoint::respond(&any_params(), &keys, &inputs, datagram)
 }

@@ -26,6 +26,10 @@ pub const SESSIONS: &str = "sessions.json";
 pub const PUZZLES: &str = "puzzles.json";
 /// The file of tunnels.
 pub const TUNNELS: &str = "tunnels.json";
+/// The file of exported keys.
+pub const EXPORTS: &str = "exports.json";
+/// The file of service records.
+pub const RECORDS: &str = "records.json";
 /// The sets that have a file for the hybrid suite and pre-shared keys.
 pub const HYBRID_SETS: [&str; 2] = ["mctiny6960119", "mctiny348864"];
 

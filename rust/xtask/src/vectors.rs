@@ -6,6 +6,7 @@
 mod client;
 mod download;
 mod exchanges;
+mod exports;
 mod format;
 mod hybrid_primitives;
 mod hybrid_queries;
@@ -15,6 +16,7 @@ mod parties;
 mod plain_queries;
 mod primitives;
 mod puzzles;
+mod records;
 mod server;
 mod sessions;
 mod tunnels;
@@ -25,8 +27,8 @@ use format::{merge, render};
 use mctiny_params::{Params, SETS};
 use mctiny_reference::expand_array;
 use mctiny_reference::vectors::{
-    HYBRID_PRIMITIVES, PRIMITIVES, PUZZLES, SESSIONS, TUNNELS, file_name, hybrid_file_name,
-    tracked_folder,
+    EXPORTS, HYBRID_PRIMITIVES, PRIMITIVES, PUZZLES, RECORDS, SESSIONS, TUNNELS, file_name,
+    hybrid_file_name, tracked_folder,
 };
 use mctiny_spec::{endpoint::Suite, rotation::WINDOW};
 use serde_json::json;
@@ -106,6 +108,8 @@ fn all_files() -> Result<Vec<(String, String)>> {
         (PUZZLES.to_owned(), render(&puzzles::generate())),
         (SESSIONS.to_owned(), render(&merge([sessions::generate(), download::generate()]))),
         (TUNNELS.to_owned(), render(&tunnels::generate())),
+        (EXPORTS.to_owned(), render(&exports::generate())),
+        (RECORDS.to_owned(), render(&records::generate())),
     ];
     std::thread::scope(|scope| {
         let jobs: Vec<_> = SETS.iter().map(|set| (set, scope.spawn(|| set_files(set)))).collect();

@@ -45,6 +45,7 @@ fn server(clients: Clients) -> Keys {
         plain: vec![identity(&PAIR)],
         hybrid: vec![HYBRID.secret.clone()],
         public_keys: vec![expand("public key", 1500)],
+        records: vec![],
         clients,
         cookie_keys: first_keys(&expand_array("s")),
     }

@@ -20,8 +20,8 @@ const RESERVED: &str = "b2i div_ceil for_range min nseq nth ok_or ok_value or_el
 /// The modules of the extension. Their items go by their whole paths, so that they neither take a
 /// name from the paper's protocol nor change one.
 const QUALIFIED: &[&str] = &[
-    "download", "endpoint", "honest", "hybrid", "labels", "mlkem", "packet", "psk", "puzzle",
-    "session", "sha3", "tunnel", "x25519",
+    "download", "endpoint", "export", "honest", "hybrid", "labels", "mlkem", "packet", "psk",
+    "puzzle", "record", "session", "sha3", "slh_dsa", "tunnel", "x25519",
 ];
 
 pub enum Definition {

@@ -33,6 +33,19 @@ fn the_spec_is_in_the_subset() {
     assert!(theory.contains("op respond (") && theory.contains("op mlkem_encaps :"));
 }
 
+/// No theorem is about these, so `Spec.ec` leaves them out, and a change to them repeats no proof.
+#[test]
+fn so_are_records_and_exports() {
+    let folder = workspace_root().join("spec/src");
+    let roots = "record::take record::named export::answer export::take export::message_id \
+        export::write_message export::parse_message export::write_reply export::parse_reply";
+    let theory = translate(&folder, &Vec::from_iter(roots.split_whitespace()), &[]).unwrap();
+    let proved = spec(&folder).unwrap();
+    for module in ["(* slh_dsa::", "(* record::", "(* export::"] {
+        assert!(theory.contains(module) && !proved.contains(module), "{module}");
+    }
+}
+
 #[test]
 fn a_cast_to_a_byte_keeps_the_low_bits() {
     assert_gives("fn f(i: usize) -> u8 { (2 * i + 1) as u8 }", "(W8.of_int ((2 * i) + 1))");
