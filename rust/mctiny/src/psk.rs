@@ -3,7 +3,8 @@
 use crate::escape::may_be_a_key;
 use crate::params::KEY_BYTES;
 use crate::permissions::require_private;
-use crate::{Error, Key, Result, small_file};
+use crate::small_file::{self, Head};
+use crate::{Error, Key, Result};
 use base64ct::{Base64, Encoding};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -37,11 +38,25 @@ impl PresharedKey {
         let key = parse(&head.bytes)
             .ok_or_else(|| refusal("does not hold a pre-shared key of 32 bytes in base64"))?;
         let key = PresharedKey::new(key).ok_or_else(|| refusal("holds a key of all zeros"))?;
-        require_private(path, &head)?;
+        PresharedKey::require_private(path, &head, warn).map(|()| key)
+    }
+
+    /// The key in a file of settings.
+    pub(crate) fn from_base64(text: &str) -> Option<PresharedKey> {
+        parse(text.as_bytes()).filter(|_| text.is_ascii()).and_then(PresharedKey::new)
+    }
+
+    /// The rule for any file that holds a key.
+    pub(crate) fn require_private(
+        path: &Path,
+        head: &Head,
+        warn: impl FnOnce(Error),
+    ) -> Result<()> {
+        require_private(path, head)?;
         if head.metadata.mode() & 0o020 != 0 {
             warn(Error::file(path, "can be changed by its group").advise("run `chmod g-w` on it"));
         }
-        Ok(key)
+        Ok(())
     }
 
     /// Whether a key is written out anywhere in `text`.

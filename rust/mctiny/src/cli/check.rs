@@ -17,7 +17,7 @@ pub struct Arguments {
     /// The state directory
     state: PathBuf,
     #[command(flatten)]
-    keys: KeyFlags,
+    pub keys: KeyFlags,
 }
 
 pub fn run(Arguments { state, keys }: Arguments, backend: Backend) -> Result<()> {

@@ -39,6 +39,9 @@ pub struct Arguments {
     /// The server's pre-shared key, in base64 as WireGuard stores it
     #[arg(long, value_name = "FILE")]
     psk: Option<PathBuf>,
+    /// The key itself, if `psk` names a file of settings that holds it.
+    #[arg(skip)]
+    pub inline_psk: Option<PresharedKey>,
     #[cfg(feature = "tunnel")]
     #[command(flatten)]
     tunnel: TunnelFlags,
@@ -65,7 +68,8 @@ struct TunnelFlags {
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let Arguments { key, host, port, key_out, timeout, params, psk, .. } = arguments;
-    let psk = psk.map(|path| PresharedKey::read(&path, console::warn)).transpose()?;
+    let read = || psk.map(|path| PresharedKey::read(&path, console::warn));
+    let psk = arguments.inline_psk.map(Ok).or_else(read).transpose()?;
     let key = server_key(&key, params)?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
     let target = Target {

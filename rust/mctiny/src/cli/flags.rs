@@ -26,6 +26,9 @@ pub struct KeyFlags {
     /// Serve only clients that hold the pre-shared key in FILE
     #[arg(long, value_name = "FILE")]
     psk: Option<PathBuf>,
+    /// The key itself, if `psk` names a file of settings that holds it.
+    #[arg(skip)]
+    pub inline_psk: Option<PresharedKey>,
     /// Serve only clients that hold the pre-shared key in one of DIR's files
     #[arg(long, value_name = "DIR", conflicts_with = "psk")]
     psk_dir: Option<PathBuf>,
@@ -35,10 +38,10 @@ impl KeyFlags {
     /// Reads the pre-shared key, and then becomes the user that a server of `state` runs as. Returns
     /// that user too.
     pub fn load(self, state: &StateDir, backend: Backend) -> Result<(Options, u32)> {
-        let KeyFlags { rotate, psk, psk_dir } = self;
+        let KeyFlags { rotate, psk, inline_psk, psk_dir } = self;
         let read =
             |path: PathBuf| memory::erased_after(|| PresharedKey::read(&path, console::warn));
-        let psk = psk.map(read).transpose()?;
+        let psk = inline_psk.map(Ok).or_else(|| psk.map(read)).transpose()?;
         let user = become_owner(state)?;
         Ok((Options { backend, rotate, psk, psk_dir, ..Options::default() }, user))
     }

@@ -3,6 +3,7 @@
 mod authority;
 mod check;
 mod client;
+mod config;
 mod demo;
 mod flags;
 mod key_out;
@@ -41,10 +42,13 @@ enum Command {
     /// Replace the oldest cookie key
     Rotate(rotate::Arguments),
     /// Answer key exchanges and requests over UDP
+    #[command(arg = config::flag("server"))]
     Server(server::Arguments),
     /// Report on a state directory, and fail if a server would refuse it
+    #[command(arg = config::flag("server"))]
     Check(check::Arguments),
     /// Agree on a key with a server, or carry a UDP program's datagrams to it
+    #[command(arg = config::flag("client"))]
     Client(client::Arguments),
     /// Make a key that signs service records, and sign them
     Authority(authority::Arguments),
@@ -67,12 +71,19 @@ fn run() -> Result<ExitCode> {
     let (backend, mut given) = (backend()?, env::args_os());
     let tool = given.next().and_then(|program| authors::tool_named(program.as_ref()));
     let implied = ["mctiny"].into_iter().chain(tool).map(Into::into);
-    let arguments: Vec<_> = implied.chain(given).collect();
+    let mut arguments: Vec<_> = implied.chain(given).collect();
     usage::refuse_keys(&arguments)?;
     let version = format!("{} ({backend} back end)", env!("CARGO_PKG_VERSION"));
     let parser = Command::command().version(version).propagate_version(true);
+    let config = match config::Config::apply(&parser, &mut arguments) {
+        Err(fault) if fault.kind() == crate::ErrorKind::BadArgument => {
+            console::log(fault);
+            return Ok(ExitCode::from(USAGE));
+        }
+        other => other?,
+    };
     match parser.try_get_matches_from(arguments).and_then(|it| Command::from_arg_matches(&it)) {
-        Ok(command) => dispatch(command, backend, tool.is_some())?,
+        Ok(command) => config::run(config, command, |it| dispatch(it, backend, tool.is_some()))?,
         Err(refusal) if refusal.use_stderr() => {
             console::write_stderr(&usage::message(refusal));
             return Ok(ExitCode::from(USAGE));

@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(value_parser = port::<0>)]
     port: u16,
     #[command(flatten)]
-    keys: KeyFlags,
+    pub keys: KeyFlags,
     /// Threads that answer queries, each with its own sockets
     #[arg(long, value_name = "N", default_value = "1", value_parser = within(WORKERS))]
     workers: NonZeroUsize,

@@ -2,6 +2,7 @@
 
 mod check;
 mod command_line;
+mod config;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod connection;
