@@ -42,6 +42,9 @@ pub struct Tunnels {
     /// From the client, and from the server.
     pub links: [Link<SocketAddr>; 2],
     pub address: SocketAddr,
+    /// A NAT gives the client a new port after so many packets, and tells nobody.
+    pub packets_per_port: usize,
+    packets_sent: usize,
     pub time: Duration,
     origin: Instant,
     dice: Dice,
@@ -74,6 +77,8 @@ impl Tunnels {
             work: Workspace::new(Backend::best()).unwrap(),
             links: [0, 1].map(|side| Link::new(faults, 2 * seed + side)),
             address: "192.0.2.1:1000".parse().unwrap(),
+            packets_per_port: usize::MAX,
+            packets_sent: 0,
             dice: Dice(seed),
             time,
             origin,
@@ -197,7 +202,13 @@ impl Tunnels {
     fn transmit(&mut self) {
         let (now, packets, mut sent) = (self.now(), &mut Outgoing::default(), Vec::new());
         while self.keeper.tunnel.poll_transmit(&mut self.work, now, packets).is_some() {
-            sent.extend(packets.iter().map(|it| (Side::Client, self.address, it.to_vec())));
+            for packet in packets.iter() {
+                self.packets_sent += 1;
+                if self.packets_sent.is_multiple_of(self.packets_per_port) {
+                    self.address.set_port(self.address.port() + 1);
+                }
+                sent.push((Side::Client, self.address, packet.to_vec()));
+            }
         }
         self.troubles.extend(self.keeper.settle(now).err().map(|trouble| (self.time, trouble)));
         for slot in self.hub.slots() {

@@ -1,5 +1,6 @@
 //! One end of one tunnel: its keys, its QUIC connection, and its timers.
 
+mod stalls;
 mod streams;
 
 pub use streams::StreamId;
@@ -18,6 +19,7 @@ use bytes::{Bytes, BytesMut};
 use mctiny_kernels::secrecy::wipe;
 use mctiny_params::{MAX_DATAGRAM_BYTES, MAX_TUNNEL_PAYLOAD_BYTES};
 use quinn_proto::{Connection, ConnectionError, ConnectionHandle, DatagramEvent, Endpoint};
+use stalls::Stalls;
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::Arc;
@@ -89,12 +91,8 @@ pub struct Tunnel {
     streams: Streams,
     handshake_ends: Option<Instant>,
     addresses: Addresses,
-    /// The frames so far that ask for an acknowledgement.
-    asked: u64,
-    /// When the first of them was sent since anything was last heard.
-    unanswered: Option<Instant>,
+    stalls: Stalls,
     nudge: Nudge,
-    nudges_at: Option<Instant>,
     ending: Option<Ending>,
 }
 
@@ -111,10 +109,8 @@ impl Tunnel {
             streams: Streams::new(quota, now),
             handshake_ends: None,
             addresses: Addresses::default(),
-            asked: 0,
-            unanswered: None,
+            stalls: Stalls::default(),
             nudge,
-            nudges_at: None,
             ending: None,
         }
     }
@@ -152,10 +148,8 @@ impl Tunnel {
                 datagram.into_iter().for_each(|datagram| self.deliver(now, from, datagram));
             }
         }
-        if was_heard {
-            // What this end has sent into the silence may be lost too.
-            self.nudges_at = self.is_silent(now).then_some(now);
-            self.unanswered = None;
+        if let Some(quic) = self.connection.as_ref().filter(|_| was_heard) {
+            self.stalls.hear(now, &quic.1.stats().frame_rx, self.patience());
         }
         was_heard
     }
@@ -207,7 +201,7 @@ impl Tunnel {
 
     /// When an answer is overdue, if one is awaited.
     pub(crate) fn falls_silent(&self) -> Option<Instant> {
-        self.unanswered.map(|since| since + self.patience())
+        self.stalls.unanswered.map(|since| since + self.patience())
     }
 
     /// Whether an answer is overdue.
@@ -217,7 +211,7 @@ impl Tunnel {
 
     /// Has one packet sent now, however many are in flight.
     pub(crate) fn nudge(&mut self, now: Instant) {
-        self.nudges_at = Some(now);
+        self.stalls.nudge_now(now);
     }
 
     /// Says that a client sends from a new address, or to one. No id is seen at both. A tunnel
@@ -254,7 +248,7 @@ impl Tunnel {
     /// When something is due next, unless a packet comes first.
     pub fn poll_timeout(&mut self) -> Option<Instant> {
         let keys = self.keys.as_ref().map(|keys| keys.poll_timeout());
-        let own = [keys, self.handshake_ends, self.nudges_at];
+        let own = [keys, self.handshake_ends, self.stalls.poll_timeout()];
         own.into_iter().chain(self.quic().map(Connection::poll_timeout)).flatten().min()
     }
 
@@ -341,7 +335,7 @@ impl Tunnel {
     /// Returns their destination, and the length of all but the last.
     fn next_datagrams(&mut self, now: Instant, bytes: &mut Vec<u8>) -> Option<(SocketAddr, usize)> {
         let patience = self.patience();
-        let is_nudged = self.nudges_at.take_if(|at| *at <= now).is_some();
+        let is_nudged = self.stalls.take_nudge(now);
         let quic = &mut self.connection.as_mut()?.1;
         self.addresses.may_have_peer(quic.remote_address()).then_some(())?;
         let most = RUN / parts::count(MAX_TUNNEL_PAYLOAD_BYTES, self.limit);
@@ -360,12 +354,7 @@ impl Tunnel {
             wipe(bytes);
             bytes.clear();
         };
-        let sent = quic.stats().frame_tx;
-        let asked = sent.stream + sent.ping + sent.crypto;
-        if std::mem::replace(&mut self.asked, asked) != asked {
-            self.unanswered.get_or_insert(now);
-            self.nudges_at.get_or_insert(now + 2 * patience);
-        }
+        self.stalls.send(now, self.side, &quic.stats().frame_tx, patience);
         Some((transmit.destination, transmit.segment_size.unwrap_or(transmit.size)))
     }
 }

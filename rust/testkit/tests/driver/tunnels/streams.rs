@@ -159,3 +159,25 @@ fn a_client_is_back_by_itself_after_a_crash_a_closing_and_a_long_outage() {
     let troubles = Vec::from_iter(pair.troubles.iter().take(3).map(|it| it.1));
     assert_eq!(troubles, [Trouble::Forgotten, ended[0], ended[1]]);
 }
+
+/// A client that only acknowledges has nothing to repeat, and a server cannot find a new port by itself.
+/// Nearly every stall is over in a second or two, and a keep-alive would take 20.
+#[test]
+fn a_transfer_never_stalls_for_long_behind_a_nat_that_keeps_changing_its_ports() {
+    let faults = Faults { jitter: ms(3), ..Faults::round_trip(6).with_loss(0.05) };
+    let sizes = [[0, 1 << 20], [1 << 20; 2], [1 << 20, 0]];
+    for (seed, sizes) in (0..90).zip(sizes.into_iter().cycle()) {
+        let mut pair = Tunnels::new(faults, 1232, seed);
+        assert!(pair.run(seconds(30), |pair| pair.keeper.tunnel.is_ready()));
+        pair.packets_per_port = 200;
+        let (mut stream, mut is_done) = (Duplex::open(&mut pair, 0, sizes), false);
+        while !is_done {
+            let before = stream.up.read + stream.down.read;
+            let has_gone_on = pair.run(seconds(19), |pair| {
+                is_done = stream.pump(pair);
+                is_done || stream.up.read + stream.down.read > before
+            });
+            assert!(has_gone_on, "seed {seed} has stalled at {:?}", pair.time);
+        }
+    }
+}
