@@ -52,6 +52,8 @@ pub struct Tunnels {
     reply: Option<(Duration, Option<Vec<u8>>)>,
     /// What the client gets in place of each of the next verdicts.
     pub false_replies: Vec<Option<Vec<u8>>>,
+    /// Those that have been sent into an outage.
+    pub held_orders: Vec<Vec<u8>>,
     /// What the spec makes of each order that has been granted.
     pub roots: Vec<[u8; 32]>,
     /// Packets that have arrived, and have not been taken.
@@ -85,6 +87,7 @@ impl Tunnels {
             reply,
             false_replies,
             roots,
+            held_orders: Vec::new(),
             refused_packets: 0,
             recording,
             accepted,
@@ -227,15 +230,21 @@ impl Tunnels {
         }
     }
 
-    fn carry_out(&mut self, message: &[u8]) {
-        let faults = self.links[0].faults;
-        if faults.loss == 1.0 {
-            return self.reply = Some((self.time + mctiny::client::DEFAULT_TIMEOUT, None));
-        }
+    /// Gives the hub an order, and returns its verdict.
+    pub fn deliver(&mut self, message: &[u8]) -> Vec<u8> {
         let (now, share) = (self.now(), Key::from(&self.dice.bytes()));
         let order = (&Order::parse(message).unwrap(), Owner::at(self.address.ip()));
         let verdict = self.hub.order(&mut self.work, now, order, share, || ());
-        let reply = verdict.unwrap_or_else(Verdict::from).write().expose().to_vec();
+        verdict.unwrap_or_else(Verdict::from).write().expose().to_vec()
+    }
+
+    fn carry_out(&mut self, message: &[u8]) {
+        let faults = self.links[0].faults;
+        if faults.loss == 1.0 {
+            self.held_orders.push(message.into());
+            return self.reply = Some((self.time + mctiny::client::DEFAULT_TIMEOUT, None));
+        }
+        let reply = self.deliver(message);
         let (order, verdict) =
             control::parse_order(message).zip(control::parse_verdict(&reply)).unwrap();
         if verdict.status == control::Status::Granted && order.kind != control::OrderKind::Probe {

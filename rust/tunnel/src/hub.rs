@@ -49,6 +49,8 @@ pub enum Refusal {
     Unknown,
     /// There is no room for another.
     Full(Shortage),
+    /// Another renewal has just been granted.
+    TooSoon,
 }
 
 impl From<Refusal> for Verdict {
@@ -148,6 +150,9 @@ impl<T> Hub<T> {
                 });
                 let (slot, keys) = named.ok_or(Refusal::Unknown)?;
                 if order.purpose == Purpose::Renew {
+                    if keys.holds_offer(now) {
+                        return Err(Refusal::TooSoon);
+                    }
                     let root = Root::new(&mut work.hasher, order, &share);
                     keys.renew(&mut work.hasher, now, &root);
                 }

@@ -191,7 +191,7 @@ impl Keeper {
                 self.not_before = now;
                 Trouble::Forgotten
             }
-            (Purpose::Renew | Purpose::Probe, None) => return Ok(()),
+            (Purpose::Renew | Purpose::Probe, None | Some(Some(Verdict::Full))) => return Ok(()),
             // A server gives none at the moment when it reads the client's key again.
             (Purpose::Renew | Purpose::Probe, Some(None)) if !was_put_off => return Ok(()),
             (Purpose::Open, None) => Trouble::Unanswered,

@@ -62,7 +62,7 @@ pub enum Verdict {
     Granted(Key),
     /// This process holds no such tunnel for this client.
     Unknown,
-    /// The server, or this client, has as many tunnels as it may.
+    /// The server, or this client, has as many tunnels as it may. A renewal has come too soon after another.
     Full,
 }
 

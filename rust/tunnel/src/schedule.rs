@@ -12,6 +12,9 @@ use std::time::{Duration, Instant};
 const LOOK_AHEAD: usize = 16;
 /// How long a key that has been replaced still opens the packets that are under way.
 const GRACE: Duration = Duration::from_secs(5);
+/// How long a server keeps to a renewal that it has granted. The client may have switched to it, and the
+/// network may yet deliver an order that the client has given up.
+const OFFER_HOLDS: Duration = Duration::from_secs(15);
 
 /// The keys that one end seals with.
 pub struct Sender {
@@ -125,6 +128,7 @@ pub struct Keys {
     next: Option<Receiver>,
     /// What it takes up once something has.
     offered: Option<(Name, Chain)>,
+    offered_at: Instant,
     /// Whether the names or the ids have changed since this was last cleared.
     pub has_changed: bool,
 }
@@ -154,6 +158,7 @@ impl Keys {
             previous: None,
             next: None,
             offered: None,
+            offered_at: now,
             has_changed: true,
         }
     }
@@ -178,10 +183,15 @@ impl Keys {
         let peers = root.chain(hasher, self.side.peer());
         self.next = Some(Receiver::new(hasher, peers, now + 2 * self.interval));
         self.offered = Some((root.name(hasher), root.chain(hasher, self.side)));
-        self.has_changed = true;
+        (self.offered_at, self.has_changed) = (now, true);
         if self.side == Side::Client {
             self.take_up_next(hasher, now);
         }
+    }
+
+    /// Whether it is too soon to replace the last renewal.
+    pub fn holds_offer(&self, now: Instant) -> bool {
+        self.offered.is_some() && now < self.offered_at + OFFER_HOLDS
     }
 
     /// Whether `name` is this tunnel's. That of a renewal shows that its verdict has arrived.

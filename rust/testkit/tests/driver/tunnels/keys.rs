@@ -60,7 +60,7 @@ fn a_key_is_erased_soon_after_its_step_and_within_two_intervals_in_an_outage() {
 
     let late = SIDES.map(|sender| last_of(&pair, sender));
     pair.set_loss(1.0);
-    pair.wait(3 * INTERVAL - pair.time - seconds(4));
+    pair.wait(late[0].time + 2 * INTERVAL - pair.time - seconds(4));
     assert!(!late.iter().any(|it| is_key_held(&mut pair, it)));
     pair.set_loss(0.0);
     let mut stream = Duplex::open(&mut pair, 0, [10; 2]);
@@ -70,7 +70,7 @@ fn a_key_is_erased_soon_after_its_step_and_within_two_intervals_in_an_outage() {
 #[test]
 fn a_renewal_interrupts_no_stream_even_if_verdicts_are_lost_and_retires_the_old_keys_and_name() {
     for false_replies in [vec![], vec![None, Some(vec![]), None]] {
-        let lost = false_replies.len();
+        let last = 1 + usize::from(!false_replies.is_empty());
         let mut pair = Tunnels::new(Faults::round_trip(40).with_queue(2.0, ms(50)), 1232, 0);
         let mut stream = Duplex::open(&mut pair, 0, [3 << 20; 2]);
         pair.run(seconds(2), |pair| stream.pump(pair));
@@ -82,15 +82,34 @@ fn a_renewal_interrupts_no_stream_even_if_verdicts_are_lost_and_retires_the_old_
         pair.false_replies = false_replies;
         pair.keeper.handle_exchange(now, 1232, INTERVAL);
         assert!(pair.run(seconds(60), |pair| stream.pump(pair)));
+        pair.wait(seconds(20));
         assert_eq!((&pair.troubles[..], pair.refused_packets), (&[][..], 0));
         for (sender, old) in SIDES.into_iter().zip(old) {
-            assert_eq!(pair.chain_of(&last_of(&pair, sender)).unwrap().1, 1 + lost);
+            assert_eq!(pair.chain_of(&last_of(&pair, sender)).unwrap().1, last);
             assert!(!is_key_held(&mut pair, &old));
         }
-        for root in 0..=1 + lost {
-            assert_eq!(probe(&mut pair, root, owner.clone()).is_none(), root == 1 + lost);
+        for root in 0..=last {
+            assert_eq!(probe(&mut pair, root, owner.clone()).is_none(), root == last);
         }
     }
+}
+
+#[test]
+fn a_renewal_that_arrives_after_its_retry_changes_nothing() {
+    let mut pair = Tunnels::open(10);
+    let now = pair.now();
+    pair.set_loss(1.0);
+    pair.keeper.handle_exchange(now, 1232, INTERVAL);
+    pair.wait(seconds(5));
+    pair.set_loss(0.0);
+    // The verdict on the retry is under way.
+    assert!(pair.run(seconds(20), |pair| pair.roots.len() == 2));
+    let [held] = std::mem::take(&mut pair.held_orders).try_into().unwrap();
+    assert_eq!(pair.deliver(&held)[0], 2);
+    pair.wait(seconds(10));
+    let mut stream = Duplex::open(&mut pair, 0, [10; 2]);
+    assert!(pair.run(seconds(1), |pair| stream.pump(pair)) && pair.troubles.is_empty());
+    assert_eq!(pair.chain_of(&last_of(&pair, Side::Server)).unwrap().1, 1);
 }
 
 #[test]
