@@ -35,6 +35,7 @@ pub mod record;
 pub mod server;
 mod small_file;
 pub mod state;
+mod system_clock;
 pub mod text;
 #[cfg(feature = "tunnel")]
 mod tunnel;

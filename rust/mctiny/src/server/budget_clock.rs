@@ -1,6 +1,6 @@
 //! The time and the rate of a worker's budgets.
 
-use super::time::read_clock;
+use crate::system_clock::read_clock;
 use mctiny_core::kernels::Curve;
 use std::hint::black_box;
 use std::num::NonZeroU32;

@@ -1,8 +1,8 @@
 //! How old the cookie keys are, by their files' dates and by a clock that nobody can set.
 
-use super::time::read_clock;
 use crate::fingerprint::Fingerprint;
 use crate::params::COOKIE_KEY_WINDOW;
+use crate::system_clock;
 use arrayvec::ArrayVec;
 use std::time::{Duration, SystemTime};
 
@@ -13,17 +13,12 @@ const REMEMBERED: usize = 3 * COOKIE_KEY_WINDOW;
 #[derive(Clone, Copy)]
 pub struct Now {
     pub wall: SystemTime,
-    /// It never goes back, and unlike `Instant` on Linux, it counts a suspend.
     pub steady: Duration,
 }
 
 impl Now {
     pub fn read() -> Now {
-        #[cfg(target_os = "linux")]
-        const CLOCK: libc::clockid_t = libc::CLOCK_BOOTTIME;
-        #[cfg(not(target_os = "linux"))]
-        const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
-        Now { wall: SystemTime::now(), steady: read_clock(CLOCK) }
+        Now { wall: SystemTime::now(), steady: system_clock::steady() }
     }
 }
 

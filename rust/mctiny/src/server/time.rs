@@ -1,4 +1,4 @@
-//! The clocks and the intervals that the threads share.
+//! The intervals that the threads share.
 
 use std::time::{Duration, Instant};
 
@@ -22,16 +22,4 @@ impl Every {
         }
         due
     }
-}
-
-/// Reads a clock that the standard library does not offer.
-#[allow(unsafe_code)]
-pub fn read_clock(clock: libc::clockid_t) -> Duration {
-    // SAFETY: a time is plain integers, for which zero is valid, and the call writes only to it.
-    let time = unsafe {
-        let mut time: libc::timespec = std::mem::zeroed();
-        libc::clock_gettime(clock, &raw mut time);
-        time
-    };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

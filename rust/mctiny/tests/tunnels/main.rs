@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod addresses;
+mod clock;
 mod coap;
 mod dns;
 mod flows;

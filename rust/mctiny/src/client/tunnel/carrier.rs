@@ -6,7 +6,7 @@ use crate::client::target::Target;
 use crate::tunnel::inbox::Inbox;
 use crate::tunnel::pipe::Pipe;
 use crate::tunnel::{self, EVENTS, RUNS, SCRATCH_BYTES, Title};
-use crate::{Error, ErrorKind, Result, descriptors, memory, random};
+use crate::{Error, ErrorKind, Result, descriptors, memory, random, system_clock};
 use arrayvec::ArrayVec;
 use mctiny_core::client::Event as SessionEvent;
 use mctiny_core::session::{ORDER_ID, datagram_limit};
@@ -105,8 +105,9 @@ pub struct Carrier {
     work: Workspace,
     events: Events,
     packets: Outgoing,
-    /// What the session's clock counts from. That clock runs on during a suspend.
-    origin: Instant,
+    /// One moment, as an instant and on the steady clock. The session's own clock would jump when the wall
+    /// clock is set forward, which costs a session only an exchange, but would reset a tunnel.
+    origin: (Instant, Duration),
     /// The server's address, and how often this client's own had changed, at the last turn.
     path: (Option<SocketAddr>, u64),
 }
@@ -121,8 +122,8 @@ impl Carrier {
         memory::expect_traffic();
         let (work, mut driver) = (Workspace::new(target.backend)?, Driver::new(target)?);
         driver.inbox_of_tunnel = Some(Inbox::new());
-        let origin = Instant::now();
-        let keeper = Keeper::new(limits, driver.target.renewal, origin);
+        let origin = (Instant::now(), system_clock::steady());
+        let keeper = Keeper::new(limits, driver.target.renewal, origin.0);
         let (pipes, tokens, reports, packets, path) = Default::default();
         let streams =
             Streams { keeper, poll, pipes, tokens, scratch: vec![0; SCRATCH_BYTES], reports };
@@ -134,8 +135,8 @@ impl Carrier {
         self.streams.poll.registry()
     }
 
-    pub fn now(&mut self) -> Instant {
-        self.origin + self.driver.clock.now()
+    pub fn now(&self) -> Instant {
+        self.origin.0 + (system_clock::steady() - self.origin.1)
     }
 
     /// Does what is due, after waiting for up to a tick. It fails if no waiting can bring a session.
@@ -152,7 +153,7 @@ impl Carrier {
             Err(fault) if fault.may_pass() || self.driver.connection.server().is_some() => {
                 // Until the first session there is no order, whose failure would reset these.
                 if self.path.0.is_none() {
-                    self.streams.keeper.replace(self.origin + self.driver.clock.now());
+                    self.streams.keeper.replace(self.now());
                     self.forget_streams(sources);
                 }
                 report(RelayEvent::Unreachable(fault));
@@ -164,8 +165,9 @@ impl Carrier {
             self.work.wipe();
             self.order().map(|()| is_busy)
         });
-        let due = if outcome? { Some(self.origin) } else { self.streams.keeper.poll_timeout() };
-        self.driver.wakes_at = due.map(|due| due - self.origin);
+        let now = self.now();
+        let due = if outcome? { Some(now) } else { self.streams.keeper.poll_timeout() };
+        self.driver.wakes_at = due.map(|due| self.driver.clock.now() + (due - now));
         self.streams.reports.drain(..).for_each(report);
         Ok(())
     }
