@@ -27,6 +27,7 @@ pub mod memory;
 #[cfg(not(feature = "testing"))]
 mod mlkem;
 mod new_file;
+mod peers;
 mod permissions;
 mod psk;
 #[cfg(not(feature = "testing"))]

@@ -10,7 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
-const BASE64_BYTES: usize = KEY_BYTES.div_ceil(3) * 4;
+pub const BASE64_BYTES: usize = KEY_BYTES.div_ceil(3) * 4;
 /// Room for those characters, a byte order mark and some white space.
 const MAX_FILE_BYTES: usize = 128;
 const ADVICE: &str = "make one with `wg genpsk` or `head -c 32 /dev/urandom | base64`";

@@ -29,7 +29,8 @@ pub struct KeyFlags {
     /// The key itself, if `psk` names a file of settings that holds it.
     #[arg(skip)]
     pub inline_psk: Option<PresharedKey>,
-    /// Serve only clients that hold the pre-shared key in one of DIR's files
+    /// Serve only clients that hold the pre-shared key in one of DIR's files [default:
+    /// STATE/secret/peers, if that exists]
     #[arg(long, value_name = "DIR", conflicts_with = "psk")]
     psk_dir: Option<PathBuf>,
 }
@@ -43,7 +44,8 @@ impl KeyFlags {
             |path: PathBuf| memory::erased_after(|| PresharedKey::read(&path, console::warn));
         let psk = inline_psk.map(Ok).or_else(|| psk.map(read)).transpose()?;
         let user = become_owner(state)?;
-        Ok((Options { backend, rotate, psk, psk_dir, ..Options::default() }, user))
+        let options = Options { backend, rotate, psk, psk_dir, ..Options::default() };
+        Ok((options.with_enrolled(state)?, user))
     }
 }
 

@@ -14,6 +14,7 @@ mod manual;
 mod master;
 mod packet_table;
 mod params;
+mod peer;
 mod rotate;
 mod server;
 mod service_manager;
@@ -39,6 +40,9 @@ const BACKEND_VARIABLE: &str = "MCTINY_BACKEND";
 enum Command {
     /// Make a state directory with a new server identity
     Master(master::Arguments),
+    /// Enrol, list or remove the devices that a server serves
+    #[command(subcommand)]
+    Peer(peer::Action),
     /// Replace the oldest cookie key
     Rotate(rotate::Arguments),
     /// Answer key exchanges and requests over UDP
@@ -98,6 +102,7 @@ fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result
     memory::protect()?;
     match command {
         Command::Master(arguments) => erased_after(|| master::run(arguments, as_authors_tool)),
+        Command::Peer(action) => erased_after(|| peer::run(action)),
         Command::Rotate(arguments) => erased_after(|| rotate::run(arguments, backend)),
         Command::Server(arguments) => server::run(arguments, backend),
         Command::Check(arguments) => erased_after(|| check::run(arguments, backend)),

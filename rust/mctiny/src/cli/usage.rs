@@ -14,7 +14,15 @@ use std::str::FromStr;
 /// message, a file system or a resolver.
 pub fn refuse_keys(arguments: &[OsString]) -> Result<()> {
     let is_key = |text: &str| PresharedKey::is_spelled_in(text) && !Path::new(text).exists();
-    if arguments.iter().filter_map(|argument| argument.to_str()).any(is_key) {
+    // A WireGuard public key has the same form, and is no secret.
+    let is_public = |at: usize| {
+        let is_flag = |text: &str| ["--wireguard", "--client-wireguard"].contains(&text);
+        let own_flag = arguments[at].to_str().and_then(|text| text.split_once('='));
+        own_flag.is_some_and(|(flag, _)| is_flag(flag))
+            || at > 0 && arguments[at - 1].to_str().is_some_and(is_flag)
+    };
+    let others = (0..arguments.len()).filter(|&at| !is_public(at));
+    if others.filter_map(|at| arguments[at].to_str()).any(is_key) {
         return Err(Error::argument(
             "an argument holds a key itself, which every user of this machine could see",
         )

@@ -138,6 +138,11 @@ impl SecretIdentity {
         &self.mceliece
     }
 
+    /// The only suite that the identity speaks.
+    pub fn suite(&self) -> Suite {
+        if self.added.is_some() { Suite::Hybrid } else { Suite::Plain }
+    }
+
     /// The public identity, given the McEliece public key, which a secret key need not hold.
     pub fn public_with(&self, mceliece: PublicKey) -> Result<PublicIdentity> {
         let Some(secrets) = &self.added else { return Ok(mceliece.into()) };

@@ -41,6 +41,13 @@ pub struct ClientFiles {
 impl ClientFiles {
     /// It serves up to `limit` keys.
     pub fn new(folder: &Path, backend: Backend, limit: usize) -> Result<ClientFiles> {
+        let mut files = ClientFiles::unwatched(folder, backend, limit)?;
+        files.survey.watch = Some(watch::Watch::new());
+        Ok(files)
+    }
+
+    /// The same without the kernel's notices, which a confined thread cannot ask for.
+    pub fn unwatched(folder: &Path, backend: Backend, limit: usize) -> Result<ClientFiles> {
         let blinding = Blinding::new(crate::random::secret()?.expose());
         Ok(ClientFiles {
             hasher: Hasher::new(backend)?,

@@ -35,6 +35,8 @@ pub enum Event<'a> {
     },
     /// The current key was overdue, so this server rotates the keys until something else does again.
     RotationTakenOver,
+    /// The state directory has got its first enrolled device, so this server no longer serves anyone else.
+    OnlyEnrolled,
     /// The key of the client with this name, in `Options::psk_dir`, is now served.
     ClientAdded(&'a str),
     /// The key that this client had is no longer served.

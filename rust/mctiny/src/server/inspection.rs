@@ -4,6 +4,7 @@
 use super::Options;
 use super::client_files::ClientFiles;
 use super::clients::MAX_CLIENTS;
+use crate::peers::Peers;
 use crate::state::cookie_files::{Caller, CookieFiles, CookieStore};
 use crate::state::cookie_folder::FolderStatus;
 use crate::state::identity_files::IdentityFiles;
@@ -77,6 +78,11 @@ impl Inspection {
         let fault = clients.reason_not_to_start();
         self.warnings
             .extend(clients.warnings().into_iter().filter(|it| Some(it) != fault.as_ref()));
+        let peers = Peers::of(&self.store.state);
+        if fault.is_none() && peers.is_at(&clients.clients().files.folder) && !peers.has_any() {
+            let fault = Error::file(peers.folder(), "holds no device, so no client is served");
+            self.warnings.push(fault.advise("enrol one with `mctiny peer add`"));
+        }
         self.faults.extend(fault);
     }
 }

@@ -39,6 +39,7 @@ impl Log {
             // Only the operator causes these, and each must be on record.
             Event::ClientAdded(name) => lines.write(format_args!("client {name}")),
             Event::ClientRemoved(name) => lines.write(format!("no longer serving client {name}")),
+            Event::OnlyEnrolled => lines.write("serving only enrolled devices from now on"),
             _ if !lines.admit(matches!(event, Event::SessionKey(_))) => {}
             Event::SessionKey(key) => {
                 let fingerprint = Fingerprint::of(key, hasher);

@@ -21,9 +21,10 @@
 mod batch;
 mod budget_clock;
 mod client_files;
-mod client_names;
+pub(crate) mod client_names;
 mod clients;
 mod cookie_keys;
+mod enrolled;
 mod event;
 pub(crate) mod inspection;
 mod key_age;
@@ -59,6 +60,7 @@ use crate::{Backend, Error, Params, Result, memory};
 use batch::Application;
 use clients::Clients;
 use cookie_keys::CookieKeys;
+use enrolled::Enrolled;
 use inspection::Inspection;
 use mctiny_core::server::ReplayFilter;
 use metrics::MetricsFile;
@@ -115,6 +117,7 @@ impl Server {
         options: &Options,
         mut warn: impl FnMut(Error),
     ) -> Result<Server> {
+        let options = &options.clone().with_enrolled(state)?;
         #[cfg(feature = "tunnel")]
         options::require_guarded_back_end(&listeners.addresses, options)?;
         let metrics = options.metrics.as_deref().map(MetricsFile::check).transpose()?;
@@ -139,10 +142,11 @@ impl Server {
         let mut cookie_keys = Box::new(CookieKeys::new(store, options));
         memory::erased_after(|| cookie_keys.start(&shared, &mut warn))?;
         let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
+        let enrolled = Enrolled::new(state, options);
         let server = Server {
             shared,
             cookie_keys,
-            monitor: Box::new(Monitor::new(files, clients, metrics, params)),
+            monitor: Box::new(Monitor::new(files, clients, enrolled, metrics, params)),
             forwarder: None,
             #[cfg(feature = "tunnel")]
             backend: options.backend,

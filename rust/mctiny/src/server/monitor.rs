@@ -2,6 +2,7 @@
 
 use super::client_files::ClientFiles;
 use super::clients::Clients;
+use super::enrolled::Enrolled;
 use super::event::Event;
 use super::metrics::{self, MetricsFile};
 use super::shared::Context;
@@ -22,6 +23,7 @@ pub struct Monitor {
     params: &'static Params,
     files: IdentityFiles,
     clients: Option<Box<ClientFiles>>,
+    enrolled: Enrolled,
     metrics: Option<MetricsFile>,
     identities_timer: Every,
     metrics_timer: Every,
@@ -36,6 +38,7 @@ impl Monitor {
     pub fn new(
         files: IdentityFiles,
         clients: Option<Box<ClientFiles>>,
+        enrolled: Enrolled,
         metrics: Option<MetricsFile>,
         params: &'static Params,
     ) -> Monitor {
@@ -45,6 +48,7 @@ impl Monitor {
             params,
             files,
             clients,
+            enrolled,
             metrics,
             identities_timer: Every::new(IDENTITIES_INTERVAL),
             metrics_timer: Every::new(METRICS_INTERVAL),
@@ -69,6 +73,7 @@ impl Monitor {
         if !self.clients.as_deref().is_some_and(ClientFiles::is_behind) {
             thread::sleep(TICK);
         }
+        self.enrolled.follow(&mut self.clients, context);
         if self.clients.is_some() {
             memory::erased_after(|| self.follow_clients(context));
         }

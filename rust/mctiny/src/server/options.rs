@@ -31,7 +31,8 @@ pub struct Options {
     /// With this, only clients that hold it are served.
     pub psk: Option<PresharedKey>,
     /// Or with this, only those that hold the key in one of this directory's files. The server
-    /// follows its changes.
+    /// follows its changes. Without either, it is the state directory's `secret/peers`, as soon as that
+    /// exists.
     pub psk_dir: Option<PathBuf>,
     /// The fewest tickets that the replay filter remembers, among [`REPLAY_ENTRIES`]. It never takes
     /// fewer than the default for each worker, which would lose the messages of distant clients.
@@ -111,7 +112,8 @@ pub fn require_guarded_back_end(addresses: &[SocketAddr], options: &Options) -> 
             address.ip()
         ))
         .advise(
-            "give --psk or --psk-dir, or --allow-anyone if the back end is meant to be public",
+            "enrol a device with `mctiny peer add`, or give --psk or --psk-dir, or --allow-anyone if \
+             the back end is meant to be public",
         )),
         None => Ok(()),
     }

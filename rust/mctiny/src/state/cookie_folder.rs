@@ -233,6 +233,6 @@ fn is_in_memory(_path: &Path) -> Option<bool> {
     None
 }
 
-fn may_write(folder: &Path) -> Result<()> {
+pub fn may_write(folder: &Path) -> Result<()> {
     access(folder, Access::WRITE_OK | Access::EXEC_OK).map_err(Error::cannot("write to", folder))
 }

@@ -57,6 +57,10 @@ impl StateDir {
         self.secret().join("rotations")
     }
 
+    pub(crate) fn peers(&self) -> PathBuf {
+        self.secret().join("peers")
+    }
+
     pub(crate) fn long_term_keys(&self) -> PathBuf {
         self.secret().join("long-term-keys")
     }

@@ -1,4 +1,4 @@
-//! The lock on the cookie keys, which the authors' tool takes too.
+//! The lock on the cookie keys, which the authors' tool takes too, and those on folders of other keys.
 
 use super::StateDir;
 use crate::fingerprint::Fingerprint;
@@ -21,7 +21,7 @@ pub enum WhenLocked {
 }
 
 /// Closing the file would not release it while a child that another thread is starting has a copy.
-pub(super) struct Lock(File);
+pub struct Lock(File);
 
 impl Lock {
     /// `None` if another holds it, unless `when_locked` says to wait.
@@ -38,6 +38,15 @@ impl Lock {
             Err(TryLockError::Error(cause)) => Err(cause),
         });
         locked.map_err(Error::cannot("lock", path))
+    }
+
+    /// Waits for any other command that changes the keys in `folder`.
+    pub fn on_folder(folder: &Path) -> Result<Lock> {
+        let opened = File::options().read(true).custom_flags(libc::O_DIRECTORY).open(folder);
+        let file = opened.map_err(Error::cannot("open", folder))?;
+        // Some network file systems lock no folders, which is no reason to keep a key in force.
+        let _ = file.lock();
+        Ok(Lock(file))
     }
 }
 

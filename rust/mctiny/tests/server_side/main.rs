@@ -10,6 +10,7 @@ mod connection;
 mod cookie_folder;
 mod cookies;
 mod download;
+mod enrolment;
 #[cfg(target_os = "linux")]
 mod erasure;
 #[cfg(target_os = "linux")]

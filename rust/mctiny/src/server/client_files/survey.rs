@@ -45,7 +45,7 @@ pub struct Survey {
 impl Survey {
     pub fn new() -> Survey {
         Survey {
-            watch: Some(Watch::new()),
+            watch: None,
             listing: Listing::default(),
             must_list: true,
             is_behind: false,

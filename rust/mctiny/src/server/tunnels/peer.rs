@@ -53,7 +53,10 @@ impl Peer {
 
     /// Looks whether its key is still served.
     pub fn is_revoked(&mut self, owner: &Owner, shared: &Shared) -> bool {
-        let (Some(id), Some(name)) = (&self.key, owner.name()) else { return false };
+        let (Some(id), Some(name)) = (&self.key, owner.name()) else {
+            // A server that has come to have named keys serves no client without one.
+            return shared.clients.get().is_some();
+        };
         let found = shared.clients.get().as_ref().and_then(|clients| {
             let place = clients.files.names.find(name)?;
             clients.keys.get(place).id().equals(id).then(|| (clients.files.clone(), place))
