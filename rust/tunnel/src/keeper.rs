@@ -107,6 +107,11 @@ impl Keeper {
         self.not_before = now;
     }
 
+    /// Whether the tunnel's keys come from an earlier exchange than the last.
+    pub fn awaits_renewal(&self) -> bool {
+        self.keyed.zip(self.exchange).is_some_and(|(keyed, exchange)| keyed < exchange.ended)
+    }
+
     /// The next order, and when it is due.
     fn next(&self) -> Option<(Instant, Purpose)> {
         let exchange = self.exchange.filter(|_| self.asked.is_none())?;

@@ -5,9 +5,11 @@ mod doubt;
 mod flow;
 mod keep_alives;
 mod messages;
+mod records;
 
 use super::addresses::Transmit;
 use super::channel::Channel;
+use super::choice::Choice;
 use super::download::WantedKey;
 use super::error::Error;
 use super::interface::{Session, ShortTermKey};
@@ -97,6 +99,13 @@ enum Stage {
 pub struct Connection<K, T> {
     psk: Option<Box<Key>>,
     download: Option<WantedKey>,
+    /// The set and the addresses of the service record that it goes by, if any.
+    listed: Option<(String, Vec<String>)>,
+    choice: Choice,
+    /// Whether a record has ended the last session, so that another is due.
+    is_withdrawn: bool,
+    /// Whether a record has dropped an address, which may be the session's.
+    is_displaced: bool,
     /// What the last look-up that succeeded has found.
     addresses: Vec<SocketAddr>,
     stage: Stage,
@@ -139,6 +148,10 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             transfer: Transfer::new(timeout, psk.is_some(), Hasher::new(backend)?),
             psk,
             download,
+            listed: None,
+            choice: Choice::default(),
+            is_withdrawn: false,
+            is_displaced: false,
             addresses: Vec::new(),
             stage: Stage::Resting,
             not_before: Duration::ZERO,
@@ -212,7 +225,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         }
         self.channel.moved();
         self.upkeep.reset();
-        self.abandon_sent_messages();
+        self.abandon_sent_messages("this client's address changed");
         self.end_pause();
     }
 

@@ -6,7 +6,7 @@
 use core::time::Duration;
 
 /// Every path carries this much: 576 bytes, less the headers of IPv4 and UDP.
-const SURE_BYTES: usize = 548;
+pub(super) const SURE_BYTES: usize = 548;
 /// A trial starts when so many long requests in a row have had no reply, and a short one has had one
 /// this long after the first of them.
 const LOSSES: u32 = 3;

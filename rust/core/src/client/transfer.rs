@@ -3,6 +3,7 @@
 mod puzzles;
 
 use super::addresses::{Addresses, Transmit};
+use super::connection::DEFAULT_TIMEOUT;
 use super::download::Download;
 use super::error::{Error, Failure};
 use super::exchange::Exchange;
@@ -72,6 +73,8 @@ pub(super) struct Transfer<K> {
     /// The work is given up when `timeout` has passed since a reply for a new position.
     last_progress: Duration,
     pub timeout: Duration,
+    /// A shorter one for work that has had no reply at all.
+    pub haste: Option<Duration>,
     has_psk: bool,
 }
 
@@ -89,6 +92,7 @@ impl<K: ShortTermKey> Transfer<K> {
             answered: 0,
             last_progress: Duration::ZERO,
             timeout,
+            haste: None,
             has_psk,
         }
     }
@@ -107,6 +111,11 @@ impl<K: ShortTermKey> Transfer<K> {
         (self.work, self.extra, self.is_held) = (None, VecDeque::new(), false);
         self.solver.stop();
         outcome
+    }
+
+    /// Whether it waits for a reply, and has had no new one since this time.
+    pub fn is_quiet_since(&self, time: Duration) -> bool {
+        self.work.is_some() && !self.is_held && self.last_progress < time
     }
 
     pub fn hold(&mut self) {
@@ -295,11 +304,20 @@ impl<K: ShortTermKey> Transfer<K> {
     }
 
     fn patience(&self) -> Duration {
-        self.timeout.max(LEAST_ROUND_TRIPS * self.recovery.rtt.min())
+        let timeout = self.hasty_timeout().unwrap_or(self.timeout);
+        timeout.max(LEAST_ROUND_TRIPS * self.recovery.rtt.min())
+    }
+
+    fn hasty_timeout(&self) -> Option<Duration> {
+        let is_unheard = self.answered == 0 && self.traffic.restarts == 0 && !self.is_challenged();
+        self.haste.filter(|&haste| is_unheard && haste < self.timeout)
     }
 
     fn next_round(&self) -> Option<Duration> {
-        let due = self.silence.next_round(self.recovery.rtt.probe_timeout(), self.timeout);
+        // However long the timeout is, each address must get its turn in a hasty attempt.
+        let most = self.hasty_timeout().map_or(Duration::MAX, |_| DEFAULT_TIMEOUT);
+        let due =
+            self.silence.next_round(self.recovery.rtt.probe_timeout(), self.timeout.min(most));
         (!self.recovery.is_idle()).then_some(due)
     }
 

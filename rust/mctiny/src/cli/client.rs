@@ -1,25 +1,22 @@
 //! `mctiny client`.
 
 use super::key_out::KeyOut;
-use crate::client::{
-    DEFAULT_RENEWAL, DEFAULT_TIMEOUT, Driver, Host, LEAST_RENEWAL, Outcome, ServerKey, Target,
-    default_cache,
-};
+use super::server_name::RecordFlags;
+use crate::client::{DEFAULT_RENEWAL, DEFAULT_TIMEOUT, Driver, LEAST_RENEWAL, Outcome, Target};
 use crate::fingerprint::Fingerprint;
-use crate::params::HASH_BYTES;
-use crate::text::{parse_hash, parse_set, trimmed};
-use crate::{Address, Backend, Error, Params, PresharedKey, Result, console, key_file, memory};
+use crate::text::parse_set;
+use crate::{Address, Backend, Error, Params, PresharedKey, Result, console, memory};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use mctiny_core::client::WantedKey;
 use mctiny_core::kernels::Hasher;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The server's public key: a file from public/ of its state directory, or the hash that names
-    /// that file, for the key to be downloaded
-    #[arg(value_name = "PUBLIC_KEY_FILE|HASH")]
+    /// that file, for the key to be downloaded. With [SERVICE@]AUTHORITY, HOST and PORT are a
+    /// directory, whose record names the server
+    #[arg(value_name = "PUBLIC_KEY_FILE|HASH|AUTHORITY")]
     key: PathBuf,
     /// The server's address or name
     host: String,
@@ -42,6 +39,8 @@ pub struct Arguments {
     /// The key itself, if `psk` names a file of settings that holds it.
     #[arg(skip)]
     pub inline_psk: Option<PresharedKey>,
+    #[command(flatten)]
+    records: RecordFlags,
     #[cfg(feature = "tunnel")]
     #[command(flatten)]
     tunnel: TunnelFlags,
@@ -70,16 +69,10 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let Arguments { key, host, port, key_out, timeout, params, psk, .. } = arguments;
     let read = || psk.map(|path| PresharedKey::read(&path, console::warn));
     let psk = arguments.inline_psk.map(Ok).or_else(read).transpose()?;
-    let key = server_key(&key, params)?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
-    let target = Target {
-        key,
-        host: Host::named(Address::new(&host, port)?),
-        backend,
-        timeout,
-        renewal: DEFAULT_RENEWAL,
-        psk,
-    };
+    let (key, host) =
+        arguments.records.server((&key, params), Address::new(&host, port)?, timeout)?;
+    let target = Target { key, host, backend, timeout, renewal: DEFAULT_RENEWAL, psk };
     #[cfg(feature = "tunnel")]
     match arguments.tunnel {
         TunnelFlags { stdio: Some(name), renewal, .. } => {
@@ -116,19 +109,6 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     Ok(())
 }
 
-/// A file of that name comes first. A long run of hex digits is else meant for a hash.
-fn server_key(name: &Path, params: Option<&'static Params>) -> Result<ServerKey> {
-    let is_hex = |text: &&str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let digits = name.to_str().map(trimmed).filter(is_hex).filter(|it| it.len() >= HASH_BYTES);
-    match digits.filter(|_| name.symlink_metadata().is_err()) {
-        Some(digits) => {
-            ServerKey::by_hash(WantedKey { hash: parse_hash(digits)?, params }, default_cache())
-        }
-        None => key_file::read_public_key(name, params)
-            .map(|(set, key)| ServerKey::Known(set, key.into())),
-    }
-}
-
 /// Runs an exchange, with a progress bar if standard error is a terminal.
 pub fn connect_with_progress(driver: &mut Driver<()>) -> Result<Outcome> {
     let style =
@@ -152,7 +132,7 @@ fn parse_renewal(text: &str) -> Result<Duration> {
         .ok_or_else(|| Error::new(format_args!("give a whole number of seconds, at least {least}")))
 }
 
-fn parse_timeout(text: &str) -> Result<Duration> {
+pub fn parse_timeout(text: &str) -> Result<Duration> {
     let timeout = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     timeout
         .filter(|timeout| !timeout.is_zero())

@@ -15,8 +15,10 @@ mod master;
 mod packet_table;
 mod params;
 mod peer;
+mod ping;
 mod rotate;
 mod server;
+mod server_name;
 mod service_manager;
 mod signals;
 #[cfg(feature = "tunnel")]
@@ -54,6 +56,8 @@ enum Command {
     /// Agree on a key with a server, or carry a UDP program's datagrams to it
     #[command(arg = config::flag("client"))]
     Client(client::Arguments),
+    /// Ask with one small packet whether a server is up, and holds an identity
+    Ping(ping::Arguments),
     /// Make a key that signs service records, and sign them
     Authority(authority::Arguments),
     /// Run a server and a client over loopback, and show their packets
@@ -108,6 +112,7 @@ fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result
         Command::Check(arguments) => erased_after(|| check::run(arguments, backend)),
         Command::Client(arguments) => erased_after(|| client::run(arguments, backend)),
         Command::Authority(arguments) => erased_after(|| authority::run(arguments)),
+        Command::Ping(arguments) => ping::run(arguments),
         Command::Demo(arguments) => erased_after(|| demo::run(arguments, backend)),
         Command::Params(arguments) => params::run(arguments),
     }

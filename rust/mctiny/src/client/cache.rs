@@ -5,10 +5,10 @@ use crate::new_file::{PRIVATE, replace, unique_draft, write_durably};
 use crate::params::HASH_BYTES;
 use crate::{Error, Result, small_file};
 use mctiny_core::kernels::hash_public;
-use std::env;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 /// `$XDG_CACHE_HOME/mctiny`, or else `~/.cache/mctiny`.
 pub fn default_cache() -> Option<PathBuf> {
@@ -22,12 +22,16 @@ pub(super) fn read(folder: &Path, hash: &[u8; HASH_BYTES]) -> Option<Vec<u8>> {
     (hash_public(&head.bytes) == *hash).then(|| head.bytes.to_vec())
 }
 
-/// The file appears whole or not at all.
 pub(super) fn write(folder: &Path, hash: &[u8; HASH_BYTES], key: &[u8]) -> Result<()> {
-    let write = || {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let path = &folder.join(hex::encode(hash));
-        replace(path, &unique_draft(path)?, PRIVATE, |file| write_durably(file, key))
-    };
-    write().map_err(Error::cannot("keep the server's key in", folder))
+    let written = make_folder(folder).and_then(|()| store(&folder.join(hex::encode(hash)), key));
+    written.map_err(Error::cannot("keep the server's key in", folder))
+}
+
+pub(super) fn make_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// The file appears whole or not at all.
+pub(super) fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace(path, &unique_draft(path)?, PRIVATE, |file| write_durably(file, bytes))
 }

@@ -1,6 +1,7 @@
 //! Sessions for a program: `connect`, then `request`.
 
 use super::driver::{Driver, Joined, Remote, message_id};
+use super::follower::Follower;
 use super::options::Options;
 use super::target::{Host, Target};
 use crate::identity::PublicIdentity;
@@ -43,6 +44,12 @@ impl Connection {
         options: &Options,
     ) -> Result<Connection> {
         Connection::open(Target::new(server_key, Host::named(server.clone()), options))
+    }
+
+    /// [`Connection::connect`] to a server that a service's record names, and later to whichever a newer
+    /// record names. The record gives the set, so that of `options` is not used.
+    pub fn to_service(follower: &Follower, options: &Options) -> Result<Connection> {
+        Connection::open(Target::of_service(follower, options))
     }
 
     fn open(target: Target) -> Result<Connection> {

@@ -1,9 +1,11 @@
 //! The one loop of a client, which gives the core's connection its sockets, threads and clock.
 
+mod records;
+
 use super::clock::Clock;
 use super::options::Options;
 use super::prepare::{KeyPair, prepare};
-use super::sockets::Sockets;
+use super::sockets::{Sockets, wait_for};
 use super::target::{ServerKey, Target};
 use crate::identity::PublicIdentity;
 use crate::udp::runs::MAX_RUN;
@@ -13,8 +15,7 @@ use mctiny_core::client::{
 };
 use mctiny_core::nonce::Prefix;
 use mctiny_core::session::MessageId;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
+use records::Following;
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixDatagram;
@@ -99,6 +100,10 @@ pub(crate) struct Driver<T> {
     /// Where the packets of the caller's tunnel go, if it has one.
     #[cfg(feature = "tunnel")]
     pub(super) inbox_of_tunnel: Option<crate::tunnel::inbox::Inbox<SocketAddr>>,
+    following: Option<Following>,
+    /// It changes with the identity or the addresses to try, and what a thread was doing for the earlier
+    /// ones is then dropped.
+    aim: u64,
     next_route_check: Duration,
     /// When the attempt's first key generation began.
     began: Option<Duration>,
@@ -131,7 +136,7 @@ impl<T: 'static> Driver<T> {
         });
         let (waker, woken) = wakers.map_err(|cause| Error::io("open a socket", cause))?;
         let (sender, calls) = mpsc::channel();
-        Ok(Driver {
+        let mut driver = Driver {
             connection: Connection::new(Config { backend, timeout, renewal, psk, download })?,
             target,
             is_closed: false,
@@ -142,12 +147,16 @@ impl<T: 'static> Driver<T> {
             wakes_at: None,
             #[cfg(feature = "tunnel")]
             inbox_of_tunnel: None,
+            following: None,
+            aim: 0,
             next_route_check: Duration::ZERO,
             began: None,
             key_generation: Joined(None),
             inbox: (calls, woken),
             remote: Remote(sender, Arc::new(waker)),
-        })
+        };
+        driver.start_following();
+        Ok(driver)
     }
 
     pub(super) fn remote(&self) -> Remote<T> {
@@ -228,13 +237,16 @@ impl<T: 'static> Driver<T> {
                 self.wait(others, wait.min(own));
             }
         }
+        event.iter().try_for_each(|event| self.attend_to_record(event))?;
         match &event {
             Some(Event::LookUp) => {
-                let host = self.target.host.clone();
+                let host = self.host()?;
                 self.sockets.keep_only(self.connection.server());
                 self.spawn(|| host.look_up(), Connection::handle_addresses)?;
             }
-            Some(Event::Downloaded(bytes)) => self.target.key.take(bytes, warn)?,
+            Some(Event::Downloaded(bytes)) => {
+                self.target.key.take(bytes, warn).map_err(|fault| self.give_up_identity(fault))?
+            }
             Some(Event::Prepare) => {
                 let (Target { backend, psk, .. }, (params, key)) =
                     (&self.target, self.target.key.known()?);
@@ -260,6 +272,9 @@ impl<T: 'static> Driver<T> {
 
     /// Returns how long nothing more is due.
     fn advance(&mut self) -> Result<Duration> {
+        if !self.follow() {
+            return Ok(Duration::ZERO);
+        }
         while self.inbox.1.recv(&mut [0]).is_ok() {}
         while let Ok(call) = self.inbox.0.try_recv() {
             call(self)?;
@@ -319,16 +334,9 @@ impl<T: 'static> Driver<T> {
     }
 
     fn wait(&self, others: &[BorrowedFd], wait: Duration) {
-        if wait.is_zero() {
-            return;
-        }
-        let all =
-            self.sockets.descriptors().chain([self.inbox.1.as_fd()]).chain(others.iter().copied());
-        let mut events = Vec::from_iter(all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
-        // A socket's own timeout would round the pacer's waits up to scheduler ticks.
-        let time = Timespec::try_from(wait).ok();
-        if !self.is_closed && poll(&mut events, time.as_ref()).is_err_and(|it| it != Errno::INTR) {
-            thread::sleep(wait);
+        if !wait.is_zero() && !self.is_closed {
+            let own = self.sockets.descriptors().chain([self.inbox.1.as_fd()]);
+            wait_for(own.chain(others.iter().copied()), wait);
         }
     }
 
@@ -343,12 +351,15 @@ impl<T: 'static> Driver<T> {
             let result = work();
             return answer(&mut self.connection, self.clock.now(), result).map(|()| None);
         }
-        let remote = self.remote();
+        let (remote, aim) = (self.remote(), self.aim);
         let run = move || {
             let result = catch_unwind(AssertUnwindSafe(work));
             let result =
                 result.unwrap_or_else(|_| Err(Error::new("a thread of the client panicked")));
-            remote.call(move |driver| answer(&mut driver.connection, driver.clock.now(), result));
+            remote.call(move |driver| match driver.aim == aim {
+                true => answer(&mut driver.connection, driver.clock.now(), result),
+                false => Ok(()),
+            });
         };
         thread::Builder::new().name("client".into()).spawn(run).map(Some).or_else(|cause| {
             let fault = Error::io("start a thread", cause).with_kind(ErrorKind::OutOfResources);

@@ -1,5 +1,6 @@
 //! The client over UDP. [`Fetch`] gets a server's key, [`Connection`] sends it messages, `Tunnel`
-//! opens streams to it, and `Relay` carries those of another program. [`exchange`] only agrees on a key:
+//! opens streams to it, and `Relay` carries those of another program. With a [`Follower`], each goes
+//! by a service's record. [`exchange`] only agrees on a key:
 //!
 //! ```no_run
 //! use mctiny::client::{self, Options};
@@ -17,7 +18,10 @@ mod clock;
 mod connection;
 mod driver;
 mod fetch;
+mod follower;
+mod host;
 mod options;
+mod ping;
 mod prepare;
 mod sockets;
 mod target;
@@ -27,10 +31,13 @@ mod tunnel;
 pub use connection::Connection;
 pub use driver::Outcome;
 pub use fetch::Fetch;
+pub use follower::{Follower, RecordEvent};
 pub use mctiny_core::client::{
-    Count, DEFAULT_RENEWAL, DEFAULT_TIMEOUT, LEAST_RENEWAL, Session, Traffic,
+    Count, DEFAULT_POLL_INTERVAL, DEFAULT_RENEWAL, DEFAULT_TIMEOUT, LEAST_POLL_INTERVAL,
+    LEAST_RENEWAL, Pong, Session, Traffic,
 };
 pub use options::Options;
+pub use ping::{ping, ping_service};
 pub use prepare::{KeyPair, prepare};
 #[cfg(feature = "tunnel")]
 pub use tunnel::{Relay, RelayEvent, Tunnel};

@@ -8,10 +8,14 @@ use crate::udp::{self, offload};
 use arrayvec::ArrayVec;
 use mctiny_core::client::Transmit;
 use mctiny_core::kernels::secrecy::wipe;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use std::collections::{BTreeMap, btree_map::Entry};
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::thread;
+use std::time::Duration;
 
 /// Datagrams read from a socket at a time, so that a flood cannot hold up the timers.
 const MAX_READS: usize = 512;
@@ -97,6 +101,17 @@ impl Sockets {
 
     pub fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         self.0.values().map(AsFd::as_fd)
+    }
+}
+
+/// Waits for up to `wait`, or until one of `descriptors` is readable.
+pub(super) fn wait_for<'a>(descriptors: impl Iterator<Item = BorrowedFd<'a>>, wait: Duration) {
+    let mut events =
+        Vec::from_iter(descriptors.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)));
+    // A socket's own timeout would round the pacer's waits up to scheduler ticks.
+    let time = Timespec::try_from(wait).ok();
+    if poll(&mut events, time.as_ref()).is_err_and(|it| it != Errno::INTR) {
+        thread::sleep(wait);
     }
 }
 

@@ -71,7 +71,10 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub(super) fn exchange_due(&self) -> Option<Duration> {
         match self.channel.has_session() {
             true => self.renewal.due(!self.messages.is_empty()),
-            false => (self.server.is_none() || !self.messages.is_empty()).then_some(Duration::ZERO),
+            false => {
+                let is_wanted = self.server.is_none() || self.is_withdrawn;
+                (is_wanted || !self.messages.is_empty()).then_some(Duration::ZERO)
+            }
         }
     }
 
@@ -96,6 +99,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
                 self.doubt = (!is_needed).then_some(Doubt::Unheard);
                 self.was_doubted |= !is_needed;
                 self.attempts = (self.attempts.0 + 1, now);
+                self.choice.begin(now);
                 self.ask(Stage::LookingUp { since: now }, Event::LookUp)
             }
             true => self.begin(now),
@@ -119,6 +123,9 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             Outcome::Session(session) => {
                 self.channel.start(now, &session, self.psk.as_deref());
                 (self.server, self.has_route, self.trouble) = (from, true, None);
+                self.is_withdrawn = false;
+                self.choice.on_session();
+                self.check_displacement();
                 (self.upkeep, self.was_doubted) =
                     (Upkeep::new(self.transfer.recovery.rtt.clone()), false);
                 self.window = Window::new(self.transfer.recovery.window(), &self.upkeep.rtt);
@@ -128,6 +135,11 @@ impl<K: ShortTermKey, T> Connection<K, T> {
                 self.events.extend(from.map(|server| Event::Connected(server, session)));
             }
             Outcome::Failed(error) => {
+                self.trouble = Some(error.to_string());
+                let Some(error) = self.choice.on_failure(now, self.transfer.timeout, error) else {
+                    (self.not_before, self.urgent_not_before) = (now, now);
+                    return self.drop_attempt();
+                };
                 let error = self.fail(now, error);
                 // Such an attempt has cost the server little, and a message cannot wait for long.
                 if error.failure == Failure::Silent && self.server.is_some() {
@@ -150,6 +162,14 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             let error = Failure::NoAddress.says("the server has no address");
             return self.on_outcome(now, None, Outcome::Failed(error));
         }
+        let was_displaced = self.is_displaced;
+        self.check_displacement();
+        if was_displaced && self.doubt.is_some() && !self.is_in_doubt() {
+            self.was_doubted = false;
+            self.choice.start_over();
+            return self.drop_attempt();
+        }
+        self.transfer.haste = self.choice.haste(self.addresses.len());
         let last = self.addresses.iter().position(|&address| Some(address) == self.server);
         let first = last.map_or(0, |place| place + usize::from(self.is_leaving));
         self.transfer.addresses = Addresses::new(&self.addresses, first);
@@ -164,7 +184,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         self.events.push_back(event);
     }
 
-    fn fail<E: Display>(&mut self, now: Duration, fault: E) -> E {
+    pub(super) fn fail<E: Display>(&mut self, now: Duration, fault: E) -> E {
         self.trouble = Some(fault.to_string());
         self.rest(now);
         fault

@@ -34,7 +34,12 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub(super) fn is_in_doubt(&self) -> bool {
         let is_worth_it = self.channel.tickets.process().is_some() || !self.messages.is_empty();
         let is_silent = self.upkeep.is_silent() && is_worth_it;
-        self.channel.has_session() && (is_silent || self.is_leaving || !self.has_route)
+        self.channel.has_session() && (is_silent || self.must_leave())
+    }
+
+    /// Whether it is to go to another address, even if its own answers.
+    fn must_leave(&self) -> bool {
+        self.is_leaving || self.is_displaced || !self.has_route
     }
 
     pub(super) fn is_refused(&self) -> bool {
@@ -45,7 +50,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub(super) fn hold_if_in_doubt(&mut self, now: Duration) {
         if self.doubt == Some(Doubt::Unheard) {
             let address = self.transfer.addresses.current();
-            let may_stay = self.server != Some(address) && self.has_route && !self.is_leaving;
+            let may_stay = self.server != Some(address) && !self.must_leave();
             let left = CHECKS + if may_stay { OWN_CHECKS } else { 0 };
             self.doubt = Some(Doubt::Checking { address, left, due: now });
             self.transfer.hold();
@@ -97,14 +102,16 @@ impl<K: ShortTermKey, T> Connection<K, T> {
                 self.upkeep.reset();
             }
             (self.server, self.has_route, self.is_leaving) = (Some(from), true, false);
+            self.check_displacement();
         }
-        if self.is_leaving {
+        if self.is_leaving || self.is_displaced {
             return;
         }
         if self.doubt.is_some() {
             self.drop_attempt();
         }
         if core::mem::take(&mut self.was_doubted) {
+            self.choice.start_over();
             self.events.extend(self.server.map(Event::Resumed));
         }
     }

@@ -104,12 +104,12 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         self.finish(at, outcome);
     }
 
-    /// A retry would be the datagram that was seen at the old address, and no other may be sealed.
-    pub(super) fn abandon_sent_messages(&mut self) {
+    /// For when their datagrams must not be sent again. No others may be sealed for them.
+    pub(super) fn abandon_sent_messages(&mut self, cause: &str) {
         self.second_copy = None;
         while let Some(at) = self.messages.iter().position(|it| it.numbers().next().is_some()) {
-            let text = "the message may have been delivered: this client's address changed before \
-                        its reply came";
+            let text =
+                format_args!("the message may have been delivered: {cause} before its reply came");
             self.finish(at, Err(Failure::Unconfirmed.says(text)));
         }
     }

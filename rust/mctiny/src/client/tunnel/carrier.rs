@@ -110,6 +110,9 @@ pub struct Carrier {
     origin: (Instant, Duration),
     /// The server's address, and how often this client's own had changed, at the last turn.
     path: (Option<SocketAddr>, u64),
+    /// Whether the tunnel's keys come from an identity that a record has withdrawn. Its packets are then
+    /// dropped in both directions, until a renewal shows that its other end holds a good identity too.
+    is_distrusted: bool,
 }
 
 impl Carrier {
@@ -128,7 +131,7 @@ impl Carrier {
         let streams =
             Streams { keeper, poll, pipes, tokens, scratch: vec![0; SCRATCH_BYTES], reports };
         let events = Events::with_capacity(EVENTS);
-        Ok(Carrier { driver, streams, work, events, packets, origin, path })
+        Ok(Carrier { driver, streams, work, events, packets, origin, path, is_distrusted: false })
     }
 
     pub fn registry(&self) -> &Registry {
@@ -225,13 +228,18 @@ impl Carrier {
     fn carry(&mut self, sources: &mut dyn Sources) -> bool {
         let now = self.now();
         let Carrier { driver, streams, work, events, .. } = self;
+        let is_distrusted = driver.connection.is_withdrawn()
+            || self.is_distrusted && streams.keeper.awaits_renewal();
+        self.is_distrusted = is_distrusted;
         let path = (driver.connection.server(), driver.moves);
         if std::mem::replace(&mut self.path, path) != path {
             streams.keeper.tunnel.moved(work, now);
         }
         if let Some(inbox) = &mut driver.inbox_of_tunnel {
             inbox.drain(Side::Server, |&from, run| {
-                _ = streams.keeper.tunnel.receive(work, now, from, run)
+                if !is_distrusted {
+                    streams.keeper.tunnel.receive(work, now, from, run);
+                }
             });
         }
         streams.keeper.tunnel.handle_timeout(work, now);
@@ -271,6 +279,9 @@ impl Carrier {
             let tunnel = &mut streams.keeper.tunnel;
             if tunnel.poll_transmit(work, now, packets).is_none() {
                 return false;
+            }
+            if self.is_distrusted {
+                return true;
             }
             if tunnel.is_silent(now) {
                 driver.sockets.note_loss();

@@ -3,6 +3,7 @@
 use super::carrier::{Carrier, FIRST_SOURCE, Sources, Streams};
 use super::relay::RelayEvent;
 use crate::client::driver::Remote;
+use crate::client::follower::Follower;
 use crate::client::options::Options;
 use crate::client::target::{Host, Target};
 use crate::identity::PublicIdentity;
@@ -85,6 +86,12 @@ impl Tunnel {
         options: &Options,
     ) -> Result<Tunnel> {
         Tunnel::to(Target::new(server_key, Host::named(server.clone()), options), drop)
+    }
+
+    /// [`Tunnel::connect`] to a server that a service's record names, and later to whichever a newer record
+    /// names. The record gives the set, so that of `options` is not used.
+    pub fn to_service(follower: &Follower, options: &Options) -> Result<Tunnel> {
+        Tunnel::to(Target::of_service(follower, options), drop)
     }
 
     pub(crate) fn to(target: Target, warn: fn(Error)) -> Result<Tunnel> {

@@ -2,6 +2,7 @@
 
 use super::carrier::{Carrier, FIRST_SOURCE, Sources, Streams};
 use super::flows::Flows;
+use crate::client::follower::Follower;
 use crate::client::options::Options;
 use crate::client::target::{Host, Target};
 use crate::identity::PublicIdentity;
@@ -103,6 +104,18 @@ impl Relay {
         report: impl FnMut(RelayEvent),
     ) -> Result<()> {
         self.run_to(Target::new(server_key, Host::named(server.clone()), options), stop, report)
+    }
+
+    /// [`Relay::run`] to whichever server a service's newest record names. The record gives the set, so
+    /// that of `options` is not used.
+    pub fn run_to_service(
+        &self,
+        follower: &Follower,
+        options: &Options,
+        stop: &AtomicBool,
+        report: impl FnMut(RelayEvent),
+    ) -> Result<()> {
+        self.run_to(Target::of_service(follower, options), stop, report)
     }
 
     pub(crate) fn run_to(
