@@ -68,6 +68,10 @@ tamarin-session: ## The same for sessions
 tamarin-tunnel: ## The same for tunnels
 	$(XTASK) tamarin --together --folder tamarin/tunnel
 
+.PHONY: tamarin-export
+tamarin-export: ## The same for exported keys
+	$(XTASK) tamarin --together --folder tamarin/export
+
 .PHONY: verify
 verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims, CLEAN=1 reuses no earlier result
 	$(if $(CLEAN),rm -rf target/kept)

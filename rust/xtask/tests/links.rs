@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 fn pages() -> Vec<PathBuf> {
-    let models = ["tamarin/plain", "tamarin/hybrid", "tamarin/session", "tamarin/tunnel"];
+    let models =
+        ["tamarin/plain", "tamarin/hybrid", "tamarin/session", "tamarin/tunnel", "tamarin/export"];
     let folders = ["", "docs", "proofs", "vectors", "tamarin"].into_iter().chain(models);
     let folders = folders.map(|name| workspace_root().join(name));
     let files = folders.flat_map(|folder| fs::read_dir(folder).unwrap());

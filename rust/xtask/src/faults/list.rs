@@ -28,6 +28,8 @@ const CONSTANT_TIME: &[&str] = &["xtask", "ct", "mctiny6960119_680_13_7_scalar: 
 const BLOCK_LEAKS: &[&str] = &["block has type secret it needs to be public", "0 passed, 3 failed"];
 const SESSION_MODEL: &[&str] =
     &["xtask", "tamarin", "--folder", "tamarin/session", "request_erasure"];
+const EXPORT_MODEL: &[&str] =
+    &["xtask", "tamarin", "--folder", "tamarin/export", "only_the_last_challenge_is_used"];
 
 pub const FAULTS: &[Fault] = &[
     Fault {
@@ -132,6 +134,14 @@ pub const FAULTS: &[Fault] = &[
         edit: ["EraseSlot(slot), EraseSlot(child", "EraseSlot(child"],
         tool: Tool::Tamarin,
         command: &["xtask", "tamarin", "--folder", "tamarin/session", "late_theft_of_everything"],
+        reasons: &["falsified", "did not get the expected result"],
+    },
+    Fault {
+        name: "a model whose server leaves a used challenge open",
+        file: "tamarin/export/model/server.spthy",
+        edit: ["left(s) = 'none'", "left(s) = s"],
+        tool: Tool::Tamarin,
+        command: EXPORT_MODEL,
         reasons: &["falsified", "did not get the expected result"],
     },
     Fault {

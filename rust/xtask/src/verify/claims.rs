@@ -36,6 +36,13 @@ pub const CLAIMS: &[Claim] = &[
         subject: &["jasmin/asm", "jasmin/rust", "jasmin/build.rs", "jasmin/Cargo.toml"],
     },
     Claim {
+        name: "tamarin-export",
+        says: "an exported key is secret and agreed on, and no older one comes back",
+        tool: Tool::Tamarin,
+        task: &["tamarin", "--together", "--folder", "tamarin/export"],
+        subject: &["tamarin/export"],
+    },
+    Claim {
         name: "tamarin-tunnel",
         says: "a tunnel's packets are secret, authentic and erased, and a renewal heals a theft",
         tool: Tool::Tamarin,

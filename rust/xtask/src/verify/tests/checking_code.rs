@@ -3,7 +3,8 @@
 use super::*;
 use std::collections::BTreeSet;
 
-const ALL: &str = "binary ct proofs tamarin tamarin-hybrid tamarin-session tamarin-tunnel vectors";
+const ALL: &str =
+    "binary ct proofs tamarin tamarin-export tamarin-hybrid tamarin-session tamarin-tunnel vectors";
 const JOBS: &str = "rust/xtask/src/jobs.rs";
 
 /// A committed copy of the code, with a record of the real claims, less their subjects.
@@ -57,7 +58,10 @@ fn a_checker_that_counts_no_failure_makes_the_provers_claims_stale() {
     checked.edit(JOBS, "usize::from(result.is_err())", "0");
     let said = record::require_fresh(checked.tree.path(), &checked.claims).unwrap_err().to_string();
     assert!(said.contains("ct: rust/xtask/src/jobs.rs changed\n"), "{said}");
-    assert_eq!(checked.stale(), "ct proofs tamarin tamarin-hybrid tamarin-session tamarin-tunnel");
+    assert_eq!(
+        checked.stale(),
+        "ct proofs tamarin tamarin-export tamarin-hybrid tamarin-session tamarin-tunnel"
+    );
 }
 
 #[test]
