@@ -105,7 +105,7 @@ test-system: ## Check the release binary under valgrind and qemu-user (names the
 .PHONY: fuzz
 SECONDS = 60
 fuzz: ## Fuzz packet handling and file readers against the spec (needs cargo-fuzz)
-	for target in server client sessions tunnels key_files; do \
+	for target in server client sessions tunnels key_files records; do \
 	  $(CARGO) fuzz run --fuzz-dir rust/testkit/fuzz --sanitizer none $$target -- \
 	    -max_total_time=$(SECONDS) -max_len=2048 || exit; \
 	done

@@ -33,7 +33,7 @@ impl<'a> Query<'a> {
 }
 
 /// Writes the reply to a query at the start of `reply`, and returns its length. `read` is
-/// [`Host::read_public_key`](crate::server::Host::read_public_key).
+/// [`Host::read_chunk`](crate::server::Host::read_chunk).
 pub(crate) fn answer(
     query: &[u8],
     reply: &mut [u8],

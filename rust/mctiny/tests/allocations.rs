@@ -5,8 +5,9 @@
 use mctiny::client::{Connection, Fetch, Options};
 use mctiny::server::{Event, Log, Role};
 use mctiny::{Backend, params};
+use mctiny_testkit::records::Sample;
 use mctiny_testkit::relay::{self, Packet};
-use mctiny_testkit::{LiveServer, State, Wire, assert_says};
+use mctiny_testkit::{LiveServer, State, Wire, assert_says, mctiny, succeeds};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -61,8 +62,11 @@ fn no_packet_makes_a_worker_allocate() {
             event => log.event(event),
         };
         BLOCKS.store(0, SeqCst);
-        let mut server = LiveServer::on(State::made(params, flags), <_>::default(), None, report);
-        let wire = Wire::to(server.address);
+        let state = State::made(params, flags);
+        succeeds(mctiny("record", "add").arg(&state.path).arg(Sample::First.path()));
+        let mut server = LiveServer::on(state, <_>::default(), None, report);
+        let (wire, record) = (Wire::to(server.address), Sample::First.service_name().record_name());
+        ask(&wire, &mctiny_spec::download::query(&record, 0, &[1; _], 1232));
         let one_at_a_time = |packet: Packet| Some(packet.answered(ask(&wire, &packet.bytes)));
         let refusal = relay::through(server.address, one_at_a_time, |via| {
             let fetch = Fetch { params: Some(params), cache: None, ..Fetch::default() };

@@ -9,3 +9,4 @@ mod linking;
 mod memcheck;
 mod programs;
 mod sessions;
+mod verifier;

@@ -1,6 +1,10 @@
 //! Authorities and service records. A signature takes seconds, so a test that does not need its own
 //! identities and addresses takes a [`Sample`].
 
+mod ram;
+
+pub use ram::assert_small_verification;
+
 use crate::{SMALL, expand_array, workspace_root, write_secret};
 use mctiny::record::signing::SigningKey;
 use mctiny::record::{Authority, DEFAULT_SERVICE, Record, ServiceName};

@@ -4,6 +4,7 @@
 
 pub mod client;
 pub mod key_files;
+pub mod records;
 mod requests;
 mod script;
 pub mod server;

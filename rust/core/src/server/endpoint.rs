@@ -141,7 +141,7 @@ impl Endpoint {
     pub fn finish(&mut self, rest: Unfinished, host: &mut dyn Host) {
         let Endpoint { handler, requests, replies, .. } = self;
         for place in rest.chunks {
-            let read = |hash: &_, offset, room: &mut _| host.read_public_key(hash, offset, room);
+            let read = |hash: &_, offset, room: &mut _| host.read_chunk(hash, offset, room);
             let length = download::answer(rest.queries[place], replies.room(place), read);
             replies.lengths[place] = length.unwrap_or(0);
             let (kind, datagram) = (Kind::Chunk, replies.get(place));

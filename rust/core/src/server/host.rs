@@ -77,14 +77,9 @@ pub trait Host {
     /// Takes a message. If it does nothing with it, the reply is that of a keep-alive.
     fn answer(&mut self, _place: usize, _request: Request) {}
 
-    /// Copies the public key with this hash into `room`, from `offset` up to the end of either, and
-    /// returns the key's length.
-    fn read_public_key(
-        &self,
-        _hash: &[u8; HASH_BYTES],
-        _offset: u32,
-        _room: &mut [u8],
-    ) -> Option<u32> {
+    /// Copies the public key with this hash, or the [record](crate::record) with this name, into `room`,
+    /// from `offset` up to the end of either, and returns its whole length.
+    fn read_chunk(&self, _hash: &[u8; HASH_BYTES], _offset: u32, _room: &mut [u8]) -> Option<u32> {
         None
     }
 }

@@ -2,11 +2,13 @@
 
 use super::flags::KeyFlags;
 use crate::escape::quoted;
+use crate::record::Date;
 use crate::server::inspection::Inspection;
 use crate::state::StateDir;
 use crate::state::cookie_files::Caller;
 use crate::state::cookie_folder::{linked_folder, on_disk, strays};
 use crate::state::count::Count;
+use crate::state::record_files::RecordFiles;
 use crate::state::schedule::stale_warning;
 use crate::{Backend, Error, Result, console};
 use std::path::PathBuf;
@@ -47,6 +49,9 @@ pub fn run(Arguments { state, keys }: Arguments, backend: Backend) -> Result<()>
         Ok(names) => lines.extend(names.into_iter().map(|name| ("client", name))),
         Err(count) => lines.push(("clients", count.to_string())),
     }
+    let mut records = RecordFiles::load(&directory, Date::now());
+    lines.extend(records.served().iter().map(|record| ("record", record.to_string())));
+    remarks.extend(records.new_warnings(usize::MAX, Date::now()));
     remarks.extend(store.unwanted_chain(&files));
     remarks
         .extend(strays(&directory).chain(on_disk(&directory)).chain(count.and_then(Result::err)));

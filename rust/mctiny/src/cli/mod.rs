@@ -16,6 +16,7 @@ mod packet_table;
 mod params;
 mod peer;
 mod ping;
+mod record;
 mod rotate;
 mod server;
 mod server_name;
@@ -60,6 +61,8 @@ enum Command {
     Ping(ping::Arguments),
     /// Make a key that signs service records, and sign them
     Authority(authority::Arguments),
+    /// Add, list or remove the service records that a server hands out
+    Record(record::Arguments),
     /// Run a server and a client over loopback, and show their packets
     Demo(demo::Arguments),
     /// Describe, check or search for a parameter set
@@ -113,6 +116,7 @@ fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result
         Command::Client(arguments) => erased_after(|| client::run(arguments, backend)),
         Command::Authority(arguments) => erased_after(|| authority::run(arguments)),
         Command::Ping(arguments) => ping::run(arguments),
+        Command::Record(arguments) => record::run(arguments),
         Command::Demo(arguments) => erased_after(|| demo::run(arguments, backend)),
         Command::Params(arguments) => params::run(arguments),
     }

@@ -86,6 +86,7 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     log(format!("serving {set}, {rotation} rotation, {backend} back end"));
     log(format!("user {user}, workers: {workers}, each for {rate} query 0s a second"));
     server.identities().iter().for_each(|identity| log(format!("identity {identity}")));
+    server.records().iter().for_each(|record| log(format!("record {record}")));
     match server.few_clients() {
         Ok(names) => names.iter().for_each(|name| log(format!("client {name}"))),
         Err(count) => log(format!("{count} clients")),

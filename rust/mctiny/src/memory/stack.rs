@@ -85,6 +85,18 @@ mod tests {
         assert!((4 << 10..ERASED_BYTES - (12 << 10)).contains(&depth), "{depth}");
     }
 
+    #[cfg(feature = "cli")]
+    #[test]
+    fn an_authoritys_key_stays_within_the_erased_part() {
+        use crate::record::signing::SigningKey;
+        let draft = mctiny_testkit::records::Draft::default();
+        let depth = depth_of(|| {
+            let key = SigningKey::generate().unwrap();
+            key.sign(&draft.record(&(*key.authority().public_key()).into())).unwrap();
+        });
+        assert!((4 << 10..ERASED_BYTES - (12 << 10)).contains(&depth), "{depth}");
+    }
+
     #[test]
     fn the_kems_stay_within_the_erased_part() {
         let seed = Key::from(&[1; 32]);

@@ -113,12 +113,9 @@ impl Host for Batch<'_> {
         }
     }
 
-    fn read_public_key(
-        &self,
-        hash: &[u8; HASH_BYTES],
-        offset: u32,
-        room: &mut [u8],
-    ) -> Option<u32> {
-        self.context.shared.identities.get().read_public_key(hash, offset, room)
+    fn read_chunk(&self, hash: &[u8; HASH_BYTES], offset: u32, room: &mut [u8]) -> Option<u32> {
+        let shared = self.context.shared;
+        let of_key = shared.identities.get().read_public_key(hash, offset, room);
+        of_key.or_else(|| shared.records.get().read(hash, offset, room))
     }
 }

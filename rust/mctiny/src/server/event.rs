@@ -1,6 +1,7 @@
 //! What a server tells its owner.
 
 use crate::params::HASH_BYTES;
+use crate::record::SignedRecord;
 use crate::state::identities::ServedIdentity;
 use crate::{Error, Key};
 
@@ -45,6 +46,10 @@ pub enum Event<'a> {
     IdentityAdded(ServedIdentity),
     /// The identity with this hash is no longer served.
     IdentityRemoved(&'a [u8; HASH_BYTES]),
+    /// This record is now handed out, in place of any earlier one of its service.
+    RecordAdded(&'a SignedRecord),
+    /// This record is no longer handed out, and no other of its service is.
+    RecordRemoved(&'a SignedRecord),
     /// Something is wrong. The server keeps running.
     Warning(&'a Error),
 }

@@ -40,6 +40,10 @@ impl Log {
             Event::ClientAdded(name) => lines.write(format_args!("client {name}")),
             Event::ClientRemoved(name) => lines.write(format!("no longer serving client {name}")),
             Event::OnlyEnrolled => lines.write("serving only enrolled devices from now on"),
+            Event::RecordAdded(record) => lines.write(format_args!("record {record}")),
+            Event::RecordRemoved(record) => {
+                lines.write(format_args!("no longer serving record {record}"));
+            }
             _ if !lines.admit(matches!(event, Event::SessionKey(_))) => {}
             Event::SessionKey(key) => {
                 let fingerprint = Fingerprint::of(key, hasher);

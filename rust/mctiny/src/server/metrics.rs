@@ -128,7 +128,7 @@ pub fn render(
             "Tunnels, streams and flows refused at a limit.",
             one(tunnels.refusals),
         ),
-        metric("chunks_total", "Queries for a part of a public key.", chunks),
+        metric("chunks_total", "Queries for a part of a public key or a record.", chunks),
         metric("socket_errors_total", "Batches that met an error.", one(sum(&|it| &it.errors))),
         metric("cookie_key_age_seconds", "Age of the current cookie key.", one(age)),
         metric("puzzle_bits", "Difficulty of the last challenge, or 0.", one(bits)),
@@ -139,11 +139,11 @@ pub fn render(
 }
 
 /// The only sample of a metric without labels.
-fn one<T>(value: T) -> [(String, T); 1] {
+pub fn one<T>(value: T) -> [(String, T); 1] {
     [(String::new(), value)]
 }
 
-fn metric<T: Display>(
+pub fn metric<T: Display>(
     name: &str,
     help: &str,
     samples: impl IntoIterator<Item = (String, T)>,

@@ -34,6 +34,7 @@ mod metrics;
 mod monitor;
 mod options;
 mod received;
+mod records;
 mod rotation;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
@@ -46,6 +47,7 @@ mod tunnels;
 mod worker;
 
 pub use crate::state::identities::ServedIdentity;
+pub use crate::state::record_files::MAX_RECORDS;
 pub use batch::Request;
 pub use clients::MAX_CLIENTS;
 pub use event::{Event, Role};
@@ -55,6 +57,8 @@ pub use options::{Options, REPLAY_ENTRIES};
 #[cfg(feature = "tunnel")]
 pub use tunnels::{Accepted, StreamListener};
 
+use crate::record::{Date, SignedRecord};
+use crate::state::record_files::RecordFiles;
 use crate::state::{Rotation, StateDir};
 use crate::{Backend, Error, Params, Result, memory};
 use batch::Application;
@@ -65,6 +69,7 @@ use inspection::Inspection;
 use mctiny_core::server::ReplayFilter;
 use metrics::MetricsFile;
 use monitor::Monitor;
+use records::RecordFollower;
 use shared::{Context, EndOnDrop, Shared};
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -139,6 +144,9 @@ impl Server {
         let filter = options.replay_filter(workers)?;
         let shared = Shared::new(identities, filter, workers);
         shared.clients.set(clients.as_ref().map(|it| it.clients().clone()));
+        let records = RecordFiles::load(state, Date::now());
+        shared.records.set(records.served().clone());
+        let records = RecordFollower::new(records);
         let mut cookie_keys = Box::new(CookieKeys::new(store, options));
         memory::erased_after(|| cookie_keys.start(&shared, &mut warn))?;
         let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
@@ -146,7 +154,7 @@ impl Server {
         let server = Server {
             shared,
             cookie_keys,
-            monitor: Box::new(Monitor::new(files, clients, enrolled, metrics, params)),
+            monitor: Box::new(Monitor::new(files, clients, enrolled, records, metrics, params)),
             forwarder: None,
             #[cfg(feature = "tunnel")]
             backend: options.backend,
@@ -178,6 +186,11 @@ impl Server {
     /// The identities that are served.
     pub fn identities(&self) -> Vec<ServedIdentity> {
         self.shared.identities.get().list()
+    }
+
+    /// The service records that are handed out.
+    pub fn records(&self) -> Vec<SignedRecord> {
+        self.shared.records.get().iter().map(|record| SignedRecord::clone(record)).collect()
     }
 
     /// The names of the clients in [`Options::psk_dir`] that are served.

@@ -5,6 +5,7 @@ use super::clients::Clients;
 use super::enrolled::Enrolled;
 use super::event::Event;
 use super::metrics::{self, MetricsFile};
+use super::records::RecordFollower;
 use super::shared::Context;
 use super::time::{Every, TICK};
 use crate::state::identity_files::IdentityFiles;
@@ -24,6 +25,7 @@ pub struct Monitor {
     files: IdentityFiles,
     clients: Option<Box<ClientFiles>>,
     enrolled: Enrolled,
+    records: RecordFollower,
     metrics: Option<MetricsFile>,
     identities_timer: Every,
     metrics_timer: Every,
@@ -39,6 +41,7 @@ impl Monitor {
         files: IdentityFiles,
         clients: Option<Box<ClientFiles>>,
         enrolled: Enrolled,
+        records: RecordFollower,
         metrics: Option<MetricsFile>,
         params: &'static Params,
     ) -> Monitor {
@@ -49,6 +52,7 @@ impl Monitor {
             files,
             clients,
             enrolled,
+            records,
             metrics,
             identities_timer: Every::new(IDENTITIES_INTERVAL),
             metrics_timer: Every::new(METRICS_INTERVAL),
@@ -70,13 +74,15 @@ impl Monitor {
         if self.metrics_timer.is_due() {
             self.write_metrics(context);
         }
-        if !self.clients.as_deref().is_some_and(ClientFiles::is_behind) {
+        if !self.clients.as_deref().is_some_and(ClientFiles::is_behind) && !self.records.is_behind()
+        {
             thread::sleep(TICK);
         }
         self.enrolled.follow(&mut self.clients, context);
         if self.clients.is_some() {
             memory::erased_after(|| self.follow_clients(context));
         }
+        self.records.step(context);
         if self.identities_timer.is_due() {
             memory::erased_after(|| self.follow_identities(context));
         }
@@ -89,13 +95,8 @@ impl Monitor {
             + context.shared.cookie_faults.load(Relaxed);
         let (shared, identities) = (context.shared, context.shared.identities.get().list().len());
         let tunnels = shared.tunnels.as_ref().map(|it| it.counts()).unwrap_or_default();
-        let written = file.write(&metrics::render(
-            &shared.counters,
-            shared.key_age(),
-            identities,
-            faults,
-            tunnels,
-        ));
+        let text = metrics::render(&shared.counters, shared.key_age(), identities, faults, tunnels);
+        let written = file.write(&(text + &self.records.metrics()));
         context.warn_of_new(&mut self.metrics_faults, Vec::from_iter(written.err()));
     }
 

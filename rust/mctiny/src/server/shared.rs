@@ -5,6 +5,7 @@ use super::event::{Event, Role};
 use super::metrics::Counters;
 use super::tunnels::Tunnels;
 use crate::state::identities::LongTermKeys;
+use crate::state::records::Records;
 use crate::{Error, memory};
 use mctiny_core::client_keys::Id;
 use mctiny_core::cookie_keys::KeyRing;
@@ -40,6 +41,7 @@ pub struct Ring {
 pub struct Shared {
     pub ring: Published<Ring>,
     pub identities: Published<LongTermKeys>,
+    pub records: Published<Records>,
     /// The age of the current cookie key, and when it was that.
     pub key_age: Published<Option<(Duration, Instant)>>,
     /// Those that the next ring will hold.
@@ -61,6 +63,7 @@ impl Shared {
         Shared {
             ring: Published(ring.into()),
             identities: Published(identities.into()),
+            records: Published::default(),
             key_age: Published::default(),
             clients: Published::default(),
             filter: filter.into(),

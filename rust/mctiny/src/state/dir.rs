@@ -45,6 +45,10 @@ impl StateDir {
         self.0.join("public")
     }
 
+    pub(crate) fn records(&self) -> PathBuf {
+        self.0.join("records")
+    }
+
     pub(crate) fn secret(&self) -> PathBuf {
         self.0.join("secret")
     }

@@ -12,6 +12,9 @@ pub(crate) mod identity_list;
 pub(crate) mod install;
 pub(crate) mod lock;
 mod public_file;
+pub(crate) mod record_file;
+pub(crate) mod record_files;
+pub(crate) mod records;
 pub(crate) mod rotate;
 pub(crate) mod schedule;
 mod settings;
@@ -20,6 +23,8 @@ mod staging;
 pub use cookie_folder::CookiePlace;
 pub use create::create;
 pub use dir::StateDir;
+#[cfg(feature = "testing")]
+pub use record_files::{FILES_PER_STEP, RecordFiles};
 pub use rotate::rotate;
 pub use settings::{Rotation, Settings};
 #[cfg(feature = "testing")]

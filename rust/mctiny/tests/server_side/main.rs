@@ -34,6 +34,7 @@ mod operations;
 mod peer;
 mod psk;
 mod recordings;
+mod records;
 mod released;
 mod reload;
 mod replicas;

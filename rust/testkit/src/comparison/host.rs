@@ -79,7 +79,7 @@ impl Host for Recorder<'_> {
         request.reply(answer(&self.batch[place]));
     }
 
-    fn read_public_key(&self, hash: &[u8; 32], offset: u32, room: &mut [u8]) -> Option<u32> {
+    fn read_chunk(&self, hash: &[u8; 32], offset: u32, room: &mut [u8]) -> Option<u32> {
         let key = self.public_keys.iter().find(|key| hash_public(key) == *hash)?;
         room.iter_mut().zip(key.get(offset as usize..)?).for_each(|(to, from)| *to = *from);
         Some(key.len() as u32)

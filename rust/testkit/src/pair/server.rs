@@ -201,7 +201,7 @@ impl Host for Echo {
         request.reply(Answer::Message(message));
     }
 
-    fn read_public_key(&self, _: &[u8; 32], offset: u32, room: &mut [u8]) -> Option<u32> {
+    fn read_chunk(&self, _: &[u8; 32], offset: u32, room: &mut [u8]) -> Option<u32> {
         room.iter_mut()
             .zip(self.public_key.get(offset as usize..)?)
             .for_each(|(to, from)| *to = *from);

@@ -4,6 +4,7 @@ mod batches;
 mod decapsulation;
 mod kem;
 mod puzzles;
+mod records;
 mod seeded;
 mod session_vectors;
 mod theft;

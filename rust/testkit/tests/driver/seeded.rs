@@ -2,7 +2,7 @@
 
 use mctiny::Kind;
 use mctiny_testkit::expand;
-use mctiny_testkit::targets::{client, key_files, server, sessions, tunnels};
+use mctiny_testkit::targets::{client, key_files, records, server, sessions, tunnels};
 use std::collections::BTreeSet;
 
 fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Vec<String> {
@@ -61,4 +61,10 @@ fn a_tunnel_agrees_with_the_spec_and_outlasts_any_authentic_packet() {
     let others = ["data is read", "the tunnel has ended"].map(String::from);
     let expected = Vec::from_iter(BTreeSet::from_iter(both.into_iter().chain(others)));
     assert_eq!(outcomes(tunnels::run, 600, 200), expected);
+}
+
+#[test]
+fn the_readers_of_records_agree_with_the_spec() {
+    let expected = "Cut Forged Malformed NotARecord OtherAuthority OtherService TooLong Valid";
+    assert_eq!(outcomes(records::run, 600, 100), Vec::from_iter(expected.split(' ')));
 }
