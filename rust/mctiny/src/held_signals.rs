@@ -18,6 +18,17 @@ impl HeldSignals {
             HeldSignals(before.assume_init())
         }
     }
+
+    /// Whether one that asks the process to end is being held.
+    pub fn has_termination(&self) -> bool {
+        let mut pending = MaybeUninit::zeroed();
+        // SAFETY: the pointer is to a live signal set, for which all zeros is a valid value.
+        unsafe {
+            libc::sigpending(pending.as_mut_ptr());
+            let is_pending = |&signal| libc::sigismember(pending.as_ptr(), signal) == 1;
+            [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].iter().any(is_pending)
+        }
+    }
 }
 
 impl Drop for HeldSignals {

@@ -36,6 +36,7 @@ pub mod record;
 pub mod server;
 mod small_file;
 pub mod state;
+mod status;
 mod system_clock;
 pub mod text;
 #[cfg(feature = "tunnel")]

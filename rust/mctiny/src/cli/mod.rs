@@ -22,6 +22,7 @@ mod server;
 mod server_name;
 mod service_manager;
 mod signals;
+mod status;
 #[cfg(feature = "tunnel")]
 mod stdio;
 mod usage;
@@ -51,6 +52,8 @@ enum Command {
     /// Answer key exchanges and requests over UDP
     #[command(arg = config::flag("server"))]
     Server(server::Arguments),
+    /// Show a running server, and when it last heard from each device
+    Status(status::Arguments),
     /// Report on a state directory, and fail if a server would refuse it
     #[command(arg = config::flag("server"))]
     Check(check::Arguments),
@@ -112,6 +115,7 @@ fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result
         Command::Peer(action) => erased_after(|| peer::run(action)),
         Command::Rotate(arguments) => erased_after(|| rotate::run(arguments, backend)),
         Command::Server(arguments) => server::run(arguments, backend),
+        Command::Status(arguments) => status::run(arguments),
         Command::Check(arguments) => erased_after(|| check::run(arguments, backend)),
         Command::Client(arguments) => erased_after(|| client::run(arguments, backend)),
         Command::Authority(arguments) => erased_after(|| authority::run(arguments)),

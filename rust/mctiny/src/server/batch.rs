@@ -2,6 +2,7 @@
 
 use super::budget_clock::Clock;
 use super::clients::KeyFiles;
+use super::contacts::Moment;
 use super::event::Event;
 use super::metrics::Counters;
 use super::shared::Context;
@@ -50,6 +51,8 @@ pub struct Batch<'a> {
     pub clock: &'a mut Clock,
     /// The clock is read once, and only if a budget is charged.
     pub now: Option<Duration>,
+    /// The same for the time of its contacts.
+    pub moment: Option<Moment>,
     /// The files of the named keys that its requests were opened under. They hold no key, so a slow
     /// application keeps none in memory.
     pub clients: Option<Arc<KeyFiles>>,
@@ -64,6 +67,7 @@ impl Host for Batch<'_> {
         }
         self.counters.count(kind, outcome);
         if let Some(key) = outcome.ok().and_then(|reply| reply.session_key) {
+            self.counters.count_exchange();
             (self.context.report)(Event::SessionKey(key));
         }
     }
@@ -78,6 +82,7 @@ impl Host for Batch<'_> {
                 files.version_read(client),
                 files.names.get(client).bytes().next(),
             ));
+            files.contacts.of(client).inspect(|contact| contact.prefetch());
         }
     }
 
@@ -90,6 +95,10 @@ impl Host for Batch<'_> {
     }
 
     fn answer(&mut self, place: usize, request: server::Request) {
+        // Only a request that the replay filter has taken as fresh comes here.
+        if let Some(contact) = self.clients.as_ref().and_then(|it| it.contacts.of(request.client)) {
+            contact.note(*self.moment.get_or_insert_with(Moment::now), self.routes[place].sender());
+        }
         let tunnels = self.context.shared.tunnels.as_ref();
         match self.application {
             _ if *request.id == ORDER_ID => {

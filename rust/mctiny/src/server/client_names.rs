@@ -54,11 +54,16 @@ impl Names {
 
     /// The place of a name in a sorted list.
     pub fn find(&self, name: &str) -> Option<usize> {
+        Some(self.count_before(name)).filter(|&place| place < self.len() && self.get(place) == name)
+    }
+
+    /// The names in a sorted list that come before this one.
+    pub fn count_before(&self, name: &str) -> usize {
         let (mut low, mut high) = (0, self.len());
         while low < high {
             let middle = low.midpoint(high);
             if self.get(middle) < name { low = middle + 1 } else { high = middle }
         }
-        (low < self.len() && self.get(low) == name).then_some(low)
+        low
     }
 }

@@ -1,6 +1,7 @@
 //! The named clients that a server has at one time.
 
 use super::client_names::Names;
+use super::contacts::Contacts;
 use arrayvec::ArrayVec;
 use mctiny_core::client_keys::ClientKeys;
 use std::ffi::CStr;
@@ -45,6 +46,7 @@ impl Version {
 pub struct KeyFiles {
     pub folder: PathBuf,
     pub names: Names,
+    pub contacts: Contacts,
     /// Of each file, as it was read.
     versions: Vec<Option<Version>>,
     /// One more than the place of a file that a request has found changed, or 0.
@@ -53,7 +55,13 @@ pub struct KeyFiles {
 
 impl KeyFiles {
     pub fn new(folder: &Path, names: Names, versions: Vec<Option<Version>>) -> KeyFiles {
-        KeyFiles { folder: folder.into(), names, versions, stale: 0.into() }
+        KeyFiles {
+            folder: folder.into(),
+            names,
+            contacts: Contacts::default(),
+            versions,
+            stale: 0.into(),
+        }
     }
 
     pub fn version_read(&self, place: usize) -> Option<Version> {

@@ -39,6 +39,7 @@ pub struct Counters {
     /// The difficulty of the last challenge.
     puzzle_bits: AtomicU64,
     errors: AtomicU64,
+    exchanges: AtomicU64,
 }
 
 impl Counters {
@@ -67,6 +68,24 @@ impl Counters {
     pub fn count_error(&self) {
         self.errors.fetch_add(1, Relaxed);
     }
+
+    pub fn count_exchange(&self) {
+        self.exchanges.fetch_add(1, Relaxed);
+    }
+}
+
+/// The few sums that `mctiny status` shows.
+pub fn totals(all: &[Counters]) -> [(&'static str, u64); 4] {
+    let sum = |counters: &dyn Fn(&Counters) -> &[AtomicU64]| {
+        all.iter().flat_map(counters).map(|counter| counter.load(Relaxed)).sum()
+    };
+    let replies = |kind: Kind| sum(&|it| std::slice::from_ref(&it.replies[kind as usize]));
+    [
+        ("exchanges", sum(&|it| std::slice::from_ref(&it.exchanges))),
+        ("requests", replies(Kind::Request) + sum(&|it| &it.not_fresh)),
+        ("chunks", replies(Kind::Chunk)),
+        ("dropped", sum(&|it| it.drops.as_flattened())),
+    ]
 }
 
 /// What the tunnels hold of each resource, and how often one has run out.

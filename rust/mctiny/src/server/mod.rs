@@ -23,6 +23,7 @@ mod budget_clock;
 mod client_files;
 pub(crate) mod client_names;
 mod clients;
+mod contacts;
 mod cookie_keys;
 mod enrolled;
 mod event;
@@ -39,6 +40,7 @@ mod rotation;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
 mod socket;
+mod status;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -165,7 +167,7 @@ impl Server {
         };
         #[cfg(feature = "tunnel")]
         let server = server.with_services(options)?;
-        Ok(server)
+        Ok(server.with_status(state, options, warn))
     }
 
     /// The first address that is bound.

@@ -7,6 +7,7 @@ use super::event::Event;
 use super::metrics::{self, MetricsFile};
 use super::records::RecordFollower;
 use super::shared::Context;
+use super::status::Answerer;
 use super::time::{Every, TICK};
 use crate::state::identity_files::IdentityFiles;
 use crate::state::schedule::stale_warning;
@@ -27,6 +28,7 @@ pub struct Monitor {
     enrolled: Enrolled,
     records: RecordFollower,
     metrics: Option<MetricsFile>,
+    pub status: Option<Answerer>,
     identities_timer: Every,
     metrics_timer: Every,
     stale_timer: Every,
@@ -54,6 +56,7 @@ impl Monitor {
             enrolled,
             records,
             metrics,
+            status: None,
             identities_timer: Every::new(IDENTITIES_INTERVAL),
             metrics_timer: Every::new(METRICS_INTERVAL),
             stale_timer: Every::new(ALARM_INTERVAL),
@@ -74,9 +77,11 @@ impl Monitor {
         if self.metrics_timer.is_due() {
             self.write_metrics(context);
         }
-        if !self.clients.as_deref().is_some_and(ClientFiles::is_behind) && !self.records.is_behind()
-        {
-            thread::sleep(TICK);
+        let is_behind = self.clients.as_deref().is_some_and(ClientFiles::is_behind);
+        let rest = if is_behind || self.records.is_behind() { Duration::ZERO } else { TICK };
+        match &mut self.status {
+            Some(status) => status.attend(context.shared, rest),
+            None => thread::sleep(rest),
         }
         self.enrolled.follow(&mut self.clients, context);
         if self.clients.is_some() {

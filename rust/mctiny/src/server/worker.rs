@@ -101,9 +101,18 @@ impl Worker {
         let Worker { endpoint, sockets, queries, clock, .. } = self;
         let (queries, routes) = queries.batch();
         let (routes, now, clients) = (&routes[..], None, None);
-        let of_tunnels = Default::default();
-        let mut batch =
-            Batch { context, application, counters, routes, clock, now, clients, of_tunnels };
+        let (of_tunnels, moment) = Default::default();
+        let mut batch = Batch {
+            context,
+            application,
+            counters,
+            routes,
+            clock,
+            now,
+            moment,
+            clients,
+            of_tunnels,
+        };
         let rest = memory::erased_after(|| {
             let (identities, ring) = (context.shared.identities.get(), context.shared.ring.get());
             batch.clients = ring.clients.clone();

@@ -195,6 +195,8 @@ pub fn strays(state: &StateDir) -> impl Iterator<Item = Error> + use<> {
     let slots = (0..COOKIE_KEY_WINDOW).map(|slot| state.cookie_key(slot));
     let known: Vec<_> = slots.chain([state.latest(), state.lock()]).collect();
     let entries = fs::read_dir(state.cookie_keys()).into_iter().flatten().flatten();
+    // `mctiny status` has a pipe there for a moment, which can hold no key.
+    let entries = entries.filter(|entry| crate::status::asker_behind(entry).is_none());
     entries.map(|entry| entry.path()).filter(move |path| !known.contains(path)).map(|path| {
         Error::file(&path, "is never rotated, so a cookie key in it is never erased")
             .advise("delete it, or move it out of that folder")

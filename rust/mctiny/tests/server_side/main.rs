@@ -47,6 +47,8 @@ mod serving;
 #[cfg(target_os = "linux")]
 mod session_erasure;
 mod sessions;
+#[cfg(target_os = "linux")]
+mod status;
 mod support;
 mod takeover;
 #[cfg(target_os = "linux")]

@@ -4,8 +4,10 @@
 use super::file::{Entry, INLINE_KEY, Table, Value};
 use crate::cli::usage;
 use crate::escape::{may_be_a_key, shown};
+use crate::params::HASH_BYTES;
+use crate::record::ServiceName;
 use crate::text::trimmed;
-use crate::{Address, Error, Result};
+use crate::{Address, Error, PresharedKey, Result};
 use clap::builder::ValueParser;
 use clap::error::ContextKind;
 use clap::{Arg, ArgAction, Command};
@@ -146,11 +148,11 @@ fn located(text: &str, definition: &Arg, table: &Table) -> Result<OsString> {
         return Err(Error::argument("only a shell knows ~").advise("write the whole path"));
     }
     let path = table.path.parent().unwrap_or(Path::new("")).join(text);
-    // A client's key can be written out in place of a file's name, and so can a secret by mistake.
-    let is_key = may_be_a_key(text) && text.trim_end().ends_with('=')
-        || key_of(definition) == Some("key")
-            && !trimmed(text).contains(['/', '.'])
-            && text.len() >= 32;
+    // A hash or an authority can stand in place of a file's name, and so can a secret by mistake.
+    let is_hash =
+        text.len() >= HASH_BYTES && trimmed(text).bytes().all(|it| it.is_ascii_hexdigit());
+    let is_key = PresharedKey::is_spelled_in(text)
+        || key_of(definition) == Some("key") && (is_hash || ServiceName::is_meant_by(text));
     Ok(if is_key && path.symlink_metadata().is_err() { text.into() } else { path.into() })
 }
 

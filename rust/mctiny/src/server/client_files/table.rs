@@ -7,6 +7,7 @@ use super::reading::Reading;
 use crate::memory;
 use crate::server::client_names::Names;
 use crate::server::clients::{Clients, KeyFiles};
+use crate::server::contacts::Origin;
 use mctiny_core::client_keys::{Blinding, ClientKeys, NamedKey};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -87,6 +88,20 @@ impl Change<'_> {
 enum Row<'a> {
     Old(usize),
     New(&'a Change<'a>, &'a Reading),
+}
+
+impl Row<'_> {
+    /// A name with another key is another client.
+    fn origin(self) -> Origin {
+        match self {
+            Row::Old(place) => Origin::Kept(place),
+            Row::New(change, _) if change.served().is_none() => Origin::Gap,
+            Row::New(change, _) => {
+                let same = change.place.filter(|_| change.was_served == change.served());
+                same.map_or(Origin::New, Origin::Kept)
+            }
+        }
+    }
 }
 
 pub struct Table {
@@ -198,7 +213,9 @@ impl Table {
             }
             let keys =
                 ClientKeys::with_gaps(keys, entries.iter().map(Entry::served), self.blinding);
-            (entries, keys, KeyFiles::new(&old.files.folder, names, versions))
+            let mut files = KeyFiles::new(&old.files.folder, names, versions);
+            files.contacts = old.files.contacts.next(|| rows().map(Row::origin));
+            (entries, keys, files)
         });
         (self.entries, self.clients) =
             (entries, Clients { keys: keys.into(), files: files.into() });

@@ -5,6 +5,7 @@ use super::offers::Offers;
 use super::peer::{Path, Peer};
 use super::{Tunnels, lock};
 use crate::server::Role;
+use crate::server::contacts::Moment;
 use crate::server::shared::Context;
 use crate::server::socket::Socket;
 use crate::server::time::{Every, TICK};
@@ -114,10 +115,10 @@ impl Forwarder {
         context: &Context,
     ) -> Option<Instant> {
         std::mem::swap(&mut self.arrivals, &mut lock(&tunnels.inbox));
-        let (now, mut dropped) = (Instant::now(), 0);
+        let (now, moment, mut dropped) = (Instant::now(), Moment::now(), 0);
         self.arrivals.drain(Side::Client, |path, run| {
             match hub.receive(work, now, path.route.sender(), run) {
-                Some(peer) => peer.note(path),
+                Some(peer) => peer.note(path, moment),
                 None => dropped += run.len(),
             }
         });

@@ -89,7 +89,8 @@ impl Tunnels {
         mark_secret(share.expose_mut());
         let outcome = {
             let (hub, work) = &mut *lock(&self.hub);
-            let attach = || Peer::new(key);
+            let contact = || batch.clients.as_ref()?.contacts.lasting(request.client);
+            let attach = || Peer::new(key, contact());
             hub.reserve_keys(Instant::now());
             let order = (&order, owner.clone());
             let outcome =

@@ -1,6 +1,7 @@
 //! What a server knows of the client at the other end of a tunnel.
 
 use crate::server::clients::Version;
+use crate::server::contacts::{LastingContact, Moment};
 use crate::server::shared::Shared;
 use crate::server::socket::Route;
 use mctiny_core::client_keys::Id;
@@ -23,6 +24,7 @@ pub struct Path {
 pub struct Peer {
     /// The id of its named key.
     key: Option<Id>,
+    contact: Option<LastingContact>,
     /// The version of that key's file when it was last read, and the looks since at which it was another.
     doubts: (Option<Version>, u8),
     /// The most recent first.
@@ -34,12 +36,14 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(key: Option<Id>) -> Peer {
+    pub fn new(key: Option<Id>, contact: Option<LastingContact>) -> Peer {
         let (doubts, paths, addresses, tokens) = Default::default();
-        Peer { key, doubts, paths, addresses, tokens }
+        Peer { key, contact, doubts, paths, addresses, tokens }
     }
 
-    pub fn note(&mut self, path: &Path) {
+    /// A packet that is authentic and new has come this way.
+    pub fn note(&mut self, path: &Path, now: Moment) {
+        self.contact.iter().for_each(|contact| contact.note(now, path.route.sender()));
         if self.paths.front() != Some(path) {
             self.paths.retain(|known| known.route.sender() != path.route.sender());
             self.paths.truncate(MAX_PATHS - 1);
