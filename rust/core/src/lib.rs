@@ -10,6 +10,7 @@ pub mod client;
 pub mod client_keys;
 pub mod cookie_keys;
 pub mod download;
+pub mod export;
 pub mod hybrid;
 pub mod nonce;
 pub mod packet;
