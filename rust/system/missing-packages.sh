@@ -8,3 +8,7 @@ command -v readelf >/dev/null || echo binutils
 command -v aarch64-linux-gnu-gcc >/dev/null || echo gcc-aarch64-linux-gnu
 [[ -e /usr/aarch64-linux-gnu/lib/libc.so ]] || echo libc6-dev-arm64-cross
 command -v musl-gcc >/dev/null || echo musl-tools
+command -v wireguard-go >/dev/null || echo wireguard-go
+command -v wg >/dev/null || echo wireguard-tools
+PATH=$PATH:/usr/sbin command -v ip >/dev/null || echo iproute2
+command -v ping >/dev/null || echo iputils-ping

@@ -43,6 +43,8 @@ pub mod text;
 mod tunnel;
 #[cfg(not(feature = "testing"))]
 mod udp;
+#[cfg(feature = "cli")]
+mod wireguard;
 
 #[cfg(feature = "testing")]
 pub mod kem;

@@ -10,3 +10,4 @@ mod memcheck;
 mod programs;
 mod sessions;
 mod verifier;
+mod wireguard;

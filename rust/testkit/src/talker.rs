@@ -3,6 +3,7 @@
 use crate::{State, Wire};
 use mctiny_reference::expand_array;
 use mctiny_reference::session::{self, after_exchange, session_keys};
+use mctiny_spec::export;
 use mctiny_spec::nonce::Prefix;
 use mctiny_spec::psk::Clients;
 use mctiny_spec::session::client::{self, Channel};
@@ -47,6 +48,11 @@ impl Talker {
 
     pub fn order(&self, order: &Order) -> Sent {
         self.request_as(Some(control::message_id()), Some(&control::write_order(order)), 0)
+    }
+
+    /// A message of an export, with room for its reply.
+    pub fn export(&self, message: &[u8]) -> Sent {
+        self.request_as(Some(export::message_id()), Some(message), export::REPLY_BYTES)
     }
 
     fn request_as(&self, id: Option<Vec<u8>>, message: Option<&[u8]>, room: usize) -> Sent {

@@ -1,5 +1,6 @@
 //! `mctiny client`.
 
+use super::every::EveryFlags;
 use super::key_out::KeyOut;
 use super::server_name::RecordFlags;
 use crate::client::{DEFAULT_RENEWAL, DEFAULT_TIMEOUT, Driver, LEAST_RENEWAL, Outcome, Target};
@@ -23,9 +24,12 @@ pub struct Arguments {
     /// The server's UDP port
     #[arg(value_parser = super::usage::port::<1>)]
     port: u16,
-    /// Store the raw session key in FILE, with mode 0600; - is standard output
+    /// Store the raw session key in FILE, with mode 0600; - is standard output. With --every,
+    /// FILE gets each exported key instead
     #[arg(long, value_name = "FILE")]
     key_out: Option<PathBuf>,
+    #[command(flatten)]
+    every: EveryFlags,
     /// Give up after this long without progress
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, allow_negative_numbers = true)]
     #[arg(default_value = DEFAULT_TIMEOUT.as_secs().to_string())]
@@ -48,7 +52,8 @@ pub struct Arguments {
 
 #[cfg(feature = "tunnel")]
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("carried").args(["listen", "stdio"]).conflicts_with("key_out"))]
+#[command(group = clap::ArgGroup::new("carried").args(["listen", "stdio"])
+    .conflicts_with_all(["key_out", "every", "wireguard"]))]
 struct TunnelFlags {
     #[arg(long, value_name = "SERVICE")]
     #[arg(
@@ -67,12 +72,16 @@ struct TunnelFlags {
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let Arguments { key, host, port, key_out, timeout, params, psk, .. } = arguments;
+    let renewer = arguments.every.start(key_out.as_deref(), psk.as_deref())?;
     let read = || psk.map(|path| PresharedKey::read(&path, console::warn));
     let psk = arguments.inline_psk.map(Ok).or_else(read).transpose()?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
     let (key, host) =
         arguments.records.server((&key, params), Address::new(&host, port)?, timeout)?;
     let target = Target { key, host, backend, timeout, renewal: DEFAULT_RENEWAL, psk };
+    if let Some(renewer) = renewer {
+        return renewer.run(target);
+    }
     #[cfg(feature = "tunnel")]
     match arguments.tunnel {
         TunnelFlags { stdio: Some(name), renewal, .. } => {

@@ -5,6 +5,7 @@ mod check;
 mod client;
 mod config;
 mod demo;
+mod every;
 mod flags;
 mod key_out;
 #[cfg(feature = "tunnel")]
@@ -26,6 +27,7 @@ mod status;
 #[cfg(feature = "tunnel")]
 mod stdio;
 mod usage;
+mod wireguard;
 
 use crate::escape::quoted;
 use crate::{Backend, Error, Result, authors, console, memory};
@@ -70,6 +72,8 @@ enum Command {
     Demo(demo::Arguments),
     /// Describe, check or search for a parameter set
     Params(params::Arguments),
+    /// Set an interface's pre-shared keys for a server or a client with --wireguard, which starts this
+    Wireguard(wireguard::Arguments),
 }
 
 /// Does what the process's arguments ask for.
@@ -122,6 +126,7 @@ fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result
         Command::Ping(arguments) => ping::run(arguments),
         Command::Record(arguments) => record::run(arguments),
         Command::Demo(arguments) => erased_after(|| demo::run(arguments, backend)),
+        Command::Wireguard(arguments) => wireguard::run(arguments),
         Command::Params(arguments) => params::run(arguments),
     }
 }

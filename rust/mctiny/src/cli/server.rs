@@ -5,6 +5,7 @@ use super::usage::{port, within};
 use crate::console::{self, log};
 use crate::server::{Event, Listeners, Log, MAX_WORKERS, Options, REPLAY_ENTRIES, Server};
 use crate::state::StateDir;
+use crate::wireguard::Interface;
 use crate::{Backend, Result, confine};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
@@ -25,6 +26,12 @@ pub struct Arguments {
     port: u16,
     #[command(flatten)]
     pub keys: KeyFlags,
+    /// Keep each named client's newest exported key in DIR/NAME, with mode 0600
+    #[arg(long, value_name = "DIR")]
+    key_dir: Option<PathBuf>,
+    /// Make each enrolled device's exported keys its pre-shared keys on this WireGuard interface
+    #[arg(long, value_name = "IFACE")]
+    wireguard: Option<Interface>,
     /// Threads that answer queries, each with its own sockets
     #[arg(long, value_name = "N", default_value = "1", value_parser = within(WORKERS))]
     workers: NonZeroUsize,
@@ -76,11 +83,15 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let stop = &*super::signals::stop_on_termination()?;
     let state = StateDir::open(&state)?;
     let listeners = Listeners::bind(&host, port, workers)?;
+    // This comes before the change of user.
+    let keying = arguments.wireguard.map(|interface| listeners.bypass(&interface)).transpose()?;
     let (options, user) = keys.load(&state, backend)?;
+    let options = Options { export: keying.is_some(), key_dir: arguments.key_dir, ..options };
     let options = Options { query0_rate, metrics, replay_entries, ..options };
     #[cfg(feature = "tunnel")]
     let options = arguments.forward.add_to(options)?;
     let mut server = Server::new(&state, listeners, &options, console::warn)?;
+    keying.map(|keying| keying.attach(&mut server)).transpose()?;
 
     let (set, rotation, rate) = (server.params().name, server.rotation(), server.query0_rate());
     log(format!("serving {set}, {rotation} rotation, {backend} back end"));

@@ -5,11 +5,15 @@ use super::follower::Follower;
 use super::options::Options;
 use super::target::{Host, Target};
 use crate::identity::PublicIdentity;
-use crate::{Address, Error, Result, memory};
+use crate::{Address, Backend, Error, Key, Result, memory};
 use mctiny_core::client::Event;
+use mctiny_core::export::REPLY_BYTES;
+use mctiny_core::session::{EXPORT_ID, MessageId};
 use std::net::SocketAddr;
 use std::sync::mpsc::{self, Sender};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
+use std::time::Duration;
 use zeroize::Zeroizing;
 
 type Caller = Sender<Result<Vec<u8>>>;
@@ -24,6 +28,8 @@ pub struct Connection {
     remote: Remote<Caller>,
     _thread: Joined,
     limit: usize,
+    /// It is locked during an export, since a second ask would replace the first one's challenge.
+    backend: Mutex<Backend>,
 }
 
 impl Connection {
@@ -56,9 +62,10 @@ impl Connection {
         let mut driver = Driver::new(target)?;
         driver.connect(|_, _| (), drop)?;
         let (remote, limit) = (driver.remote(), driver.connection.limit());
+        let backend = driver.target.backend.into();
         let thread = thread::Builder::new().name("session".into()).spawn(|| attend(driver));
         let thread = Some(thread.map_err(|cause| Error::io("start a thread", cause))?);
-        Ok(Connection { remote, _thread: Joined(thread), limit })
+        Ok(Connection { remote, _thread: Joined(thread), limit, backend })
     }
 
     /// The most bytes in a message, or in a reply.
@@ -74,8 +81,28 @@ impl Connection {
     /// got it even if this fails. [`Error::kind`] tells the failures apart. While 256 messages are under
     /// way, another is not sent, and fails at once as [`OutOfResources`](crate::ErrorKind::OutOfResources).
     pub fn request(&self, message: &[u8], room: usize) -> Result<Vec<u8>> {
+        self.request_as(message_id()?, Zeroizing::new(message.to_vec()), room)
+    }
+
+    /// Agrees on a new key with a server that [exports](crate::server::Options::export) them. `life`
+    /// tells the server for how long to use it, in whole seconds.
+    ///
+    /// The key is as secret as this session is. After a failure the server may hold a key that the
+    /// client does not, so call this again soon.
+    pub fn export(&self, life: Duration) -> Result<Box<Key>> {
+        let life = u32::try_from(life.as_secs())
+            .map_err(|_| Error::argument(format_args!("a key lives for at most {} s", u32::MAX)))?;
+        let backend = self.backend.lock().unwrap_or_else(PoisonError::into_inner);
+        super::export::export(life, *backend, |it| self.request_as(EXPORT_ID, it, REPLY_BYTES))
+    }
+
+    fn request_as(
+        &self,
+        id: MessageId,
+        message: Zeroizing<Vec<u8>>,
+        room: usize,
+    ) -> Result<Vec<u8>> {
         let (caller, reply) = mpsc::channel();
-        let (id, message) = (message_id()?, Zeroizing::new(message.to_vec()));
         self.call(move |driver| driver.send(caller, id, message, Some(room)));
         reply.recv().unwrap_or_else(|_| Err(Error::new("the session's thread has ended")))
     }

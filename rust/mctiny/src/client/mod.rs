@@ -17,6 +17,7 @@ mod cache;
 mod clock;
 mod connection;
 mod driver;
+mod export;
 mod fetch;
 mod follower;
 mod host;

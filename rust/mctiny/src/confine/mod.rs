@@ -24,3 +24,12 @@ pub fn restrict_thread(role: Role) -> Result<()> {
     #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
     Err(crate::Error::new(format_args!("this system cannot confine the {role:?} thread")))
 }
+
+/// The same for the process that sets WireGuard's keys.
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) fn restrict_wireguard_helper() -> Result<()> {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    return system_calls::restrict_wireguard_helper();
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    Err(crate::Error::new("this system cannot confine WireGuard's helper"))
+}

@@ -4,8 +4,8 @@ use crate::server::Role;
 use crate::{Error, Result};
 use libc::*;
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
 };
 use std::collections::BTreeMap;
 
@@ -66,19 +66,40 @@ const OLDER_FILES: &[c_long] = &[
 #[cfg(target_arch = "aarch64")]
 const OLDER_FILES: &[c_long] = &[38];
 
+/// WireGuard's helper has its netlink sockets by now, and can open no file.
+#[cfg(feature = "cli")]
+const WIREGUARD: &[c_long] = &[SYS_read, SYS_close, SYS_fcntl, SYS_connect, SYS_accept4];
+
+type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
+
 pub fn restrict_thread(role: Role) -> Result<()> {
+    restrict(rules_of(role))
+}
+
+/// Of new sockets it gets only local streams, and of devices it can ask only for the number.
+#[cfg(feature = "cli")]
+pub fn restrict_wireguard_helper() -> Result<()> {
+    restrict(allowing(&[WIREGUARD]).and_then(|mut rules| {
+        let stream = is(1, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)?;
+        rules.insert(SYS_socket, vec![SeccompRule::new(vec![is(0, AF_UNIX)?, stream])?]);
+        rules.insert(SYS_ioctl, vec![SeccompRule::new(vec![is(1, SIOCGIFINDEX as c_int)?])?]);
+        Ok(rules)
+    }))
+}
+
+fn restrict(rules: Result<Rules, BackendError>) -> Result<()> {
     super::panics::report_plainly();
-    let apply = || seccompiler::apply_filter(&filter(role)?);
+    let apply = || {
+        let machine = std::env::consts::ARCH.try_into()?;
+        let filter =
+            SeccompFilter::new(rules?, SeccompAction::KillProcess, SeccompAction::Allow, machine)?;
+        seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
+    };
     apply().map_err(|cause| Error::io("restrict system calls", std::io::Error::other(cause)))
 }
 
-fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
-    let own: &[_] = match role {
-        Role::Worker => &[PACKETS],
-        Role::Forwarder => &[FORWARDING],
-        Role::CookieKeys => &[FILES, OLDER_FILES],
-        Role::Monitor => &[FILES, OLDER_FILES, WATCHING],
-    };
+/// Those of every thread, and these calls with any arguments.
+fn allowing(own: &[&[c_long]]) -> Result<Rules, BackendError> {
     let calls = EVERY_THREAD.iter().chain(own.iter().copied().flatten());
     let mut rules: BTreeMap<_, _> = calls.map(|&call| (call, Vec::new())).collect();
     let no_execute = SeccompCmpOp::MaskedEq(PROT_EXEC as u64);
@@ -86,9 +107,21 @@ fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
     for call in MAPPINGS {
         rules.insert(call, vec![SeccompRule::new(vec![protection.clone()])?]);
     }
-    let is = |argument, value: c_int| {
-        SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value as u64)
+    Ok(rules)
+}
+
+fn is(argument: u8, value: c_int) -> Result<SeccompCondition, BackendError> {
+    SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value as u64)
+}
+
+fn rules_of(role: Role) -> Result<Rules, BackendError> {
+    let own: &[_] = match role {
+        Role::Worker => &[PACKETS],
+        Role::Forwarder => &[FORWARDING],
+        Role::CookieKeys => &[FILES, OLDER_FILES],
+        Role::Monitor => &[FILES, OLDER_FILES, WATCHING],
     };
+    let mut rules = allowing(own)?;
     if role == Role::Worker {
         // It copies a long run of datagrams out of the queue in parts, and can set no other option.
         let peek_offset = SeccompRule::new(vec![is(1, SOL_SOCKET)?, is(2, SO_PEEK_OFF)?])?;
@@ -110,8 +143,5 @@ fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
         rules.insert(SYS_socketpair, vec![socket((AF_UNIX, SOCK_STREAM))?]);
         rules.insert(SYS_ioctl, vec![SeccompRule::new(vec![is(1, FIONBIO as c_int)?])?]);
     }
-    let machine = std::env::consts::ARCH.try_into()?;
-    let filter =
-        SeccompFilter::new(rules, SeccompAction::KillProcess, SeccompAction::Allow, machine)?;
-    Ok(filter.try_into()?)
+    Ok(rules)
 }

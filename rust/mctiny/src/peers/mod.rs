@@ -19,6 +19,9 @@ use std::path::{Path, PathBuf};
 pub struct Peers(PathBuf);
 
 impl Peers {
+    /// The subfolder that has the devices' WireGuard public keys.
+    pub const WIREGUARD: &str = ".wireguard";
+
     /// The state directory's own.
     pub fn of(state: &StateDir) -> Peers {
         Peers(state.peers())
@@ -67,7 +70,7 @@ impl Peers {
     }
 
     fn wireguard_folder(&self) -> PathBuf {
-        self.0.join(".wireguard")
+        self.0.join(Peers::WIREGUARD)
     }
 }
 

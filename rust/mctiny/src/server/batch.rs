@@ -12,7 +12,7 @@ use crate::{Error, Kind, memory};
 use mctiny_core::kernels::handler::Places;
 use mctiny_core::kernels::secrecy::wipe_uninit;
 use mctiny_core::server::{self, DropReason, Filter, Host, Outcome};
-use mctiny_core::session::{Answer, ORDER_ID};
+use mctiny_core::session::{Answer, EXPORT_ID, ORDER_ID};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -101,6 +101,7 @@ impl Host for Batch<'_> {
         }
         let tunnels = self.context.shared.tunnels.as_ref();
         match self.application {
+            _ if *request.id == EXPORT_ID => super::export::answer(self, place, request),
             _ if *request.id == ORDER_ID => {
                 tunnels
                     .into_iter()

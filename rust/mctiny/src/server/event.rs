@@ -4,6 +4,7 @@ use crate::params::HASH_BYTES;
 use crate::record::SignedRecord;
 use crate::state::identities::ServedIdentity;
 use crate::{Error, Key};
+use std::time::Duration;
 
 /// What a thread of the server does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,7 @@ pub enum Role {
     /// Reads and rotates the cookie keys. This is the thread that called `Server::run`.
     CookieKeys,
     /// Does what may be slow, and so must not hold up erasure: loads identities, writes metrics.
+    /// A server that exports keys has a second such thread, which stores them.
     Monitor,
     /// Opens the tunnels' packets, and carries their streams to the services and back.
     Forwarder,
@@ -29,6 +31,16 @@ pub enum Event<'a> {
     /// `Options::psk_dir`, this does not show that the client's key is still there: only a
     /// [`Request`](super::Request) does.
     SessionKey(&'a Key),
+    /// A named client has exported a key, which replaces its last one. A client's keys come in their
+    /// order and on one thread, but one that is replaced before its turn is left out.
+    ExportedKey {
+        /// The name of its pre-shared key's file.
+        client: &'a str,
+        /// What [`Connection::export`](crate::client::Connection::export) gives it.
+        key: &'a Key,
+        /// For how long it asks that the key be used.
+        life: Duration,
+    },
     /// New cookies are now made with another key.
     CurrentKey {
         /// That key's place in the window.

@@ -34,6 +34,7 @@ impl Log {
     /// Logs an event, unless many have just been logged or that would wait for a reader.
     pub fn event(&self, event: Event) {
         let (lines, hasher) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_exchange = matches!(event, Event::SessionKey(_) | Event::ExportedKey { .. });
         match event {
             Event::Started(_) => {}
             // Only the operator causes these, and each must be on record.
@@ -44,10 +45,14 @@ impl Log {
             Event::RecordRemoved(record) => {
                 lines.write(format_args!("no longer serving record {record}"));
             }
-            _ if !lines.admit(matches!(event, Event::SessionKey(_))) => {}
+            _ if !lines.admit(is_exchange) => {}
             Event::SessionKey(key) => {
                 let fingerprint = Fingerprint::of(key, hasher);
                 lines.write(format_args!("exchange finished, key fingerprint {fingerprint}"));
+            }
+            Event::ExportedKey { client, key, .. } => {
+                let fingerprint = Fingerprint::of(key, hasher);
+                lines.write(format_args!("key of {client} exported, fingerprint {fingerprint}"));
             }
             Event::CurrentKey { slot } => {
                 lines.write(format_args!("the current cookie key is in slot {slot}"));

@@ -27,6 +27,7 @@ mod contacts;
 mod cookie_keys;
 mod enrolled;
 mod event;
+mod export;
 pub(crate) mod inspection;
 mod key_age;
 mod listen;
@@ -67,6 +68,7 @@ use batch::Application;
 use clients::Clients;
 use cookie_keys::CookieKeys;
 use enrolled::Enrolled;
+use export::Exporter;
 use inspection::Inspection;
 use mctiny_core::server::ReplayFilter;
 use metrics::MetricsFile;
@@ -97,6 +99,7 @@ pub struct Server {
     monitor: Box<Monitor>,
     workers: Vec<Worker>,
     forwarder: Option<Box<Forwarder>>,
+    exporter: Option<Box<Exporter>>,
     #[cfg(feature = "tunnel")]
     backend: Backend,
     addresses: Vec<SocketAddr>,
@@ -153,11 +156,12 @@ impl Server {
         memory::erased_after(|| cookie_keys.start(&shared, &mut warn))?;
         let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
         let enrolled = Enrolled::new(state, options);
-        let server = Server {
+        let mut server = Server {
             shared,
             cookie_keys,
             monitor: Box::new(Monitor::new(files, clients, enrolled, records, metrics, params)),
             forwarder: None,
+            exporter: None,
             #[cfg(feature = "tunnel")]
             backend: options.backend,
             workers: listeners.sockets.into_iter().map(worker).collect::<Result<_>>()?,
@@ -165,6 +169,7 @@ impl Server {
             rotation,
             query0_rate,
         };
+        server.start_exports(state, options)?;
         #[cfg(feature = "tunnel")]
         let server = server.with_services(options)?;
         Ok(server.with_status(state, options, warn))
@@ -262,12 +267,17 @@ impl Server {
                 let thread = thread("forwarder").stack_size(FORWARDER_STACK_BYTES);
                 thread.spawn_scoped(scope, || forwarder.run(context))?;
             }
+            if let Some(exporter) = &mut self.exporter {
+                let work = || context.run_as(Role::Monitor, || exporter.step(context));
+                thread("exporter").spawn_scoped(scope, work)?;
+            }
             let monitor = || context.run_as(Role::Monitor, || self.monitor.step(context));
             thread("monitor").spawn_scoped(scope, monitor)?;
             context.run_as(Role::CookieKeys, || self.cookie_keys.step(context));
             Ok(())
         });
+        let exported = self.exporter.as_mut().map_or(Ok(()), |it| it.finish(context));
         self.monitor.write_metrics(context);
-        outcome.map_err(|cause: std::io::Error| Error::io("start a thread", cause))
+        outcome.map_err(|cause: std::io::Error| Error::io("start a thread", cause)).and(exported)
     }
 }

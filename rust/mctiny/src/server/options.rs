@@ -34,6 +34,12 @@ pub struct Options {
     /// follows its changes. Without either, it is the state directory's `secret/peers`, as soon as that
     /// exists.
     pub psk_dir: Option<PathBuf>,
+    /// Whether those clients can export keys, each of which is reported as an
+    /// [`Event::ExportedKey`](super::Event::ExportedKey).
+    pub export: bool,
+    /// With this they can too, and the directory has each one's newest key under its name. It must be
+    /// new or empty at first, and is made if need be.
+    pub key_dir: Option<PathBuf>,
     /// The fewest tickets that the replay filter remembers, among [`REPLAY_ENTRIES`]. It never takes
     /// fewer than the default for each worker, which would lose the messages of distant clients.
     pub replay_entries: usize,
@@ -64,6 +70,8 @@ impl Default for Options {
             metrics: None,
             psk: None,
             psk_dir: None,
+            export: false,
+            key_dir: None,
             replay_entries: ReplayFilter::TICKETS,
             #[cfg(feature = "tunnel")]
             services: Vec::new(),

@@ -2,6 +2,7 @@
 
 use super::clients::{Clients, KeyFiles, Version};
 use super::event::{Event, Role};
+use super::export::Exports;
 use super::metrics::Counters;
 use super::tunnels::Tunnels;
 use crate::state::identities::LongTermKeys;
@@ -53,6 +54,8 @@ pub struct Shared {
     pub cookie_faults: AtomicUsize,
     /// `None` unless it offers a service.
     pub tunnels: Option<Box<Tunnels>>,
+    /// `None` unless it exports keys.
+    pub exports: Option<Box<Exports>>,
     /// One for each worker.
     pub counters: Vec<Counters>,
 }
@@ -70,6 +73,7 @@ impl Shared {
             started: Instant::now(),
             cookie_faults: AtomicUsize::default(),
             tunnels: None,
+            exports: None,
             counters: (0..workers).map(|_| Counters::default()).collect(),
         }
     }

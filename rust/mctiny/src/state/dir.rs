@@ -41,6 +41,10 @@ impl StateDir {
         fs::metadata(&self.0).map_err(Error::cannot("open", &self.0))
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub(crate) fn public(&self) -> PathBuf {
         self.0.join("public")
     }

@@ -13,6 +13,10 @@ mod download;
 mod enrolment;
 #[cfg(target_os = "linux")]
 mod erasure;
+mod export;
+mod export_commands;
+#[cfg(target_os = "linux")]
+mod export_erasure;
 #[cfg(target_os = "linux")]
 mod floods;
 #[cfg(target_os = "linux")]
