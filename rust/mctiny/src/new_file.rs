@@ -73,6 +73,14 @@ pub fn write_new(path: &Path, mode: u32, bytes: &[u8]) -> Result<File> {
     create(path, mode).and_then(fill).map_err(Error::cannot("write", path))
 }
 
+/// Replaces a small private file of the state directory, and waits for the disk.
+pub fn replace_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = |file: &_| adopt_owner(file, path).and(write_durably(file, bytes));
+    replace(path, &path.with_extension("tmp"), PRIVATE, write)
+        .map_err(Error::cannot("replace", path))?;
+    sync_directory(parent(path))
+}
+
 /// Waits until the names in a directory are on the disk.
 pub fn sync_directory(path: &Path) -> Result<()> {
     File::open(path).and_then(|directory| directory.sync_all()).map_err(Error::cannot("sync", path))

@@ -54,6 +54,9 @@ pub struct Tunnels {
     pub false_replies: Vec<Option<Vec<u8>>>,
     /// Those that have been sent into an outage.
     pub held_orders: Vec<Vec<u8>>,
+    /// Whether the server drops the orders, as those of a session that has ended, and how many it has.
+    pub is_session_refused: bool,
+    pub refused_orders: usize,
     /// What the spec makes of each order that has been granted.
     pub roots: Vec<[u8; 32]>,
     /// Packets that have arrived, and have not been taken.
@@ -88,6 +91,8 @@ impl Tunnels {
             false_replies,
             roots,
             held_orders: Vec::new(),
+            is_session_refused: false,
+            refused_orders: 0,
             refused_packets: 0,
             recording,
             accepted,
@@ -240,7 +245,8 @@ impl Tunnels {
 
     fn carry_out(&mut self, message: &[u8]) {
         let faults = self.links[0].faults;
-        if faults.loss == 1.0 {
+        self.refused_orders += usize::from(self.is_session_refused);
+        if faults.loss == 1.0 || self.is_session_refused {
             self.held_orders.push(message.into());
             return self.reply = Some((self.time + mctiny::client::DEFAULT_TIMEOUT, None));
         }

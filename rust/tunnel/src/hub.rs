@@ -84,13 +84,27 @@ pub struct Hub<T> {
     blank_keys: Vec<Box<Keys>>,
     by_id: HashMap<Id, Slot>,
     timers: BTreeSet<(Instant, Slot)>,
+    generation: u64,
 }
 
 impl<T> Hub<T> {
     /// Its keys move forward once in `interval`.
     pub fn new(limits: Limits, interval: Duration) -> Hub<T> {
         let (quotas, entries, blank_keys, by_id, timers) = Default::default();
-        Hub { interval, quota: Quota::new(limits), quotas, entries, blank_keys, by_id, timers }
+        let quota = Quota::new(limits);
+        Hub { interval, quota, quotas, entries, blank_keys, by_id, timers, generation: 0 }
+    }
+
+    /// Takes the number of times that the server has ended all its sessions, and returns the highest so
+    /// far. When that rises, each tunnel rests: it takes and sends nothing until its client has switched to
+    /// the keys of a later order. The silence makes a client ask, and ends a tunnel that stays unrenewed.
+    pub fn enter_generation(&mut self, generation: u64) -> u64 {
+        if generation > self.generation {
+            self.generation = generation;
+            let keys = self.entries.iter_mut().filter_map(|(_, it)| it.tunnel.keys.as_mut());
+            keys.for_each(|keys| keys.suspend());
+        }
+        self.generation
     }
 
     /// That of all clients together.

@@ -129,6 +129,9 @@ pub struct Keys {
     /// What it takes up once something has.
     offered: Option<(Name, Chain)>,
     offered_at: Instant,
+    /// Whether the present keys come from a session that the server has ended, and the same for the renewal.
+    pub is_suspended: bool,
+    is_next_suspended: bool,
     /// Whether the names or the ids have changed since this was last cleared.
     pub has_changed: bool,
 }
@@ -159,6 +162,8 @@ impl Keys {
             next: None,
             offered: None,
             offered_at: now,
+            is_suspended: false,
+            is_next_suspended: false,
             has_changed: true,
         }
     }
@@ -184,9 +189,16 @@ impl Keys {
         self.next = Some(Receiver::new(hasher, peers, now + 2 * self.interval));
         self.offered = Some((root.name(hasher), root.chain(hasher, self.side)));
         (self.offered_at, self.has_changed) = (now, true);
+        self.is_next_suspended = false;
         if self.side == Side::Client {
             self.take_up_next(hasher, now);
         }
+    }
+
+    /// Opens nothing more under the keys that there are. The names stay, for a client to renew by.
+    pub fn suspend(&mut self) {
+        (self.is_suspended, self.is_next_suspended) = (true, true);
+        (self.previous, self.has_changed) = (None, true);
     }
 
     /// Whether it is too soon to replace the last renewal.
@@ -208,6 +220,9 @@ impl Keys {
         let left = std::mem::take(&mut next.current);
         self.next = None;
         self.leave(left, now);
+        if std::mem::replace(&mut self.is_suspended, self.is_next_suspended) {
+            self.previous = None;
+        }
         if let Some((name, chain)) = &self.offered {
             self.name = name.clone();
             self.sender = Sender::new(hasher, chain.clone(), now + self.interval);
@@ -231,7 +246,9 @@ impl Keys {
         match &self.previous {
             Some((previous, _)) if previous.id == *id => Some(previous.key.clone()),
             _ => {
-                [&self.receiver].into_iter().chain(&self.next).find_map(|it| it.key_of(hasher, id))
+                let present = Some(&self.receiver).filter(|_| !self.is_suspended);
+                let next = self.next.as_ref().filter(|_| !self.is_next_suspended);
+                present.into_iter().chain(next).find_map(|it| it.key_of(hasher, id))
             }
         }
     }

@@ -152,6 +152,12 @@ impl ReplayFilter {
         self.now = now;
     }
 
+    /// Goes on as another process, for a server that has ended all its sessions. A client seals a message
+    /// only once for each process, so it could not otherwise send one again under its next session.
+    pub fn become_another_process(&mut self) {
+        self.process = u64::from_le_bytes(self.process).wrapping_add(1).to_le_bytes();
+    }
+
     fn end_work(&mut self, serial: u64) {
         if let Some(at) = self.at_work.iter().rposition(|&other| other == serial) {
             self.at_work.remove(at);

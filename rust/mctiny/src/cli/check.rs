@@ -9,6 +9,7 @@ use crate::state::cookie_files::Caller;
 use crate::state::cookie_folder::{linked_folder, on_disk, strays};
 use crate::state::count::Count;
 use crate::state::record_files::RecordFiles;
+use crate::state::retired::Retired;
 use crate::state::schedule::stale_warning;
 use crate::{Backend, Error, Result, console};
 use std::path::PathBuf;
@@ -52,7 +53,7 @@ pub fn run(Arguments { state, keys }: Arguments, backend: Backend) -> Result<()>
     let mut records = RecordFiles::load(&directory, Date::now());
     lines.extend(records.served().iter().map(|record| ("record", record.to_string())));
     remarks.extend(records.new_warnings(usize::MAX, Date::now()));
-    remarks.extend(store.unwanted_chain(&files));
+    remarks.extend(store.unwanted_chain(&files).into_iter().chain(Retired::read(&directory).err()));
     remarks
         .extend(strays(&directory).chain(on_disk(&directory)).chain(count.and_then(Result::err)));
     lines.extend(warnings.iter().chain(&remarks).map(|warning| ("warning", warning.to_string())));

@@ -50,19 +50,24 @@ pub fn run(arguments: Arguments, as_authors_tool: bool) -> Result<()> {
     }
     on_disk(&made).into_iter().for_each(console::warn);
     log(format!("clients need the public key {}, or its hash", quoted(&public_key)));
+    advise_on(params, suite, "master");
+    console::print(format_args!("{}\n", public_key.file_name().unwrap_or_default().display()))
+}
+
+/// Logs what to know about a new identity, which this `command` has made.
+pub fn advise_on(params: &'static Params, suite: Suite, command: &str) {
     let size = params.kem.public_key_bytes();
     if params::SETS.iter().find(|set| set.kem.public_key_bytes() == size) != Some(params) {
         log(format!("clients need `--params {}` too", params.name));
     }
     match suite {
-        Suite::Plain => log(
+        Suite::Plain => log(format_args!(
             "this identity rests on Classic McEliece alone, which preprints of 2026 are reported to \
-             weaken: `master --hybrid` adds ML-KEM-768 and X25519",
-        ),
+             weaken: `{command} --hybrid` adds ML-KEM-768 and X25519",
+        )),
         Suite::Hybrid if suite.min_mtu(params) > params.min_mtu() => {
             log(format!("the hybrid suite needs an MTU of {}", suite.min_mtu(params)));
         }
         Suite::Hybrid => {}
     }
-    console::print(format_args!("{}\n", public_key.file_name().unwrap_or_default().display()))
 }

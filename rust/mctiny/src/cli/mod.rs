@@ -7,6 +7,7 @@ mod config;
 mod demo;
 mod every;
 mod flags;
+mod identity;
 mod key_out;
 #[cfg(feature = "tunnel")]
 mod listen;
@@ -46,10 +47,13 @@ const BACKEND_VARIABLE: &str = "MCTINY_BACKEND";
 enum Command {
     /// Make a state directory with a new server identity
     Master(master::Arguments),
+    /// Add, list or remove a server's identities
+    #[command(subcommand)]
+    Identity(identity::Action),
     /// Enrol, list or remove the devices that a server serves
     #[command(subcommand)]
     Peer(peer::Action),
-    /// Replace the oldest cookie key
+    /// Replace the oldest cookie key, or all of them
     Rotate(rotate::Arguments),
     /// Answer key exchanges and requests over UDP
     #[command(arg = config::flag("server"))]
@@ -116,6 +120,7 @@ fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result
     memory::protect()?;
     match command {
         Command::Master(arguments) => erased_after(|| master::run(arguments, as_authors_tool)),
+        Command::Identity(action) => erased_after(|| identity::run(action, backend)),
         Command::Peer(action) => erased_after(|| peer::run(action)),
         Command::Rotate(arguments) => erased_after(|| rotate::run(arguments, backend)),
         Command::Server(arguments) => server::run(arguments, backend),

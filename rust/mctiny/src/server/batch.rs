@@ -26,7 +26,8 @@ pub struct Request<'a> {
     /// What the client sent.
     pub message: &'a [u8],
     /// What the client drew for this message. One process never gets it twice. After a restart, or at
-    /// another replica, the same client and id mean the same message.
+    /// another replica, the same client and id mean the same message. [The end of all
+    /// sessions](Event::SessionsEnded) counts as a restart.
     pub id: [u8; MESSAGE_ID_BYTES],
     /// The name of its key's file, if the server has a [directory](super::Options::psk_dir) of them.
     pub client: Option<&'a str>,
@@ -56,6 +57,8 @@ pub struct Batch<'a> {
     /// The files of the named keys that its requests were opened under. They hold no key, so a slow
     /// application keeps none in memory.
     pub clients: Option<Arc<KeyFiles>>,
+    /// That of the cookie keys that they were opened under.
+    pub generation: u64,
     /// Those of its datagrams that have the form of a tunnel's packet.
     pub of_tunnels: Places,
 }

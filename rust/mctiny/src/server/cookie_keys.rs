@@ -3,6 +3,8 @@
 use super::Options;
 use super::event::Event;
 use super::key_age::{Age, Ages, Now};
+use super::removals::Removals;
+use super::retirement::Retirement;
 use super::rotation::{Found, Rotator};
 use super::shared::{Context, Ring, Shared};
 use super::time::TICK;
@@ -23,6 +25,8 @@ pub struct CookieKeys {
     store: CookieStore,
     psk: Option<PresharedKey>,
     rotator: Rotator,
+    retirement: Retirement,
+    removals: Removals,
     ages: Ages,
     reserve: Reserve,
     /// Those within their window, newest first. The first makes new cookies.
@@ -36,6 +40,7 @@ pub struct CookieKeys {
     /// What has been reported.
     told: Vec<Error>,
     told_current: Option<Fingerprint>,
+    told_generation: u64,
 }
 
 impl CookieKeys {
@@ -44,6 +49,8 @@ impl CookieKeys {
             store,
             psk: options.psk.clone(),
             rotator: Rotator::default(),
+            retirement: Retirement::default(),
+            removals: Removals::default(),
             ages: Ages::default(),
             reserve: Reserve::new(DESCRIPTORS),
             keys: Vec::new(),
@@ -52,6 +59,7 @@ impl CookieKeys {
             faults: Vec::new(),
             told: Vec::new(),
             told_current: None,
+            told_generation: 0,
         }
     }
 
@@ -80,16 +88,44 @@ impl CookieKeys {
         });
     }
 
+    /// The next server cannot know of an identity that has just been removed, so this ends its sessions.
+    pub fn finish(&mut self, context: &Context) {
+        if self.removals.any_is_gone(&self.store.state) {
+            memory::erased_after(|| {
+                self.retirement.retire(&self.store, &self.keys);
+                self.refresh(context.shared);
+                self.report(context);
+            });
+        }
+    }
+
     fn refresh(&mut self, shared: &Shared) {
         self.reserve.release();
         let now = Now::read();
         let mut found = self.read(now);
+        let is_retired = || self.retirement.generation != shared.ring.get().generation;
+        if self.removals.is_due(&self.store.state, shared) && !is_retired() {
+            self.retirement.retire(&self.store, &self.keys);
+            found = self.read(now);
+        }
+        if self.retirement.replace_files(&mut self.store, self.keys.first()) {
+            found = self.read(now);
+        }
         if self.rotator.run(&mut self.store, &found, &self.keys, now) {
             found = self.read(now);
         }
+        let is_retired = self.retirement.generation != shared.ring.get().generation;
+        if is_retired {
+            self.removals.settle(&self.store.state);
+        }
+        let is_paused = self.removals.is_pending(&self.store.state, shared);
         self.reserve.refill();
         self.ages.is_running = true;
-        self.publish(&found, shared);
+        self.publish(&found, is_paused, shared);
+        // Any sooner, a message could spend its one sealing for that process on an old session.
+        if is_retired {
+            shared.filter().become_another_process();
+        }
     }
 
     fn report(&mut self, context: &Context) {
@@ -98,6 +134,10 @@ impl CookieKeys {
         context.warn_of_new(&mut self.told, faults);
         if std::mem::take(&mut self.rotator.has_taken_over) {
             (context.report)(Event::RotationTakenOver);
+        }
+        let generation = self.retirement.generation;
+        if std::mem::replace(&mut self.told_generation, generation) != generation {
+            (context.report)(Event::SessionsEnded);
         }
         let current = self.keys.first();
         if let Some(new) = current.filter(|it| Some(it.id) != self.told_current) {
@@ -108,13 +148,14 @@ impl CookieKeys {
 
     fn all_faults(&self) -> Vec<Error> {
         let of_rotation = self.rotator.faults.iter().filter(|fault| !self.faults.contains(fault));
-        of_rotation.chain(&self.faults).cloned().collect()
+        self.retirement.faults.iter().chain(of_rotation).chain(&self.faults).cloned().collect()
     }
 
-    /// Reads the keys again. Whatever is gone, bad or past its window leaves the memory.
+    /// Reads the keys again. Whatever is gone, bad, retired or past its window leaves the memory.
     #[inline(never)]
     fn read(&mut self, now: Now) -> Found {
         let (files, interval) = (self.store.read(), self.interval());
+        let list_fault = self.retirement.follow(&mut self.store, &files);
         // No list grows, and no key is moved out of one, since either would leave a copy.
         let held = std::mem::replace(&mut self.keys, Vec::with_capacity(COOKIE_KEY_WINDOW));
         let shortage = files.require_complete().err();
@@ -127,16 +168,24 @@ impl CookieKeys {
             false => slots.filter_map(|it| files.keys[it % COOKIE_KEY_WINDOW].as_ref()).collect(),
         };
         self.newest = valid.first().map(|it| (it.id, it.written)).or(self.newest);
+        let stand_in = self.retirement.stand_in(&mut self.store, &valid, &held, now.wall);
         let mut expired = Vec::new();
-        for &stored in &valid {
+        for (place, &stored) in valid.iter().enumerate() {
             match self.age(stored.id, stored.written, now).is_expired(interval) {
                 true => expired.push(stored.id),
-                false => self.keys.push(stored.clone()),
+                false if !self.retirement.has(stored.id) => self.keep(stored),
+                false => stand_in.iter().filter(|_| place == 0).for_each(|it| self.keep(it)),
             }
+        }
+        if let Some(stand_in) = stand_in.as_ref().filter(|_| !self.keys.is_empty())
+            && !self.age(stand_in.id, stand_in.written, now).is_expired(interval)
+        {
+            self.keep(stand_in);
         }
         let newest = self.newest.map(|(key, date)| (key, date, self.age(key, date, now)));
 
         self.faults = if shortage.is_some() { Vec::new() } else { files.faults.clone() };
+        self.faults.extend(list_fault.filter(|_| shortage.is_none()));
         let expiry = newest.filter(|(.., age)| age.is_expired(interval)).map(|_| {
             Error::of(ErrorKind::BadKey, "the current cookie key is past its window")
                 .advise("mend what should make or bring new ones, and check the clock")
@@ -147,9 +196,19 @@ impl CookieKeys {
             Some(first) => fault.within(format_args!("serving on with slot {}", first.key.slot())),
             None => fault.within("answering no queries"),
         }));
-        self.faults.extend(self.store.unwanted_chain(&files));
+        if !files.current.as_ref().is_ok_and(|it| self.retirement.has(it.id)) {
+            self.faults.extend(self.store.unwanted_chain(&files));
+        }
         let is_empty = valid.is_empty() && (files.latest_is_missing() || files.is_foreign);
-        Found { newest, is_sound, is_empty, is_set_back, expired }
+        let set_back_to = files.current.as_ref().ok().filter(|_| is_set_back).map(|it| it.id);
+        Found { newest, is_sound, is_empty, set_back_to, expired }
+    }
+
+    /// The first key that is kept for a slot has it.
+    fn keep(&mut self, stored: &StoredKey) {
+        if self.keys.iter().all(|it| it.key.slot() != stored.key.slot()) {
+            self.keys.push(stored.clone());
+        }
     }
 
     fn interval(&self) -> Duration {
@@ -177,7 +236,9 @@ impl CookieKeys {
     }
 
     #[inline(never)]
-    fn publish(&mut self, found: &Found, shared: &Shared) {
+    fn publish(&mut self, found: &Found, is_paused: bool, shared: &Shared) {
+        self.retirement.note(&self.keys);
+        let is_stand_in = self.keys.first().is_some_and(|it| self.retirement.is_stand_in(it.id));
         let clients = shared.clients.get().clone();
         let (is_chain, current) = (self.store.is_chain(), self.keys.first().map(|it| &it.key));
         let hasher = &mut self.store.hasher;
@@ -186,16 +247,17 @@ impl CookieKeys {
             None => KeyRing::new(self.psk.as_ref().map(PresharedKey::key), hasher),
         };
         self.keys.iter().for_each(|it| keys.insert(&it.key, hasher));
-        keys.set_current(current.map(CookieKey::slot));
+        keys.set_current(current.map(CookieKey::slot).filter(|_| !is_paused));
         if let (true, Some(current)) = (is_chain, current)
-            && Some(current.slot()) == self.latest
+            && (Some(current.slot()) == self.latest || is_stand_in)
         {
             keys.expect_next(&current.rotate_chain(hasher), hasher);
         }
         let has_key = current.is_some() || !found.expired.is_empty();
         let age = found.newest.filter(|_| has_key).map(|(.., age)| age.steady);
         // This waits for the batches under way, and erases the keys that they used.
-        shared.ring.set(Ring { keys, clients: clients.map(|it| it.files) });
+        let generation = self.retirement.generation;
+        shared.ring.set(Ring { keys, clients: clients.map(|it| it.files), generation });
         shared.key_age.set(age.map(|age| (age, Instant::now())));
     }
 }

@@ -48,6 +48,9 @@ pub enum Event<'a> {
     },
     /// The current key was overdue, so this server rotates the keys until something else does again.
     RotationTakenOver,
+    /// All earlier cookie keys are retired, as after `mctiny rotate --all` or the removal of an identity.
+    /// Every session has ended, and each tunnel rests until its client renews it.
+    SessionsEnded,
     /// The state directory has got its first enrolled device, so this server no longer serves anyone else.
     OnlyEnrolled,
     /// The key of the client with this name, in `Options::psk_dir`, is now served.

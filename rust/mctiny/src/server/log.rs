@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 /// Lines of each kind in a period. Anyone who has seen a last query can cause its line again.
 const LINES_PER_PERIOD: u32 = 20;
 const PERIOD: Duration = Duration::from_secs(1);
+const RETIRED: &str = "all earlier cookie keys are retired, so every session has ended";
 const TAKEOVER: &str = "nothing else rotates the cookie keys, so this server does from now on";
 
 /// Writes a server's events to standard error, without key bytes or clients' addresses. It counts
@@ -40,6 +41,7 @@ impl Log {
             // Only the operator causes these, and each must be on record.
             Event::ClientAdded(name) => lines.write(format_args!("client {name}")),
             Event::ClientRemoved(name) => lines.write(format!("no longer serving client {name}")),
+            Event::SessionsEnded => lines.write(RETIRED),
             Event::OnlyEnrolled => lines.write("serving only enrolled devices from now on"),
             Event::RecordAdded(record) => lines.write(format_args!("record {record}")),
             Event::RecordRemoved(record) => {

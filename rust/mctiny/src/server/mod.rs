@@ -37,6 +37,8 @@ mod monitor;
 mod options;
 mod received;
 mod records;
+mod removals;
+mod retirement;
 mod rotation;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
@@ -234,7 +236,8 @@ impl Server {
     ///
     /// It runs on a worker, with 2 MiB of stack, and that worker's other clients wait meanwhile. It
     /// gets each message at most once. Another process can get the same [`Request::id`] again, from a
-    /// client that had no reply before a restart or a change of replica.
+    /// client that had no reply before a restart or a change of replica. [`Event::SessionsEnded`] counts
+    /// as a restart.
     pub fn serve(
         &mut self,
         stop: &AtomicBool,
@@ -274,6 +277,7 @@ impl Server {
             let monitor = || context.run_as(Role::Monitor, || self.monitor.step(context));
             thread("monitor").spawn_scoped(scope, monitor)?;
             context.run_as(Role::CookieKeys, || self.cookie_keys.step(context));
+            self.cookie_keys.finish(context);
             Ok(())
         });
         let exported = self.exporter.as_mut().map_or(Ok(()), |it| it.finish(context));

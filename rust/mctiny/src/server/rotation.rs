@@ -19,8 +19,8 @@ pub struct Found {
     pub is_sound: bool,
     /// Whether there is neither `latest` nor a key to go on with.
     pub is_empty: bool,
-    /// Whether the files have gone back to an overdue key, so that the server keeps to those it had.
-    pub is_set_back: bool,
+    /// The overdue key that the files have gone back to, so that the server keeps to those it had.
+    pub set_back_to: Option<Fingerprint>,
     /// The keys that are past their window, and still in their files.
     pub expired: Vec<Fingerprint>,
 }
@@ -74,7 +74,7 @@ impl Rotator {
         let situation = (
             (halves / 2) as u64,
             found.newest.map(|(key, written, _)| (key, written)),
-            [rotates, is_urgent, found.is_sound, found.is_set_back],
+            [rotates, is_urgent, found.is_sound, found.set_back_to.is_some()],
             found.expired.len(),
         );
         self.is_waiting = false;
@@ -96,8 +96,8 @@ impl Rotator {
             Vec::from_iter(settings.err().map(|it| it.note("rotating as they said before")));
         let warn = |fault| faults.push(fault);
         let outcome = store.locked(when_locked, warn, |locked| {
-            if found.is_set_back && rotates {
-                locked.put_back(in_use)?;
+            if let Some(overdue) = found.set_back_to.filter(|_| rotates) {
+                locked.put_back(in_use, overdue)?;
             }
             let rotated = rotates.then(|| locked.catch_up(now.wall, overdue)).transpose();
             // Where no key can be written, this is all the erasure there is.
@@ -115,7 +115,7 @@ impl Rotator {
                     self.own = installed.map(|key| (key, now.wall));
                 }
                 // Two emptyings of the folder look alike, so only a turn without work settles it.
-                let had_work = installed.is_some() || found.is_set_back && rotates;
+                let had_work = installed.is_some() || found.set_back_to.is_some() && rotates;
                 (self.settled, self.locked_since) = ((!had_work).then_some(situation), None);
                 if installed.is_none() && faults.is_empty() {
                     return !found.expired.is_empty() || is_urgent;

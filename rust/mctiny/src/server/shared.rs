@@ -37,6 +37,8 @@ pub struct Ring {
     pub keys: KeyRing,
     /// The files of the named pre-shared keys among them.
     pub clients: Option<Arc<KeyFiles>>,
+    /// How often all cookie keys have been retired before these. No session outlasts a generation.
+    pub generation: u64,
 }
 
 pub struct Shared {
@@ -62,7 +64,7 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(identities: LongTermKeys, filter: ReplayFilter, workers: usize) -> Shared {
-        let ring = Ring { keys: KeyRing::named(Arc::default()), clients: None };
+        let ring = Ring { keys: KeyRing::named(Arc::default()), clients: None, generation: 0 };
         Shared {
             ring: Published(ring.into()),
             identities: Published(identities.into()),

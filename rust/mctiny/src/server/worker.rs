@@ -111,11 +111,12 @@ impl Worker {
             now,
             moment,
             clients,
+            generation: 0,
             of_tunnels,
         };
         let rest = memory::erased_after(|| {
             let (identities, ring) = (context.shared.identities.get(), context.shared.ring.get());
-            batch.clients = ring.clients.clone();
+            (batch.clients, batch.generation) = (ring.clients.clone(), ring.generation);
             let keys = Keys { identities: &*identities, ring: &ring.keys };
             random::secret().map(|entropy| endpoint.handle(keys, entropy, &queries, &mut batch))
         });

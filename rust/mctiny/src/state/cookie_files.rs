@@ -15,7 +15,7 @@ use std::time::SystemTime;
 use std::{fs, io};
 
 const CURRENT_ADVICE: &str = "copy the folder from a replica, or if this directory rotates with \
-    fresh keys, empty the folder and run `mctiny rotate`";
+    fresh keys, empty the folder and run `mctiny rotate`; `mctiny rotate --all` starts anew in any mode";
 
 /// A valid key, and the date of its file.
 #[derive(Clone, Debug)]
@@ -162,7 +162,7 @@ impl CookieStore {
         CookieFiles { keys, latest, current, faults, is_foreign: false }
     }
 
-    pub(super) fn dated(&mut self, key: CookieKey, written: SystemTime) -> StoredKey {
+    pub(crate) fn dated(&mut self, key: CookieKey, written: SystemTime) -> StoredKey {
         StoredKey { id: Fingerprint::of_cookie_key(&key, &mut self.hasher), key, written }
     }
 

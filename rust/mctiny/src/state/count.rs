@@ -3,7 +3,7 @@
 use super::StateDir;
 use super::cookie_files::{CookieFiles, CookieStore, StoredKey};
 use crate::fingerprint::Fingerprint;
-use crate::new_file::{self, PRIVATE, adopt_owner, sync_directory, write_durably};
+use crate::new_file::replace_private;
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::{Error, Result, small_file};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -60,11 +60,7 @@ impl Count {
     pub(super) fn write(self, state: &StateDir) -> Result<()> {
         let stamp = self.stamp.map(|Stamp { seconds, key }| format!(" {seconds} {key}"));
         let text = format!("{}{}\n", self.number, stamp.unwrap_or_default());
-        let path = &state.rotation_count();
-        let write = |file: &_| adopt_owner(file, path).and(write_durably(file, text.as_bytes()));
-        let replaced = new_file::replace(path, &path.with_extension("tmp"), PRIVATE, write);
-        replaced.map_err(Error::cannot("replace", path))?;
-        sync_directory(&state.secret())
+        replace_private(&state.rotation_count(), text.as_bytes())
     }
 }
 

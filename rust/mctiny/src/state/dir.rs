@@ -65,6 +65,10 @@ impl StateDir {
         self.secret().join("rotations")
     }
 
+    pub(crate) fn retired_keys(&self) -> PathBuf {
+        self.secret().join("retired-keys")
+    }
+
     pub(crate) fn peers(&self) -> PathBuf {
         self.secret().join("peers")
     }

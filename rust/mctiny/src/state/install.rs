@@ -18,20 +18,37 @@ impl CookieStore {
     /// Makes `new` current. Where there is no space, it takes that of the key in the slot `spare`.
     /// Without one, it then fails and changes nothing.
     pub(super) fn install(&mut self, new: &StoredKey, spare: Option<usize>) -> Result<()> {
+        self.install_as(new, true, spare)
+    }
+
+    /// Puts `new` in its slot, and leaves `latest` as it is.
+    pub(super) fn install_aside(&mut self, new: &StoredKey) -> Result<()> {
+        self.install_as(new, false, None)
+    }
+
+    fn install_as(
+        &mut self,
+        new: &StoredKey,
+        is_current: bool,
+        spare: Option<usize>,
+    ) -> Result<()> {
         let link = self.state.cookie_keys().join("latest-tmp");
         // What a killed or failed rotation can leave.
         let slots = (0..COOKIE_KEY_WINDOW).map(|slot| draft(&self.state.cookie_key(slot)));
         let drafts: Vec<_> = slots.chain([link.clone()]).collect();
         drafts.iter().filter_map(|path| erase(path).err()).for_each(|fault| self.warn(fault));
-        self.write(new, &link, spare).inspect_err(|_| drafts.iter().for_each(|it| drop(erase(it))))
+        self.write(new, is_current.then_some(&link), spare)
+            .inspect_err(|_| drafts.iter().for_each(|it| drop(erase(it))))
     }
 
-    fn write(&mut self, new: &StoredKey, link: &Path, spare: Option<usize>) -> Result<()> {
+    fn write(&mut self, new: &StoredKey, link: Option<&Path>, spare: Option<usize>) -> Result<()> {
         let slot = &self.state.cookie_key(new.key.slot());
         let (draft, mut bytes) = (&draft(slot), new.key.to_bytes());
         // This copy only goes to the kernel, which the constant-time check would take for a use of it.
         declassify(bytes.expose_mut());
-        symlink(new.key.slot().to_string(), link).map_err(Error::cannot("create", link))?;
+        if let Some(link) = link {
+            symlink(new.key.slot().to_string(), link).map_err(Error::cannot("create", link))?;
+        }
         let file = match (write_new(draft, PRIVATE, bytes.expose()), spare) {
             (Err(fault), Some(spare)) if is_for_space(&fault) => {
                 let file =
@@ -51,7 +68,7 @@ impl CookieStore {
         if let Err(cause) = retired.and_then(overwrite) {
             self.warn(Error::cannot("overwrite the key that was", slot)(cause));
         }
-        rename(link, &self.state.latest())
+        link.map_or(Ok(()), |link| rename(link, &self.state.latest()))
     }
 }
 

@@ -38,7 +38,7 @@ pub fn catch_up(
 
 /// The cookie keys while their lock is held.
 pub struct Locked<'a> {
-    store: &'a mut CookieStore,
+    pub store: &'a mut CookieStore,
     /// The last new key that was made current.
     pub installed: Option<Fingerprint>,
 }
@@ -138,8 +138,12 @@ impl Locked<'_> {
     }
 
     /// Writes these keys again where others have taken their slots, and makes the first current.
-    pub fn put_back(&mut self, keys: &[StoredKey]) -> Result<()> {
+    /// It does nothing unless `overdue` is still current, since all keys may have been replaced meanwhile.
+    pub fn put_back(&mut self, keys: &[StoredKey], overdue: Fingerprint) -> Result<()> {
         let (files, store) = (self.store.read(), &mut *self.store);
+        if !files.current.as_ref().is_ok_and(|it| it.id == overdue) {
+            return Ok(());
+        }
         for (place, own @ StoredKey { key, .. }) in keys.iter().enumerate().rev() {
             let found = files.keys[key.slot()].as_ref();
             if place == 0 || !found.is_some_and(|it| it.key.to_bytes().equals(&key.to_bytes())) {

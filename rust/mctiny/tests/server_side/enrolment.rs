@@ -9,9 +9,7 @@ const WIREGUARD: [&str; 2] = [
 ];
 
 fn peer(state: &State, action: &str, arguments: &[&str]) -> Command {
-    let mut command = mctiny("peer", action);
-    command.arg(&state.path).args(arguments);
-    command
+    state.action(["peer", action], arguments)
 }
 
 fn folder(state: &State) -> PathBuf {

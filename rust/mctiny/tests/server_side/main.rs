@@ -22,6 +22,7 @@ mod floods;
 #[cfg(target_os = "linux")]
 mod footprint;
 mod hybrid;
+mod identities;
 
 mod key_files;
 #[cfg(target_os = "linux")]
@@ -42,6 +43,7 @@ mod records;
 mod released;
 mod reload;
 mod replicas;
+mod retirement;
 mod revocation;
 mod rotate;
 #[cfg(target_os = "linux")]

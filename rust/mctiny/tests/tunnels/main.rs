@@ -15,6 +15,7 @@ mod load;
 mod mqtt;
 mod proxy_protocol;
 mod restarts;
+mod retirement;
 mod revocation;
 mod rough_path;
 mod ssh;

@@ -20,6 +20,13 @@ impl State {
         command
     }
 
+    /// `mctiny GROUP ACTION STATE`, as for `peer add`.
+    pub fn action(&self, [group, action]: [&str; 2], arguments: &[&str]) -> Command {
+        let mut command = mctiny(group, action);
+        command.arg(&self.path).args(arguments);
+        command
+    }
+
     pub fn rotate_command(&self) -> Command {
         self.command("rotate", &[])
     }

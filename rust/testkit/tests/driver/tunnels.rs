@@ -2,6 +2,7 @@
 
 mod keys;
 mod limits;
+mod retirement;
 mod streams;
 mod vectors;
 

@@ -336,6 +336,10 @@ impl Tunnel {
     fn next_datagrams(&mut self, now: Instant, bytes: &mut Vec<u8>) -> Option<(SocketAddr, usize)> {
         let patience = self.patience();
         let is_nudged = self.stalls.take_nudge(now);
+        // Suspended keys seal only the word that the tunnel is over.
+        if self.keys.as_ref().is_some_and(|keys| keys.is_suspended) && self.ending.is_none() {
+            return None;
+        }
         let quic = &mut self.connection.as_mut()?.1;
         self.addresses.may_have_peer(quic.remote_address()).then_some(())?;
         let most = RUN / parts::count(MAX_TUNNEL_PAYLOAD_BYTES, self.limit);

@@ -114,6 +114,7 @@ impl Forwarder {
         tunnels: &Tunnels,
         context: &Context,
     ) -> Option<Instant> {
+        hub.enter_generation(context.shared.ring.get().generation);
         std::mem::swap(&mut self.arrivals, &mut lock(&tunnels.inbox));
         let (now, moment, mut dropped) = (Instant::now(), Moment::now(), 0);
         self.arrivals.drain(Side::Client, |path, run| {

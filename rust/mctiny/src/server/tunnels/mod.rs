@@ -89,6 +89,10 @@ impl Tunnels {
         mark_secret(share.expose_mut());
         let outcome = {
             let (hub, work) = &mut *lock(&self.hub);
+            // Its session has ended just now. The client asks again under the next one.
+            if hub.enter_generation(batch.generation) != batch.generation {
+                return;
+            }
             let contact = || batch.clients.as_ref()?.contacts.lasting(request.client);
             let attach = || Peer::new(key, contact());
             hub.reserve_keys(Instant::now());
