@@ -2,6 +2,7 @@
 
 mod batches;
 mod decapsulation;
+mod exports;
 mod kem;
 mod puzzles;
 mod records;

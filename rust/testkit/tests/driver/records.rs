@@ -1,5 +1,6 @@
 //! The core's service records, against the spec's vectors and in every kind of stream.
 
+mod follower;
 mod names;
 mod signatures;
 
