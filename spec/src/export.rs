@@ -94,7 +94,7 @@ pub struct Outcome {
     pub reply: Reply,
     /// Its open challenge from now on.
     pub open: Option<Challenge>,
-    /// The key that is handed out under its name, before the reply leaves.
+    /// The key that is handed out under its name.
     pub key: Option<Key>,
 }
 
