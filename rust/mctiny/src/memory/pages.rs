@@ -62,6 +62,8 @@ pub fn protect() -> Result<()> {
         // Locked pages stay resident, so the heap keeps little that is free.
         libc::mallopt(libc::M_TRIM_THRESHOLD, 48 << 10);
         libc::mallopt(libc::M_TOP_PAD, 0);
+        // What the parser of the arguments has freed lies below blocks that are still in use.
+        libc::malloc_trim(0);
     }
     map_blocks_from(LARGEST_IN_HEAP);
     LOCKING.store(true, Relaxed);
