@@ -94,6 +94,7 @@ mod tests {
             let key = SigningKey::generate().unwrap();
             key.sign(&draft.record(&(*key.authority().public_key()).into())).unwrap();
         });
+        println!("signing takes {depth} bytes of stack");
         assert!((4 << 10..ERASED_BYTES - (12 << 10)).contains(&depth), "{depth}");
     }
 

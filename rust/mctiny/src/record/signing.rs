@@ -78,10 +78,16 @@ impl SigningKey {
     /// The signature of any message, with the empty context. Without a hedge it is always the same.
     pub fn signature(&self, message: &[u8], hedge: Option<&[u8; SEED_BYTES]>) -> Vec<u8> {
         let signature = self.0.try_sign_with_context(message, &[], hedge.map(|it| &it[..]));
-        signature.expect("the context is short enough").to_bytes().to_vec()
+        bytes_of(signature.as_ref().expect("the context is short enough"))
     }
 
     fn to_bytes(&self) -> Secret<KEY_BYTES> {
         Secret::from_slice(&Zeroizing::new(self.0.to_bytes())).expect("the standard's length")
     }
+}
+
+/// In its caller's frame, this copy would push the signer's secrets past the stack that is erased.
+#[inline(never)]
+fn bytes_of(signature: &slh_dsa::Signature<Shake128s>) -> Vec<u8> {
+    signature.to_bytes().to_vec()
 }
