@@ -111,13 +111,14 @@ fn the_driver_its_dependencies_other_tasks_and_tests_are_not() {
     ] {
         checked.edit(file, "", "\n");
     }
-    checked.edit("rust/added/Cargo.toml", "", "[package]\nname = \"added\"\n");
+    // The new crate also asks more of one that the checker uses.
+    let manifest = "[package]\nname = \"added\"\n[dependencies]\n\
+        serde_json = { workspace = true, features = [\"float_roundtrip\"] }\n";
+    checked.edit("rust/added/Cargo.toml", "", manifest);
     let table = "[workspace.dependencies]";
     checked.edit("Cargo.toml", table, &format!("{table}\nadded.path = \"rust/added\""));
-    // It also asks more of a crate that the checker uses.
-    let added = "added.workspace = true\n\
-        serde_json = { workspace = true, features = [\"float_roundtrip\"] }";
-    checked.edit("rust/mctiny/Cargo.toml", "[dependencies]", &format!("[dependencies]\n{added}"));
+    let table = "[dependencies]";
+    checked.edit("rust/mctiny/Cargo.toml", table, &format!("{table}\nadded.workspace = true"));
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["update", "--workspace", "--offline"]).current_dir(checked.tree.path());
     assert!(cargo.output().unwrap().status.success());
