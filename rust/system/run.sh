@@ -55,4 +55,6 @@ fi
 "$cargo" build --locked --release --package mctiny --target $musl
 MCTINY_BINARY=$(realpath "${CARGO_TARGET_DIR:-target}/$musl/release/mctiny") \
   "$cargo" test --locked --workspace --test server_side -- \
-  confinement:: cookie_folder:: network:: reload:: revocation:: takeover::
+  confinement:: cookie_folder:: export:: network:: reload:: revocation:: takeover::
+MCTINY_BINARY=$(realpath "${CARGO_TARGET_DIR:-target}/$musl/release/mctiny") \
+  "$cargo" test --locked --release --package mctiny-system --test system -- wireguard::helper::

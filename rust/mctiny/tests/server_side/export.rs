@@ -215,7 +215,10 @@ fn a_key_that_cannot_be_stored_stops_its_clients_exports_until_it_is() {
 #[test]
 fn a_folder_that_cannot_be_written_stops_all_exports_while_that_lasts() {
     let site = Site::new();
-    let server = site.start();
+    let first = site.state.beside("first");
+    fs::create_dir(&first).and(symlink(&first, &site.keys)).unwrap();
+    // The confined server has to make sense of a relative name again.
+    let server = Daemon::of(site.server("keys".as_ref()).current_dir(site.state.parent.path()));
     let [mut roof, mut cellar] = site.devices(&server);
     // As on a full disk, only a try shows it.
     let (draft, open) = (site.keys.join(".mctiny-draft"), cellar.ask());
@@ -230,7 +233,7 @@ fn a_folder_that_cannot_be_written_stops_all_exports_while_that_lasts() {
     // Another's folder comes to have its name.
     let link = site.state.beside("link");
     symlink(&site.clients, &link).unwrap();
-    server.paused(|| fs::remove_dir_all(&site.keys).and(fs::rename(link, &site.keys)).unwrap());
+    fs::rename(link, &site.keys).unwrap();
     cellar.wait_for(Status::Failed);
     assert_eq!(fs::read(site.clients.join("roof")).unwrap(), ROOF);
     fs::remove_file(&site.keys).unwrap();
@@ -274,7 +277,8 @@ fn a_folder_with_other_files_or_another_use_is_refused_and_left_as_it_is() {
     fs::create_dir(&open).and(symlink(&site.clients, &link)).unwrap();
     chmod(&open, 0o1777);
     let _first = site.start();
-    let before = snapshot(site.state.parent.path());
+    let contents = || [&site.clients, &others, &open].map(|folder| snapshot(folder));
+    let before = contents();
     for (path, fault) in [
         (&site.clients, "is the folder of pre-shared keys"),
         (&link, "is the folder of pre-shared keys"),
@@ -289,11 +293,5 @@ fn a_folder_with_other_files_or_another_use_is_refused_and_left_as_it_is() {
         fails(site.server(path), &[fault]);
     }
     fails(site.state.server(&["--key-dir", "keys"]), &["pre-shared keys of their own"]);
-    // The running server may rotate meanwhile.
-    let lasting = |all: std::collections::BTreeMap<String, _>| {
-        Vec::from_iter(
-            all.into_iter().filter(|it| !it.0.contains("cookie") && !it.0.contains("rotations")),
-        )
-    };
-    assert_eq!(lasting(snapshot(site.state.parent.path())), lasting(before));
+    assert_eq!(contents(), before);
 }

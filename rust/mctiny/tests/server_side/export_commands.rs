@@ -2,6 +2,7 @@
 
 use crate::export::Site;
 use crate::*;
+use mctiny_testkit::records::{Draft, Signer};
 
 pub const EXPORTED: &str = "exported, fingerprint ";
 const PEER: &str = "AQIDBAUGBwgJCgsMDQ4PEBESExQVFhcYGRobHB0eHyA=";
@@ -9,7 +10,11 @@ const PEER: &str = "AQIDBAUGBwgJCgsMDQ4PEBESExQVFhcYGRobHB0eHyA=";
 impl Site {
     /// The client "roof", which keeps its key in the file `key` beside the state.
     pub fn client(&self, server: SocketAddr, every: &str) -> Command {
-        let mut command = self.state.client(self.state.key_name(), server);
+        self.client_of(&self.state.key_name(), server, every)
+    }
+
+    fn client_of(&self, name: &str, server: SocketAddr, every: &str) -> Command {
+        let mut command = self.state.client(name, server);
         command.args(["--every", every, "--psk"]).arg(self.clients.join("roof"));
         command.arg("--key-out").arg(self.state.beside("key"));
         command
@@ -40,6 +45,31 @@ fn each_period_makes_an_exchange_and_puts_a_new_key_at_both_ends() {
     let exchanges =
         (0..server.count("exchange finished")).map(|nth| server.logged("exchange finished", nth));
     assert!(exchanges.collect::<std::collections::BTreeSet<_>>().len() >= 3);
+    client.stop();
+}
+
+#[test]
+fn with_an_authority_the_keys_follow_the_service_to_a_new_identity_and_address() {
+    let (site, signer, next) = (Site::new(), Signer::new("ours"), State::master(&[]));
+    let directory = State::master(&[]);
+    let publish = |serial, state: &State, server: &Daemon| {
+        let (identities, addresses) =
+            (vec![state.identity().hash], vec![server.address.to_string()]);
+        let record = signer.sign(&Draft { serial, identities, addresses, ..Draft::default() });
+        let file = directory.psk_file("record", record);
+        succeeds(mctiny("record", "add").arg(&directory.path).arg(file));
+    };
+    let old = site.start();
+    publish(1, &site.state, &old);
+    let (records, name) =
+        (directory.start(), signer.service(&Draft::default().service).to_string());
+    let client = Process::start(site.client_of(&name, records.address, "1"));
+    site.shared_key(&[site.shared_key(&[])]);
+    old.stop();
+    let last = fs::read(site.keys.join("roof")).unwrap();
+    let new = Daemon::of(next.server(&[]).args(site.server(&site.keys).get_args().skip(4)));
+    publish(2, &next, &new);
+    site.shared_key(&[site.shared_key(std::slice::from_ref(&last)), last]);
     client.stop();
 }
 

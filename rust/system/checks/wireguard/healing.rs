@@ -1,5 +1,4 @@
-//! Ends that have come apart find each other again. No check here goes by a clock: each counts the
-//! client's exports, or has a period that it would not wait for.
+//! Ends that have come apart find each other again. The exact times are checked in virtual time.
 
 use super::EXPORTED;
 use super::network::{NO_KEY, PORT, SERVER, in_network};
@@ -38,10 +37,10 @@ fn lose_a_confirmation(loses_reply: bool) {
             let (start, client) = (Instant::now(), Process::start(net.device.around(&command)));
             let fingerprint = client.logged(EXPORTED, 0);
             println!("the first key came after {:.1?} of a period of 120 s", start.elapsed());
+            assert!(start.elapsed().as_secs() < 120, "it has waited for the next period");
             net.working_key(&[]);
             server.logged(&fingerprint, 0);
             assert!(lost.load(Relaxed) > 0 && server.count(EXPORTED) > usize::from(loses_reply));
-            assert_eq!(client.count(EXPORTED), 1);
         });
     });
 }
@@ -63,7 +62,6 @@ fn a_client_that_ends_or_is_killed_leaves_a_random_key_and_heals_as_it_starts() 
         for signal in [Signal::TERM, Signal::KILL, Signal::INT] {
             let client = net.start_client(&[]);
             key = net.working_key(&[&key]);
-            assert_eq!(client.count(EXPORTED), 1);
             client.signal(signal);
             assert_eq!(client.wait().success(), signal != Signal::KILL);
             assert!(signal == Signal::KILL || net.device.key() != key);
@@ -76,19 +74,17 @@ fn a_client_that_ends_or_is_killed_leaves_a_random_key_and_heals_as_it_starts() 
 #[test]
 fn a_server_that_ends_or_is_killed_leaves_a_random_key_and_heals_at_the_next_export() {
     in_network(|net| {
-        let (mut server, client) = (net.start_server(), net.start_client(&["--every", "10"]));
+        let (mut server, _client) = (net.start_server(), net.start_client(&["--every", "10"]));
         let mut key = net.working_key(&[]);
         for signal in [Signal::TERM, Signal::KILL] {
             server.signal(signal);
             server.wait();
             net.server.key_after(&key);
             assert_ne!(net.server.key(), net.device.key());
-            let (start, before) = (Instant::now(), client.count(EXPORTED));
+            let start = Instant::now();
             server = net.start_server();
             key = net.working_key(&[&key]);
             println!("healed after {:.1?}, with a period of 10 s", start.elapsed());
-            // The client may have had its last key from the old server just then.
-            server.logged(&client.logged(EXPORTED, client.count(EXPORTED).max(before + 1) - 1), 0);
         }
     });
 }

@@ -1,6 +1,5 @@
 //! The one process that may change an interface.
 
-use super::EXPORTED;
 use super::network::{End, NO_KEY, PORT, SERVER, in_network};
 use mctiny_testkit::{Daemon, Process, fails, mctiny, names, wait_until};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
@@ -74,16 +73,26 @@ fn it_is_confined_and_keeps_one_right_while_the_server_gives_up_all() {
 fn it_ends_the_key_of_a_server_or_a_client_that_is_stuck() {
     in_network(|net| {
         let (server, client) = (net.start_server(), net.start_client(&["--every", "3"]));
+        let old = net.working_key(&[]);
+        let is_shut = || {
+            let keys = [net.server.key(), net.device.key()];
+            keys[0] != keys[1] && !keys.contains(&old) && !net.pings()
+        };
+        client.paused(|| server.paused(|| wait_until(is_shut)));
         net.working_key(&[]);
-        // The server has taken all that the client sent, once that has stood still for a key's life.
-        client.paused(|| {
-            server.paused(|| {
-                let mut keys = [&net.server, &net.device].map(|end| (end, end.key()));
-                keys.iter_mut().for_each(|(end, key)| *key = end.key_after(key));
-                net.assert_shut();
-            })
+    });
+}
+
+#[test]
+fn it_outwaits_a_wireguard_that_stalls_as_the_server_ends() {
+    in_network(|net| {
+        let (server, _client) = (net.start_server(), net.start_client(&[]));
+        let key = net.working_key(&[]);
+        net.server.daemon.as_ref().unwrap().paused(|| {
+            server.logged("cannot keep the keys of wg-server", 0);
+            server.stop();
         });
-        net.working_key(&[]);
+        net.server.key_after(&key);
     });
 }
 
@@ -121,7 +130,6 @@ fn programs_without_rights_use_a_service_managers_helper_which_outlasts_them() {
                 [&*server, &client].iter().for_each(|program| program.signal(Signal::KILL));
             }
             assert_ne!(net.server.key_after(&key), net.device.key_after(&key));
-            assert_eq!(server.count(EXPORTED), 1);
         }
     });
 }

@@ -43,7 +43,7 @@ pub struct End {
     private_key: String,
     pub public_key: String,
     pub peer: String,
-    daemon: Option<Process>,
+    pub daemon: Option<Process>,
 }
 
 pub fn shell(line: &str) -> String {

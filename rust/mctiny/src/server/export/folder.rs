@@ -65,7 +65,7 @@ impl Folder {
 
     /// Sees to it that the path leads to a folder with this server's mark, which it can write.
     fn claim(&mut self) -> Result<()> {
-        let (mark, identity) = (self.path.join(MARK), |it: Metadata| (it.dev(), it.ino()));
+        let mark = self.path.join(MARK);
         let found = mark.symlink_metadata().ok().map(identity);
         if found.is_none() || found != self.mark.as_ref().map(|it| it.1) {
             self.mark = None;
@@ -90,9 +90,8 @@ impl Folder {
         let (path, exists) = (&*self.path, self.path.symlink_metadata().is_ok());
         let refuse = |fault: String| Err(Error::file(path, fault).advise(ADVICE));
         let place = if exists { path } else { parent(path) };
-        let place = place.canonicalize().map_err(Error::cannot("open", place))?;
         for (folder, what) in &self.foreign {
-            if folder.canonicalize().is_ok_and(|folder| place.starts_with(folder)) {
+            if lies_in(place, folder) {
                 return refuse(format!("is {what}, or lies in it"));
             }
         }
@@ -136,6 +135,26 @@ impl Folder {
         });
         outcome
     }
+}
+
+fn identity(found: Metadata) -> (u64, u64) {
+    (found.dev(), found.ino())
+}
+
+/// Whether `place` is `folder` or below it, under any names. A confined thread cannot resolve a path.
+fn lies_in(place: &Path, folder: &Path) -> bool {
+    let identity_of = |path: &Path| path.metadata().ok().map(identity);
+    let (mut path, wanted, mut below) = (place.to_owned(), identity_of(folder), None);
+    // The root is its own parent.
+    while let here @ Some(_) = identity_of(&path)
+        && here != below
+    {
+        if here == wanted {
+            return true;
+        }
+        (path, below) = (path.join(".."), here);
+    }
+    false
 }
 
 fn is_key(found: &Metadata) -> bool {

@@ -43,6 +43,8 @@ struct Helper {
     connections: Vec<(Owner, OwnedFd)>,
     last_owner: Owner,
     next_survey: Duration,
+    /// Whether WireGuard was too slow to take a random key. The helper then stays until it has.
+    is_behind: bool,
     warnings: Vec<String>,
 }
 
@@ -69,13 +71,14 @@ pub fn run(interface: Interface, stop: &AtomicBool) -> Result<()> {
             connections,
             last_owner: 0,
             next_survey: system_clock::steady() + TICK,
+            is_behind: false,
             warnings: Vec::new(),
         })
     };
     let mut helper =
         set_up().map_err(|it| Error::io(format_args!("take charge of {interface}"), it))?;
     confine::restrict_wireguard_helper().unwrap_or_else(console::warn);
-    while !stop.load(Relaxed) && (helper.listener.is_some() || !helper.connections.is_empty()) {
+    while !stop.load(Relaxed) && helper.has_work() {
         let ready = helper.wait();
         memory::erased_after(|| helper.attend(&ready));
     }
@@ -83,6 +86,10 @@ pub fn run(interface: Interface, stop: &AtomicBool) -> Result<()> {
 }
 
 impl Helper {
+    fn has_work(&self) -> bool {
+        self.listener.is_some() || !self.connections.is_empty() || self.is_behind
+    }
+
     /// Returns for each connection, and then for the listener, whether it has something.
     fn wait(&self) -> Vec<bool> {
         let sockets = self.connections.iter().map(|it| &it.1).chain(&self.listener);
@@ -143,6 +150,7 @@ impl Helper {
 
     fn end(&mut self, owner: Option<Owner>) -> io::Result<()> {
         self.peers.end(owner).inspect_err(|cause| {
+            self.is_behind |= cause.kind() == io::ErrorKind::TimedOut;
             warn(format_args!("cannot make the keys of {} random: {cause}", self.interface));
         })
     }
@@ -153,6 +161,7 @@ impl Helper {
         let found = self.peers.survey();
         let took = system_clock::steady() - began;
         self.next_survey = began + took + (took * SURVEY_SHARE).clamp(TICK, MOST_SURVEY_INTERVAL);
+        self.is_behind = found.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::TimedOut);
         let warnings = self.describe(&found);
         warnings.iter().filter(|it| !self.warnings.contains(it)).for_each(warn);
         self.warnings = warnings;
