@@ -135,7 +135,8 @@ fn an_outage_of_an_hour_ends_both_keys_and_heals_within_a_third_of_a_period() {
         let World { servers, clients, attempts, .. } = World::run(0, start..end);
         let keys = |time| [&servers, &clients].map(|leases| key_at(leases, time));
         assert!(matches!(keys(start.min(PERIOD)), [Some(a), Some(b)] if a == b));
-        assert_eq!([keys(start + 3 * PERIOD / 2), keys(end)], [[None; 2]; 2]);
+        // A confirmation that was on its way still arrives.
+        assert_eq!([keys(start + 20 * moment + 3 * PERIOD / 2), keys(end)], [[None; 2]; 2]);
         assert_eq!(servers.len() - clients.len(), usize::from(start == confirmed - moment));
         let after = Vec::from_iter(clients.iter().filter(|it| it.1.start > end));
         let healing = after[0].1.start - end;
