@@ -10,6 +10,7 @@ use crate::params::HASH_BYTES;
 use crate::{Backend, Error, Params, Result, memory};
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::ErrorKind::NotFound;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -75,6 +76,11 @@ impl IdentityFiles {
                 self.params = Some(params);
                 (hash, Arc::new(key.prepare(self.backend)))
             });
+            // It has been removed since the scan, which is no fault.
+            if key.is_err() && path.symlink_metadata().is_err_and(|it| it.kind() == NotFound) {
+                *entry = Entry::default();
+                continue;
+            }
             // A refusal by the system may pass while the files stay as they are.
             let lasts = !key.as_ref().is_err_and(|fault| fault.io_kind().is_some());
             let advice = "restore the file from a backup, or move it away";
@@ -101,7 +107,7 @@ impl IdentityFiles {
 
     /// Why each of the others is refused, or that there is no key.
     pub fn faults(&self) -> impl Iterator<Item = Error> {
-        let none = self.entries.is_empty().then(|| {
+        let none = self.entries.values().all(|entry| entry.key.is_none()).then(|| {
             Error::key(&self.state.long_term_keys(), "holds no secret key")
                 .advise("restore one from a backup, or start anew with `mctiny master`")
         });
@@ -152,6 +158,21 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
 mod tests {
     use super::*;
     use crate::state::{CookiePlace, Rotation, Settings, create};
+
+    #[test]
+    fn a_key_that_goes_between_the_scan_and_its_loading_is_no_fault() {
+        let folder = tempfile::tempdir().unwrap();
+        let state = StateDir(folder.path().into());
+        let [gone, dangling] = ["00", "11"].map(|it| state.long_term_keys().join(it.repeat(32)));
+        fs::create_dir_all(state.long_term_keys()).and(fs::write(&gone, "")).unwrap();
+        std::os::unix::fs::symlink("nowhere", &dangling).unwrap();
+        let mut files = IdentityFiles::new(&state, None, Backend::best());
+        files.scan().unwrap();
+        fs::remove_file(gone).unwrap();
+        files.load_changed(&mut |fault| panic!("{fault}"));
+        let [fault] = Vec::from_iter(files.faults()).try_into().unwrap();
+        assert!(fault.to_string().contains(dangling.to_str().unwrap()));
+    }
 
     #[test]
     fn a_key_decapsulates_on_the_back_end_that_the_server_was_given() {
