@@ -8,6 +8,7 @@ mod library;
 mod linking;
 mod memcheck;
 mod programs;
+mod records;
 mod sessions;
 mod verifier;
 mod wireguard;

@@ -4,6 +4,7 @@
 
 pub mod comparison;
 pub mod crowd;
+pub mod directory;
 pub mod driver;
 mod expect;
 mod files;

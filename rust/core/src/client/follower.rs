@@ -106,6 +106,8 @@ pub struct Follower {
     /// The last record that was out of its time. It is not downloaded again while it is.
     refused: Option<Terms>,
     schedule: Schedule,
+    /// Whether a look has been called for since the last.
+    is_hurried: bool,
     /// At most one for each address.
     inquiries: Vec<Inquiry>,
     last_download: Duration,
@@ -139,6 +141,7 @@ impl Follower {
             held: None,
             refused: None,
             schedule: Schedule::new(interval),
+            is_hurried: false,
             inquiries: Vec::new(),
             last_download: Duration::ZERO,
             start: Some(Start::default()),
@@ -161,7 +164,7 @@ impl Follower {
     /// Says that the server does not answer. The next look is then due at once, or after a pause that
     /// doubles while this keeps being said.
     pub fn hurry(&mut self) {
-        self.schedule.is_urgent = true;
+        self.is_hurried = true;
     }
 
     /// Whether the first look has ended, or has been waited for long enough. A client should make no
@@ -200,7 +203,8 @@ impl Follower {
         self.start.iter_mut().for_each(|it| it.has_directory_answered |= inquiry.is_directory);
         let verdict = match step {
             Step::Head(head, serial) => {
-                let refused = self.refused.filter(|terms| terms.head == head);
+                let refused =
+                    self.refused.filter(|it| it.head == head && !it.is_valid_at(self.clock));
                 let finding = self.staleness(serial).or(refused.map(Finding::OutOfTime));
                 return finding.into_iter().for_each(|finding| self.end(at, finding));
             }
@@ -225,10 +229,12 @@ impl Follower {
 
     /// Does all that is due at `now`. `random` must be fresh.
     pub fn handle_timeout(&mut self, now: Duration, random: u16) {
-        let has_come = self.refused.take_if(|terms| terms.is_valid_at(self.clock)).is_some();
-        self.schedule.is_urgent |= has_come || !self.has_valid_record();
+        self.is_hurried |= self.refused.take_if(|it| it.is_valid_at(self.clock)).is_some();
         while let Some((at, finding)) = self.find_finished(now) {
             self.end(at, finding);
+        }
+        if self.end_of_start().is_some_and(|end| end <= now) {
+            self.start = None;
         }
         if self.next_look().is_some_and(|due| due <= now) {
             self.look(now, random);
@@ -238,9 +244,6 @@ impl Follower {
         {
             inquiry.start_reading(now, Verifier::new(&self.authority, &self.service));
             self.last_download = now;
-        }
-        if self.end_of_start().is_some_and(|end| end <= now) {
-            self.start = None;
         }
     }
 
@@ -303,8 +306,14 @@ impl Follower {
         self.events.push_back(FollowerEvent::Found { from, is_directory, finding });
     }
 
+    fn is_urgent(&self) -> bool {
+        self.is_hurried || !self.has_valid_record()
+    }
+
     fn next_look(&self) -> Option<Duration> {
-        self.start.is_none_or(|start| start.since.is_none()).then(|| self.schedule.due())
+        self.start
+            .is_none_or(|start| start.since.is_none())
+            .then(|| self.schedule.due(self.is_urgent()))
     }
 
     /// Downloads that are under way go on beside it.
@@ -313,7 +322,8 @@ impl Follower {
             self.end(at, Finding::Silent);
         }
         self.start.iter_mut().for_each(|start| start.since = Some(now));
-        self.schedule.on_look(now, random);
+        self.schedule.on_look(now, self.is_urgent(), random);
+        self.is_hurried = false;
         self.events.push_back(FollowerEvent::LookUp);
     }
 

@@ -69,6 +69,11 @@ impl KeyRing {
         self.set_current(Some(key.slot()));
     }
 
+    /// Whether there is a current key, without which no exchange with any of `identities` can be made.
+    pub fn can_serve(&self, identities: &dyn Identities) -> bool {
+        self.server(identities).is_some()
+    }
+
     /// What the handler needs, if there is a current key.
     pub(crate) fn server<'a>(&'a self, identities: &'a dyn Identities) -> Option<Server<'a>> {
         Server::new(&self.keys, identities, self.access, &*self.clients)

@@ -128,7 +128,12 @@ impl Host for Batch<'_> {
 
     fn read_chunk(&self, hash: &[u8; HASH_BYTES], offset: u32, room: &mut [u8]) -> Option<u32> {
         let shared = self.context.shared;
-        let of_key = shared.identities.get().read_public_key(hash, offset, room);
+        let of_key = {
+            // A key's chunk is a ping's answer, so a server that can make no exchange gives none.
+            let identities = shared.identities.get();
+            let can_serve = shared.ring.get().keys.can_serve(&*identities);
+            can_serve.then(|| identities.read_public_key(hash, offset, room)).flatten()
+        };
         of_key.or_else(|| shared.records.get().read(hash, offset, room))
     }
 }

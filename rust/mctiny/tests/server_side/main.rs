@@ -19,6 +19,7 @@ mod export_commands;
 mod export_erasure;
 #[cfg(target_os = "linux")]
 mod floods;
+mod following;
 #[cfg(target_os = "linux")]
 mod footprint;
 mod hybrid;
@@ -37,6 +38,7 @@ mod narrow_paths;
 mod network;
 mod operations;
 mod peer;
+mod ping;
 mod psk;
 mod recordings;
 mod records;

@@ -14,6 +14,7 @@ mod limits;
 mod load;
 mod mqtt;
 mod proxy_protocol;
+mod records;
 mod restarts;
 mod retirement;
 mod revocation;

@@ -15,31 +15,24 @@ pub(super) struct Schedule {
     routine: Duration,
     urgent: Duration,
     pause: Duration,
-    pub is_urgent: bool,
 }
 
 impl Schedule {
     /// The first look is due at once.
     pub fn new(interval: Duration) -> Schedule {
         let (interval, pause) = (interval.max(LEAST_POLL_INTERVAL), LEAST_POLL_INTERVAL);
-        Schedule {
-            interval,
-            routine: Duration::ZERO,
-            urgent: Duration::ZERO,
-            pause,
-            is_urgent: false,
-        }
+        Schedule { interval, routine: Duration::ZERO, urgent: Duration::ZERO, pause }
     }
 
-    pub fn due(&self) -> Duration {
-        if self.is_urgent { self.urgent } else { self.routine }
+    pub fn due(&self, is_urgent: bool) -> Duration {
+        if is_urgent { self.urgent } else { self.routine }
     }
 
     /// Each wait is up to a quarter shorter at random. So clients that start together drift apart, and
     /// the moment of a client's looks does not mark it.
-    pub fn on_look(&mut self, now: Duration, random: u16) {
+    pub fn on_look(&mut self, now: Duration, is_urgent: bool, random: u16) {
         let most = LEAST_POLL_INTERVAL.max(self.interval / URGENT_PARTS);
-        let is_lasting = core::mem::take(&mut self.is_urgent) && now < self.routine;
+        let is_lasting = is_urgent && now < self.routine;
         self.pause = if is_lasting { most.min(2 * self.pause) } else { LEAST_POLL_INTERVAL };
         let after = |wait: Duration| now.saturating_add(wait - wait / (4 << 16) * random.into());
         (self.routine, self.urgent) = (after(self.interval), after(self.pause));

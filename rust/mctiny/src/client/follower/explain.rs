@@ -24,7 +24,7 @@ pub fn time_fault(signed: &SignedRecord, clock: Option<u64>) -> Option<Error> {
     let Record { serial, not_before, not_after, .. } = record;
     let now = clock.filter(|&now| !record.is_valid_at(now))?;
     let (name, why) = (signed.service_name(), out_of_time(not_before, not_after, now));
-    Some(fault(format_args!("the record {serial} of {name} {why}")))
+    Some(fault(format_args!("the record of {name}, serial {serial}, {why}")))
 }
 
 fn out_of_time(not_before: u64, not_after: u64, now: u64) -> String {
@@ -53,13 +53,10 @@ pub fn finding(from: SocketAddr, finding: Finding, clock: Option<u64>) -> Option
     let what = match finding {
         Finding::Newer | Finding::Same | Finding::Silent => return None,
         Finding::Older(serial) => {
-            format!("has the serial number {serial}, and a later one is known")
+            format!("has serial {serial}, and so is older than one that this client has seen")
         }
         Finding::OutOfTime(Terms { serial, not_before, not_after, .. }) => {
-            format!(
-                "has the serial number {serial}, but {}",
-                out_of_time(not_before, not_after, clock?)
-            )
+            format!("has serial {serial}, but {}", out_of_time(not_before, not_after, clock?))
         }
         Finding::Bad(fault) => fault.to_string(),
         Finding::Stalled => format!("{}: the rest of it has not come", Fault::Cut),

@@ -40,6 +40,8 @@ impl Listing {
 
     /// Lays a failure to this record. A client can get past it by waiting, since a new record can mend it.
     pub fn blame(&self, fault: Error) -> Error {
-        fault.within(format_args!("cannot use the record {}", self.serial())).of_network()
+        fault
+            .within(format_args!("cannot use the record with serial {}", self.serial()))
+            .of_network()
     }
 }

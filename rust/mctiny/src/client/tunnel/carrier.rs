@@ -99,6 +99,15 @@ impl Streams {
     }
 }
 
+/// A tunnel whose keys come from an identity that a record has withdrawn has its packets dropped in both
+/// directions, until a renewal shows that its other end holds a good identity too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Trust {
+    Full,
+    AwaitsExchange,
+    AwaitsRenewal,
+}
+
 pub struct Carrier {
     pub driver: Driver<()>,
     pub streams: Streams,
@@ -110,9 +119,7 @@ pub struct Carrier {
     origin: (Instant, Duration),
     /// The server's address, and how often this client's own had changed, at the last turn.
     path: (Option<SocketAddr>, u64),
-    /// Whether the tunnel's keys come from an identity that a record has withdrawn. Its packets are then
-    /// dropped in both directions, until a renewal shows that its other end holds a good identity too.
-    is_distrusted: bool,
+    trust: Trust,
 }
 
 impl Carrier {
@@ -131,7 +138,7 @@ impl Carrier {
         let streams =
             Streams { keeper, poll, pipes, tokens, scratch: vec![0; SCRATCH_BYTES], reports };
         let events = Events::with_capacity(EVENTS);
-        Ok(Carrier { driver, streams, work, events, packets, origin, path, is_distrusted: false })
+        Ok(Carrier { driver, streams, work, events, packets, origin, path, trust: Trust::Full })
     }
 
     pub fn registry(&self) -> &Registry {
@@ -179,6 +186,9 @@ impl Carrier {
         let ((params, key), now) = (self.driver.target.key.known()?, self.now());
         let limit = datagram_limit(params, key.suite());
         self.streams.keeper.handle_exchange(now, limit, tunnel::key_interval(params));
+        if self.trust == Trust::AwaitsExchange {
+            self.trust = Trust::AwaitsRenewal;
+        }
         Ok(())
     }
 
@@ -228,16 +238,18 @@ impl Carrier {
     fn carry(&mut self, sources: &mut dyn Sources) -> bool {
         let now = self.now();
         let Carrier { driver, streams, work, events, .. } = self;
-        let is_distrusted = driver.connection.is_withdrawn()
-            || self.is_distrusted && streams.keeper.awaits_renewal();
-        self.is_distrusted = is_distrusted;
+        self.trust = match self.trust {
+            _ if driver.connection.is_withdrawn() => Trust::AwaitsExchange,
+            Trust::AwaitsRenewal if !streams.keeper.awaits_renewal() => Trust::Full,
+            trust => trust,
+        };
         let path = (driver.connection.server(), driver.moves);
         if std::mem::replace(&mut self.path, path) != path {
             streams.keeper.tunnel.moved(work, now);
         }
         if let Some(inbox) = &mut driver.inbox_of_tunnel {
             inbox.drain(Side::Server, |&from, run| {
-                if !is_distrusted {
+                if self.trust == Trust::Full {
                     streams.keeper.tunnel.receive(work, now, from, run);
                 }
             });
@@ -280,7 +292,7 @@ impl Carrier {
             if tunnel.poll_transmit(work, now, packets).is_none() {
                 return false;
             }
-            if self.is_distrusted {
+            if self.trust != Trust::Full {
                 return true;
             }
             if tunnel.is_silent(now) {
