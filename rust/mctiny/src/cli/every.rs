@@ -94,7 +94,9 @@ impl Renewer {
         super::service_manager::tell_ready().unwrap_or_else(console::warn);
         while !stop.load(Relaxed) {
             let began = system_clock::steady();
-            if began < self.schedule.due() {
+            // After a failure, the schedule has the next attempt soon anyway.
+            let is_urgent = told.is_none() && target.is_withdrawn();
+            if began < self.schedule.due() && !is_urgent {
                 self.tunnel.as_ref().map_or(Ok(()), DeviceEnd::require_helper)?;
                 thread::sleep(TICK.min(self.schedule.due() - began));
                 continue;

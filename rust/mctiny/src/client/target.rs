@@ -39,6 +39,12 @@ impl Target {
         let (host, psk) = (Host::Listed(follower.clone()), options.psk.clone());
         Target { key: ServerKey::Listed, host, backend, timeout, renewal, psk }
     }
+
+    /// Whether a record has withdrawn the identity that the last session was with, so that what came from
+    /// that session should be replaced at once.
+    pub fn is_withdrawn(&self) -> bool {
+        matches!(&self.host, Host::Listed(follower) if follower.has_withdrawn_last_identity())
+    }
 }
 
 #[derive(Clone)]

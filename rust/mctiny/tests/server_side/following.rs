@@ -228,6 +228,34 @@ fn a_connection_makes_no_exchange_under_a_record_that_has_expired_and_heals_with
 }
 
 #[test]
+fn an_exported_key_is_replaced_at_once_when_its_identity_is_withdrawn() {
+    let (psk, signer) = (expand_array::<32>("device"), Signer::new("ours"));
+    let sites = [(); 2].map(|()| {
+        let (state, mut flags) = (State::master(&[]), Vec::new());
+        let keys = state.beside("keys");
+        fs::create_dir(&keys).unwrap();
+        chmod(&keys, 0o700);
+        flags.extend(["--psk-dir".into(), state.psk_folder(&[("device", &psk)])]);
+        flags.extend(["--key-dir".into(), keys]);
+        (Daemon::of(state.server(&[]).args(flags)), state)
+    });
+    let (directory, device) = (MockDirectory::new(&[]), State::unmade(SMALL));
+    let mut command = device.client(signer.authority.to_string(), directory.address);
+    command.args(["--every", "86400", "--poll", "1", "--key-out"]).arg(device.beside("key"));
+    // It starts before its directory has a record.
+    let client = Process::start(command.arg("--psk").arg(device.psk_file("psk", psk)));
+    for (number, (server, state)) in sites.iter().enumerate() {
+        let draft = draft(number as u64, &[state.identity().hash], server.address);
+        directory.hand_out(&signer.sign(&draft));
+        client.logged("key exported", number);
+        let key = fs::read(device.beside("key")).unwrap();
+        wait_until(|| fs::read(state.beside("keys/device")).is_ok_and(|theirs| theirs == key));
+    }
+    client.stop();
+    assert_eq!(client.count("key exported"), 2);
+}
+
+#[test]
 fn a_record_that_this_build_cannot_use_is_told_as_text() {
     let (state, signer) = (State::unmade(SMALL), Signer::new("ours"));
     let cases = [

@@ -162,6 +162,13 @@ impl Follower {
         self.0.shared.standing().last_session.clone()
     }
 
+    /// Whether the newest record no longer names the identity of the last session.
+    pub(super) fn has_withdrawn_last_identity(&self) -> bool {
+        let Standing { listing, last_session, .. } = &*self.0.shared.standing();
+        let both = listing.as_ref().zip(last_session.as_ref());
+        both.is_some_and(|(it, last)| !it.signed.record().identities.contains(&last.identity))
+    }
+
     pub(super) fn note_session(&self, session: LastSession) {
         self.0.shared.standing().last_session = Some(session);
     }
