@@ -23,10 +23,15 @@ install -D "$binary" "$root/usr/bin/mctiny"
 for tool in master rotate server client; do
   ln -s mctiny "$root/usr/bin/mctiny-$tool"
 done
-put packaging/systemd/mctiny.service usr/lib/systemd/system/mctiny.service
+for script in packaging/libexec/*.sh; do
+  install -D "$script" "$root/usr/libexec/mctiny/$(basename "$script" .sh)"
+done
+for unit in packaging/systemd/*.{service,socket}; do
+  put "$unit" "usr/lib/systemd/system/${unit##*/}"
+done
 put packaging/systemd/mctiny.sysusers usr/lib/sysusers.d/mctiny.conf
 put packaging/systemd/mctiny.tmpfiles usr/lib/tmpfiles.d/mctiny.conf
-put packaging/systemd/mctiny.default etc/default/mctiny
+put packaging/systemd/server.toml etc/mctiny/server.toml
 put packaging/completions/mctiny usr/share/bash-completion/completions/mctiny
 put packaging/completions/_mctiny usr/share/zsh/vendor-completions/_mctiny
 put packaging/completions/mctiny.fish usr/share/fish/vendor_completions.d/mctiny.fish

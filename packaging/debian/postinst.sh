@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the user and the folders. A first installation starts nothing, since it has no identity.
+# Makes the users and the folders. A first installation starts nothing, since it has no keys.
 set -e
 
 [ "$1" = configure ] || exit 0
@@ -7,9 +7,14 @@ systemd-sysusers mctiny.conf
 systemd-tmpfiles --create mctiny.conf
 if [ -d /run/systemd/system ]; then
   systemctl daemon-reload
-  # deb-systemd-invoke obeys the machine's policy on services.
-  if [ -n "${2:-}" ] && systemctl is-active --quiet mctiny.service; then
-    deb-systemd-invoke restart mctiny.service ||
-      echo "mctiny did not restart: see journalctl -u mctiny" >&2
-  fi
+  [ -n "${2:-}" ] || exit 0
+  # The end of a WireGuard helper ends those that use it, so it comes first.
+  for pattern in 'mctiny-wireguard@*.service' mctiny.service 'mctiny-client@*.service'; do
+    systemctl list-units --plain --no-legend --full --state=active,activating "$pattern" |
+      while read -r unit _; do
+        # deb-systemd-invoke obeys the machine's policy on services.
+        deb-systemd-invoke restart "$unit" </dev/null ||
+          echo "$unit did not restart: see journalctl -u $unit" >&2
+      done
+  done
 fi

@@ -1,7 +1,8 @@
 #!/bin/sh
-# Stops the service on removal. During an upgrade it runs on until the new files are in place.
+# Stops the units on removal. During an upgrade they run on until the new files are in place.
 set -e
 
 if [ "$1" = remove ] && [ -d /run/systemd/system ]; then
-  deb-systemd-invoke stop mctiny.service || echo "mctiny did not stop" >&2
+  deb-systemd-invoke stop mctiny.service 'mctiny-client@*.service' 'mctiny-wireguard@*.socket' \
+    'mctiny-wireguard@*.service' || echo "mctiny did not stop" >&2
 fi

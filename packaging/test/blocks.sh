@@ -9,10 +9,13 @@ block() {
   echo "$1" >>"$SCRATCH/blocks-run"
 }
 
-# run MACHINE BLOCK [PRELUDE]: as root there. Any command that fails ends the block.
+# The one variable that the guide sets for all its blocks.
+variables() { grep '^STATE=' $GUIDE; }
+
+# run MACHINE BLOCK [PRELUDE]: as root there, in root's folder. Any command that fails ends the block.
 run() {
   local script
-  script=$(block shorthands && echo "${3:-}" && block "$2")
+  script=$(variables && echo "cd /root; ${3:-}" && block "$2")
   echo "-- $1: $2" >&2
   on "$1" bash -euo pipefail -c "$script" </dev/null
 }
@@ -20,7 +23,7 @@ run() {
 # Runs a block that logs in to the machines.
 administer() {
   local script
-  script=$(block shorthands && block "$1")
+  script=$(variables && block "$1")
   echo "-- admin: $1" >&2
   (
     # shellcheck disable=SC2317,SC2329 # The block calls it.

@@ -79,7 +79,7 @@ on() {
 remove_machines() {
   local status=$? name
   for name in "${!nspawn[@]}"; do
-    ((status == 0)) || on "$name" journalctl --no-pager -n 20 -u mctiny -u nginx >&2 || true
+    ((status == 0)) || on "$name" journalctl --no-pager -n 20 -u 'mctiny*' -u nginx >&2 || true
     halt "$name" || true
   done
   ((${#cgroups[@]} == 0)) || find "${cgroups[@]}" -depth -type d -delete

@@ -7,9 +7,17 @@ unpack
 mount -t overlay overlay -o "lowerdir=$ROOT/usr:/usr" /usr
 export HOME=$SCRATCH LC_ALL=C.UTF-8
 
-commands=$(mctiny --help | awk '/^Commands:/ { on = 1; next } !NF { on = 0 } on && $1 != "help" { print $1 }')
-says '^server$' echo "$commands"
-for page in mctiny $(awk '{ print "mctiny-" $1 }' <<<"$commands"); do
+# Prints the name of the page of this command, and of each below it.
+pages() {
+  local name
+  (IFS=- && echo "$*")
+  for name in $("$@" --help | awk '/^Commands:/ { on = 1; next } !NF { on = 0 } on && /^  [a-z]/ && $1 != "help" { print $1 }'); do
+    pages "$@" "$name"
+  done
+}
+all=$(pages mctiny)
+says '^mctiny-peer-add$' echo "$all"
+for page in $all; do
   man --warnings "$page" >"$SCRATCH/page" 2>"$SCRATCH/warnings"
   [[ ! -s $SCRATCH/warnings ]] || fail "man $page: $(<"$SCRATCH/warnings")"
   says SYNOPSIS cat "$SCRATCH/page"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The packaged unit is well formed and confined, and weakened copies of it are not.
+# The packaged units are well formed and confined, and weakened copies of them are not.
 # shellcheck source=packaging/test/common.sh
 . packaging/test/common.sh
 
@@ -7,11 +7,10 @@
 THRESHOLD=12
 
 unpack
-# The unit's program and man page must be where it says.
+# The units' programs and man pages must be where they say.
 mount -t overlay overlay -o "lowerdir=$ROOT/usr:/usr" /usr
 mount -t tmpfs run /run
-unit=$ROOT/usr/lib/systemd/system/mctiny.service
-faulty=$SCRATCH/mctiny.service
+units=$ROOT/usr/lib/systemd/system
 
 # An unknown setting is only a warning, so any output counts.
 verify() {
@@ -22,12 +21,26 @@ verify() {
 }
 rate() { systemd-analyze security --offline=true --threshold=$THRESHOLD --no-pager "$1"; }
 
-verify "$unit"
-rate "$unit" | tail -n 1
+for unit in "$units"/*; do
+  verify "$unit"
+done
 
-sed 's/^ProtectHome=/ProtectHouse=/' "$unit" >"$faulty"
-refuses ProtectHouse verify "$faulty"
-for setting in User CapabilityBoundingSet SystemCallFilter RestrictNamespaces; do
-  sed "/^$setting=/d" "$unit" >"$faulty"
-  refuses 'Overall exposure level' rate "$faulty"
+for name in mctiny.service mctiny-client@.service; do
+  unit=$units/$name faulty=$SCRATCH/$name
+  rate "$unit" | tail -n 1
+  sed 's/^ProtectHome=/ProtectHouse=/' "$unit" >"$faulty"
+  refuses ProtectHouse verify "$faulty"
+  for setting in User CapabilityBoundingSet SystemCallFilter RestrictNamespaces; do
+    sed "/^$setting=/d" "$unit" >"$faulty"
+    refuses 'Overall exposure level' rate "$faulty"
+  done
+done
+
+# The packaged settings are right, also with each line that is offered as a comment.
+sed -E 's/^#([a-z-]+ = )/\1/' "$ROOT/etc/mctiny/server.toml" >"$SCRATCH/server.toml"
+mount -t tmpfs lib /var/lib
+mkdir /var/lib/mctiny
+mctiny master /var/lib/mctiny/state --cookie-keys /run/keys --params mctiny348864 --plain >/dev/null 2>&1
+for settings in "$ROOT/etc/mctiny/server.toml" "$SCRATCH/server.toml"; do
+  says '^identity: ' mctiny check --config "$settings"
 done

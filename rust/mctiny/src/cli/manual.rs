@@ -12,7 +12,9 @@ fn generated() -> Vec<(String, Vec<u8>)> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
     let mut files = Vec::new();
-    for command in [&command].into_iter().chain(command.get_subcommands()) {
+    let mut rest = vec![&command];
+    while let Some(command) = rest.pop() {
+        rest.extend(command.get_subcommands());
         let page = clap_mangen::Man::new(command.clone()).source("mctiny").manual("User Commands");
         let mut text = Vec::new();
         page.render(&mut text).unwrap();
