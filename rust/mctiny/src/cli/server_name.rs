@@ -21,15 +21,21 @@ pub enum ServerName<'a> {
 }
 
 impl ServerName<'_> {
-    /// A file of that name comes first. A long run of hex digits is else meant for a hash.
+    /// A file of that name comes first.
     pub fn parse(name: &Path) -> Result<ServerName<'_>> {
+        let text = name.to_str().filter(|_| name.symlink_metadata().is_err());
+        text.and_then(ServerName::written).unwrap_or(Ok(ServerName::File(name)))
+    }
+
+    /// What `text` is meant for, unless that is a file. A long run of hex digits is meant for a hash.
+    pub fn written(text: &str) -> Option<Result<ServerName<'_>>> {
         let is_hex = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        match name.to_str().map(trimmed).filter(|_| name.symlink_metadata().is_err()) {
-            Some(text) if ServiceName::is_meant_by(text) => text.parse().map(ServerName::Service),
-            Some(text) if is_hex(text) && text.len() >= HASH_BYTES => {
-                parse_hash(text).map(ServerName::Hash)
+        match trimmed(text) {
+            text if ServiceName::is_meant_by(text) => Some(text.parse().map(ServerName::Service)),
+            text if is_hex(text) && text.len() >= HASH_BYTES => {
+                Some(parse_hash(text).map(ServerName::Hash))
             }
-            _ => Ok(ServerName::File(name)),
+            _ => None,
         }
     }
 }

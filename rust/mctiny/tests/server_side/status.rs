@@ -131,6 +131,20 @@ fn only_a_fresh_request_is_a_contact_and_it_stays_with_its_name_and_key() {
 }
 
 #[test]
+fn it_shows_the_records_that_are_served() {
+    let (state, sample) = (State::master(&[]), mctiny_testkit::records::Sample::Second);
+    fs::create_dir(state.path.join("records")).unwrap();
+    fs::write(state.path.join("records/web"), sample.bytes()).unwrap();
+    let (_server, service) = (state.start(), sample.service_name().to_string());
+    let end = mctiny::record::SignedRecord::from_bytes(&sample.bytes()).unwrap().record().not_after;
+    assert_eq!(
+        status(&state)["records"],
+        json!([{"service": service, "serial": 2, "not_after": end}])
+    );
+    assert_says(&output_of(asker(&state)), &[&format!("  record: {service}, serial 2, until 2")]);
+}
+
+#[test]
 fn a_tunnels_packets_are_contacts() {
     let (state, services) = (State::master(&[]), Services::new());
     let folder = state.psk_folder(&[("roof", &[201; 32])]);

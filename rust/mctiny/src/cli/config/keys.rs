@@ -2,11 +2,9 @@
 //! what each takes.
 
 use super::file::{Entry, INLINE_KEY, Table, Value};
+use crate::cli::server_name::ServerName;
 use crate::cli::usage;
 use crate::escape::{may_be_a_key, shown};
-use crate::params::HASH_BYTES;
-use crate::record::ServiceName;
-use crate::text::trimmed;
 use crate::{Address, Error, PresharedKey, Result};
 use clap::builder::ValueParser;
 use clap::error::ContextKind;
@@ -148,12 +146,22 @@ fn located(text: &str, definition: &Arg, table: &Table) -> Result<OsString> {
         return Err(Error::argument("only a shell knows ~").advise("write the whole path"));
     }
     let path = table.path.parent().unwrap_or(Path::new("")).join(text);
-    // A hash or an authority can stand in place of a file's name, and so can a secret by mistake.
-    let is_hash =
-        text.len() >= HASH_BYTES && trimmed(text).bytes().all(|it| it.is_ascii_hexdigit());
-    let is_key = PresharedKey::is_spelled_in(text)
-        || key_of(definition) == Some("key") && (is_hash || ServiceName::is_meant_by(text));
-    Ok(if is_key && path.symlink_metadata().is_err() { text.into() } else { path.into() })
+    let is_there = |path: &Path| path.symlink_metadata().is_ok();
+    let is_in_a_folder = || {
+        let mut own_parts = path.ancestors().take(Path::new(text).iter().count());
+        own_parts.any(|part| part.parent().is_some() && is_there(part))
+    };
+    match key_of(definition) {
+        _ if is_there(&path) => Ok(path.into()),
+        // This is refused as a secret by `check`.
+        _ if PresharedKey::is_spelled_in(text) => Ok(text.into()),
+        Some("key") if ServerName::written(text).transpose()?.is_some() => Ok(text.into()),
+        Some(KEY_FILE) if !is_in_a_folder() => Err(Error::argument(
+            "no file has that name, which is not shown in case it is a key itself",
+        )
+        .advise(format_args!("a key in base64 belongs under {INLINE_KEY}"))),
+        _ => Ok(path.into()),
+    }
 }
 
 /// Finds what is wrong with one value, whether the parser or the command would.
