@@ -102,6 +102,8 @@ fn each_fault_is_named_by_its_line_and_none_repeats_a_key() {
         ("psk = \"KEY\"", "5: psk: it holds a pre-shared key itself; that belongs under"),
         ("psk = \"ycnJycnJycnJ/cut\"", "5: psk: no file has that name, which is not shown"),
         ("workers = \"KEY\"", "5: workers: it holds a pre-shared key itself"),
+        ("workers\u{a0}= 1", "the line has the character U+00A0"),
+        ("metrics = \u{201c}m\u{201d}", "the line has the character U+201C"),
         ("port = 1", "5: this is not TOML: duplicate key"),
         ("psk-dir = \"a\"\npsk_dir = \"b\"", "6: \"psk-dir\" is set on line 5 already"),
         ("rotate = \"yes\"", "5: rotate takes true or false, without quotes, not text"),

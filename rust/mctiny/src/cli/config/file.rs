@@ -53,8 +53,9 @@ impl Table {
         let lines = Lines::of(&head.bytes);
         let text = table.text(&head, &lines)?;
         let document = DeTable::parse(text).map_err(|fault| {
-            let at = fault.span().map_or(0, |span| span.start);
-            table.fault(lines.at(at), format_args!("this is not TOML: {}", fault.message()))
+            let line = lines.at(fault.span().map_or(0, |span| span.start));
+            let hint = text.lines().nth(line - 1).and_then(typography).unwrap_or_default();
+            table.fault(line, format_args!("this is not TOML: {}{hint}", fault.message()))
         })?;
         let mut own = None;
         for (key, value) in in_order(document.get_ref()) {
@@ -183,6 +184,16 @@ fn in_order<'a, 'i>(table: &'a DeTable<'i>) -> Vec<(&'a Key<'i>, &'a Spanned<DeV
     let mut entries = Vec::from_iter(table);
     entries.sort_by_key(|(key, _)| key.span().start);
     entries
+}
+
+/// A hint, if this line has a sign that looks like one of TOML's.
+fn typography(line: &str) -> Option<String> {
+    let settings = line.trim_start_matches('\u{feff}').split('#').next()?;
+    let sign = u32::from(settings.chars().find(|it| !it.is_ascii() && !it.is_alphanumeric())?);
+    Some(format!(
+        "; the line has the character U+{sign:04X}, perhaps a blank or a quote from a web page, so \
+         type it again"
+    ))
 }
 
 fn spelled(key: &str) -> String {
