@@ -34,6 +34,12 @@ client_unit() {
   eventually on roof journalctl -u mctiny-client@wrong --grep '"/etc/mctiny/wrong.toml", line 5: .*listen'
   says '^failed$' on roof systemctl show --value --property=ActiveState mctiny-client@wrong
 
+  # A key that every user can read is refused, as it is on the command line.
+  on roof install -m 644 /root/roof.toml /etc/mctiny/wrong.toml
+  refuses failed on roof systemctl start mctiny-client@wrong
+  eventually on roof journalctl -u mctiny-client@wrong --grep 'world-readable'
+  on roof systemctl stop mctiny-client@wrong
+
   cache=$(on roof find /var/lib/mctiny-client/gateway -type f -printf '%p %T@\n')
   says "/$(on one ls /var/lib/mctiny/state/public) " echo "$cache"
   halt roof

@@ -2,7 +2,8 @@
 
 use crate::{Error, Result};
 use std::fs::{self, File, Metadata};
-use std::io::Read;
+use std::io::{Read, Seek};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use zeroize::Zeroizing;
@@ -48,8 +49,23 @@ pub fn open(path: &Path) -> Result<(File, Metadata)> {
     require_regular(path, &metadata).map(|()| (file, metadata))
 }
 
+/// [`read`], through standard input if that is this very file. So a service manager can open it for a
+/// user who may not, and its mode is still the real one.
+pub fn read_or_inherit(path: &Path, limit: usize) -> Result<Head> {
+    let inherited = || {
+        let file = File::from(std::io::stdin().as_fd().try_clone_to_owned().ok()?);
+        let (named, open) = (fs::metadata(path).ok()?, file.metadata().ok()?);
+        let is_same = open.is_file() && (named.dev(), named.ino()) == (open.dev(), open.ino());
+        (is_same && (&file).rewind().is_ok()).then_some((file, open))
+    };
+    inherited().map_or_else(|| read(path, limit), |opened| read_opened(path, opened, limit))
+}
+
 fn read_once(path: &Path, limit: usize) -> Result<Head> {
-    let (mut file, metadata) = open(path)?;
+    read_opened(path, open(path)?, limit)
+}
+
+fn read_opened(path: &Path, (mut file, metadata): (File, Metadata), limit: usize) -> Result<Head> {
     let length = metadata.len();
     // The buffer never grows, which would leave copies of a secret behind.
     let mut bytes = Zeroizing::new(vec![0; length.min(limit as u64 + 1) as usize]);

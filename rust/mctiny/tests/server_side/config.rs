@@ -207,6 +207,23 @@ fn only_a_private_file_may_hold_a_key() {
     }
 }
 
+#[test]
+fn a_file_that_only_root_can_open_is_read_from_standard_input_if_it_is_that() {
+    use std::os::unix::process::CommandExt;
+    let state = State::master(&[]);
+    if !state.give_to(4321, 4321) {
+        return;
+    }
+    let (path, program) = (file(&state, SERVER), state.beside("mctiny"));
+    succeeds(Command::new("cp").arg(binary()).arg(&program));
+    for (input, status) in [(&path, Some(0)), (&state.psk_file("other", SERVER), Some(111))] {
+        let mut check = Command::new(&program);
+        check.args(["check", "--config"]).arg(&path).uid(4321).gid(4321);
+        let output = check.stdin(File::open(input).unwrap()).output().unwrap();
+        assert_eq!(output.status.code(), status, "{output:?}");
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_key_in_the_file_is_the_one_that_is_used_and_its_text_is_erased() {

@@ -268,12 +268,12 @@ fn the_owner_and_root_can_ask_and_no_other_user() {
         return;
     }
     let (program, server) = (state.beside("mctiny"), state.start());
-    fs::copy(binary(), &program).unwrap();
+    // Another test's child could inherit a copy that this process writes, and keep it from running.
+    succeeds(Command::new("cp").arg(binary()).arg(&program));
     let as_user = |user| {
         let mut command = Command::new(&program);
         command.arg("status").arg(&state.path).args(["--timeout", "600"]).uid(user).gid(user);
-        // Another test's child may hold the new copy open for a moment.
-        eventually(|| Process::try_start(&mut command).ok()).expect("it starts")
+        Process::start(command)
     };
     for asker in [as_user(0), as_user(4321)] {
         asker.ends_with(0);

@@ -46,7 +46,7 @@ pub struct Table {
 impl Table {
     /// It leaves parts of the file on the stack.
     pub fn read(path: &Path, name: &'static str) -> Result<Table> {
-        let head = small_file::read(path, MAX_BYTES)
+        let head = small_file::read_or_inherit(path, MAX_BYTES)
             .map_err(|fault| unless_it_looks_like_a_key(path, "read the settings", fault))?;
         let mut table =
             Table { path: path.into(), name, line: 1, entries: Vec::new(), inline_key: None };
