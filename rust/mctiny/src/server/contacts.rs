@@ -132,7 +132,6 @@ impl<B: std::ops::Deref<Target = Block>> Contact<B> {
         self.change(|it| (it.contact, it.source) = (Some(now), (address.octets(), from.port())));
     }
 
-    #[cfg(test)]
     pub fn note_export(&self, now: Moment) {
         self.change(|it| it.export = Some(now));
     }

@@ -129,6 +129,9 @@ fn each_fault_is_named_by_its_line_and_none_repeats_a_key() {
         ("key-out = \"z\"\nstdio = true", "6: stdio cannot be used with key-out on line 5"),
         ("listen = \"a:1\"\nstdio = \"a\"", "6: stdio cannot be used with listen on line 5"),
         ("listen = \"8080\"", "5: listen: \"8080\" is not a host and a port"),
+        ("every = 60", "5: every needs key-out or wireguard"),
+        ("wireguard = \"KEY\"", "5: wireguard: (not shown, as it may be a key) is not valid"),
+        ("wireguard = \"wg0:KEY\"\nstdio = true", "6: stdio cannot be used with wireguard on"),
         ("params = \"none\"", "5: params: \"none\" is not valid; no parameter set"),
     ];
     let mut cases = vec![

@@ -145,6 +145,26 @@ fn it_shows_the_records_that_are_served() {
 }
 
 #[test]
+fn a_device_that_runs_from_the_file_of_its_enrolment_shows_with_its_exported_key() {
+    let state = State::master(&[]);
+    let enrol = |name| {
+        let mut add = mctiny("peer", "add");
+        add.arg(&state.path).args([name, "--host", "127.0.0.1"]);
+        String::from_utf8(add.output().unwrap().stdout).unwrap()
+    };
+    let (_, roof) = (enrol("cellar"), enrol("roof"));
+    let server = Daemon::of(state.server(&["--key-dir"]).arg(state.beside("keys")));
+    let roof = roof.replace("port = 12345", &format!("port = {}", server.address.port()));
+    let file = state.psk_file("roof.toml", roof + "key-out = \"key\"\nevery = 3600\n");
+    let mut client = mctiny("client", "--config");
+    let _client = Process::start(client.arg(file).env("XDG_CACHE_HOME", state.beside("cache")));
+    let has = |field: &str| [0, 1].map(|at| status(&state)["devices"][at][field].is_u64());
+    wait_until(|| has("exported_key_age_seconds") == [false, true]);
+    assert_eq!(has("last_contact_age_seconds"), [false, true]);
+    assert_says(&output_of(asker(&state)), &["\n  exported key: "]);
+}
+
+#[test]
 fn a_tunnels_packets_are_contacts() {
     let (state, services) = (State::master(&[]), Services::new());
     let folder = state.psk_folder(&[("roof", &[201; 32])]);

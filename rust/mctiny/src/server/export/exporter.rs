@@ -161,6 +161,7 @@ impl Exporter {
         let worst = troubles.into_iter().max_by_key(|it| matches!(it, Trouble::OfStore(_)));
         let Some(trouble) = worst else {
             exports.tables().queue.failing.remove(client);
+            self.roster.note_export(client);
             (context.report)(Event::ExportedKey { client, key, life: *life });
             return None;
         };

@@ -3,6 +3,7 @@
 
 use crate::memory;
 use crate::server::clients::{Clients, KeyFiles, Version};
+use crate::server::contacts::Moment;
 use crate::server::shared::Shared;
 use mctiny_core::client_keys::Blinding;
 use std::path::Path;
@@ -45,6 +46,12 @@ impl Roster {
 
     pub fn mark(&self, client: &str) -> Option<u64> {
         self.marks[self.files.names.find(client)?]
+    }
+
+    /// For `mctiny status`.
+    pub fn note_export(&self, client: &str) {
+        let contact = self.files.names.find(client).and_then(|it| self.files.contacts.of(it));
+        contact.inspect(|it| it.note_export(Moment::now()));
     }
 
     pub fn clients(&self) -> impl Iterator<Item = &str> {
