@@ -124,4 +124,5 @@ end_of_a_device() {
   says '^$' on roof find /etc/systemd/system -name 'mctiny*'
   says '^preshared-key' on roof cat /etc/mctiny/gateway.toml
   halt roof
+  on one sed -i /^wireguard/d /etc/mctiny/server.toml
 }

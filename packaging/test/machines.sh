@@ -47,12 +47,14 @@ boot() {
   done </proc/self/cgroup
   cgroups+=("${groups[@]}")
   # By default nspawn forbids mlock, and sets a limit on it that not every root may raise again.
+  # WireGuard needs the capability, which reaches only the machine's own network.
   lockable=$(awk '/^Max locked memory/ { sub("unlimited", "infinity"); print $5 }' /proc/self/limits)
   (
     for group in "${groups[@]}"; do echo 0 >"$group/cgroup.procs"; done
     exec systemd-nspawn --quiet --boot --register=no --keep-unit --console=passive --settings=no \
       --link-journal=no --resolv-conf=off --timezone=off --machine="$1" --tmpfs="$PWD" \
       --directory="$SCRATCH/$1/root" --network-namespace-path="/run/netns/$1" \
+      --capability=CAP_NET_ADMIN \
       --system-call-filter=@memlock --rlimit=MEMLOCK="$lockable" -- systemd.unit=multi-user.target
   ) </dev/null >>"$SCRATCH/$1/console" &
   nspawn[$1]=$!
