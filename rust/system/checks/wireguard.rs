@@ -6,7 +6,7 @@ mod network;
 mod routes;
 mod virtual_time;
 
-use mctiny_testkit::{mctiny, succeeds, wait_until};
+use mctiny_testkit::{Process, mctiny, succeeds, wait_until};
 use network::{NO_KEY, in_network, key_pair};
 
 const EXPORTED: &str = "exported, fingerprint ";
@@ -34,6 +34,22 @@ fn pings_pass_across_renewals_and_neither_before_the_first_key_nor_after_a_revoc
         net.server.run("wg set $WG peer $PEER preshared-key /dev/null");
         assert_eq!(net.server.key_after(NO_KEY), random);
         server.assert_never_logged("warning");
+
+        // After a reboot, WireGuard's configuration still has the device. Its name is another's by now.
+        server.stop();
+        net.enrol("roof", &key_pair()[1]);
+        net.server.run("wg set $WG peer $PEER preshared-key /dev/null");
+        let _server = net.start_server();
+        assert_ne!(net.server.key(), NO_KEY);
+    });
+}
+
+#[test]
+fn a_client_with_a_bad_argument_leaves_the_key_as_it_is() {
+    in_network(|net| {
+        let command = net.client_command(("1.2.3.4:5", 7), &[]);
+        Process::start(net.device.around(&command)).ends_with(111);
+        assert_eq!(net.device.key(), NO_KEY);
     });
 }
 

@@ -37,7 +37,7 @@ pub struct EveryFlags {
     wireguard: Option<(Interface, WireGuardKey)>,
 }
 
-fn parse_peer(text: &str) -> Result<(Interface, WireGuardKey)> {
+pub fn parse_peer(text: &str) -> Result<(Interface, WireGuardKey)> {
     let (interface, peer) = trimmed(text).split_once(':').ok_or_else(|| {
         Error::argument("give the interface, a colon, and the server's WireGuard public key")
     })?;
@@ -49,10 +49,12 @@ pub struct Renewer {
     schedule: Schedule,
     file: Option<KeyOut>,
     tunnel: Option<DeviceEnd>,
+    /// The attempts that have failed since the last key.
+    failures: usize,
 }
 
 impl EveryFlags {
-    /// `None` without these flags. The peer's key is random from here on.
+    /// `None` without these flags.
     pub fn start(self, key_out: Option<&Path>, psk: Option<&Path>) -> Result<Option<Renewer>> {
         let most = self.wireguard.as_ref().and(NonZeroU32::new(wireguard::PERIOD));
         let Some(period) = self.every.or(most) else { return Ok(None) };
@@ -69,7 +71,8 @@ impl EveryFlags {
         }
         let file = key_out.map(|path| lasting_file(path, psk)).transpose()?;
         let tunnel = self.wireguard.map(|(interface, peer)| DeviceEnd::open(&interface, peer.0));
-        Ok(Some(Renewer { schedule: Schedule::new(period), file, tunnel: tunnel.transpose()? }))
+        let (schedule, tunnel) = (Schedule::new(period), tunnel.transpose()?);
+        Ok(Some(Renewer { schedule, file, tunnel, failures: 0 }))
     }
 }
 
@@ -91,12 +94,16 @@ impl Renewer {
     pub fn run(mut self, mut target: Target) -> Result<()> {
         let (stop, mut told) = (&*super::signals::stop_on_termination()?, None);
         target.timeout = self.schedule.timeout(target.timeout);
+        // A fault in the arguments must not cost a tunnel the key that it has, so this comes last.
+        self.shut_out()?;
         super::service_manager::tell_ready().unwrap_or_else(console::warn);
+        let mut has_key = false;
         while !stop.load(Relaxed) {
             let began = system_clock::steady();
-            // After a failure, the schedule has the next attempt soon anyway.
-            let is_urgent = told.is_none() && target.is_withdrawn();
-            if began < self.schedule.due() && !is_urgent {
+            if has_key && target.is_withdrawn() {
+                has_key = false;
+                self.shut_out()?;
+            } else if began < self.schedule.due() {
                 self.tunnel.as_ref().map_or(Ok(()), DeviceEnd::require_helper)?;
                 thread::sleep(TICK.min(self.schedule.due() - began));
                 continue;
@@ -106,10 +113,12 @@ impl Renewer {
             match &outcome {
                 Ok(fingerprint) => {
                     self.schedule.on_key(began);
+                    (has_key, self.failures) = (true, 0);
                     log(format_args!("key exported, fingerprint {fingerprint}"));
                 }
                 Err(_) if stop.load(Relaxed) => {}
                 Err(fault) => {
+                    self.failures += 1;
                     let random = u16::from_le_bytes(*random::secret()?.expose());
                     self.schedule.on_failure(system_clock::steady(), random);
                     if told.as_ref() != Some(fault) {
@@ -123,11 +132,18 @@ impl Renewer {
         Ok(())
     }
 
+    fn shut_out(&self) -> Result<()> {
+        self.tunnel.as_ref().map_or(Ok(()), DeviceEnd::shut_out)
+    }
+
     /// Each has an exchange of its own, whose session ends with it. The target comes back with what has
     /// been learnt of the server.
     fn attempt(&self, target: Target, stop: &AtomicBool) -> Result<(Target, Result<Fingerprint>)> {
         let (mut hasher, mut driver) =
             (Hasher::new(target.backend)?, Box::new(Driver::new(target)?));
+        // A key is of use only at the server that has the other end, so each period starts with a record's
+        // first identity. One that answers and exports nothing is passed over too.
+        driver.start_at(self.failures);
         let life = self.schedule.life();
         let outcome = driver.export(life, stop, console::warn).and_then(|(key, since)| {
             let until = since + Duration::from_secs(life.into());

@@ -40,6 +40,7 @@ impl Peers {
         make_folder(&self.0)?;
         let (_lock, _signals) = (Lock::on_folder(&self.0)?, HeldSignals::hold());
         self.require_room_for(name, wireguard)?;
+        self.revoke_record(name)?;
         self.record(name, wireguard)?;
         let (draft, path) = (self.0.join(DRAFT), self.key_file(name));
         // A draft that a crash has left can be a second name of a key in use, so it is not overwritten.
@@ -58,7 +59,15 @@ impl Peers {
     /// Records the WireGuard public key of an enrolled device, or that it has none.
     pub fn set_wireguard_key(&self, name: &str, key: Option<WireGuardKey>) -> Result<()> {
         let _lock = self.exists().then(|| Lock::on_folder(&self.0)).transpose()?;
-        if self.is_enrolled(name)? { self.record(name, key) } else { Err(self.stranger(name)) }
+        if !self.is_enrolled(name)? {
+            return Err(self.stranger(name));
+        }
+        // The key that another replaces may be a thief's.
+        if let Some(key) = key.filter(|_| self.wireguard_key(name).ok() != Some(key)) {
+            self.leftovers_with(key, name)?;
+            self.revoke_record(name)?;
+        }
+        self.record(name, key)
     }
 
     /// Revokes a device's key, and overwrites its file. The folder stays, so that its server does not
@@ -70,7 +79,7 @@ impl Peers {
             erase(&self.key_file(name))?;
             sync_directory(&self.0)?;
         }
-        self.record(name, None)?;
+        self.revoke_record(name)?;
         if was_enrolled { Ok(()) } else { Err(self.stranger(name)) }
     }
 
@@ -83,6 +92,16 @@ impl Peers {
     fn stranger(&self, name: &str) -> Error {
         Error::file(&self.0, format_args!("has no device named {}", quoted(name)))
             .advise("`mctiny peer list` shows the names")
+    }
+
+    /// Files a device's WireGuard key under its own digits, where each server that starts finds it and
+    /// shuts it out. WireGuard's configuration may still have that peer.
+    fn revoke_record(&self, name: &str) -> Result<()> {
+        let Ok(Some(key)) = self.wireguard_key(name) else { return self.record(name, None) };
+        let folder = &self.wireguard_folder();
+        let path = &folder.join(name);
+        fs::rename(path, folder.join(hex::encode(key.0))).map_err(Error::cannot("rename", path))?;
+        sync_directory(folder)
     }
 
     fn record(&self, name: &str, key: Option<WireGuardKey>) -> Result<()> {

@@ -69,6 +69,16 @@ impl Peers {
         optional(WireGuardKey::read(&self.wireguard_folder().join(name)))
     }
 
+    /// The WireGuard public keys that are recorded under names which are not served.
+    pub fn revoked_wireguard_keys(
+        &self,
+        is_served: impl Fn(&str) -> bool,
+    ) -> Result<Vec<WireGuardKey>> {
+        let names = optional(names_in(&self.wireguard_folder()))?.unwrap_or_default();
+        let revoked = names.iter().filter(|name| !is_served(name));
+        Ok(revoked.filter_map(|name| self.wireguard_key(name).ok()?).collect())
+    }
+
     fn wireguard_folder(&self) -> PathBuf {
         self.0.join(Peers::WIREGUARD)
     }

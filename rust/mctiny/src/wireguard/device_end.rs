@@ -7,7 +7,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-/// The peer's key is random whenever this has not given it one.
+/// Once it has set the peer's key, that is random whenever this has not given it one.
 pub struct DeviceEnd {
     link: Arc<Mutex<Link>>,
     peer: Peer,
@@ -16,15 +16,17 @@ pub struct DeviceEnd {
 impl DeviceEnd {
     /// From now on, no socket of this process's clients leads into the interface.
     pub fn open(interface: &Interface, peer: Peer) -> Result<DeviceEnd> {
-        let mut link = Link::open(interface)?;
-        link.shut_out(peer)?;
-        let link = Arc::new(Mutex::new(link));
+        let link = Arc::new(Mutex::new(Link::open(interface)?));
         let weak = Arc::downgrade(&link);
         let steering = move |socket: &UdpSocket, to| {
             steer(&mut lock(&*weak.upgrade().ok_or(io::ErrorKind::BrokenPipe)?), socket, to)
         };
         udp::STEERING.get_or_init(|| Box::new(steering));
         Ok(DeviceEnd { link, peer })
+    }
+
+    pub fn shut_out(&self) -> Result<()> {
+        lock(&self.link).shut_out(self.peer)
     }
 
     pub fn set(&self, key: &Key, until: Duration) -> Result<()> {

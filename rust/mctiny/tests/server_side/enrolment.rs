@@ -171,7 +171,10 @@ fn a_wireguard_key_is_one_devices_and_is_not_inherited() {
     fs::remove_file(folder(&state).join("roof")).unwrap();
     succeeds(peer(&state, "set", &["cellar", "--wireguard", first]));
     succeeds(peer(&state, "remove", &["cellar"]));
-    assert_eq!(Vec::from_iter(snapshot(&folder(&state)).into_keys()), [".wireguard"]);
+    let records = snapshot(&folder(&state).join(".wireguard"));
+    let [digits] = Vec::from_iter(records.into_keys()).try_into().unwrap();
+    let revoked = fs::read_to_string(folder(&state).join(".wireguard").join(digits)).unwrap();
+    assert_eq!((revoked.trim(), &*list()), (first, ""));
 }
 
 #[test]
@@ -189,6 +192,11 @@ fn a_refused_enrolment_prints_nothing_and_changes_nothing() {
     refuse(&["roof", "--host", "gw.example:1"], 111, "is not a host");
     refuse(&["roof", "--listen", "nonsense"], 100, "nonsense");
     refuse(&["roof", "--key", "a\nb"], 100, "one word");
+    refuse(&["roof", "--key", "gateway"], 111, "neither a hash");
+    refuse(&["roof", "--key", "mctiny:abc"], 111, "authority");
+    let (key, flag) = (WIREGUARD[0], |name| format!("--client-wireguard={name}:{}", WIREGUARD[1]));
+    refuse(&["roof", "--wireguard", key, &flag("a/b")], 100, "interface");
+    refuse(&["roof", "--wireguard", key, &flag("wg0"), "--listen", "[::1]:7"], 100, "--listen");
     refuse(&["roof", "--key", &"0".repeat(64)], 111, "has no identity");
     refuse(&["roof", "--key", &state.key_name()[1..]], 111, "64 hex digits");
     enrol(&state, &["roof"]);
@@ -230,7 +238,8 @@ fn the_newest_hybrid_identity_is_named_unless_the_operator_chooses() {
     let chosen = |arguments: &[&str]| value(&enrol(&state, arguments).0, "key");
     assert_eq!(chosen(&["b"]), hybrid.name);
     assert_eq!(chosen(&["c", "--key", &old.name.to_uppercase()]), old.name);
-    assert_eq!(chosen(&["d", "--key", "any\"text\\"]), "any\"text\\");
+    let service = mctiny_testkit::records::Sample::First.service_name().to_string();
+    assert_eq!(chosen(&["d", "--key", &service]), service);
 }
 
 #[test]

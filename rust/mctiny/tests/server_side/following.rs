@@ -256,6 +256,30 @@ fn an_exported_key_is_replaced_at_once_when_its_identity_is_withdrawn() {
 }
 
 #[test]
+fn exports_return_to_the_first_identity_and_pass_over_one_that_exports_nothing() {
+    let (psk, signer) = (expand_array::<32>("device"), Signer::new("ours"));
+    let states = [(); 3].map(|()| State::master(&[]));
+    let addresses = [(); 3].map(|()| mctiny_testkit::installed::fixed_address());
+    let start = |place: usize, exports: bool| {
+        let (state, port) = (&states[place], addresses[place].port().to_string());
+        let mut command = state.command("server", &["127.0.0.1", &port]);
+        command.arg("--psk-dir").arg(state.psk_folder(&[("device", &psk)]));
+        command.args(exports.then(|| ["--key-dir".into(), state.beside("keys")]).iter().flatten());
+        Daemon::of(command)
+    };
+    let identities = Vec::from_iter(states.iter().map(|it| it.identity().hash));
+    let addresses_as_text = addresses.map(|it| it.to_string()).into();
+    let record = Draft { identities, addresses: addresses_as_text, ..Draft::default() };
+    let (directory, device) = (MockDirectory::new(&signer.sign(&record)), State::unmade(SMALL));
+    let (_unwilling, last) = (start(1, false), start(2, true));
+    let mut command = device.client(signer.authority.to_string(), directory.address);
+    command.args(["--every", "1", "--key-out"]).arg(device.beside("key"));
+    let _client = Process::start(command.arg("--psk").arg(device.psk_file("psk", psk)));
+    last.logged("exported, fingerprint", 0);
+    start(0, true).logged("exported, fingerprint", 0);
+}
+
+#[test]
 fn a_record_that_this_build_cannot_use_is_told_as_text() {
     let (state, signer) = (State::unmade(SMALL), Signer::new("ours"));
     let cases = [

@@ -74,7 +74,7 @@ fn a_client_that_ends_or_is_killed_leaves_a_random_key_and_heals_as_it_starts() 
 #[test]
 fn a_server_that_ends_or_is_killed_leaves_a_random_key_and_heals_at_the_next_export() {
     in_network(|net| {
-        let (mut server, _client) = (net.start_server(), net.start_client(&["--every", "10"]));
+        let (mut server, client) = (net.start_server(), net.start_client(&["--every", "10"]));
         let mut key = net.working_key(&[]);
         for signal in [Signal::TERM, Signal::KILL] {
             server.signal(signal);
@@ -83,6 +83,7 @@ fn a_server_that_ends_or_is_killed_leaves_a_random_key_and_heals_at_the_next_exp
             assert_ne!(net.server.key(), net.device.key());
             let start = Instant::now();
             server = net.start_server();
+            server.logged(&client.logged(EXPORTED, client.count(EXPORTED)), 0);
             key = net.working_key(&[&key]);
             println!("healed after {:.1?}, with a period of 10 s", start.elapsed());
         }

@@ -1,12 +1,13 @@
 //! The client's configuration that a new device is given.
 
+use crate::cli::every::parse_peer;
+use crate::cli::server_name::ServerName;
 use crate::cli::usage::port;
 use crate::escape::shown;
-use crate::params::{DEFAULT, HASH_BYTES};
-use crate::peers::WireGuardKey;
+use crate::params::DEFAULT;
 use crate::state::StateDir;
 use crate::state::identity_list::IdentityList;
-use crate::text::{parse_hash, trimmed};
+use crate::text::trimmed;
 use crate::{Address, Error, Result, Suite};
 use zeroize::Zeroizing;
 
@@ -28,6 +29,7 @@ pub struct Configuration {
     listen: Vec<String>,
     /// The client's --wireguard: the device's interface, and the server's WireGuard public key
     #[arg(long, value_name = "IFACE:PEER", value_parser = parse_interface, requires = "wireguard")]
+    #[arg(conflicts_with = "listen")]
     client_wireguard: Option<String>,
 }
 
@@ -63,7 +65,7 @@ impl Configuration {
         }
         if let Some(interface) = &self.client_wireguard {
             lines.push(format!("wireguard = {}", string(interface)));
-        } else if has_wireguard {
+        } else if has_wireguard && self.listen.is_empty() {
             let hint =
                 "without --client-wireguard, its line `wireguard` is left for you to fill in";
             hints.push(hint.into());
@@ -79,12 +81,17 @@ impl Configuration {
         list: &IdentityList,
         hints: &mut Vec<String>,
     ) -> Result<String> {
-        let is_hex = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
         match &self.key {
-            Some(text) if text.len() < HASH_BYTES || !is_hex(text) => Ok(text.clone()),
-            Some(text) => match parse_hash(text)? {
-                hash if list.identities.iter().any(|it| it.hash == hash) => Ok(hex::encode(hash)),
-                hash => Err(list.stranger(state, &hash)),
+            Some(text) => match ServerName::written(text).transpose()? {
+                Some(ServerName::Service(_)) => Ok(text.clone()),
+                Some(ServerName::Hash(hash)) => {
+                    let is_served = list.identities.iter().any(|it| it.hash == hash);
+                    is_served.then(|| hex::encode(hash)).ok_or_else(|| list.stranger(state, &hash))
+                }
+                _ => Err(Error::argument(format_args!(
+                    "--key {} is neither a hash nor an authority's string",
+                    shown(text)
+                ))),
             },
             None => {
                 // Of equals, this takes the last, which is the newest.
@@ -119,8 +126,5 @@ fn parse_service(text: &str) -> Result<String> {
 }
 
 fn parse_interface(text: &str) -> Result<String> {
-    let fault = || Error::argument("give the interface, a colon and the key, as in wg0:PUBLIC_KEY");
-    let parts = trimmed(text).split_once(':').filter(|(name, _)| !name.is_empty());
-    let (name, key) = parts.ok_or_else(fault)?;
-    Ok(format!("{}:{}", parse_word(name)?, key.parse::<WireGuardKey>()?))
+    parse_peer(text).map(|(interface, peer)| format!("{interface}:{peer}"))
 }

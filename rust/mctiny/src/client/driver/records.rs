@@ -16,6 +16,8 @@ pub(super) struct Following {
     listing: Option<Arc<Listing>>,
     /// The identity of the last attempt.
     identity: Option<[u8; HASH_BYTES]>,
+    /// The place in the record at which the first attempt starts, if the caller has chosen one.
+    start: Option<usize>,
     next_check: Duration,
 }
 
@@ -29,7 +31,24 @@ impl<T: 'static> Driver<T> {
             listing
         });
         let (follower, next_check) = (follower.clone(), Duration::ZERO);
-        self.following = Some(Following { follower, listing, identity: None, next_check });
+        let (identity, start) = (None, None);
+        self.following = Some(Following { follower, listing, identity, start, next_check });
+    }
+
+    /// Starts with the identity in this place of the record, counted round and round, and not with that of
+    /// the last session.
+    pub fn start_at(&mut self, place: usize) {
+        self.following.iter_mut().for_each(|it| it.start = Some(place));
+        self.prefer_start();
+    }
+
+    fn prefer_start(&mut self) {
+        if let Some(Following { listing: Some(listing), start, .. }) = &mut self.following
+            && let Some(place) = start.take()
+        {
+            let identities = listing.signed.record().identities;
+            self.connection.prefer(&identities[place % identities.len()]);
+        }
     }
 
     /// Passes on a newer record, and says when one is needed. It returns whether the connection may go
@@ -50,6 +69,7 @@ impl<T: 'static> Driver<T> {
         {
             self.aim += u64::from(self.connection.handle_record(now, &newest.signed.record()));
             following.listing = Some(newest);
+            self.prefer_start();
         }
         true
     }

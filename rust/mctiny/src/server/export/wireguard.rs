@@ -48,7 +48,7 @@ impl Listeners {
 }
 
 impl Keying {
-    /// Shuts out each enrolled device at once, and from then on gives the interface their keys.
+    /// Shuts out each enrolled or revoked device at once, and from then on gives the interface their keys.
     pub fn attach(self, server: &mut Server) -> Result<()> {
         let Keying { link, mark } = self;
         let exporter = server.exporter.as_mut().expect("its options have it export keys");
@@ -69,6 +69,10 @@ impl Keying {
             route_timer: Every::new(ROUTE_INTERVAL),
             route_warning: None,
         };
+        memory::unlocked(|| {
+            let revoked = store.records.revoked_wireguard_keys(|it| roster.mark(it).is_some());
+            revoked.map(|keys| store.to_shut_out.extend(keys.iter().map(|key| key.0)))
+        })?;
         store.upkeep(roster, &mut Vec::new())?;
         exporter.stores.push(Box::new(store));
         Ok(())
