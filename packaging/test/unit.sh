@@ -36,6 +36,14 @@ for name in mctiny.service mctiny-client@.service; do
   done
 done
 
+# WireGuard's helper runs as root, with one capability.
+unit=$units/mctiny-wireguard@.service faulty=$SCRATCH/mctiny-wireguard@.service THRESHOLD=18
+rate "$unit" | tail -n 1
+for setting in CapabilityBoundingSet SystemCallFilter RestrictAddressFamilies; do
+  sed "/^$setting=/d" "$unit" >"$faulty"
+  refuses 'Overall exposure level' rate "$faulty"
+done
+
 # The packaged settings are right, also with each line that is offered as a comment.
 sed -E 's/^#([a-z-]+ = )/\1/' "$ROOT/etc/mctiny/server.toml" >"$SCRATCH/server.toml"
 mount -t tmpfs lib /var/lib

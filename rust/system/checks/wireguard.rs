@@ -1,5 +1,6 @@
 //! The keys of real WireGuard interfaces. Each ping here takes a new handshake.
 
+mod erasure;
 mod healing;
 mod helper;
 mod network;

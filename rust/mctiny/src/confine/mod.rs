@@ -27,7 +27,8 @@ pub fn restrict_thread(role: Role) -> Result<()> {
 
 /// The same for the process that sets WireGuard's keys.
 #[cfg(all(feature = "cli", target_os = "linux"))]
-pub(crate) fn restrict_wireguard_helper() -> Result<()> {
+#[doc(hidden)]
+pub fn restrict_wireguard_helper() -> Result<()> {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     return system_calls::restrict_wireguard_helper();
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -8,6 +8,7 @@ use std::fs;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -42,7 +43,7 @@ fn status(process: impl std::fmt::Display, field: &str) -> Option<String> {
     )
 }
 
-fn helper_of(parent: &Process) -> Pid {
+pub fn helper_of(parent: &Process) -> Pid {
     let is_child = |pid: &String| status(pid, "PPid:") == Some(parent.pid().to_string());
     let children = Vec::from_iter(names(Path::new("/proc")).into_iter().filter(is_child));
     assert_eq!(children.len(), 1);
@@ -67,6 +68,38 @@ fn it_is_confined_and_keeps_one_right_while_the_server_gives_up_all() {
             );
         }
     });
+}
+
+/// The check runs itself as the child, which makes one call under the helper's filter.
+#[test]
+fn a_call_outside_its_job_kills_it() {
+    const VARIABLE: &str = "MCTINY_TEST_CALL";
+    if let Ok(call) = std::env::var(VARIABLE) {
+        let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
+        let socket = |family, kind| net::socket_with(family, kind, flags, None).unwrap();
+        mctiny::memory::protect()
+            .and_then(|()| mctiny::confine::restrict_wireguard_helper())
+            .unwrap();
+        let local = socket(AddressFamily::UNIX, SocketType::STREAM);
+        match &*call {
+            "opens" => drop(fs::File::open("/")),
+            "streams" => drop(socket(AddressFamily::INET, SocketType::STREAM)),
+            "netlink" => drop(socket(AddressFamily::NETLINK, SocketType::RAW)),
+            "controls" => drop(rustix::io::ioctl_fionread(&local)),
+            "runs" => drop(Command::new("true").status()),
+            _ => {}
+        }
+        std::process::exit(0);
+    }
+    for call in ["rests", "opens", "streams", "netlink", "controls", "runs"] {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        child.arg("a_call_outside_its_job_kills_it").env(VARIABLE, call);
+        // The harness starts its thread before `protect` can limit the process to one heap.
+        let status = Process::start(child.env("MALLOC_ARENA_MAX", "1")).wait();
+        let killed = (None, Some(Signal::SYS.as_raw()));
+        let expected = if call == "rests" { (Some(0), None) } else { killed };
+        assert_eq!((status.code(), status.signal()), expected, "{call}");
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Two machines with a cable and a WireGuard tunnel between them, in namespaces of a check's own.
 
 use mctiny_testkit::{Daemon, Process, State, eventually, output_of, wait_until};
-use std::path::Path;
+use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
@@ -40,7 +40,7 @@ pub struct End {
     pub interface: &'static str,
     /// The last byte of its addresses, and that of the other end's.
     numbers: [u8; 2],
-    private_key: String,
+    pub private_key: String,
     pub public_key: String,
     pub peer: String,
     pub daemon: Option<Process>,
@@ -80,7 +80,8 @@ impl End {
         let mut daemon = Command::new("wireguard-go");
         let daemon = Process::start(self.around(daemon.args(["--foreground", self.interface])));
         let socket = format!("/run/wireguard/{}.sock", self.interface);
-        wait_until(|| Path::new(&socket).exists() || !daemon.is_running());
+        // `wg` deletes a socket that is there and does not listen yet.
+        wait_until(|| UnixStream::connect(&socket).is_ok() || !daemon.is_running());
         assert!(daemon.is_running(), "{}{}", daemon.output(), daemon.log());
         self.daemon = Some(daemon);
         self.run(&format!(

@@ -1,6 +1,9 @@
 //! A server's exported keys, as its workers see them. They keep the challenges and queue the keys, and
 //! a thread of its own, the exporter, does all that can be slow.
 
+// Some of this has no reader but WireGuard.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
 mod exporter;
 mod folder;
 mod queue;
