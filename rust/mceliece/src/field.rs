@@ -15,9 +15,11 @@ pub struct OurField<F>(PhantomData<F>);
 impl<F: Field> Field for OurField<F> {
     const BITS: usize = F::BITS;
 
-    #[inline]
-    fn reduce(product: u32) -> Elem {
-        F::reduce(product)
+    /// This reduces nothing. The pinned version of the crate calls it only to recognise a standard
+    /// field, for which it would keep about 30 KiB of tables for the life of the process. For any other
+    /// field it makes the same tables for each key, and frees them.
+    fn reduce(_product: u32) -> Elem {
+        0
     }
 
     /// Each operand is split into three combs, of every third bit. In the integer product of two

@@ -62,6 +62,13 @@ pub enum ErrorKind {
 impl Error {
     /// A failure of this kind.
     pub fn of(kind: ErrorKind, message: impl fmt::Display) -> Error {
+        Error::saying(kind, &message)
+    }
+
+    /// Hundreds of places make an error, and share this one copy.
+    #[cold]
+    #[inline(never)]
+    fn saying(kind: ErrorKind, message: &dyn fmt::Display) -> Error {
         Error { message: Escaped(&message.to_string()).to_string(), kind, io_kind: None }
     }
 
@@ -87,7 +94,12 @@ impl Error {
 
     /// A refusal by the operating system. `action` follows the word "cannot".
     pub fn io(action: impl fmt::Display, cause: impl Into<io::Error>) -> Error {
-        let cause = cause.into();
+        Error::refused(&action, cause.into())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refused(action: &dyn fmt::Display, cause: io::Error) -> Error {
         let error = Error {
             io_kind: Some(cause.kind()),
             ..Error::of(ErrorKind::Io, format_args!("cannot {action}: {cause}"))
