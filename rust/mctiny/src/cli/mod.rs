@@ -104,7 +104,8 @@ fn run() -> Result<ExitCode> {
         }
         other => other?,
     };
-    match parser.try_get_matches_from(arguments).and_then(|it| Command::from_arg_matches(&it)) {
+    let parse = || Command::from_arg_matches(&parser.try_get_matches_from(arguments)?);
+    match memory::unlocked(parse) {
         Ok(command) => config::run(config, command, |it| dispatch(it, backend, tool.is_some()))?,
         Err(refusal) if refusal.use_stderr() => {
             console::write_stderr(&usage::message(refusal));

@@ -1,10 +1,9 @@
-//! Finding the line that a fault comes from, when it is the parser or the command that sees it.
+//! Finding the lines of settings that conflict or lack something, which only the parser can tell.
 
 use super::keys::{Setting, key_of};
 use super::{Config, Line};
-use crate::escape::quoted;
-use crate::{Error, ErrorKind, Result};
-use clap::error::{ContextKind, ContextValue, ErrorKind as Refusal};
+use crate::{Error, Result};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, Command};
 
 impl Config {
@@ -19,10 +18,10 @@ impl Config {
         let named = |refusal: &clap::Error, kind| named_in(refusal, kind, command);
         let invalid = named(&refusal, ContextKind::InvalidArg);
         match refusal.kind() {
-            Refusal::ArgumentConflict => {
+            ErrorKind::ArgumentConflict => {
                 self.conflict(&invalid, &named(&refusal, ContextKind::PriorArg), line)
             }
-            Refusal::MissingRequiredArgument => {
+            ErrorKind::MissingRequiredArgument => {
                 let mut missing = invalid.iter().filter(|it| self.setting_of(it).is_none());
                 if let Some(key) = missing.find(|it| it.is_required_set()).and_then(|it| key_of(it))
                 {
@@ -73,37 +72,6 @@ impl Config {
 
     fn setting_of(&self, definition: &Arg) -> Option<&Setting> {
         self.settings.iter().find(|it| it.definition.get_id() == definition.get_id())
-    }
-
-    /// Puts the line before a command's failure, if that is about one of the settings.
-    pub(super) fn explain(&self, fault: Error) -> Error {
-        use ErrorKind::*;
-        if !matches!(fault.kind(), BadArgument | BadFile | BadKey | Permission | Io | Unreachable) {
-            return fault;
-        }
-        let message = fault.to_string();
-        // The longest value comes first, since one path can lie within another.
-        let by_value = self.settings.iter().filter_map(|setting| {
-            let value = setting.value.as_ref()?.to_str()?;
-            let is_named = |part: &str| {
-                let name = quoted(part.trim().trim_end_matches('/'));
-                let start = &name[..name.len() - 1];
-                start.len() > 1
-                    && ["\"", "/"].iter().any(|end| message.contains(&[start, end].concat()))
-            };
-            let is_named = is_named(value) || value.split([',', '=', ':']).any(is_named);
-            is_named.then_some((value.len(), setting.line))
-        });
-        let by_key = || {
-            let flags = self.settings.iter().filter(|it| !it.definition.is_positional());
-            flags.filter_map(|it| Some((message.find(&it.key)?, it.line))).min().map(|it| it.1)
-        };
-        let is_of_settings = fault.kind() == BadArgument;
-        let line = by_value.max().map(|(_, line)| line);
-        match line.or_else(|| is_of_settings.then(|| by_key().unwrap_or(self.table.line))) {
-            Some(line) => fault.within(self.table.place(line)),
-            None => fault,
-        }
     }
 }
 

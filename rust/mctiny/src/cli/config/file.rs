@@ -77,13 +77,8 @@ impl Table {
         Ok(table)
     }
 
-    /// What a message about this line starts with.
-    pub fn place(&self, line: usize) -> String {
-        format!("{}, line {line}", quoted(&self.path))
-    }
-
     pub fn fault(&self, line: usize, fault: impl Display) -> Error {
-        Error::argument(fault).within(self.place(line))
+        Error::argument(fault).within(place(&self.path, line))
     }
 
     fn text<'a>(&self, head: &'a Head, lines: &Lines) -> Result<&'a str> {
@@ -176,6 +171,11 @@ impl Value {
             Value::Other(title) => title,
         }
     }
+}
+
+/// What a message about this line starts with.
+pub fn place(path: &Path, line: usize) -> String {
+    format!("{}, line {line}", quoted(path))
 }
 
 type Key<'i> = Spanned<std::borrow::Cow<'i, str>>;

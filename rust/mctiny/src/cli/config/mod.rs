@@ -6,12 +6,14 @@
 mod faults;
 mod file;
 mod keys;
+mod origins;
 
 use crate::{PresharedKey, Result, memory};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, Id, value_parser};
 use file::{INLINE_KEY, Table};
 use keys::{Setting, key_of};
+use origins::Origins;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -37,7 +39,8 @@ pub fn run(
         super::Command::Client(it) => it.inline_psk = config.take_key(),
         _ => {}
     }
-    dispatch(command).map_err(|fault| config.explain(fault))
+    let origins = Origins::of(*config);
+    dispatch(command).map_err(|fault| origins.explain(fault))
 }
 
 /// What a file adds to a command line.
@@ -64,20 +67,28 @@ impl Config {
         memory::protect()?;
         let name = if command.get_name() == "client" { "client" } else { "server" };
         let table = memory::erased_after(|| Table::read(path, name))?;
-        let owner = built(parser, name).expect("each table is a command's");
-        let mut config = Box::new(Config { settings: keys::settings(&table, &owner)?, table });
+        // The rest is no secret, and pages that were locked for it would stay with a server.
+        memory::unlocked(|| {
+            let config = Config::checked(table, parser, &command, &line)?;
+            arguments.splice(1.., line.with(&command, config.settings.iter()));
+            Ok(Some(Box::new(config)))
+        })
+    }
+
+    fn checked(table: Table, parser: &Command, command: &Command, line: &Line) -> Result<Config> {
+        // `check` looks at the server's whole table, and then takes the part that it has flags for.
+        let owner = (command.get_name() != table.name).then(|| built(parser, table.name)).flatten();
+        let settings = keys::settings(&table, owner.as_ref().unwrap_or(command))?;
+        let mut config = Config { table, settings };
         config.settings.retain(|it| !line.gives(&it.definition));
-        if command.get_name() != name {
-            // `check` looks at the whole table, and then takes the part that it has flags for.
+        if let Some(owner) = owner {
             let owner = owner.mut_args(|it| it.required(false));
-            config.require_consistent(&owner, &Line::bare(name))?;
+            config.require_consistent(&owner, &Line::bare(config.table.name))?;
             let is_known = |id: &Id| command.get_arguments().any(|it| it.get_id() == id);
             config.settings.retain(|it| is_known(it.definition.get_id()));
         }
-        config.require_consistent(&command, &line)?;
-        config.require_no_gap(&command, &line)?;
-        arguments.splice(1.., line.with(&command, config.settings.iter()));
-        Ok(Some(config))
+        config.require_consistent(command, line)?;
+        config.require_no_gap(command, line).map(|()| config)
     }
 
     /// The pre-shared key in the file, unless the command line names another. `--psk` then has the name
