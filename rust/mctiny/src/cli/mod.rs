@@ -34,6 +34,8 @@ use crate::escape::quoted;
 use crate::{Backend, Error, Result, authors, console, memory};
 use clap::{CommandFactory, FromArgMatches};
 use std::env;
+use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 const USAGE: u8 = 100;
@@ -93,27 +95,46 @@ fn run() -> Result<ExitCode> {
     let (backend, mut given) = (backend()?, env::args_os());
     let tool = given.next().and_then(|program| authors::tool_named(program.as_ref()));
     let implied = ["mctiny"].into_iter().chain(tool).map(Into::into);
-    let mut arguments: Vec<_> = implied.chain(given).collect();
+    let arguments: Vec<_> = implied.chain(given).collect();
     usage::refuse_keys(&arguments)?;
+    let has_file = config::is_named_in(&arguments);
+    let parse = || parse(arguments, backend);
+    match if has_file { config::apart(parse)? } else { parse() }? {
+        ControlFlow::Continue((command, origins)) => {
+            let outcome = dispatch(command, backend, tool.is_some());
+            outcome.map_err(|fault| origins.iter().fold(fault, |fault, it| it.explain(fault)))?;
+            Ok(ExitCode::SUCCESS)
+        }
+        ControlFlow::Break(status) => Ok(status),
+    }
+}
+
+/// The command, and the lines of a file that it has come from. If there is nothing to run, this says why.
+fn parse(
+    mut arguments: Vec<OsString>,
+    backend: Backend,
+) -> Result<ControlFlow<ExitCode, (Command, Option<config::Origins>)>> {
     let version = format!("{} ({backend} back end)", env!("CARGO_PKG_VERSION"));
     let parser = Command::command().version(version).propagate_version(true);
     let config = match config::Config::apply(&parser, &mut arguments) {
         Err(fault) if fault.kind() == crate::ErrorKind::BadArgument => {
             console::log(fault);
-            return Ok(ExitCode::from(USAGE));
+            return Ok(ControlFlow::Break(USAGE.into()));
         }
         other => other?,
     };
     let parse = || Command::from_arg_matches(&parser.try_get_matches_from(arguments)?);
     match memory::unlocked(parse) {
-        Ok(command) => config::run(config, command, |it| dispatch(it, backend, tool.is_some()))?,
+        Ok(mut command) => {
+            let origins = config.map(|it| it.complete(&mut command));
+            Ok(ControlFlow::Continue((command, origins)))
+        }
         Err(refusal) if refusal.use_stderr() => {
             console::write_stderr(&usage::message(refusal));
-            return Ok(ExitCode::from(USAGE));
+            Ok(ControlFlow::Break(USAGE.into()))
         }
-        Err(help) => console::print(help)?,
+        Err(help) => console::print(help).map(|()| ControlFlow::Break(ExitCode::SUCCESS)),
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result<()> {

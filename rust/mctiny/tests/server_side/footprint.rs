@@ -53,6 +53,22 @@ fn memory_is_within_a_mebibyte_throughout_a_flood_of_the_longest_runs() {
     client.receive(Position::Block(0, 0));
 }
 
+/// The packaged server is started in this way.
+#[test]
+#[ignore = "for the release build"]
+fn memory_is_within_a_mebibyte_with_a_file_of_settings() {
+    let keys = Identity::hybrid(DEFAULT);
+    let state = State::with_keys(&[keys]);
+    let (file, metrics) = (state.beside("server.toml"), state.beside("metrics"));
+    let place = format!("state = {:?}\nhost = '127.0.0.1'\nport = 0", state.path);
+    fs::write(&file, format!("[server]\n{place}\nrotate = true\nmetrics = {metrics:?}")).unwrap();
+    let server = Daemon::of(after_shell("ulimit -s 92", mctiny("server", "--config").arg(file)));
+    keys.exchange_with(server.address);
+    let size = anonymous_kib(&server);
+    println!("RssAnon: {size} KiB");
+    assert!(size <= 1024, "{size} KiB");
+}
+
 /// The others have a plain identity, and `mctiny master` makes a hybrid one.
 #[test]
 #[ignore = "for the release build"]

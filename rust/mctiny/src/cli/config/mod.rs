@@ -8,16 +8,21 @@ mod file;
 mod keys;
 mod origins;
 
-use crate::{PresharedKey, Result, memory};
+pub use origins::Origins;
+
+use crate::{Error, PresharedKey, Result, memory};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, Id, value_parser};
 use file::{INLINE_KEY, Table};
 use keys::{Setting, key_of};
-use origins::Origins;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::thread;
 
 const FLAG: &str = "config";
+/// The parser's stack stays in memory. The C library gives it to a server's thread only if it is under four
+/// times as large as that asks for.
+const STACK_BYTES: usize = 320 << 10;
 
 /// The flag, for a command that reads this table.
 pub fn flag(table: &str) -> Arg {
@@ -26,21 +31,23 @@ pub fn flag(table: &str) -> Arg {
     ))
 }
 
-/// Runs `command`, with the key that the file holds, and with its lines in any failure.
-pub fn run(
-    config: Option<Box<Config>>,
-    mut command: super::Command,
-    dispatch: impl FnOnce(super::Command) -> Result<()>,
-) -> Result<()> {
-    let Some(mut config) = config else { return dispatch(command) };
-    match &mut command {
-        super::Command::Server(it) => it.keys.inline_psk = config.take_key(),
-        super::Command::Check(it) => it.keys.inline_psk = config.take_key(),
-        super::Command::Client(it) => it.inline_psk = config.take_key(),
-        _ => {}
-    }
-    let origins = Origins::of(*config);
-    dispatch(command).map_err(|fault| origins.explain(fault))
+pub fn is_named_in(arguments: &[OsString]) -> bool {
+    arguments.iter().any(|it| it.as_encoded_bytes().starts_with(b"--config"))
+}
+
+/// Runs the parser on a thread of its own. The C library keeps small blocks that a thread has freed for
+/// that thread, and a file's would leave gaps in a server's heap for good.
+pub fn apart<T: Send>(parse: impl FnOnce() -> T + Send) -> Result<T> {
+    memory::protect()?;
+    let work = || {
+        memory::lock_stack();
+        parse()
+    };
+    thread::scope(|scope| {
+        let parser = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let parser = parser.map_err(|cause| Error::io("start a thread", cause))?;
+        Ok(parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 /// What a file adds to a command line.
@@ -53,8 +60,7 @@ pub struct Config {
 impl Config {
     /// If `arguments` name a file, this reads it and adds its settings to them.
     pub fn apply(parser: &Command, arguments: &mut Vec<OsString>) -> Result<Option<Box<Config>>> {
-        let is_flag = |it: &OsString| it.as_encoded_bytes().starts_with(b"--config");
-        let name = arguments.get(1).filter(|_| arguments.iter().any(is_flag));
+        let name = arguments.get(1).filter(|_| is_named_in(arguments));
         let Some(command) = name.and_then(|name| built(parser, name.to_str()?)) else {
             return Ok(None);
         };
@@ -64,7 +70,6 @@ impl Config {
         let Some((given, path)) = given.as_ref().zip(path) else { return Ok(None) };
         let line = Line::new(&arguments[1..], given);
 
-        memory::protect()?;
         let name = if command.get_name() == "client" { "client" } else { "server" };
         let table = memory::erased_after(|| Table::read(path, name))?;
         // The rest is no secret, and pages that were locked for it would stay with a server.
@@ -73,6 +78,17 @@ impl Config {
             arguments.splice(1.., line.with(&command, config.settings.iter()));
             Ok(Some(Box::new(config)))
         })
+    }
+
+    /// Gives `command` the key that the file holds, and returns what finds the line of a failure.
+    pub fn complete(mut self: Box<Config>, command: &mut super::Command) -> Origins {
+        match command {
+            super::Command::Server(it) => it.keys.inline_psk = self.take_key(),
+            super::Command::Check(it) => it.keys.inline_psk = self.take_key(),
+            super::Command::Client(it) => it.inline_psk = self.take_key(),
+            _ => {}
+        }
+        Origins::of(*self)
     }
 
     fn checked(table: Table, parser: &Command, command: &Command, line: &Line) -> Result<Config> {
