@@ -61,6 +61,12 @@ pub fn read_or_inherit(path: &Path, limit: usize) -> Result<Head> {
     inherited().map_or_else(|| read(path, limit), |opened| read_opened(path, opened, limit))
 }
 
+/// Whether both names lead to one file or folder.
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    let place = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+    place(one).is_some_and(|it| Some(it) == place(other))
+}
+
 fn read_once(path: &Path, limit: usize) -> Result<Head> {
     read_opened(path, open(path)?, limit)
 }

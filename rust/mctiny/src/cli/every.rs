@@ -7,12 +7,11 @@ use crate::fingerprint::Fingerprint;
 use crate::peers::WireGuardKey;
 use crate::text::trimmed;
 use crate::wireguard::{self, DeviceEnd, Interface};
-use crate::{Error, Result, console, memory, random, system_clock};
+use crate::{Error, Result, console, memory, random, small_file, system_clock};
 use mctiny_core::export::Schedule;
 use mctiny_core::kernels::Hasher;
 use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -77,12 +76,11 @@ impl EveryFlags {
 }
 
 fn lasting_file(path: &Path, psk: Option<&Path>) -> Result<KeyOut> {
-    let place = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
     if path.as_os_str() == "-" {
         return Err(Error::argument("a key that is renewed cannot go to standard output")
             .advise("give --key-out the name of a file"));
     }
-    if place(path).is_some_and(|it| Some(it) == psk.and_then(place)) {
+    if psk.is_some_and(|psk| small_file::is_same(path, psk)) {
         return Err(Error::file(path, "is this client's pre-shared key")
             .advise("choose another file for the key"));
     }

@@ -9,9 +9,8 @@ use crate::error::optional;
 use crate::escape::shown;
 use crate::server::client_names::{MAX_NAME_CHARACTERS, Names, client_name};
 use crate::state::StateDir;
-use crate::{Error, Result, memory};
+use crate::{Error, Result, memory, small_file};
 use std::io::ErrorKind::NotFound;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// A folder of named keys, which need not exist yet.
@@ -42,8 +41,7 @@ impl Peers {
 
     /// Whether `folder` is this one, under any name.
     pub fn is_at(&self, folder: &Path) -> bool {
-        let place = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
-        self.0 == folder || place(folder).is_some_and(|it| Some(it) == place(&self.0))
+        self.0 == folder || small_file::is_same(&self.0, folder)
     }
 
     /// Whether a file there has a device's name.

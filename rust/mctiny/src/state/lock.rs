@@ -21,7 +21,7 @@ pub enum WhenLocked {
 }
 
 /// Closing the file would not release it while a child that another thread is starting has a copy.
-pub struct Lock(File);
+pub struct Lock(pub File);
 
 impl Lock {
     /// `None` if another holds it, unless `when_locked` says to wait.

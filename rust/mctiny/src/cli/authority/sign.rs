@@ -1,5 +1,6 @@
 //! `mctiny authority sign`.
 
+use crate::cli::server_name::ServerName;
 use crate::cli::usage::within;
 use crate::console::{self, log};
 use crate::error::optional;
@@ -8,7 +9,7 @@ use crate::new_file::{self, PUBLIC, parent, sync_directory, unique_draft, write_
 use crate::params::{self, HASH_BYTES};
 use crate::record::signing::SigningKey;
 use crate::record::{DEFAULT_SERVICE, Date, Record, ServiceName, SignedRecord};
-use crate::text::{parse_hash, parse_set, trimmed};
+use crate::text::parse_set;
 use crate::{Address, Error, Params, Result, key_file};
 use mctiny_core::record::{MAX_ADDRESS_BYTES, MAX_ADDRESSES, MAX_IDENTITIES};
 use std::fs::{self, File};
@@ -106,16 +107,14 @@ fn identities(
     given: &[PathBuf],
     mut set: Option<&'static Params>,
 ) -> Result<(Option<&'static Params>, Vec<[u8; HASH_BYTES]>)> {
-    let hash_of = |path: &PathBuf| {
-        let is_hex = |text: &&str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let digits = path.to_str().map(trimmed).filter(is_hex).filter(|it| it.len() >= HASH_BYTES);
-        match digits.filter(|_| path.symlink_metadata().is_err()) {
-            Some(digits) => parse_hash(digits),
-            None => key_file::read_public_key(path, set).map(|(found, key)| {
-                set = Some(found);
-                key.hash()
-            }),
-        }
+    let hash_of = |path: &PathBuf| match ServerName::parse(path)? {
+        ServerName::Hash(hash) => Ok(hash),
+        ServerName::File(path) => key_file::read_public_key(path, set).map(|(found, key)| {
+            set = Some(found);
+            key.hash()
+        }),
+        ServerName::Service(_) => Err(Error::argument("an authority is not an identity")
+            .advise("give --identity a hash from `mctiny identity list`")),
     };
     let hashes = given.iter().map(hash_of).collect::<Result<Vec<_>>>()?;
     Ok((set, distinct(hashes, MAX_IDENTITIES, "identities")?))

@@ -81,14 +81,14 @@ impl Config {
     }
 
     /// Gives `command` the key that the file holds, and returns what finds the line of a failure.
-    pub fn complete(mut self: Box<Config>, command: &mut super::Command) -> Origins {
+    pub fn complete(mut self, command: &mut super::Command) -> Origins {
         match command {
             super::Command::Server(it) => it.keys.inline_psk = self.take_key(),
             super::Command::Check(it) => it.keys.inline_psk = self.take_key(),
             super::Command::Client(it) => it.inline_psk = self.take_key(),
             _ => {}
         }
-        Origins::of(*self)
+        Origins::of(self)
     }
 
     fn checked(table: Table, parser: &Command, command: &Command, line: &Line) -> Result<Config> {

@@ -3,6 +3,7 @@
 use crate::client::cache;
 use crate::new_file::{self, PRIVATE};
 use crate::record::{ServiceName, SignedRecord};
+use crate::state::lock::Lock;
 use crate::{Error, Result, small_file};
 use mctiny_core::record::MAX_RECORD_BYTES;
 use std::fs::{File, TryLockError};
@@ -82,15 +83,6 @@ impl Kept {
             }
         }
         Err(io::Error::other("another process does not let go of its lock"))
-    }
-}
-
-/// Closing the file would not release it while a child that another thread is starting has a copy.
-struct Lock(File);
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
     }
 }
 
